@@ -25,7 +25,7 @@ function announce(draft: Draft, kind: string, subject: string, facts: Attributes
   const { session, now } = draft;
   // A canary's event has a name of its own, so that no trigger on the real ones can match it.
   const name = `claude_code.health.${session.sender.canary ? 'canary' : kind}`;
-  const attributes = { ...ownershipAttributes(session.standing), ...facts, 'session.id': session.id };
+  const attributes = Object.assign(ownershipAttributes(session.standing), facts, { 'session.id': session.id });
   addSpan(
     draft,
     { turn: currentTurn(session) },

@@ -51,15 +51,6 @@ export function newSession(id: SessionId, now: number): Session {
   };
 }
 
-/** Runs on every event, where `structuredClone` would cost more than all the rules together. */
-export function copyOf<T>(value: T): T {
-  if (typeof value !== 'object' || value === null) return value;
-  if (Array.isArray(value)) return value.map(copyOf) as T;
-  const copy = { ...value };
-  for (const key in copy) if (typeof copy[key] === 'object') copy[key] = copyOf(copy[key]);
-  return copy;
-}
-
 export function limitOf<K extends keyof Limits>({ session, policy }: Draft, limit: K): Limits[K] {
   return (session.run?.[limit] ?? policy[limit]) as Limits[K];
 }

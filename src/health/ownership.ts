@@ -16,6 +16,8 @@ export function labelsOf({ session, policy }: Draft): Labels {
   return { ...policy.labels, ...session.sender.labels, ...session.run?.labels };
 }
 
+/** Add to the result with `Object.assign`. Node 20 gives each object that begins with a spread a new shape, slowly. */
 export function ownershipAttributes({ attended, owner, labels }: Standing): Attributes {
-  return owner === undefined ? { ...labels, attended } : { ...labels, attended, owner };
+  const attributes: Attributes = {};
+  return Object.assign(attributes, labels, owner === undefined ? { attended } : { attended, owner });
 }

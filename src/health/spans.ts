@@ -38,15 +38,13 @@ export function turnSpan(draft: Draft, turn: Turn, durationMs: number): void {
       durationMs,
       failed: error !== undefined,
       link: session.run?.link,
-      attributes: {
-        ...ownershipAttributes(session.standing),
-        ...operation(draft, 'invoke_agent', error),
+      attributes: Object.assign(ownershipAttributes(session.standing), operation(draft, 'invoke_agent', error), {
         'gen_ai.agent.name': MAIN_AGENT,
         'claude_code.turn.number': turn.number,
         'claude_code.turn.end': end?.how ?? 'interrupted',
         'claude_code.turn.cost_usd': turn.costUsd,
         'claude_code.context_tokens': session.usage.contextTokens,
-      },
+      }),
     },
   );
 }

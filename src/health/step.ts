@@ -4,8 +4,9 @@ import type { Event, SessionId } from '../model/events.js';
 import type { Session } from '../model/session.js';
 import { applyBreaker } from './breaker.js';
 import { learnClockOffset } from './clock.js';
+import { copyOfSession } from './copy.js';
 import { expiresAt, nextDeadline } from './deadlines.js';
-import { copyOf, type Draft, newSession } from './draft.js';
+import { type Draft, newSession } from './draft.js';
 import { expire, shutDown } from './endings.js';
 import { applyHook } from './hooks.js';
 import { isRepeatedHook, isRepeatedLog } from './repeats.js';
@@ -22,12 +23,12 @@ export function step(
   { now, policy, gaps }: StepContext,
 ): Change {
   const change: Change = { dueAt: now, evidence: [], outbox: [], measurements: [] };
-  const draft: Draft = { session: stored ? copyOf(stored) : newSession(id, now), change, now, policy, gaps };
+  const draft: Draft = { session: copyOfSession(stored ?? newSession(id, now)), change, now, policy, gaps };
   const revision = (stored?.revision ?? 0) + 1;
   draft.session.revision = revision;
   if (!stored || !crossDeadlines(draft, now)) {
     if (events.every((event) => event.source === 'note')) return change;
-    draft.session = { ...newSession(id, now), revision };
+    draft.session = copyOfSession({ ...newSession(id, now), revision });
     draft.unjudged = true;
   }
 
