@@ -12,7 +12,10 @@ export interface Database {
   readonly instanceId: string;
   /** Other processes write to it too. */
   readonly shared: boolean;
-  /** Runs one statement in PostgreSQL's dialect, as a transaction of its own. */
+  /**
+   * Runs one statement in PostgreSQL's dialect, as a transaction of its own. Write `= ANY(ARRAY(SELECT …))` and not
+   * `IN (SELECT …)`: that is a join, which reads the whole table when the statistics say that it is empty.
+   */
   query<T>(sql: string, parameters?: Parameter[]): Promise<T[]>;
   /** The same for a statement that selects one text. SQLite hands that over without the cost of rows. */
   text(sql: string, parameters: Parameter[]): Promise<string | null>;
@@ -71,6 +74,10 @@ export const EVICT = `
   WITH chosen AS MATERIALIZED (
     SELECT id FROM vitals_sessions WHERE tier = 2 AND NOT (id = ANY($1))
     ORDER BY urgency DESC, since LIMIT $2 FOR UPDATE SKIP LOCKED)
-  DELETE FROM vitals_sessions WHERE id IN (SELECT id FROM chosen) RETURNING id`;
+  DELETE FROM vitals_sessions WHERE id = ANY(ARRAY(SELECT id FROM chosen)) RETURNING id`;
 
 export const FORGET_EVIDENCE = 'DELETE FROM vitals_evidence WHERE session = ANY($1)';
+
+/** The start of a queue, or of a session's spans. With `=`, PostgreSQL may walk the whole outbox in the order of its ids. */
+export const firstInOutbox = (column: 'queue' | 'session', value: string) =>
+  `FROM vitals_outbox WHERE ${column} BETWEEN ${value} AND ${value} ORDER BY ${column}, id`;

@@ -4,7 +4,7 @@ import { dropped } from '../model/catalogue.js';
 import type { SessionId } from '../model/events.js';
 import { type ForwardItem, type OutboxItem, QUEUES, type Queue } from '../model/outbox.js';
 import type { Census } from './census.js';
-import type { Database, QueuedItem } from './database.js';
+import { type Database, firstInOutbox, type Parameter, type QueuedItem } from './database.js';
 import type { Store, StoreOptions } from './store.js';
 
 /** For each queue, so that forwarded telemetry never pushes out a span. */
@@ -20,19 +20,26 @@ const MAX_FORWARD_KEYS = 20_000;
 /** To forget an older key loses nothing, and so is not counted. */
 const RETRY_WINDOW_MS = 5 * 60_000;
 
-const HEAD = 'SELECT id, session, bytes FROM vitals_outbox WHERE queue = $1 ORDER BY id LIMIT $2';
+const HEAD = `SELECT id, session, bytes ${firstInOutbox('queue', '$1')} LIMIT $2`;
+// With the queue and the range, either index finds the rows at once.
+const CHOSEN = 'queue = $1 AND id BETWEEN $2 AND $3';
 // A line for each item. JSON holds no raw newline.
 const BODIES = `
-  SELECT string_agg(coalesce(session, '') || ' ' || body, '\n' ORDER BY id) FROM vitals_outbox WHERE id = ANY($1)`;
-const DELETE =
-  'DELETE FROM vitals_outbox WHERE id IN (SELECT id FROM vitals_outbox WHERE id = ANY($1) ORDER BY id FOR UPDATE)';
-const MARK_REFUSED = `
-  UPDATE vitals_sessions SET refused = $2
-  WHERE id IN (SELECT id FROM vitals_sessions WHERE id = ANY($1) AND refused <> $2 ORDER BY id FOR UPDATE)`;
+  SELECT string_agg(coalesce(session, '') || ' ' || body, '\n' ORDER BY id) FROM vitals_outbox
+  WHERE ${CHOSEN} AND id = ANY($4)`;
+const DELETE = `
+  DELETE FROM vitals_outbox WHERE ${CHOSEN}
+  AND id = ANY(ARRAY(SELECT id FROM vitals_outbox WHERE ${CHOSEN} AND id = ANY($4) ORDER BY id FOR UPDATE))`;
+const mark = (refused: number, filter: string) => `
+  UPDATE vitals_sessions SET refused = ${refused}
+  WHERE id = ANY(ARRAY(SELECT id FROM vitals_sessions WHERE id = ANY($1) AND ${filter} ORDER BY id FOR UPDATE))`;
+const MARK_REFUSED = mark(1, 'refused = 0');
+// The sum names the index of troubled sessions, which is nearly always empty.
+const MARK_SENT = mark(0, 'refused = 1 AND behind + refused > 0');
 const FORGET_KEYS = `
-  DELETE FROM vitals_forward_keys WHERE number IN (
+  DELETE FROM vitals_forward_keys WHERE number = ANY(ARRAY(
     SELECT number FROM vitals_forward_keys WHERE number <= (SELECT max(number) FROM vitals_forward_keys) - $1
-    FOR UPDATE SKIP LOCKED)
+    FOR UPDATE SKIP LOCKED))
   RETURNING seen_at`;
 
 interface Entry {
@@ -60,7 +67,7 @@ export function createOutbox(database: Database, census: Census, options: Requir
   async function read(queue: Queue, entries: Entry[]): Promise<OutboxItem[]> {
     const items: OutboxItem[] = [];
     await inSlices(entries, async (slice) => {
-      const lines = await database.text(BODIES, [slice.map(({ id }) => id)]);
+      const lines = await database.text(BODIES, choose(queue, slice));
       for (const line of lines?.split('\n') ?? []) items.push(itemOf(queue, line));
     });
     return items;
@@ -69,8 +76,8 @@ export function createOutbox(database: Database, census: Census, options: Requir
   async function remove(queue: Queue, entries: Entry[], fate: 'sent' | 'refused' | 'full'): Promise<void> {
     const sessions = [...new Set(entries.flatMap(({ session }) => session ?? []))];
     // First, so that no receipt ever sees a refused span as acknowledged.
-    if (sessions.length > 0) await database.change(MARK_REFUSED, [sessions, Number(fate !== 'sent')]);
-    const deleted = await database.change(DELETE, [entries.map(({ id }) => id)]);
+    if (sessions.length > 0) await database.change(fate === 'sent' ? MARK_SENT : MARK_REFUSED, [sessions]);
+    const deleted = await database.change(DELETE, choose(queue, entries));
     // A trim and a drain both take from the head, so those that the other one has taken are the first.
     const removed = entries.slice(entries.length - deleted);
     census.queues[queue].items -= removed.length;
@@ -141,6 +148,12 @@ export function createOutbox(database: Database, census: Census, options: Requir
   }
 
   return { added, enqueue, drain, recount, settled: () => Promise.all(trimming.values()) };
+}
+
+/** The entries are in the order of their ids. */
+function choose(queue: Queue, entries: Entry[]): Parameter[] {
+  const ids = entries.map(({ id }) => id);
+  return [queue, ids[0] ?? 0, ids.at(-1) ?? 0, ids];
 }
 
 /** How many entries from the start stay under `bytes` together. */

@@ -10,7 +10,7 @@ import {
 } from '../model/states.js';
 import type { Summary } from '../model/summary.js';
 import type { Census } from './census.js';
-import type { Database } from './database.js';
+import { type Database, firstInOutbox } from './database.js';
 import { type Gauge, TIER } from './row.js';
 
 /** Each is one look at an index. */
@@ -21,9 +21,7 @@ const OLDEST = [
         WHERE tier = ${tier} AND urgency = ${urgency}`,
     ),
   ),
-  ...QUEUES.map(
-    (queue) => `SELECT '${queue}', (SELECT queued_at FROM vitals_outbox WHERE queue = '${queue}' ORDER BY id LIMIT 1)`,
-  ),
+  ...QUEUES.map((queue) => `SELECT '${queue}', (SELECT queued_at ${firstInOutbox('queue', `'${queue}'`)} LIMIT 1)`),
 ].join(' UNION ALL ');
 const ATTENTION = `
   SELECT id, since, gauge FROM vitals_sessions

@@ -3,7 +3,7 @@ import { dropped } from '../model/catalogue.js';
 import type { Change } from '../model/change.js';
 import { StoreUnavailable } from '../model/errors.js';
 import type { SessionId } from '../model/events.js';
-import type { Database } from './database.js';
+import { type Database, firstInOutbox } from './database.js';
 import type { Update } from './group.js';
 import type { Step, Store, StoreOptions } from './store.js';
 
@@ -20,7 +20,7 @@ const ANY_DUE = 'SELECT id FROM vitals_sessions WHERE wake_at <= $1 ORDER BY wak
 const CLAIM_DUE = `
   WITH chosen AS MATERIALIZED (
     SELECT id FROM vitals_sessions WHERE wake_at <= $1 ORDER BY wake_at LIMIT $2 FOR UPDATE SKIP LOCKED)
-  UPDATE vitals_sessions SET wake_at = $3 WHERE id IN (SELECT id FROM chosen) RETURNING id`;
+  UPDATE vitals_sessions SET wake_at = $3 WHERE id = ANY(ARRAY(SELECT id FROM chosen)) RETURNING id`;
 const NEXT_IDS = `SELECT id FROM vitals_sessions WHERE id > $1 ORDER BY id LIMIT ${SLICE}`;
 const IS_SWEPT = 'SELECT edition FROM vitals_pulse WHERE edition = $1';
 const OLD_SPANS = `
@@ -29,7 +29,7 @@ const OLD_SPANS = `
   WHERE queued_at < $2 ORDER BY id`;
 const TROUBLED = `
   SELECT id, behind, refused,
-    (SELECT queued_at FROM vitals_outbox WHERE session = vitals_sessions.id ORDER BY id LIMIT 1) AS queued_at
+    (SELECT queued_at ${firstInOutbox('session', 'vitals_sessions.id')} LIMIT 1) AS queued_at
   FROM vitals_sessions WHERE behind + refused > 0 AND id > $1 ORDER BY id LIMIT ${LAG_PAGE}`;
 
 export function createSweeps(

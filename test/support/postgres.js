@@ -29,8 +29,8 @@ export async function sql(url, text, values) {
   }
 }
 
-/** A real PostgreSQL from PATH, with its default settings, on a free loopback port. The caller must `close` it. */
-export async function startPostgres() {
+/** A real PostgreSQL from PATH on a free loopback port, with its defaults but for `settings`. The caller must `close` it. */
+export async function startPostgres(settings = {}) {
   const user = serverUser();
   const dir = mkdtempSync(join(tmpdir(), 'vitals-postgres-'));
   if (user.uid) chownSync(dir, user.uid, user.gid);
@@ -59,6 +59,7 @@ export async function startPostgres() {
 
   async function start() {
     const args = ['-D', 'data', '-h', '127.0.0.1', '-p', port, '-k', ''];
+    for (const [name, value] of Object.entries(settings)) args.push(`--${name}=${value}`);
     server = spawn('postgres', args, { ...options, stdio: 'ignore' });
     exited = once(server, 'exit');
     await eventually(() => sql(urlOf('postgres'), 'SELECT'), { timeoutMs: 60_000 });

@@ -8,6 +8,7 @@ type Value = Parameter | null;
 function translate(sql: string): string {
   return sql
     .replaceAll(/= ANY\((\$\d+)\)/g, 'IN (SELECT value FROM json_each($1))')
+    .replaceAll('= ANY(ARRAY(', 'IN (SELECT * FROM (')
     .replaceAll(/FOR UPDATE( SKIP LOCKED)?/g, '')
     .replaceAll('$', '?');
 }
