@@ -63,9 +63,11 @@ export function createEngine({ store, policy, record, log, clock, monitorGaps }:
   }
 
   async function tick(): Promise<void> {
+    // What falls due meanwhile waits for the next tick, or a busy gateway would claim its timers one or two at a time.
+    const dueBy = clock();
     for (let stepped = 1; stepped > 0; ) {
       const context = await currentContext();
-      const changes = await store.updateDue(context.now, store.dueAtOnce, stepWith([], context));
+      const changes = await store.updateDue(Math.min(dueBy, context.now), store.dueAtOnce, stepWith([], context));
       recordAll(changes);
       stepped = changes.length;
     }

@@ -12,14 +12,14 @@ import { createWriteQueue } from './write-queue.js';
 /** A recount reads every row. Between two, replicas can together pass a cap by what the others added. */
 const RECOUNT_EVERY_MS = 10_000;
 /** A transaction on PostgreSQL costs both sides as much as several events do. */
-const SHARED_SPACING_MS = 10;
+const SHARED_SPACING_MS = 15;
 /** Each is a series that never expires. */
 const MAX_WORKLOADS = 1000;
 const FORGET_WORKLOADS = `
-  DELETE FROM vitals_workloads WHERE name IN (
+  DELETE FROM vitals_workloads WHERE name = ANY(ARRAY(
     SELECT name FROM vitals_workloads
     WHERE name NOT IN (SELECT name FROM vitals_workloads ORDER BY completed_at DESC, name LIMIT ${MAX_WORKLOADS})
-    AND (SELECT count(*) FROM vitals_workloads) > ${MAX_WORKLOADS} FOR UPDATE SKIP LOCKED)
+    AND (SELECT count(*) FROM vitals_workloads) > ${MAX_WORKLOADS} FOR UPDATE SKIP LOCKED))
   RETURNING name`;
 
 /** Rejects with a `UserError` for a database that is in use, corrupt, newer, unreachable or under another key. */
@@ -63,6 +63,7 @@ export async function openStore(given: StoreOptions): Promise<Store> {
     enqueue: outbox.enqueue,
     drain: outbox.drain,
     async summary(limit) {
+      // A trim under way would subtract from the new count again, and the recount may start another.
       await outbox.settled();
       await outbox.recount();
       await outbox.settled();

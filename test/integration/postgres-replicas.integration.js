@@ -119,11 +119,33 @@ test('a watcher follows every replica in order, and is told when it may have mis
     told.toSorted((a, b) => a - b),
   );
 
+  missed = 0;
   const others = 'datname = current_database() AND pid <> pg_backend_pid()';
   await sql(stores.url, `SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE ${others}`);
-  await eventually(() => assert.equal(missed, 1));
-  await stores[1].update([A], expire);
+  await eventually(() => assert.ok(missed > 0));
+  await eventually(() => stores[1].update([A], expire));
   await eventually(() => assert.equal(told.at(-1), undefined));
+});
+
+test('a watcher is told to start afresh when a replica goes with changes untold, and not before', async (t) => {
+  const url = await postgres.createDatabase();
+  const link = await startLink(t, url);
+  const leaving = await openTestStore(t, { postgres: link.url });
+  const watching = await openTestStore(t, { postgres: url });
+  const told = [];
+  watching.watch(
+    (id) => told.push(id),
+    () => told.push('missed'),
+  );
+  await leaving.update([A], put());
+  await eventually(() => assert.deepEqual(told, [A]));
+  await watching.heartbeat(Date.now());
+  assert.deepEqual(told, [A]);
+
+  await leaving.update([B], put());
+  link.silent = true;
+  await eventually(() => assert.deepEqual(told, [A, 'missed']), { timeoutMs: 30_000 });
+  assert.equal(leaving.dropped('change_notice'), 1);
 });
 
 test('replicas whose clocks differ by minutes see no gap', async (t) => {

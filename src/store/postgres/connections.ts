@@ -16,7 +16,10 @@ const LOG_EVERY_MS = 10_000;
 // The planner's choices must hold for tables that were empty when a statement was prepared.
 const SETTINGS = `
   SET idle_in_transaction_session_timeout = '2s'; SET statement_timeout = '3s'; SET idle_session_timeout = '60s';
-  SET default_transaction_isolation = 'read committed'; SET enable_seqscan = off; SET enable_bitmapscan = off; SET jit = off`;
+  SET default_transaction_isolation = 'read committed'; SET enable_seqscan = off; SET enable_bitmapscan = off; SET jit = off;
+  SET max_parallel_workers_per_gather = 0`;
+// Or a commit of a few rows is planned afresh each time, which costs more than to run it.
+const PLAN_ONCE = 'SET plan_cache_mode = force_generic_plan';
 // Claims, heartbeats and deletions from the outbox acknowledge nothing: if a crash undoes one, it is done again.
 const SKIP_DISK_WAIT = 'SET synchronous_commit = off';
 /** For a write outside the group commits that a sender is told of. */
@@ -60,10 +63,16 @@ export function createConnections(url: string, log: Logger) {
   function senderOn(client: pg.Client): Send {
     const { stream } = client.connection;
     return async (text, values) => {
-      stream.cork();
-      process.nextTick(() => stream.uncork());
+      // The statements of one tick leave in one write, which wakes the server once.
+      if (stream.writableCorked === 0) {
+        stream.cork();
+        process.nextTick(() => stream.uncork());
+      }
       if (values && !names.has(text)) names.set(text, `vitals_${names.size}`);
-      return (await client.query({ text, name: names.get(text), values: values && [...values] }).catch(fail)).rows;
+      const result = await client.query({ text, name: names.get(text), values: values && [...values] }).catch(fail);
+      // V8 puts the driver's list in the old heap, where even dead it would keep every row until a full collection.
+      // Several statements in one text have no `rows`.
+      return result.rows?.splice(0);
     };
   }
 
@@ -94,7 +103,7 @@ export function createConnections(url: string, log: Logger) {
     return { using, close: () => pool.end() };
   }
   const general = createPool(POOL_SIZE, `${SETTINGS}; ${SKIP_DISK_WAIT}`);
-  const writer = createPool(1, SETTINGS);
+  const writer = createPool(1, `${SETTINGS}; ${PLAN_ONCE}`);
 
   return {
     using: general.using,

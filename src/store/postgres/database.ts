@@ -21,7 +21,7 @@ export async function openPostgres(url: string, { keyFingerprint, record, log }:
   const { query, using, usingWriter } = connections;
   const watchers = createWatchers(log);
   const feed = createFeed(query, watchers, record);
-  const presence = createPresence(connections, feed);
+  const presence = createPresence(connections, feed, record);
   await presence.confirm();
 
   return {
@@ -45,8 +45,8 @@ export async function openPostgres(url: string, { keyFingerprint, record, log }:
         const evicted = evictedRows.map(({ id }) => id);
         const plan = decide(rows, evicted.length);
         const committed = Promise.all([...sendWrites(send, plan, absent, evicted), send('COMMIT')]);
-        feed.announce(send, [...evicted, ...plan.sessions.keys()]);
-        await committed;
+        // Also after a failure, since a commit whose answer is lost may have happened.
+        await committed.finally(() => presence.announce([...evicted, ...plan.sessions.keys()]));
         for (const id of evicted) feed.committed(id, undefined);
         for (const [id, { after }] of plan.sessions) feed.committed(id, after?.session);
         return { plan, evicted: evicted.length };

@@ -1,5 +1,4 @@
-// Tells the watchers of every replica's changes. A notification holds only ids, and is followed up only if watched.
-import { randomUUID } from 'node:crypto';
+// Tells the watchers of every replica's changes. A notice holds only ids, and is followed up only if watched.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { dropped, type Recorder } from '../../model/catalogue.js';
 import type { SessionId } from '../../model/events.js';
@@ -7,11 +6,8 @@ import type { Session } from '../../model/session.js';
 import type { Watchers } from '../watchers.js';
 import type { Send } from './connections.js';
 
-export const CHANNEL = 'vitals_changes';
-const NOTIFY = `SELECT pg_notify('${CHANNEL}', payload) FROM unnest($1::text[]) AS payload`;
-/** A payload must stay under 8,000 bytes. It is the size of one read, too. */
 const IDS_AT_ONCE = 200;
-/** Lets changes gather, so that one read serves many. */
+/** Lets the replicas' notices gather, so that one read serves several. */
 const GATHER_MS = 50;
 /** Further behind than this, a watcher does better to list the sessions afresh. */
 const MAX_UNREAD = 10_000;
@@ -19,7 +15,6 @@ const MAX_UNREAD = 10_000;
 export type Feed = ReturnType<typeof createFeed>;
 
 export function createFeed(query: Send, watchers: Watchers, record: Recorder) {
-  const replica = randomUUID();
   const unread = new Set<SessionId>();
   let reading: SessionId[] | undefined;
   /** Sessions that this replica changed during the read, whose result may be older than what it told. */
@@ -54,28 +49,18 @@ export function createFeed(query: Send, watchers: Watchers, record: Recorder) {
   }
 
   return {
-    /**
-     * Sent behind the COMMIT, in the same write. Inside the transaction, NOTIFY would hold a lock on the whole server
-     * while the commit reaches the disk, and replicas would wait for one another's.
-     */
-    announce(send: Send, ids: SessionId[]): void {
-      const payloads: string[] = [];
-      for (let start = 0; start < ids.length; start += IDS_AT_ONCE) {
-        payloads.push([replica, ...ids.slice(start, start + IDS_AT_ONCE)].join(' '));
-      }
-      send(NOTIFY, [payloads]).catch(() => record(dropped('change_notice', ids.length)));
-    },
     committed(id: SessionId, session: Session | undefined): void {
       if (reading?.includes(id)) overtaken.add(id);
       watchers.tell(id, session);
     },
-    hear(payload: string): void {
-      if (!watchers.any() || payload.startsWith(replica)) return;
-      for (const id of payload.split(' ').slice(1)) unread.add(id);
+    /** Another replica has changed these. */
+    hear(ids: SessionId[]): void {
+      if (!watchers.any()) return;
+      for (const id of ids) unread.add(id);
       if (unread.size > MAX_UNREAD) giveUp();
       if (!reading) void readChanges();
     },
-    /** Listening has begun, or begun again. */
-    resume: watchers.tellMissed,
+    /** Some changes may never be heard of. */
+    missed: watchers.tellMissed,
   };
 }

@@ -3,11 +3,18 @@ import { QUEUES, type Queue } from '../../model/outbox.js';
 /** "vitl" in ASCII: keeps our advisory locks apart from any other program's in the same database. */
 const OURS = 0x7669746c;
 
+const PRESENCE = 2;
+
 /** Arguments for the advisory lock functions. Replicas of different releases must agree on them. */
 export const LOCKS = {
   migration: `${OURS}, 1`,
   /** Every live replica shares it. */
-  presence: `${OURS}, 2`,
+  presence: `${OURS}, ${PRESENCE}`,
   leader: `${OURS}, 3`,
   drain: (queue: Queue) => `${OURS}, ${10 + QUEUES.indexOf(queue)}`,
 };
+
+/** The server's process for each live replica. */
+export const HOLDERS_OF_PRESENCE = `
+  SELECT pid FROM pg_locks WHERE locktype = 'advisory' AND classid = ${OURS} AND objid = ${PRESENCE}
+  AND database = (SELECT oid FROM pg_database WHERE datname = current_database())`;

@@ -1,0 +1,50 @@
+// What replicas tell one another: "<replica> <id> <id> …" for changed sessions, and an empty notice on joining.
+// Notices follow the commits, so a replica that leaves or rejoins may have lost some, and the others then start afresh.
+import { randomUUID } from 'node:crypto';
+import type { Notification } from 'pg';
+import { dropped, type Recorder } from '../../model/catalogue.js';
+import type { SessionId } from '../../model/events.js';
+import type { Send } from './connections.js';
+import type { Feed } from './feed.js';
+
+export const CHANNEL = 'vitals_changes';
+const NOTIFY = `SELECT pg_notify('${CHANNEL}', $1)`;
+/** A payload must stay under 8,000 bytes. */
+const MAX_IDS = 200;
+/** Each notice wakes every replica and its server process, so one stands for many commits. */
+const GATHER_MS = 100;
+
+export function createNotices(send: Send, feed: Feed, record: Recorder) {
+  const replica = randomUUID();
+  const unsent = new Set<SessionId>();
+  let timer: NodeJS.Timeout | undefined;
+  /** No more than the server has connections. */
+  let present = new Set<number>();
+
+  function flush(): void {
+    clearTimeout(timer);
+    timer = undefined;
+    const ids = [...unsent];
+    unsent.clear();
+    send(NOTIFY, [[replica, ...ids].join(' ')]).catch(() => record(dropped('change_notice', ids.length)));
+  }
+
+  return {
+    announce(ids: SessionId[]): void {
+      for (const id of ids) if (unsent.add(id).size >= MAX_IDS) flush();
+      if (unsent.size > 0) timer ??= setTimeout(flush, GATHER_MS);
+    },
+    hear({ payload, processId }: Notification): void {
+      if (!payload) {
+        // It may be gone again before the next roll call.
+        present.add(processId);
+        feed.missed();
+      } else if (!payload.startsWith(replica)) feed.hear(payload.split(' ').slice(1));
+    },
+    rollCall(processIds: number[]): void {
+      if ([...present].some((known) => !processIds.includes(known))) feed.missed();
+      present = new Set(processIds);
+    },
+    stop: () => clearTimeout(timer),
+  };
+}
