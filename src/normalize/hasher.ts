@@ -9,8 +9,8 @@ export interface Hasher {
 const SESSION_ID_DIGITS = 32;
 /** 72 bits: a session keeps dozens of digests, and compares them only with each other. */
 const DIGEST_CHARACTERS = 12;
-/** The sessions that are active at one time, in under a megabyte. A miss costs only one more HMAC. */
-const MAX_REMEMBERED_IDS = 4096;
+/** The sessions that are active at one time in a large gateway, in some 3 MiB. A miss costs only one more HMAC. */
+const MAX_REMEMBERED_IDS = 16_384;
 
 export function createHasher(key: Uint8Array): Hasher {
   // SHA-256 of a secret and the text costs a third of an HMAC. Cutting it short rules out length extension.
