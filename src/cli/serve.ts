@@ -15,8 +15,6 @@ const STOP_DEADLINE_MS = 9500;
  * makes pauses too short for threads to help. Unlike the heap's sizes these are read at each use, so they can be set late.
  */
 const COLLECT_EARLY = ['--minor-gc-task-trigger=20', '--heap-growing-percent=50', '--no-parallel-scavenge'];
-/** On PostgreSQL a full collection holds up every request that shares a commit, which matters more than the memory. */
-const COLLECT_SELDOM = ['--no-parallel-scavenge'];
 
 export async function main(args: string[]): Promise<void> {
   const command = createCommand(
@@ -24,7 +22,7 @@ export async function main(args: string[]): Promise<void> {
     'Run the sidecar. The standard OTEL_EXPORTER_OTLP_* variables choose a backend.',
   );
   const settings = await parseWithSettings(command, SETTING_NAMES, args);
-  for (const flag of settings.database_url ? COLLECT_SELDOM : COLLECT_EARLY) setFlagsFromString(flag);
+  for (const flag of COLLECT_EARLY) setFlagsFromString(flag);
   const log = createLog(settings.log_level);
   // Listened for before the start and ever after: a signal during start-up is kept, and a second one cuts nothing short.
   const signalled = new Promise((resolve) => process.on('SIGTERM', resolve).on('SIGINT', resolve));
