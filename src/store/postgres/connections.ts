@@ -70,7 +70,7 @@ export function createConnections(url: string, log: Logger) {
       }
       if (values && !names.has(text)) names.set(text, `vitals_${names.size}`);
       const result = await client.query({ text, name: names.get(text), values: values && [...values] }).catch(fail);
-      // V8 puts the driver's list in the old heap, where even dead it would keep every row until a full collection.
+      // Once in the old heap, the driver's list would keep every row until a full collection, even when dead.
       // Several statements in one text have no `rows`.
       return result.rows?.splice(0);
     };
