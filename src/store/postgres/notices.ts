@@ -1,5 +1,6 @@
 // What replicas tell one another: "<replica> <id> <id> …" for changed sessions, and an empty notice on joining.
-// Notices follow the commits, so a replica that leaves or rejoins may have lost some, and the others then start afresh.
+// Notices follow the commits: inside one, NOTIFY would hold a lock on the whole server while it reaches the disk.
+// So a replica that leaves or rejoins may have lost some, and the others then start afresh.
 import { randomUUID } from 'node:crypto';
 import type { Notification } from 'pg';
 import { dropped, type Recorder } from '../../model/catalogue.js';

@@ -1,4 +1,4 @@
-// One lasting connection for each replica. It carries the notices, and holds the locks that must end when the replica does.
+// One lasting connection for each replica. It carries the notices, and holds the locks that must end with the replica.
 import type { Recorder } from '../../model/catalogue.js';
 import { StoreUnavailable } from '../../model/errors.js';
 import type { Connections } from './connections.js';
