@@ -2,7 +2,7 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import { readText } from '../config/sources.js';
 import { UserError } from '../model/errors.js';
-import { MEDIA_TYPES } from '../server/body.js';
+import { MEDIA_TYPES } from '../otlp/encoding.js';
 
 export const TIME_HINT = 'an ISO time with a zone, such as 2026-01-31T09:30:00Z';
 

@@ -50,7 +50,7 @@ export async function startSidecar(
   for (const warning of warningsAbout(given, backend)) log.warn({}, warning);
   const settings = { ...given, forward: given.forward.filter(backend.takes) };
 
-  const meter = createMeter({ detail: settings.metrics_detail });
+  const meter = await createMeter({ detail: settings.metrics_detail, backend });
   const { record } = meter;
   const hasher = createHasher(Buffer.from(key));
   const normalizer = createNormalizer({

@@ -26,7 +26,7 @@ const TRUTH = new Map([
   ...['false', 'no', 'off', '0'].map((word) => [word, false] as const),
 ]);
 
-function scalar<T>(hint: string, parse: (text: string) => T | undefined): Kind<T> {
+export function scalar<T>(hint: string, parse: (text: string) => T | undefined): Kind<T> {
   return { hint, parse: (value) => (typeof value === 'string' ? parse(value.trim()) : undefined) };
 }
 

@@ -1,35 +1,31 @@
+import type { Address } from '../config/address.js';
+import * as is from '../config/values.js';
 import type { Logger } from '../model/logger.js';
 import { OTLP_SIGNALS, type OtlpSignal } from '../model/outbox.js';
-import { asUrl, type Destination, destinationOf, PREFIX } from './destination.js';
-import { type Address, isOwnAddress } from './own-address.js';
-import { asChoice, asFlag, asMilliseconds, asPairs, type Env, firstSet } from './variables.js';
+import { type Destination, destinationOf, endpoint, PREFIX } from './destination.js';
+import { isOwnAddress } from './own-address.js';
+import { type Env, firstSet, flag, milliseconds, pairs, read } from './variables.js';
 
 /** The specification's default. */
 const DEFAULT_INTERVAL_MS = 60_000;
 /** Prometheus forgets a series that has had no sample for this long. */
 const LOOKBACK_MS = 300_000;
-const SERVICE_NAME = 'claude-vitals';
-const CLAUDE_CODE_SERVICES = ['claude-code', 'claude-code-desktop'];
-const EXPORTERS = ['otlp', 'none', 'console', 'prometheus'];
-const OPTIONS = [
-  'ENDPOINT',
-  'PROTOCOL',
-  'HEADERS',
-  'COMPRESSION',
-  'TIMEOUT',
-  'INSECURE',
-  'CERTIFICATE',
-  'CLIENT_CERTIFICATE',
-  'CLIENT_KEY',
-];
+const EXPORTERS = is.listOf(is.oneOf(['otlp', 'none', 'console', 'prometheus']));
+const TEMPORALITY = is.oneOf(['cumulative', 'delta', 'lowmemory']);
+const OPTION = '(ENDPOINT|PROTOCOL|HEADERS|COMPRESSION|TIMEOUT|INSECURE|(CLIENT_)?CERTIFICATE|CLIENT_KEY)';
 
 export interface Backend {
   takes(signal: OtlpSignal): boolean;
   destinations: Partial<Record<OtlpSignal, Destination>>;
+  /** Our own metrics are also printed. */
+  console: boolean;
+  exportsAnything: boolean;
   intervalMs: number;
   /** Our own counters and histograms are pushed as differences. */
   deltas: boolean;
   resourceAttributes: Record<string, string>;
+  /** What the SDK reads for itself. */
+  sdkEnv: Env;
 }
 
 /**
@@ -39,48 +35,47 @@ export interface Backend {
 function withoutInherited(env: Env, ownAddresses: readonly Address[], log: Logger): Env {
   const kept = { ...env };
   for (const prefix of [PREFIX, ...OTLP_SIGNALS.map((signal) => `${PREFIX}${signal.toUpperCase()}_`)]) {
-    const endpoint = firstSet(env, `${prefix}ENDPOINT`);
-    if (!endpoint || !isOwnAddress(asUrl(endpoint, 'http'), ownAddresses)) continue;
-    const ignored = OPTIONS.map((option) => prefix + option).filter((name) => firstSet(env, name));
+    const url = read(env, endpoint('http'), `${prefix}ENDPOINT`);
+    if (!url || !isOwnAddress(url, ownAddresses)) continue;
+    const ignored = Object.keys(env).filter((name) => name.match(`^${prefix}${OPTION}$`) && firstSet(env, name));
     for (const name of ignored) delete kept[name];
-    log.warn({ ignored }, `${endpoint.name} is this sidecar itself, so it is ignored`);
+    log.warn({ ignored }, `${prefix}ENDPOINT is this sidecar itself, so it is ignored`);
   }
   return kept;
 }
 
-function isSwitchedOn(env: Env, signal: OtlpSignal): boolean {
-  const list = firstSet(env, `OTEL_${signal.toUpperCase()}_EXPORTER`);
-  if (!list) return true;
-  const names = list.value.split(',').filter((name) => name.trim() !== '');
-  return names.map((name) => asChoice({ ...list, value: name.trim() }, EXPORTERS)).includes('otlp');
-}
-
 function resourceAttributesOf(env: Env, log: Logger): Record<string, string> {
-  const given = Object.fromEntries(asPairs(firstSet(env, 'OTEL_RESOURCE_ATTRIBUTES')));
-  const name = firstSet(env, 'OTEL_SERVICE_NAME')?.value ?? (given['service.name'] || SERVICE_NAME);
+  const given = Object.fromEntries(read(env, pairs, 'OTEL_RESOURCE_ATTRIBUTES') ?? []);
+  const name = env.OTEL_SERVICE_NAME?.trim() || given['service.name'];
   // Under Claude Code's name, a Collector would hand our own exports back to us.
-  const inherited = CLAUDE_CODE_SERVICES.includes(name);
-  if (inherited) log.warn({}, `the service name ${name} is Claude Code's, so ${SERVICE_NAME} is used`);
-  return { ...given, 'service.name': inherited ? SERVICE_NAME : name };
+  const inherited = name === 'claude-code' || name === 'claude-code-desktop';
+  if (inherited) log.warn({}, `the service name ${name} is Claude Code's, so claude-vitals is used`);
+  return { ...given, 'service.name': name && !inherited ? name : 'claude-vitals' };
 }
 
-/** Reads the standard OTEL_* variables. With no endpoint, the backend takes nothing. */
+/** With no endpoint, the backend takes nothing: the SDK's default one is the sidecar's own port. */
 export function resolveBackend(fullEnv: Env, ownAddresses: readonly Address[], log: Logger): Backend {
-  const env = asFlag(firstSet(fullEnv, 'OTEL_SDK_DISABLED')) ? {} : withoutInherited(fullEnv, ownAddresses, log);
+  const env = read(fullEnv, flag, 'OTEL_SDK_DISABLED') === 'true' ? {} : withoutInherited(fullEnv, ownAddresses, log);
+  const exportersOf = (signal: OtlpSignal) => read(env, EXPORTERS, `OTEL_${signal.toUpperCase()}_EXPORTER`) ?? ['otlp'];
   const destinations: Backend['destinations'] = {};
   for (const signal of OTLP_SIGNALS) {
-    if (isSwitchedOn(env, signal)) destinations[signal] = destinationOf(env, signal);
+    if (exportersOf(signal).includes('otlp')) destinations[signal] = destinationOf(env, signal);
   }
-  const intervalMs = asMilliseconds(firstSet(env, 'OTEL_METRIC_EXPORT_INTERVAL')) ?? DEFAULT_INTERVAL_MS;
+  const intervalMs = read(env, milliseconds, 'OTEL_METRIC_EXPORT_INTERVAL') ?? DEFAULT_INTERVAL_MS;
   if (destinations.metrics && intervalMs >= LOOKBACK_MS) {
     log.warn({}, 'OTEL_METRIC_EXPORT_INTERVAL is 5 minutes or more, so alerts will lose the series between pushes');
   }
-  const temporality = firstSet(env, `${PREFIX}METRICS_TEMPORALITY_PREFERENCE`);
+  const takes = (signal: OtlpSignal) => destinations[signal] !== undefined;
+  const console = exportersOf('metrics').includes('console');
+  const { OTEL_LOG_LEVEL, OTEL_NODE_RESOURCE_DETECTORS, OTEL_RESOURCE_ATTRIBUTES } = env;
   return {
-    takes: (signal) => destinations[signal] !== undefined,
+    takes,
     destinations,
+    console,
+    exportsAnything: console || OTLP_SIGNALS.some(takes),
     intervalMs,
-    deltas: (asChoice(temporality, ['cumulative', 'delta', 'lowmemory']) ?? 'cumulative') !== 'cumulative',
+    deltas: (read(env, TEMPORALITY, `${PREFIX}METRICS_TEMPORALITY_PREFERENCE`) ?? 'cumulative') !== 'cumulative',
     resourceAttributes: resourceAttributesOf(env, log),
+    sdkEnv: { OTEL_LOG_LEVEL, OTEL_NODE_RESOURCE_DETECTORS, OTEL_RESOURCE_ATTRIBUTES },
   };
 }

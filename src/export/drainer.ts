@@ -1,12 +1,10 @@
 // An item leaves the outbox only when the backend has taken it, or has refused that very item. A fault of the
 // backend or of our settings (an outage, a wrong key, a wrong path) keeps it, since mending the fault lets it through.
-import type { Resource } from '@opentelemetry/resources';
-import type { Queue } from '../model/outbox.js';
+import type { OutboxItem, Queue } from '../model/outbox.js';
 import type { SendResult, Store } from '../store/store.js';
-import type { Channel } from './channel.js';
+import type { Send } from './channel.js';
 import type { Failure } from './failure.js';
 import type { Round } from './pump.js';
-import { outboxRequests } from './requests.js';
 
 /** A transition must be out within 2 s. Polling also finds what other replicas queued, and batches by itself. */
 export const DRAIN_INTERVAL_MS = 500;
@@ -17,7 +15,7 @@ const MAX_FORWARDED_REQUESTS = 32;
 /** A 500 may be the backend's fault or the batch's. After this many in a row, some 6 s, the batch takes the blame. */
 const MAX_SERVER_ERRORS = 5;
 
-export function drainRound(store: Store, queue: Queue, channel: Channel, resource: Resource): Round {
+export function drainRound(store: Store, queue: Queue, send: Send<OutboxItem[]>): Round {
   const maxItems = queue === 'spans' ? MAX_SPANS : MAX_FORWARDED_REQUESTS;
   let limit = maxItems;
   let serverErrors = 0;
@@ -37,10 +35,7 @@ export function drainRound(store: Store, queue: Queue, channel: Channel, resourc
   return async (cancel) => {
     let next: Awaited<ReturnType<Round>> = 'done';
     await store.drain(queue, limit, async (items) => {
-      const failure = await outboxRequests(items, resource, channel.encoding).then(
-        (requests) => channel.send(requests, cancel),
-        () => channel.fail({ class: 'unreadable' }),
-      );
+      const failure = await send(items, cancel);
       const fate = fateOf(failure, items.length);
       // The store cuts a batch of forwarded requests short by size, so there a short one is not the last.
       const more = fate === 'split' || items.length === limit || queue !== 'spans';

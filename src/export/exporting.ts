@@ -1,5 +1,4 @@
 import type { OtlpSignal } from '../model/outbox.js';
-import { OTLP_SIGNALS } from '../model/outbox.js';
 import { createGauges } from './gauges.js';
 import type { SendingParts } from './sending.js';
 import type { ExportingStatus } from './status.js';
@@ -19,13 +18,10 @@ export async function startExporting(options: SendingParts & { maxAttentionSerie
   const { meter, backend, store, maxAttentionSeries } = options;
   const newProducer = createGauges(store, meter, maxAttentionSeries);
   const scraped = newProducer();
-  const pushed = newProducer();
-  // The last process may have left these series at 1, so they are owed a 0 if they clear before the first push.
-  if (backend.takes('metrics')) await pushed.collect();
-  const sending = OTLP_SIGNALS.some(backend.takes)
-    ? await (await import('./sending.js')).startSending(options, pushed)
+  const sending = backend.exportsAnything
+    ? await (await import('./sending.js')).startSending(options, newProducer)
     : undefined;
-  const statusOf = (signal: OtlpSignal) => ({ configured: false, ...sending?.channels.get(signal)?.status });
+  const statusOf = (signal: OtlpSignal) => ({ configured: false, ...sending?.statuses[signal] });
 
   return {
     async prometheus() {

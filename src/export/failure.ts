@@ -1,3 +1,5 @@
+import { retryDelayMs } from '../otlp/messages.js';
+
 /** Each way in which an export fails, with what an operator can do about it. */
 export const ADVICE = {
   unreachable: 'the backend cannot be reached: check the endpoint, its protocol and its certificate',
@@ -26,11 +28,8 @@ export interface Failure {
   retryAfterMs?: number;
 }
 
-/** Sends one request, once. It never rejects. */
-export interface Transport {
-  send(body: Uint8Array, signal: AbortSignal): Promise<Failure | { reply: Uint8Array }>;
-  close(): void;
-}
+/** `reply` is absent where the exporter keeps it to itself. */
+export type Outcome = Failure | { reply?: Uint8Array };
 
 /** Whether the same request may well succeed in a moment, with nobody mending anything. */
 export function isTransient(failure: Failure): boolean {
@@ -40,4 +39,37 @@ export function isTransient(failure: Failure): boolean {
 /** Prometheus and Mimir say "invalid temporality and type combination". */
 export function namesTemporality(backendMessage: string): boolean {
   return /temporality/i.test(backendMessage);
+}
+
+/** HTTP's statuses and gRPC's. The first match holds, and any other status is a refusal. */
+const STATUSES: [FailureClass, RegExp][] = [
+  ['unauthorized', /40[1237]|UNAUTHENTICATED|PERMISSION_DENIED/],
+  // A redirect is never followed, since that would hand the credentials to another host.
+  ['wrong_endpoint', /3\d\d|40[45]|415|UNIMPLEMENTED|NOT_FOUND/],
+  ['timeout', /408|CANCELLED|DEADLINE_EXCEEDED/],
+  ['too_large', /413/],
+  ['throttled', /429/],
+  ['server_error', /500|UNKNOWN|INTERNAL/],
+  ['unavailable', /5\d\d|ABORTED|OUT_OF_RANGE|UNAVAILABLE|DATA_LOSS/],
+];
+
+export function failureOfStatus(code: string, words: string, retryAfterMs?: number): Failure {
+  let [kind = 'refused'] = STATUSES.find(([, statuses]) => statuses.test(code)) ?? [];
+  if (code === 'RESOURCE_EXHAUSTED') {
+    // gRPC's libraries all word a size limit alike. A server that can recover from any other limit says when.
+    if (/larger than|too large/i.test(words)) kind = 'too_large';
+    else if (retryAfterMs !== undefined) kind = 'throttled';
+  }
+  if ((kind === 'refused' || kind === 'server_error') && namesTemporality(words)) kind = 'deltas_refused';
+  return { class: kind, code, retryAfterMs };
+}
+
+type ExporterError = Error & { code?: string | number; data?: string; metadata?: { get(key: string): unknown[] } };
+
+export function failureOf({ code, message, data = '', metadata }: ExporterError): Failure {
+  if (typeof code !== 'number') return { class: 'unreachable', code };
+  if (!metadata) return failureOfStatus(String(code), data);
+  // gRPC's message begins with the status's number and name.
+  const name = /^\d+ ([A-Z_]+):/.exec(message)?.[1] ?? 'UNKNOWN';
+  return failureOfStatus(name, message, retryDelayMs(metadata.get('grpc-status-details-bin')[0]));
 }

@@ -1,7 +1,9 @@
+import type { Resource } from '@opentelemetry/resources';
 import { MeterProvider, type MetricData, MetricReader } from '@opentelemetry/sdk-metrics';
 import { CATALOGUE, dropped, type MetricKey, type RecordedKey, type Recorder } from '../model/catalogue.js';
 import { type Attributes, QUEUES } from '../model/outbox.js';
 import { REASONS, STATES } from '../model/states.js';
+import type { Backend } from './backend.js';
 import { createSums, type Sums } from './sums.js';
 
 type Detail = 'full' | 'minimal';
@@ -12,6 +14,8 @@ export interface Meter {
   keeps(metric: MetricKey): boolean;
   /** The counters and histograms since the process began. */
   totals(): Promise<MetricData[]>;
+  /** What the SDK was given and has detected. */
+  resource(): Promise<Resource>;
 }
 
 /** No version, because some back ends make it a label, and an upgrade would then double every series for a while. */
@@ -63,9 +67,13 @@ function startAtZero(record: Recorder): void {
   }
 }
 
-export function createMeter({ detail }: { detail: Detail }): Meter {
+export async function createMeter({ detail, backend }: { detail: Detail; backend: Backend }): Promise<Meter> {
   const reader = new OnDemandReader();
-  const sdk = new MeterProvider({ readers: [reader] }).getMeter(SCOPE.name);
+  // A sidecar that is only scraped does without the whole SDK, and the memory that it takes.
+  const provider = backend.exportsAnything
+    ? (await import('./sdk.js')).startSdk(backend, reader)
+    : new MeterProvider({ readers: [reader] });
+  const sdk = provider.getMeter(SCOPE.name);
   const writers = new Map<MetricKey, Write>();
   const keeps = (metric: MetricKey) => detail === 'full' || MINIMAL.includes(metric);
   const record: Recorder = ({ metric, value, attributes }) => writers.get(metric)?.(value, attributes);
@@ -98,6 +106,7 @@ export function createMeter({ detail }: { detail: Detail }): Meter {
   return {
     record,
     keeps,
+    resource: async () => (await reader.collect()).resourceMetrics.resource,
     async totals() {
       for (const { handOver } of sums) handOver();
       return (await reader.collect()).resourceMetrics.scopeMetrics.flatMap(({ metrics }) => metrics);

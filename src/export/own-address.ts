@@ -1,9 +1,5 @@
 import { hostname, networkInterfaces } from 'node:os';
-
-export interface Address {
-  host: string;
-  port: number;
-}
+import type { Address } from '../config/address.js';
 
 const WILDCARDS = ['0.0.0.0', '[::]'];
 /** Whichever of these a sender was given, it means the default listener of this machine. */

@@ -1,12 +1,12 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { PrometheusSerializer } from '@opentelemetry/exporter-prometheus';
 import { emptyResource } from '@opentelemetry/resources';
 import type { MetricData } from '@opentelemetry/sdk-metrics';
 import { CATALOGUE, prometheusName } from '../model/catalogue.js';
-import { serializeMetric } from './slices.js';
+import { SCOPE } from './meter.js';
 
 /** The serialiser adds no unit to a name, whereas Prometheus does to what is pushed. One query must fit both. */
 const NAMES = new Map<string, string>(Object.values(CATALOGUE).map((spec) => [spec.name, prometheusName(spec)]));
-const COMMENTS = /^(#.*\n)+/;
 
 // No prefix, timestamps, resource labels, target_info or scope labels: the scraper says which target this is.
 const serializer = new PrometheusSerializer(undefined, false, undefined, true, true);
@@ -15,10 +15,10 @@ export async function prometheusText(metrics: MetricData[]): Promise<string> {
   let text = '';
   for (const metric of metrics) {
     const descriptor = { ...metric.descriptor, name: NAMES.get(metric.descriptor.name) ?? '', unit: '' };
-    const slices = await serializeMetric(emptyResource(), { ...metric, descriptor }, (one) =>
-      serializer.serialize(one),
-    );
-    text += slices.map((slice, index) => (index === 0 ? slice : slice.replace(COMMENTS, ''))).join('');
+    // The longest metric takes a millisecond or two, which is all that a hook then waits.
+    await nextTurn();
+    const scopeMetrics = [{ scope: SCOPE, metrics: [{ ...metric, descriptor }] }];
+    text += serializer.serialize({ resource: emptyResource(), scopeMetrics });
   }
   return text;
 }

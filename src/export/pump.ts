@@ -13,7 +13,7 @@ const STOPPING_BACKOFF_MS = 500;
 export type Round = (cancel: AbortSignal) => Promise<'more' | 'done' | Failure>;
 
 /** Runs rounds one at a time, and backs off while they fail. */
-interface Pump {
+export interface Pump {
   /** Resolves when a round that began after the call has caught up or failed. */
   flush(): Promise<void>;
   /** Gives up the round that is under way, if there is one. */

@@ -18,7 +18,10 @@ export interface Resources {
  * Replicas must never add to one counter, so each has an id of its own. The gauges must stay the same series
  * when another replica takes them over, and some back ends make a label of every resource attribute.
  */
-export function resourcesOf(given: Record<string, string>, storeId: string, shared: boolean): Resources {
+export async function resourcesOf(detected: Resource, storeId: string, shared: boolean): Promise<Resources> {
+  await detected.waitForAsyncAttributes?.();
+  // Even where the process detector is asked for: the arguments may hold a token, and those of `run` hold the prompt.
+  const { 'process.command_args': _, ...given } = detected.attributes;
   const attributes = { 'service.version': VERSION, ...given, [INSTANCE_ID]: given[INSTANCE_ID] || storeId };
   if (!shared) {
     const resource = resourceFromAttributes(attributes);

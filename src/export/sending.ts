@@ -1,15 +1,20 @@
 import { once } from 'node:events';
+import { ConsoleMetricExporter, type ResourceMetrics } from '@opentelemetry/sdk-metrics';
 import type { Logger } from '../model/logger.js';
-import { OTLP_SIGNALS, type OtlpSignal, QUEUES } from '../model/outbox.js';
+import type { ForwardItem, OutboxItem, SpanItem } from '../model/outbox.js';
+import { forwardedRequest } from '../otlp/forwarded-request.js';
 import type { Store } from '../store/store.js';
 import type { Backend } from './backend.js';
-import { type Channel, openChannel } from './channel.js';
+import { createChannel, type Send } from './channel.js';
 import { DRAIN_INTERVAL_MS, drainRound } from './drainer.js';
+import { bytesExporter, metricExporter, spanExporter } from './exporters.js';
 import type { GaugeProducer } from './gauges.js';
 import type { Meter } from './meter.js';
-import { startPump } from './pump.js';
+import { type Pump, startPump } from './pump.js';
 import { pushRound } from './pusher.js';
+import { readableSpan } from './readable-span.js';
 import { resourcesOf } from './resources.js';
+import type { SignalStatus } from './status.js';
 
 export interface SendingParts {
   meter: Meter;
@@ -20,12 +25,6 @@ export interface SendingParts {
   shared?: boolean;
 }
 
-interface Sending {
-  channels: Map<OtlpSignal, Channel>;
-  flush(deadlineMs: number): Promise<void>;
-  stop(deadlineMs: number): Promise<void>;
-}
-
 /** Resolves at the deadline even if the work hangs, as it can on a database that has gone away. */
 async function within(deadlineMs: number, work: (deadline: AbortSignal) => Promise<void>[]): Promise<void> {
   const deadline = new AbortController();
@@ -34,34 +33,48 @@ async function within(deadlineMs: number, work: (deadline: AbortSignal) => Promi
   clearTimeout(timer);
 }
 
-/** One pump pushes the metrics, and one drains each queue, so that none waits for another. */
-export async function startSending(parts: SendingParts, gauges: GaugeProducer): Promise<Sending> {
+/** One pump for each queue and each consumer of the metrics, so that none waits for another. */
+export async function startSending(parts: SendingParts, newProducer: () => GaugeProducer) {
   const { meter, backend, store, log, shared = false } = parts;
-  const resources = resourcesOf(backend.resourceAttributes, store.instanceId, shared);
-  const channels = new Map<OtlpSignal, Channel>();
-  for (const signal of OTLP_SIGNALS) {
-    const destination = backend.destinations[signal];
-    if (destination) channels.set(signal, await openChannel(signal, destination, { record: meter.record, log }));
+  const resources = await resourcesOf(await meter.resource(), store.instanceId, shared);
+  const statuses: Record<string, SignalStatus> = {};
+  const closed = new AbortController();
+  const drainers: Pump[] = [];
+  const pushers: Pump[] = [];
+
+  function drain<Item extends OutboxItem>(queue: Item['queue'], send: Send<Item[]>): void {
+    drainers.push(startPump(drainRound(store, queue, send as Send<OutboxItem[]>), DRAIN_INTERVAL_MS, log));
   }
 
-  const pumps = QUEUES.flatMap((queue) => {
-    const channel = channels.get(queue === 'spans' ? 'traces' : queue);
-    return channel ? [startPump(drainRound(store, queue, channel, resources.process), DRAIN_INTERVAL_MS, log)] : [];
-  });
-  const channel = channels.get('metrics');
-  const pusher =
-    channel &&
-    startPump(pushRound({ meter, gauges, channel, resources, deltas: backend.deltas }), backend.intervalMs, log);
-  if (pusher) pumps.push(pusher);
+  async function push(send: Send<ResourceMetrics>): Promise<void> {
+    const gauges = newProducer();
+    // The last process may have left these series at 1, so they are owed a 0 if they clear before the first push.
+    await gauges.collect();
+    const round = pushRound({ meter, gauges, send, resources, deltas: backend.deltas });
+    pushers.push(startPump(round, backend.intervalMs, log));
+  }
+
+  for (const destination of Object.values(backend.destinations).filter((one) => one !== undefined)) {
+    const { signal, encoding } = destination;
+    const { status, sender } = createChannel(destination, meter.record, log, closed.signal);
+    statuses[signal] = status;
+    const forwarded = (items: ForwardItem[]) => forwardedRequest(items, encoding);
+    const spans = (items: SpanItem[]) => items.map(({ span }) => readableSpan(span, resources.process));
+    drain(signal, sender(bytesExporter, forwarded));
+    if (signal === 'traces') drain('spans', sender(spanExporter, spans));
+    if (signal === 'metrics') await push(sender(metricExporter, (metrics) => metrics));
+  }
+  if (backend.console) await push(async (metrics) => void new ConsoleMetricExporter().export(metrics, () => {}));
+  const pumps = [...drainers, ...pushers];
 
   return {
-    channels,
-    flush: (deadlineMs) => within(deadlineMs, () => pumps.map((pump) => pump.flush())),
-    async stop(deadlineMs) {
+    statuses,
+    flush: (deadlineMs: number) => within(deadlineMs, () => pumps.map((pump) => pump.flush())),
+    async stop(deadlineMs: number) {
       // A Job's alert depends on the last push, which must not wait behind one that is already out of date.
-      pusher?.cancelRound();
+      for (const pusher of pushers) pusher.cancelRound();
       await within(deadlineMs, (deadline) => pumps.map((pump) => pump.stop(deadline)));
-      for (const open of channels.values()) open.close();
+      closed.abort();
     },
   };
 }

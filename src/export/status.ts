@@ -1,6 +1,8 @@
 import type { OtlpSignal } from '../model/outbox.js';
-import type { Protocol } from './destination.js';
 import type { FailureClass } from './failure.js';
+
+export const PROTOCOLS = ['http/protobuf', 'http/json', 'grpc'] as const;
+export type Protocol = (typeof PROTOCOLS)[number];
 
 /** It is served as JSON, so it holds no header, path or reply: any of them may contain a credential. */
 export interface SignalStatus {

@@ -1,67 +1,55 @@
+// The SDK passes over a value that it cannot read, and exports without it. Here such a value stops the start.
 import { readFileSync } from 'node:fs';
+import { parseKeyPairsIntoRecord } from '@opentelemetry/core';
+import * as is from '../config/values.js';
 import { UserError } from '../model/errors.js';
 
 export type Env = Record<string, string | undefined>;
 
-/** A variable that is set. Its name travels with it, so that a complaint can say which one is wrong. */
-export interface Variable {
-  name: string;
-  value: string;
-}
-
 /** The longest delay that a timer takes. Past it, Node fires at once. */
 const MAX_TIMER_MS = 2 ** 31 - 1;
 
-/** The first of the names that is set. As the specification has it, an empty value is unset. */
-export function firstSet(env: Env, ...names: string[]): Variable | undefined {
-  return names.map((name) => ({ name, value: env[name]?.trim() ?? '' })).find(({ value }) => value !== '');
+/** As the specification has it, an empty value is unset. */
+export const firstSet = (env: Env, ...names: string[]) => names.find((name) => env[name]?.trim());
+
+export function read<T>(env: Env, kind: is.Kind<T>, ...names: string[]): T | undefined {
+  const name = firstSet(env, ...names);
+  const value = name === undefined ? undefined : kind.parse(env[name]);
+  if (name !== undefined && value === undefined) throw new UserError(`${name} must be ${kind.hint}`);
+  return value;
 }
 
-/** It never quotes the value, which may be a credential. */
-export function invalid({ name }: Variable, expected: string): UserError {
-  return new UserError(`${name} must be ${expected}`);
-}
+export const flag = is.oneOf(['true', 'false']);
 
-export function asChoice<T extends string>(variable: Variable | undefined, choices: readonly T[]): T | undefined {
-  if (!variable) return undefined;
-  const choice = choices.find((candidate) => candidate === variable.value.toLowerCase());
-  if (choice === undefined) throw invalid(variable, `one of ${choices.join(', ')}`);
-  return choice;
-}
+export const milliseconds = is.scalar(`a whole number of milliseconds from 1 to ${MAX_TIMER_MS}`, (text) => {
+  const ms = Number(text);
+  return Number.isInteger(ms) && ms > 0 && ms <= MAX_TIMER_MS ? ms : undefined;
+});
 
-export function asFlag(variable: Variable | undefined): boolean {
-  return asChoice(variable, ['true', 'false']) === 'true';
-}
+export const pairs = is.scalar('key=value pairs with commas between them, and with a literal % as %25', (text) => {
+  // To the SDK a semicolon ends the value.
+  const entries = text.replaceAll(';', '%3B').split(',');
+  const given = entries.filter((entry) => !/^([^=]+=)?\s*$/.test(entry));
+  const parsed = given.flatMap((entry) => Object.entries(parseKeyPairsIntoRecord(entry)));
+  return parsed.length === given.length ? parsed : undefined;
+});
 
-export function asMilliseconds(variable: Variable | undefined): number | undefined {
-  if (!variable) return undefined;
-  const ms = Number(variable.value);
-  if (Number.isInteger(ms) && ms > 0 && ms <= MAX_TIMER_MS) return ms;
-  throw invalid(variable, `a whole number of milliseconds from 1 to ${MAX_TIMER_MS}, such as 10000`);
-}
-
-export function asPairs(variable: Variable | undefined): [key: string, value: string][] {
-  if (!variable) return [];
-  const entries = variable.value.split(',').filter((entry) => entry.trim() !== '');
-  return entries.map((entry) => {
-    const [key = '', ...value] = entry.split('=');
-    if (key.trim() === '' || value.length === 0) throw invalid(variable, 'key=value pairs with commas between them');
-    try {
-      return [key.trim(), decodeURIComponent(value.join('=').trim())];
-    } catch {
-      throw invalid(variable, 'percent-encoded: write a literal % as %25');
-    }
-  });
-}
-
-export function asPemFile(variable: Variable | undefined): Buffer | undefined {
-  if (!variable) return undefined;
-  let pem: Buffer;
+export const pemFile = is.scalar('the path of a PEM file that can be read', (path) => {
   try {
-    pem = readFileSync(variable.value);
-  } catch (error) {
-    throw invalid(variable, `the path of a file that can be read (${(error as NodeJS.ErrnoException).code})`);
+    const pem = readFileSync(path);
+    return pem.includes('-----BEGIN ') ? pem : undefined;
+  } catch {
+    return undefined;
   }
-  if (!pem.includes('-----BEGIN ')) throw invalid(variable, 'the path of a PEM file');
-  return pem;
+});
+
+/** The SDK adds what it finds in the environment to what it is given, and so would add Claude Code's headers. */
+export function withEnv<T>(env: Env, construct: () => T): T {
+  const real = process.env;
+  process.env = env;
+  try {
+    return construct();
+  } finally {
+    process.env = real;
+  }
 }

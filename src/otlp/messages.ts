@@ -43,12 +43,28 @@ export function decodeResponse(
   encoding: Encoding,
   body: Uint8Array,
 ): { rejected: number; message: string } {
-  // Some backends answer a JSON request with no body at all.
-  const partial = body.length > 0 && parseMessage(messageType('Response'), encoding, body).partialSuccess;
+  let partial: unknown;
+  try {
+    partial = parseMessage(messageType('Response'), encoding, body).partialSuccess;
+  } catch {
+    // Several back ends acknowledge with no body, or with one that is not OTLP's.
+  }
   if (!isObject(partial)) return { rejected: 0, message: '' };
   const rejected = Number(partial[encoding === 'json' ? LAYOUTS[signal].rejected : 'rejected']);
   return {
     rejected: Math.max(rejected || 0, 0),
     message: typeof partial.errorMessage === 'string' ? partial.errorMessage : '',
   };
+}
+
+/** The wait that a gRPC status's RetryInfo asks for, if it has one that can be read. */
+export function retryDelayMs(status: unknown): number | undefined {
+  try {
+    const { details } = messageType('RpcStatus').decode(status as Buffer);
+    const info = details.find(({ typeUrl }: { typeUrl: string }) => typeUrl.endsWith('google.rpc.RetryInfo'));
+    const { seconds = 0, nanos = 0 } = messageType('RetryInfo').decode(info.value).retryDelay ?? {};
+    return seconds * 1000 + nanos / 1e6;
+  } catch {
+    return undefined;
+  }
 }

@@ -1,11 +1,10 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import type { Readable } from 'node:stream';
 import { createGunzip } from 'node:zlib';
-import type { Encoding } from '../otlp/encoding.js';
+import { type Encoding, MEDIA_TYPES } from '../otlp/encoding.js';
 import { type Lease, MIB } from './budget.js';
 import { Refusal } from './refusal.js';
 
-export const MEDIA_TYPES = { json: 'application/json', protobuf: 'application/x-protobuf' } as const;
 /** Each chunk is a trip to the thread pool, and zlib's default of 16 KiB makes four times as many. */
 const GUNZIP_CHUNK_BYTES = 64 * 1024;
 

@@ -9,7 +9,8 @@ import {
   type ServerHttp2Stream,
 } from 'node:http2';
 import type { Address } from '../config/address.js';
-import type { OtlpSignal } from '../model/outbox.js';
+import { OTLP_SIGNALS, type OtlpSignal } from '../model/outbox.js';
+import { GRPC_METHODS } from '../otlp/encoding.js';
 import { encodeResponse } from '../otlp/responses.js';
 import { createOriginCheck } from './access.js';
 import { isGzip } from './body.js';
@@ -18,11 +19,7 @@ import { type Listener, listen, REQUEST_TIMEOUT_MS } from './listen.js';
 import { Refusal } from './refusal.js';
 import type { Services } from './services.js';
 
-const METHODS = new Map<string | undefined, OtlpSignal>([
-  ['/opentelemetry.proto.collector.logs.v1.LogsService/Export', 'logs'],
-  ['/opentelemetry.proto.collector.metrics.v1.MetricsService/Export', 'metrics'],
-  ['/opentelemetry.proto.collector.trace.v1.TraceService/Export', 'traces'],
-]);
+const METHODS = new Map<string | undefined, OtlpSignal>(OTLP_SIGNALS.map((signal) => [GRPC_METHODS[signal], signal]));
 /** A flag for compression, then the message's length. */
 const PREFIX_BYTES = 5;
 /** The least that HTTP/2 recommends. */

@@ -1,10 +1,11 @@
 import { createServer } from 'node:http';
 import { createServer as createSecureServer } from 'node:https';
 import Fastify, { type FastifyReply, type FastifyRequest } from 'fastify';
+import { MEDIA_TYPES } from '../otlp/encoding.js';
 import { encodeStatus } from '../otlp/responses.js';
 import { createOriginCheck, type Scope } from './access.js';
 import { registerApiRoutes } from './api-routes.js';
-import { encodingOf, MEDIA_TYPES } from './body.js';
+import { encodingOf } from './body.js';
 import { registerIngestRoutes } from './ingest-routes.js';
 import type { IngestRoute } from './intake.js';
 import { HTTP_OPTIONS, type Listener, listen } from './listen.js';

@@ -1,7 +1,8 @@
 import type { FastifyInstance, FastifyReply } from 'fastify';
 import type { Change } from '../model/change.js';
+import { MEDIA_TYPES } from '../otlp/encoding.js';
 import { encodeResponse } from '../otlp/responses.js';
-import { MEDIA_TYPES, payloadOf } from './body.js';
+import { payloadOf } from './body.js';
 import { type Accepted, INGEST_ROUTES } from './intake.js';
 import { receiptOf } from './receipts.js';
 import type { Services } from './services.js';

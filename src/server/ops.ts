@@ -2,8 +2,8 @@
 import { createServer, type IncomingMessage } from 'node:http';
 import type { Address } from '../config/address.js';
 import { PROMETHEUS_CONTENT_TYPE } from '../export/exporting.js';
+import { MEDIA_TYPES } from '../otlp/encoding.js';
 import { createOriginCheck } from './access.js';
-import { MEDIA_TYPES } from './body.js';
 import { HTTP_OPTIONS, type Listener, listen } from './listen.js';
 import { Refusal } from './refusal.js';
 import type { Services } from './services.js';

@@ -149,12 +149,20 @@ test('of two replicas one exports the gauges, which stay the same series after a
   let leader = 'first';
   const leads = (name) => ({ leads: async () => leader === name });
   const env = { OTEL_RESOURCE_ATTRIBUTES: 'k8s.pod.name=first,deployment.environment.name=prod' };
-  const { backend, rig, push } = await startPushing(t, { shared: true, overrides: leads('first'), env });
+  const { backend, rig } = await startPushing(t, { shared: true, overrides: leads('first'), env });
   const second = await rig.startReplica({ overrides: leads('second') });
-  const resourceOf = (name) => lastPush(backend, name)[0]?.resource;
+  /** A gateway's gauges and counters have a resource each, and so a request each. */
+  let before = 0;
+  const pushed = (name) => pointsOf(backend.accepted('metrics').slice(before), name);
+  const resourceOf = (name) => pushed(name)[0]?.resource;
+  const pushAlone = async (exporting, name) => {
+    before = backend.accepted('metrics').length;
+    await exporting.flush(GENEROUS_MS);
+    return pushed(name);
+  };
   const pushBy = async (exporting) => {
     await Promise.all([rig.flush(), second.flush(GENEROUS_MS)]);
-    await exporting.flush(GENEROUS_MS);
+    await pushAlone(exporting);
     return { gauges: resourceOf(SESSIONS), counters: resourceOf('claude_code.health.transitions') };
   };
   await fail(rig, 'a');
@@ -169,11 +177,10 @@ test('of two replicas one exports the gauges, which stay the same series after a
   const ids = [ofLeader.gauges, ofLeader.counters, ofFollower.counters].map((one) => one['service.instance.id']);
   assert.equal(new Set(ids).size, 3);
 
-  assert.deepEqual(values(await push()), [1]);
+  assert.deepEqual(values(await pushAlone(rig.exporting, ATTENTION)), [1]);
   await rig.hook('a', 'UserPromptSubmit');
   leader = 'second';
-  await second.flush(GENEROUS_MS);
+  assert.deepEqual(values(await pushAlone(second, ATTENTION)), [0], "the old leader's series is cleared");
   assert.deepEqual(resourceOf(SESSIONS), ofLeader.gauges);
-  assert.deepEqual(values(lastPush(backend, ATTENTION)), [0], "the old leader's series is cleared");
-  assert.deepEqual(await push(SESSIONS), []);
+  assert.deepEqual(await pushAlone(rig.exporting, SESSIONS), []);
 });

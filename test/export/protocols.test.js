@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { eventually } from '../support/eventually.js';
 import { PROTOCOLS, startOtlpReceiver } from '../support/otlp-receiver.js';
 import { forwardedLog, GENEROUS_MS } from './helpers.js';
@@ -26,7 +27,7 @@ for (const protocol of PROTOCOLS) {
 
     test('spans, metrics and forwarded logs arrive, compressed, with the headers and the resource', async (t) => {
       const { backend, rig } = await start(t, {
-        OTEL_EXPORTER_OTLP_HEADERS: 'X-Key=a%20b',
+        OTEL_EXPORTER_OTLP_HEADERS: 'X-Key=a%20b;c=d,X-Empty=',
         OTEL_EXPORTER_OTLP_COMPRESSION: 'gzip',
         OTEL_SERVICE_NAME: 'agents',
         OTEL_RESOURCE_ATTRIBUTES: 'region=eu%2C1',
@@ -47,7 +48,7 @@ for (const protocol of PROTOCOLS) {
         assert.equal(resource['service.instance.id'], rig.store.instanceId);
       }
       for (const { headers, encoding } of backend.requests) {
-        assert.deepEqual([headers['x-key'], encoding], ['a b', protocol === 'http/json' ? 'json' : 'protobuf']);
+        assert.deepEqual([headers['x-key'], encoding], ['a b;c=d', protocol === 'http/json' ? 'json' : 'protobuf']);
         if (protocol !== 'grpc') assert.equal(headers['content-encoding'], 'gzip');
       }
     });
@@ -145,13 +146,48 @@ for (const protocol of PROTOCOLS) {
       assert.deepEqual(await outbox(), { queued: 0, exported: 0, dropped: 1 });
     });
 
-    test('a partial success is counted and not sent again', async (t) => {
-      const { backend, rig } = await start(t, TRACES_ONLY, { rejected: 1, message: 'too old' });
+    test('a partial success is not sent again, and is counted wherever the exporter lets it be seen', async (t) => {
+      const { backend, rig } = await start(t, { OTEL_METRICS_EXPORTER: 'none' }, { rejected: 1, message: 'too old' });
+      await begin(rig, 1);
+      await rig.store.enqueue(forwardedLog('a'));
+      await rig.flush();
+      await rig.flush();
+      assert.equal(backend.requests.length, 2);
+      const { sum } = await rig.scrape();
+      const refused = ['traces', 'logs'].map((signal) =>
+        sum('dropped_total', { what: `${signal}_refused_by_backend` }),
+      );
+      assert.deepEqual(refused, [protocol === 'grpc' ? 0 : 1, 1]);
+    });
+
+    test('a wait that is longer than the timeout is kept to, and shows in the status', async (t) => {
+      const faults = [{ status: 429, retryAfter: 2 }];
+      const { backend, rig } = await start(t, { ...TRACES_ONLY, OTEL_EXPORTER_OTLP_TIMEOUT: '1500' }, () =>
+        faults.shift(),
+      );
+      await begin(rig, 1);
+      await eventually(() => assert.equal(backend.spans().length, 1));
+      assert.ok(backend.requests[1].at - backend.requests[0].at >= 1950);
+      assert.equal(rig.exporting.status().traces.last_error.class, 'throttled');
+    });
+
+    test("the outbox alone retries: nothing more is sent after a stop, at the exporter's own time", async (t) => {
+      const { backend, rig } = await start(t, TRACES_ONLY, { status: 503, retryAfter: 1 });
+      await begin(rig, 1);
+      await eventually(() => assert.equal(rig.exporting.status().traces.failing, 'unavailable'));
+      await rig.exporting.stop(0);
+      await sleep(500);
+      const sent = backend.requests.length;
+      await sleep(1500);
+      assert.equal(backend.requests.length, sent);
+    });
+
+    test('exhaustion with no time to retry is final over gRPC alone, as the specification says', async (t) => {
+      const { rig, outbox } = await start(t, TRACES_ONLY, { status: 429 });
       await begin(rig, 1);
       await rig.flush();
-      await rig.flush();
-      assert.equal(backend.requests.length, 1);
-      assert.equal((await rig.scrape()).sum('dropped_total', { what: 'traces_refused_by_backend' }), 1);
+      const dropped = Number(protocol === 'grpc');
+      assert.deepEqual(await outbox(), { queued: 1 - dropped, exported: 0, dropped });
     });
 
     test("an acknowledgement counts even if its body is not OTLP's", async (t) => {

@@ -12,9 +12,9 @@ import { fakeLog, GENEROUS_MS, parseSamples } from './helpers.js';
 /** `overrides` replace methods of the store, to stand for a replica or a database that has gone. */
 export async function startRig(t, { env = {}, detail = 'full', maxAttentionSeries = 100, shared, overrides } = {}) {
   const log = fakeLog();
-  const meter = createMeter({ detail });
-  const { record } = meter;
   const backend = resolveBackend(env, [], log);
+  const meter = await createMeter({ detail, backend });
+  const { record } = meter;
   const limits = { maxSessions: 10_000, maxOutboxItems: 10_000 };
   const store = await openStore({ location: { sqlite: ':memory:' }, keyFingerprint: 'test', ...limits, record, log });
   const policy = { ...DEFAULT_POLICY, exportSpans: backend.takes('traces') };
@@ -26,7 +26,14 @@ export async function startRig(t, { env = {}, detail = 'full', maxAttentionSerie
   const started = [];
   /** Another process's exporter on the same database. */
   async function startReplica(options) {
-    const parts = { meter: createMeter({ detail }), backend, log, maxAttentionSeries, shared, ...options };
+    const parts = {
+      meter: await createMeter({ detail, backend }),
+      backend,
+      log,
+      maxAttentionSeries,
+      shared,
+      ...options,
+    };
     started.push(await startExporting({ ...parts, store: { ...store, ...options.overrides } }));
     return started.at(-1);
   }

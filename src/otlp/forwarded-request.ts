@@ -1,9 +1,10 @@
 import protobuf from 'protobufjs';
 import type { ForwardItem } from '../model/outbox.js';
-import { withBinaryIds } from '../otlp/json-form.js';
-import { outlineJson } from '../otlp/json-outline.js';
-import type { Pace } from '../otlp/pace.js';
-import { LAYOUTS, RESOURCE, SCOPE } from '../otlp/schema.js';
+import type { Encoding } from './encoding.js';
+import { withBinaryIds } from './json-form.js';
+import { outlineJson } from './json-outline.js';
+import { Pace } from './pace.js';
+import { LAYOUTS, RESOURCE, SCOPE } from './schema.js';
 
 /** The tags of the first and second field. Every signal nests alike: a description first, then a list. */
 const [FIRST, SECOND] = [0x0a, 0x12];
@@ -29,4 +30,16 @@ export async function forwardedProtobuf({ queue, json }: ForwardItem, pace: Pace
     writer.ldelim();
   }
   return writer.finish();
+}
+
+/** Joins export requests as one. Each is a single list, and in protobuf lists join by concatenation. */
+export async function forwardedRequest(items: ForwardItem[], encoding: Encoding): Promise<Uint8Array> {
+  if (encoding === 'json') {
+    const lists = items.map(({ json }) => json.slice(json.indexOf('[') + 1, json.lastIndexOf(']')));
+    return Buffer.from(`${items[0]?.json.split('[', 1)}[${lists.filter((list) => list !== '').join(',')}]}`);
+  }
+  const pace = new Pace();
+  const requests = [];
+  for (const item of items) requests.push(await forwardedProtobuf(item, pace));
+  return Buffer.concat(requests);
 }

@@ -1,0 +1,84 @@
+// The outbox owns back-off and the deadline for stopping, but an exporter retries by itself and cannot be cancelled.
+// So an attempt ends with its first failure, and an exporter that might go on is retired for a new one.
+import http from 'node:http';
+import https from 'node:https';
+import type { ExportResult } from '@opentelemetry/core';
+import type { Destination } from './destination.js';
+import { failureOf, failureOfStatus, isTransient, type Outcome } from './failure.js';
+import { withEnv } from './variables.js';
+
+/** A connection that a server or a NAT has quietly dropped would cost the next verdict a whole timeout. */
+const IDLE_MS = 4000;
+
+export interface Watch {
+  /** Ends the attempt that is under way. */
+  report(outcome: Outcome): void;
+  agent(): http.Agent;
+  retired: AbortSignal;
+}
+
+export type OpenExporter<T> = (
+  destination: Destination,
+  watch: Watch,
+) => { export(payload: T, done: (result: ExportResult) => void): void; shutdown(): Promise<void> };
+
+/** The HTTP exporters hide the statuses that they retry, Retry-After and partial success. Their agent sees all three. */
+function watchedAgent({ url, tls }: Destination, watch: Watch): http.Agent {
+  const agent = new (url.protocol === 'https:' ? https : http).Agent({ keepAlive: true, timeout: IDLE_MS, ...tls });
+  watch.retired.addEventListener('abort', () => agent.destroy());
+  const addRequest = Reflect.get(agent, 'addRequest').bind(agent);
+  return Object.assign(agent, {
+    addRequest(request: http.ClientRequest, options: unknown) {
+      const { report } = watch;
+      request.on('error', (error) => report(failureOf(error)));
+      request.on('response', (response) => {
+        const { statusCode = 0, headers } = response;
+        const after = headers['retry-after'] ?? '';
+        const waitMs = /^\d+$/.test(after) ? Number(after) * 1000 : Date.parse(after) - Date.now();
+        const chunks: Buffer[] = [];
+        response.on('data', (chunk) => chunks.push(chunk));
+        response.on('end', () => {
+          const reply = Buffer.concat(chunks);
+          report(
+            statusCode < 300
+              ? { reply }
+              : failureOfStatus(`${statusCode}`, `${reply}`, waitMs > 0 ? waitMs : undefined),
+          );
+        });
+      });
+      addRequest(request, options);
+    },
+  });
+}
+
+/** Sends one payload at a time, and rejects only if that cannot be serialised. */
+export function createSender<T>(destination: Destination, open: OpenExporter<T>, closed: AbortSignal) {
+  function connect() {
+    const life = new AbortController();
+    const watch: Watch = { report() {}, agent: () => watchedAgent(destination, watch), retired: life.signal };
+    const exporter = withEnv({}, () => open(destination, watch));
+    life.signal.addEventListener('abort', () => void exporter.shutdown());
+    return { exporter, watch, life };
+  }
+  let current = connect();
+  closed.addEventListener('abort', () => current.life.abort());
+
+  return async (payload: T, cancel: AbortSignal): Promise<Outcome> => {
+    if (cancel.aborted) return { class: 'timeout' };
+    if (current.watch.retired.aborted) current = connect();
+    const { exporter, watch, life } = current;
+    const giveUp = () => watch.report({ class: 'timeout' });
+    // The HTTP exporters time only silence, so a reply that trickles would never end.
+    const timer = setTimeout(giveUp, destination.timeoutMs);
+    cancel.addEventListener('abort', giveUp);
+    const outcome = await new Promise<Outcome>((resolve) => {
+      watch.report = resolve;
+      exporter.export(payload, ({ error }) => resolve(error ? failureOf(error) : {}));
+    }).finally(() => {
+      clearTimeout(timer);
+      cancel.removeEventListener('abort', giveUp);
+    });
+    if ('class' in outcome && isTransient(outcome)) life.abort();
+    return outcome;
+  };
+}
