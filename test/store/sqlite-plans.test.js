@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import Libsql from 'libsql';
+import { connect } from '#dist/store/sqlite/connection.js';
 import { tempDir } from '../support/cli.js';
 import { A, B, drainAll, ENDED, expire, linesFrom, openTestStore, put } from './steps.js';
 
@@ -29,4 +30,13 @@ test('no event, tick, page or collection of gauges reads or sorts all the sessio
     if (/FROM vitals_sessions\s+WHERE (tier|listed = 1 AND urgency =)/.test(sql))
       assert.doesNotMatch(plan, /TEMP B-TREE/, sql);
   }
+});
+
+test("translating a statement from PostgreSQL's dialect leaves its strings as they are", () => {
+  const { text } = connect(':memory:');
+  assert.equal(text(`SELECT json_extract('{"a":1}', '$.a')`, []), 1);
+  assert.equal(
+    text(`SELECT 'it''s $1 = ANY($1) FOR UPDATE ' || $1 WHERE 2 = ANY($2)`, ['x', [2]]),
+    "it's $1 = ANY($1) FOR UPDATE x",
+  );
 });

@@ -1,11 +1,26 @@
 import Libsql from 'libsql';
 import type { Parameter } from '../database.js';
 
-export type Connection = ReturnType<typeof connect>;
 type Value = Parameter | null;
+
+export interface Connection {
+  native: Libsql.Database;
+  transaction<T>(work: () => T): T;
+  /** Returns how many rows it changed. */
+  run(sql: string, values: readonly Value[]): number;
+  writes(): number;
+  text(sql: string, values: readonly Value[]): string | null;
+  query<T>(sql: string, values?: readonly Value[]): T[];
+}
 
 /** Takes statements in PostgreSQL's dialect. With one writer, its row locks have nothing to do here. */
 function translate(sql: string): string {
+  // Every other part is outside a string.
+  const parts = sql.split("'");
+  return parts.map((part, index) => (index % 2 === 0 ? translateCode(part) : part)).join("'");
+}
+
+function translateCode(sql: string): string {
   return sql
     .replaceAll(/= ANY\((\$\d+)\)/g, 'IN (SELECT value FROM json_each($1))')
     .replaceAll('= ANY(ARRAY(', 'IN (SELECT * FROM (')
@@ -16,7 +31,7 @@ function translate(sql: string): string {
 const bind = (values: readonly Value[]) =>
   values.map((value) => (Array.isArray(value) ? JSON.stringify(value) : value));
 
-export function connect(path: string) {
+export function connect(path: string): Connection {
   const native = new Libsql(path);
   /** Keyed by our own SQL, of which there is a fixed amount. */
   const statements = new Map<string, Libsql.Statement<unknown[]>>();
@@ -51,13 +66,12 @@ export function connect(path: string) {
   return {
     native,
     transaction,
-    /** Returns how many rows it changed. */
-    run(sql: string, values: readonly Value[]): number {
+    run(sql, values) {
       writes++;
       return prepared(sql).run(bind(values)).changes;
     },
     writes: () => writes,
-    text: (sql: string, values: readonly Value[]) => (prepared(sql).raw().get(bind(values)) as [string | null])[0],
+    text: (sql, values) => (prepared(sql).raw().get(bind(values)) as [string | null])[0],
     query<T>(sql: string, values: readonly Value[] = []): T[] {
       if (!/^\s*SELECT/.test(sql)) return transaction(() => prepared(sql).all(bind(values)) as T[]);
       return JSON.parse((prepared(sql, asOneRow).get(bind(values)) as { rows: string }).rows);
