@@ -30,7 +30,7 @@ export async function sql(url, text, values) {
 }
 
 /** A real PostgreSQL from PATH on a free loopback port, with its defaults but for `settings`. The caller must `close` it. */
-export async function startPostgres(settings = {}) {
+export async function startPostgres(settings = {}, certificate = undefined) {
   const user = serverUser();
   const dir = mkdtempSync(join(tmpdir(), 'vitals-postgres-'));
   if (user.uid) chownSync(dir, user.uid, user.gid);
@@ -50,6 +50,12 @@ export async function startPostgres(settings = {}) {
     '--no-sync',
   ];
   await promisify(execFile)('initdb', setUp, options);
+
+  for (const [name, text] of certificate ? Object.entries({ crt: certificate.cert, key: certificate.key }) : []) {
+    const file = join(dir, 'data', `server.${name}`);
+    writeFileSync(file, text, { mode: 0o600 });
+    if (user.uid) chownSync(file, user.uid, user.gid);
+  }
 
   const port = await freePort();
   const urlOf = (database) => `postgres://vitals:${PASSWORD}@127.0.0.1:${port}/${database}`;

@@ -39,6 +39,10 @@ export function clientConfig(url: string): pg.ClientConfig {
 export function causeOf(error: unknown): string {
   const { message, code } = error as NodeJS.ErrnoException;
   if (code === 'ERR_INVALID_URL') return 'it is not a valid URL. Percent-encode any /, #, ? or % in the password';
+  if (/CERT|SIGNATURE/.test(code ?? '')) {
+    // Unlike psql, the driver checks the certificate under sslmode=require too.
+    return `${message}. Name its issuer with sslrootcert=FILE in the URL, or encrypt without checking with sslmode=no-verify`;
+  }
   return message || code || 'unknown error';
 }
 
