@@ -37,8 +37,8 @@ function parse(path: string, text: string): ClaudeSettings {
   let settings: unknown;
   try {
     settings = json.trim() ? JSON.parse(json) : {};
-  } catch (error) {
-    throw new UserError(`${path}, ${jsonFault(json, error as Error)}. Mend it and try again.`);
+  } catch {
+    throw new UserError(`${path}, ${jsonFault(json)}. Mend it and try again.`);
   }
   if (!isObject(settings)) throw new UserError(`${path} must hold a JSON object`);
   for (const key of ['env', 'hooks']) {
