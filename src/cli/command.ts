@@ -1,5 +1,5 @@
 import { Command, Option } from 'commander';
-import type { Connection } from '../client/api.js';
+import { baseUrl, type Connection } from '../client/api.js';
 import { DEFAULT_HTTP_ADDR, formatAddress, parseAddress, reachable } from '../config/address.js';
 import { UserError } from '../model/errors.js';
 
@@ -20,7 +20,7 @@ export function urlOption(): Option {
   return new Option('--url <url>', `the sidecar (default: VITALS_URL, else http://${DEFAULT_HTTP_ADDR})`);
 }
 
-/** What `createApi` needs. Of a list of tokens, a client sends the first. */
+/** What `createClient` needs. Of a list of tokens, a client sends the first. */
 export function connectionOf(options: { url?: string }, env: NodeJS.ProcessEnv = process.env): Connection {
   const first = (list = '') => list.match(/[^\s,]+/)?.[0];
   return {
@@ -38,10 +38,5 @@ function urlOf(flag: string | undefined, env: NodeJS.ProcessEnv): string {
     if (!address) throw new UserError(`VITALS_HTTP_ADDR must be HOST:PORT, such as ${DEFAULT_HTTP_ADDR}`);
     return `${env.VITALS_TLS_CERT ? 'https' : 'http'}://${formatAddress(reachable(address))}`;
   }
-  const url = URL.canParse(written) ? new URL(written) : undefined;
-  if (!url || !/^https?:$/.test(url.protocol) || url.username || url.password || url.search) {
-    const origin = flag ? '--url' : 'VITALS_URL';
-    throw new UserError(`${origin} must be a URL such as http://${DEFAULT_HTTP_ADDR}, with no password or query`);
-  }
-  return url.origin + url.pathname.replace(/\/+$/, '');
+  return baseUrl(written, flag ? '--url' : 'VITALS_URL');
 }

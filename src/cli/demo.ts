@@ -1,4 +1,4 @@
-import { createApi } from '../client/api.js';
+import { createClient } from '../client/api.js';
 import { DEMO_LIFETIME, type Played, playDemo } from '../client/demo/play.js';
 import { connectionOf, createCommand, urlOption } from './command.js';
 
@@ -18,7 +18,7 @@ export async function main(args: string[]): Promise<void> {
     )
     .parse(args, { from: 'user' })
     .opts();
-  const api = createApi(connectionOf(options));
+  const api = createClient(connectionOf(options));
   await api.info();
 
   console.log('Playing a session for each state…\n');

@@ -1,4 +1,4 @@
-import { createApi } from '../client/api.js';
+import { createClient } from '../client/api.js';
 import { readConfigured } from '../client/doctor/configured.js';
 import { examine } from '../client/doctor/examine.js';
 import { formatReport } from '../client/doctor/report.js';
@@ -24,7 +24,7 @@ export async function main(args: string[]): Promise<void> {
     .opts<ClaudeOptions & { timeout?: number; json?: boolean }>();
 
   const configured = readConfigured(options.settings, options.managedDir);
-  const api = createApi(sidecarOf(options, { url: configured.url, token: configured.env.VITALS_TOKEN }));
+  const api = createClient(sidecarOf(options, { url: configured.url, token: configured.env.VITALS_TOKEN }));
   const version = options.claudeVersion ?? (await probeClaudeVersion());
   const report = await examine(api, configured, version, options.timeout ?? TIMEOUT_MS);
   console.log(options.json ? printableJson(report) : formatReport(report));

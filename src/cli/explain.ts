@@ -1,4 +1,4 @@
-import { createApi } from '../client/api.js';
+import { createClient } from '../client/api.js';
 import { printableJson } from '../client/printable.js';
 import { UserError } from '../model/errors.js';
 import { connectionOf, createCommand, urlOption } from './command.js';
@@ -14,7 +14,7 @@ export async function main(args: string[]): Promise<void> {
     .parse(args, { from: 'user' });
   const options = command.opts();
   const id: string = command.processedArgs[0].trim();
-  const api = createApi(connectionOf(options));
+  const api = createClient(connectionOf(options));
 
   // A raw id may look like a hash, so it is tried as one first, in a body: proxies log URLs.
   const session = (await api.lookup(id)) ?? (HASH_OR_PREFIX.test(id) ? await api.session(id) : undefined);

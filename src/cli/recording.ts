@@ -24,15 +24,24 @@ export function parseTime(value: unknown): number | undefined {
 }
 
 export async function readRecording(file: string): Promise<RecordedRequest[]> {
-  const lines = (await readText(file)).split(/\r\n?|\n/);
-  return lines.flatMap((line, index) => (line.trim() === '' ? [] : requestIn(line, `${file}, line ${index + 1}`)));
+  return parseRecording(await readText(file), file);
 }
 
-function requestIn(line: string, place: string): RecordedRequest | [] {
+/** Takes the whole text, or its lines, each as text or already parsed. */
+export function parseRecording(recording: string | Iterable<string | object>, name: string): RecordedRequest[] {
+  const lines = typeof recording === 'string' ? recording.split(/\r\n?|\n/) : [...recording];
+  return lines.flatMap((line, index) => {
+    // Trimming also takes off a byte order mark.
+    const given = typeof line === 'string' ? line.trim() : line;
+    return given === '' ? [] : requestIn(given, `${name}, line ${index + 1}`);
+  });
+}
+
+function requestIn(line: string | object, place: string): RecordedRequest | [] {
   const fault = (message: string) => new UserError(`${place}: ${message}`);
   let entry: Record<string, unknown>;
   try {
-    entry = Object(JSON.parse(line));
+    entry = Object(typeof line === 'string' ? JSON.parse(line) : line);
   } catch {
     // The parser's own message quotes the line, which may hold a prompt.
     throw fault('not valid JSON; a recording has one JSON object on each line');

@@ -1,4 +1,4 @@
-import { createApi } from '../client/api.js';
+import { createClient } from '../client/api.js';
 import { printableJson } from '../client/printable.js';
 import * as is from '../config/values.js';
 import { UserError } from '../model/errors.js';
@@ -35,14 +35,14 @@ export async function main(args: string[]): Promise<void> {
     .option('--json', 'print {"sessions": [...]}, as GET /v1/sessions does')
     .parse(args, { from: 'user' })
     .opts();
-  const api = createApi(connectionOf(options));
+  const api = createClient(connectionOf(options));
   const limit: number = options.limit ?? (options.json ? Number.POSITIVE_INFINITY : TABLE_ROWS);
 
   // A session whose state changes between two pages may be on both.
   const found = new Map<string, SessionView>();
   let cursor: string | undefined;
   do {
-    const page = await api.sessions({ states: options.state, limit: Math.min(limit - found.size, PAGE_SIZE), cursor });
+    const page = await api.sessions({ state: options.state, limit: Math.min(limit - found.size, PAGE_SIZE), cursor });
     if (!Array.isArray(page.sessions)) throw new UserError(`${api.url} answers, but it is not Claude Vitals`);
     for (const session of page.sessions) found.set(session.id, session);
     cursor = page.next_cursor;

@@ -1,4 +1,4 @@
-import { createApi } from '../client/api.js';
+import { createClient } from '../client/api.js';
 import { hasFailed } from '../client/checks/check.js';
 import { describeWithOutput } from '../client/checks/describe.js';
 import { withoutSecrets } from '../client/checks/environment.js';
@@ -33,7 +33,9 @@ async function asStep(args: string[]): Promise<number> {
   const options = parse(args);
   const workspace = { dir: process.cwd(), env: withoutSecrets(process.env) };
   const checks = await loadChecks(options, workspace);
-  const reporter = options.sessionId ? createReporter(createApi(connectionOf(options)), options.sessionId) : undefined;
+  const reporter = options.sessionId
+    ? createReporter(createClient(connectionOf(options)), options.sessionId)
+    : undefined;
   const cancel = catchInterruptions();
 
   await reporter?.declare(declarationOf(checks));
@@ -51,7 +53,7 @@ async function asHook(args: string[]): Promise<string[]> {
   const options = parse(args);
   // The hook starts wherever the agent last changed directory to.
   const workspace = { dir: process.env.CLAUDE_PROJECT_DIR || process.cwd(), env: withoutSecrets(process.env) };
-  return verifyAsHook(options, workspace, createApi(connectionOf(options)), catchInterruptions());
+  return verifyAsHook(options, workspace, createClient(connectionOf(options)), catchInterruptions());
 }
 
 export async function main(args: string[]): Promise<void> {

@@ -1,117 +1,85 @@
-import type { ExportingStatus } from '../export/status.js';
+import { EventSourceParserStream } from 'eventsource-parser/stream';
+import { DEFAULT_HTTP_ADDR } from '../config/address.js';
+import type { HookReply, Info, Reply, Routes, RunRequest, SessionsQuery, StreamEvent } from '../model/api.js';
 import { UserError } from '../model/errors.js';
-import type { Labels } from '../model/events.js';
 import type { OtlpSignal } from '../model/outbox.js';
-import type { Sources } from '../model/policy.js';
-import type { State } from '../model/states.js';
-import type { ReceiptView, SessionDetailView, SessionsView, StreamEvents } from '../model/view.js';
 import { ApiError, createSender } from './request.js';
 
-export { ApiError };
+export { ApiError, type Info, type RunRequest, type StreamEvent };
 
 export interface Connection {
+  /** The sidecar, such as http://127.0.0.1:4318. */
   url: string;
+  /** Serves for every route, unless one of the two below is given. */
   token?: string;
   outcomeToken?: string;
   readToken?: string;
 }
 
-/** Durations are text such as "15m", or a number of seconds. */
-export interface RunRequest {
-  session_id: string;
-  checks?: string[];
-  owner?: string;
-  labels?: Labels;
-  attended?: boolean;
-  sources?: Sources;
-  budget_usd?: number;
-  traceparent?: string;
-  new_attempt?: boolean;
-  stall_after?: string | number;
-  background_stall_after?: string | number;
-  wait_deadline?: string | number;
-  result_grace?: string | number;
-  expire_after?: string | number;
-}
+export type Api = ReturnType<typeof createClient>;
+type Body<Name extends keyof Routes> = Routes[Name] extends { body: infer T } ? T : never;
 
-export interface OutcomeRequest {
-  session_id: string;
-  check: string;
-  exit_code: number;
-  digest?: string;
-  observed_at?: string;
-  duration_ms?: number;
-}
-
-export interface Acknowledgement {
-  /** The hashed id. */
-  id: string;
-  receipt: string;
-}
-
-export interface Info {
-  name: 'claude-vitals';
-  version: string;
-  manifest_version: number;
-  instance_id: string;
-  sources: Sources;
-  forward: OtlpSignal[];
-  budget_enforce: boolean;
-  export: ExportingStatus;
-}
-
-export type StreamEvent = { [E in keyof StreamEvents]: { event: E; data: StreamEvents[E] } }[keyof StreamEvents];
-export type Api = ReturnType<typeof createApi>;
-
-/** Every call rejects with an `ApiError` when the sidecar is unreachable or refuses. */
-export function createApi({ url, token, outcomeToken, readToken }: Connection) {
+/** Every call rejects when the sidecar is unreachable or refuses. A refusal's error has its `status` and `code`. */
+export function createClient({ url: given, token, outcomeToken, readToken }: Connection) {
+  const url = baseUrl(given, 'url');
   const { send, json } = createSender(url);
   const reading = readToken ?? token;
   const reporting = outcomeToken ?? token;
   const any = token ?? outcomeToken ?? readToken;
 
-  return {
-    url,
-
+  const methods = {
     async info(): Promise<Info> {
       const info = await json<Info>('/v1/info', { token: any });
       if (info.name !== 'claude-vitals') throw new UserError(`${url} answers, but it is not Claude Vitals`);
       return info;
     },
 
-    async hook(body: object): Promise<{ reply: object; receipt: string | null }> {
+    /** `reply` is what Claude Code should be given as the hook's output. */
+    async hook(body: object): Promise<{ reply: HookReply; receipt: string | null }> {
       const response = await send('/v1/hooks', { token, body });
-      return { reply: (await response.json()) as object, receipt: response.headers.get('vitals-receipt') };
+      return { reply: (await response.json()) as HookReply, receipt: response.headers.get('vitals-receipt') };
     },
 
     /** Sends an export request in OTLP's JSON encoding. */
     otlp: (signal: OtlpSignal, body: object) => json<object>(`/v1/${signal}`, { token, body }),
-    registerRun: (body: RunRequest) => json<Acknowledgement>('/v1/runs', { token: reporting, body }),
-    reportExit: (body: { session_id: string; exit_code: number }) =>
-      json<Acknowledgement>('/v1/runs/exit', { token: reporting, body }),
-    reportOutcome: (body: OutcomeRequest) => json<Acknowledgement>('/v1/outcomes', { token: reporting, body }),
-    flush: () => json<{ export: ExportingStatus }>('/v1/flush', { token: reporting, body: {} }),
+    registerRun: (body: Body<'registerRun'>) => json<Reply<'registerRun'>>('/v1/runs', { token: reporting, body }),
+    reportExit: (body: Body<'reportExit'>) => json<Reply<'reportExit'>>('/v1/runs/exit', { token: reporting, body }),
+    reportOutcome: (body: Body<'reportOutcome'>) =>
+      json<Reply<'reportOutcome'>>('/v1/outcomes', { token: reporting, body }),
+    flush: () => json<Reply<'flush'>>('/v1/flush', { token: reporting, body: {} }),
 
-    sessions({ states = [], limit, cursor }: { states?: State[]; limit?: number; cursor?: string } = {}) {
-      const query = Object.entries({ state: states.join(','), limit: String(limit ?? ''), cursor: cursor ?? '' });
-      const search = new URLSearchParams(query.filter(([, value]) => value !== ''));
-      return json<SessionsView>(`/v1/sessions?${search}`, { token: reading });
-    },
-
+    sessions: (query: SessionsQuery = {}) =>
+      json<Reply<'sessions'>>(`/v1/sessions?${searchOf(query)}`, { token: reading }),
     /** By the hash or a prefix of it. Needs the read token. */
     session: (id: string) =>
-      orAbsent(json<SessionDetailView>(`/v1/sessions/${encodeURIComponent(id)}`, { token: reading })),
+      orAbsent(json<Reply<'session'>>(`/v1/sessions/${encodeURIComponent(id)}`, { token: reading })),
     /** By the raw id. Any token will do, since the id proves that the session is the caller's. */
     lookup: (rawId: string) =>
-      orAbsent(json<SessionDetailView>('/v1/sessions/lookup', { token: any, body: { session_id: rawId } })),
+      orAbsent(json<Reply<'lookup'>>('/v1/sessions/lookup', { token: any, body: { session_id: rawId } })),
     receipt: (receipt: string) =>
-      orAbsent(json<ReceiptView>(`/v1/receipts/${encodeURIComponent(receipt)}`, { token: any })),
+      orAbsent(json<Reply<'receipt'>>(`/v1/receipts/${encodeURIComponent(receipt)}`, { token: any })),
 
-    /** Resolves once connected. Aborting `signal` makes the iteration throw. */
-    async stream(signal: AbortSignal): Promise<AsyncIterable<StreamEvent>> {
+    /** Resolves once connected. Leaving the loop hangs up. So does aborting `signal`, which makes the loop throw. */
+    async stream(signal: AbortSignal = new AbortController().signal): Promise<AsyncIterable<StreamEvent>> {
       return streamEvents(await send('/v1/stream', { token: reading, signal }));
     },
-  };
+  } satisfies Record<keyof Routes, unknown>;
+  return { url, ...methods };
+}
+
+/** `origin` names the setting in the complaint. */
+export function baseUrl(written: string, origin: string): string {
+  const url = URL.canParse(written) ? new URL(written) : undefined;
+  if (!url || !/^https?:$/.test(url.protocol) || url.username || url.password || url.search) {
+    throw new UserError(`${origin} must be a URL such as http://${DEFAULT_HTTP_ADDR}, with no password or query`);
+  }
+  return url.origin + url.pathname.replace(/\/+$/, '');
+}
+
+/** A list is written with commas. */
+function searchOf(query: object): URLSearchParams {
+  const written = Object.entries(query).map(([name, value]): [string, string] => [name, String(value ?? '')]);
+  return new URLSearchParams(written.filter(([, value]) => value !== ''));
 }
 
 /** Only our own 404 means that the thing is absent: another program's says that we are at the wrong address. */
@@ -123,13 +91,6 @@ function orAbsent<T>(reply: Promise<T>): Promise<T | undefined> {
 }
 
 async function* streamEvents({ body }: Response): AsyncIterable<StreamEvent> {
-  let pending = '';
-  for await (const text of body?.pipeThrough(new TextDecoderStream()) ?? []) {
-    const blocks = (pending + text).split('\n\n');
-    pending = blocks.pop() ?? '';
-    for (const block of blocks) {
-      const [event, data] = [/^event: ?(.*)$/m, /^data: ?(.*)$/m].map((field) => field.exec(block)?.[1]);
-      if (event && data) yield { event, data: JSON.parse(data) } as StreamEvent;
-    }
-  }
+  const messages = body?.pipeThrough(new TextDecoderStream()).pipeThrough(new EventSourceParserStream());
+  for await (const { event, data, id } of messages ?? []) yield { event, data: JSON.parse(data), id } as StreamEvent;
 }

@@ -1,4 +1,5 @@
 // Every setting. `stall_after` here is also the flag --stall-after and the variable VITALS_STALL_AFTER.
+import type { Labels } from '../model/events.js';
 import { OTLP_SIGNALS } from '../model/outbox.js';
 import { DEFAULT_POLICY as POLICY } from '../model/policy.js';
 import { DEFAULT_HTTP_ADDR } from './address.js';
@@ -94,6 +95,20 @@ export type SettingName = keyof Schema;
 export type Settings = {
   [N in SettingName]: NonNullable<ReturnType<Schema[N]['kind']['parse']>> | Extract<Schema[N]['byDefault'], undefined>;
 };
+
+/** The form of a setting in a program: as in the file, where a number is a number and a list is a list. */
+type Given<T> = T extends string | boolean
+  ? T
+  : T extends number
+    ? number | string
+    : T extends readonly (infer Item)[]
+      ? readonly Given<Item>[]
+      : T extends Labels
+        ? Labels
+        : string;
+export type GivenSettings = { [Name in SettingName]?: Given<NonNullable<Settings[Name]>> };
+
+export type JudgingName = keyof typeof JUDGING;
 
 export const SETTING_NAMES = Object.keys(SCHEMA) as SettingName[];
 export const JUDGING_NAMES = Object.keys(JUDGING) as SettingName[];

@@ -1,14 +1,23 @@
 import { UserError } from '../model/errors.js';
 import type { Policy } from '../model/policy.js';
-import { SCHEMA, SETTING_NAMES, type SettingName, type Settings, variableOf } from './schema.js';
-import { type Flags, fromFile, fromFlags, fromVariables } from './sources.js';
+import { type GivenSettings, SCHEMA, SETTING_NAMES, type SettingName, type Settings, variableOf } from './schema.js';
+import { type Flags, fromFile, fromFlags, fromProgram, fromVariables, type Written } from './sources.js';
 
 export type { Flags, Settings };
 
 /** Flags win over variables, and variables over the file. Flags are text, keyed as in the file: `{ ops_addr: 'off' }`. */
-export async function loadSettings(env: NodeJS.ProcessEnv, flags: Flags = {}): Promise<Settings> {
-  const file = flags.config || env.VITALS_CONFIG;
-  const written = new Map([...(file ? await fromFile(file) : []), ...fromVariables(env), ...fromFlags(flags)]);
+export function loadSettings(env: NodeJS.ProcessEnv, flags: Flags = {}): Promise<Settings> {
+  return settle(env, fromFlags(flags), flags.config);
+}
+
+/** What a program gives stands in the place of flags. */
+export async function loadGivenSettings(env: NodeJS.ProcessEnv, given: GivenSettings): Promise<Settings> {
+  return settle(env, fromProgram(given));
+}
+
+async function settle(env: NodeJS.ProcessEnv, first: Written, config?: string): Promise<Settings> {
+  const file = config || env.VITALS_CONFIG;
+  const written = new Map([...(file ? await fromFile(file) : []), ...fromVariables(env), ...first]);
   const originOf = (name: SettingName) => written.get(name)?.origin ?? variableOf(name);
 
   const faults: string[] = [];

@@ -1,7 +1,7 @@
 // Reads each source of settings as text, and refuses a name that is no setting.
 import { readFile } from 'node:fs/promises';
 import { UserError } from '../model/errors.js';
-import { flagOf, SETTING_NAMES, type SettingName, variableOf } from './schema.js';
+import { flagOf, type GivenSettings, SETTING_NAMES, type SettingName, variableOf } from './schema.js';
 
 /** `origin` is the name as the person wrote it, and where. */
 export type Written = Map<SettingName, { value: unknown; origin: string }>;
@@ -32,6 +32,16 @@ const isUnset = (value: unknown) =>
 export function fromFlags(flags: Flags): Written {
   const given = SETTING_NAMES.filter((name) => !isUnset(flags[name]));
   return new Map(given.map((name) => [name, { value: flags[name], origin: flagOf(name) }]));
+}
+
+export function fromProgram(given: GivenSettings): Written {
+  const written: Written = new Map();
+  for (const [origin, value] of Object.entries(given)) {
+    const name = SETTING_NAMES.find((candidate) => candidate === origin);
+    if (!name) throw unknown(origin, origin, String);
+    if (!isUnset(value)) written.set(name, { value: typeof value === 'object' ? value : String(value), origin });
+  }
+  return written;
 }
 
 export function fromVariables(env: NodeJS.ProcessEnv): Written {

@@ -1,10 +1,10 @@
 import { dropped, type Recorder } from '../model/catalogue.js';
+import type { SignalStatus } from '../model/export-status.js';
 import type { Logger } from '../model/logger.js';
 import { decodeResponse } from '../otlp/messages.js';
 import type { Destination } from './destination.js';
 import { ADVICE, type Failure, namesTemporality, type Outcome } from './failure.js';
 import { createSender, type OpenExporter } from './sender.js';
-import type { SignalStatus } from './status.js';
 
 /** A lasting fault is repeated in the log this often, and no oftener however the backend flaps. */
 const LOG_EVERY_MS = 600_000;

@@ -1,9 +1,9 @@
 import { createSecureContext } from 'node:tls';
 import * as is from '../config/values.js';
 import { UserError } from '../model/errors.js';
+import { PROTOCOLS, type Protocol } from '../model/export-status.js';
 import type { OtlpSignal } from '../model/outbox.js';
 import type { Encoding } from '../otlp/encoding.js';
-import { PROTOCOLS, type Protocol } from './status.js';
 import { type Env, firstSet, flag, milliseconds, pairs, pemFile, read } from './variables.js';
 
 export const PREFIX = 'OTEL_EXPORTER_OTLP_';

@@ -1,7 +1,7 @@
+import type { ExportingStatus } from '../model/export-status.js';
 import type { OtlpSignal } from '../model/outbox.js';
 import { createGauges } from './gauges.js';
 import type { SendingParts } from './sending.js';
-import type { ExportingStatus } from './status.js';
 
 export const PROMETHEUS_CONTENT_TYPE = 'text/plain; version=0.0.4; charset=utf-8';
 

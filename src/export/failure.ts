@@ -1,7 +1,8 @@
+import type { FailureClass } from '../model/export-status.js';
 import { retryDelayMs } from '../otlp/messages.js';
 
 /** Each way in which an export fails, with what an operator can do about it. */
-export const ADVICE = {
+export const ADVICE: Record<FailureClass, string> = {
   unreachable: 'the backend cannot be reached: check the endpoint, its protocol and its certificate',
   timeout: 'the backend did not answer within OTEL_EXPORTER_OTLP_TIMEOUT',
   unavailable: 'the backend is unavailable for now',
@@ -17,8 +18,7 @@ export const ADVICE = {
     'the backend refuses delta sums: give their sender OTEL_EXPORTER_OTLP_METRICS_TEMPORALITY_PREFERENCE=cumulative',
   unreadable: 'an item in the outbox is damaged, and is dropped',
   partly_refused: 'the backend took the request, but refused some of its records',
-} as const;
-export type FailureClass = keyof typeof ADVICE;
+};
 
 /** It holds none of the backend's own words, which may repeat a credential. */
 export interface Failure {

@@ -1,5 +1,6 @@
 import { once } from 'node:events';
 import { ConsoleMetricExporter, type ResourceMetrics } from '@opentelemetry/sdk-metrics';
+import type { SignalStatus } from '../model/export-status.js';
 import type { Logger } from '../model/logger.js';
 import type { ForwardItem, OutboxItem, SpanItem } from '../model/outbox.js';
 import { forwardedRequest } from '../otlp/forwarded-request.js';
@@ -14,7 +15,6 @@ import { type Pump, startPump } from './pump.js';
 import { pushRound } from './pusher.js';
 import { readableSpan } from './readable-span.js';
 import { resourcesOf } from './resources.js';
-import type { SignalStatus } from './status.js';
 
 export interface SendingParts {
   meter: Meter;

@@ -1,10 +1,11 @@
 import type { FastifyInstance, RouteShorthandOptions } from 'fastify';
 import { VERSION } from '../config/version.js';
 import { detailOf, viewOf } from '../health/view.js';
+import type { Reply, SessionsQuery } from '../model/api.js';
 import type { SessionId } from '../model/events.js';
 import { MANIFEST_VERSION } from '../model/manifest.js';
 import { STATES, type State } from '../model/states.js';
-import type { SessionDetailView, SessionsView } from '../model/view.js';
+import type { SessionDetailView } from '../model/view.js';
 import { rawId } from '../normalize/allowlist.js';
 import type { ListQuery, Store } from '../store/store.js';
 import type { Scope } from './access.js';
@@ -23,7 +24,7 @@ const MAX_PAGE = 1000;
 const FLUSH_DEADLINE_MS = 5000;
 const ID_DIGITS = 32;
 
-type Query = Record<string, string | string[] | undefined>;
+type Query = Partial<Record<keyof SessionsQuery, string | string[]>>;
 
 export function registerApiRoutes(app: FastifyInstance, services: Services): void {
   const { settings, store, exporting, hasher, senderOf } = services;
@@ -35,7 +36,7 @@ export function registerApiRoutes(app: FastifyInstance, services: Services): voi
       senderOf?.(raw.socket.remoteAddress, headers['x-forwarded-for']).admitRequest(),
   });
 
-  app.get<{ Querystring: Query }>('/v1/sessions', async ({ query }): Promise<SessionsView> => {
+  app.get<{ Querystring: Query }>('/v1/sessions', async ({ query }): Promise<Reply<'sessions'>> => {
     const { sessions, nextCursor } = await store.list(listQueryOf(query));
     return { sessions: sessions.map((session) => viewOf(session)), next_cursor: nextCursor };
   });
@@ -56,18 +57,22 @@ export function registerApiRoutes(app: FastifyInstance, services: Services): voi
     readReceipt(services, params.receipt),
   );
 
-  app.get('/v1/info', forSenders('any'), async () => ({
-    name: 'claude-vitals',
-    version: VERSION,
-    manifest_version: MANIFEST_VERSION,
-    instance_id: store.instanceId,
-    sources: settings.sources,
-    forward: settings.forward,
-    budget_enforce: settings.budget_enforce,
-    export: exporting.status(),
-  }));
+  app.get(
+    '/v1/info',
+    forSenders('any'),
+    async (): Promise<Reply<'info'>> => ({
+      name: 'claude-vitals',
+      version: VERSION,
+      manifest_version: MANIFEST_VERSION,
+      instance_id: store.instanceId,
+      sources: settings.sources,
+      forward: settings.forward,
+      budget_enforce: settings.budget_enforce,
+      export: exporting.status(),
+    }),
+  );
 
-  app.post('/v1/flush', forSenders('outcome'), async () => {
+  app.post('/v1/flush', forSenders('outcome'), async (): Promise<Reply<'flush'>> => {
     await exporting.flush(FLUSH_DEADLINE_MS);
     return { export: exporting.status() };
   });

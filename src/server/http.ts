@@ -1,6 +1,7 @@
 import { createServer } from 'node:http';
 import { createServer as createSecureServer } from 'node:https';
 import Fastify, { type FastifyReply, type FastifyRequest } from 'fastify';
+import type { ErrorReply } from '../model/api.js';
 import { MEDIA_TYPES } from '../otlp/encoding.js';
 import { encodeStatus } from '../otlp/responses.js';
 import { createOriginCheck, type Scope } from './access.js';
@@ -44,7 +45,7 @@ export async function startHttp(services: Services): Promise<Listener> {
       const encoding = encodingOf(request.headers['content-type']) ?? 'json';
       reply.type(MEDIA_TYPES[encoding]).send(encodeStatus(encoding, status.grpc, message));
     } else {
-      reply.send({ error: code, message });
+      reply.send({ error: code, message } satisfies ErrorReply);
     }
   }
 

@@ -1,4 +1,5 @@
 import type { FastifyInstance, FastifyReply } from 'fastify';
+import type { Acknowledgement, HookReply } from '../model/api.js';
 import type { Change } from '../model/change.js';
 import { MEDIA_TYPES } from '../otlp/encoding.js';
 import { encodeResponse } from '../otlp/responses.js';
@@ -19,7 +20,11 @@ export function registerIngestRoutes(app: FastifyInstance, { intake, senderOf }:
   }
 }
 
-function acknowledge(reply: FastifyReply, { lastChange: change }: Accepted, source: 'hooks' | 'runs'): object {
+function acknowledge(
+  reply: FastifyReply,
+  { lastChange: change }: Accepted,
+  source: 'hooks' | 'runs',
+): Acknowledgement | HookReply {
   if (!change?.session) throw new Error('an accepted event left no session');
   const receipt = receiptOf(change.session);
   reply.header('vitals-receipt', receipt);
@@ -29,7 +34,7 @@ function acknowledge(reply: FastifyReply, { lastChange: change }: Accepted, sour
 }
 
 /** `continue: false` alone stops the agent only after the tool has run, so the tool is denied as well. */
-function breakerReply({ costUsd, budgetUsd }: NonNullable<Change['denial']>): object {
+function breakerReply({ costUsd, budgetUsd }: NonNullable<Change['denial']>): HookReply {
   const dollars = new Intl.NumberFormat('en-US', { style: 'currency', currency: 'USD', maximumFractionDigits: 4 })
     .format;
   const reason = `Claude Vitals stopped this session: it has cost ${dollars(costUsd)}, over its budget of ${dollars(budgetUsd)}.`;

@@ -5,6 +5,8 @@ import type { FastifyInstance, FastifyReply } from 'fastify';
 
 /** Where the build puts the browser's modules and the files of page/static. */
 const BROWSER_BUILD = new URL('../browser/', import.meta.url);
+/** The one library that the page imports. */
+const PARSER = 'server/page/eventsource-parser.js';
 
 const CONTENT_TYPES: Record<string, string> = {
   '.html': 'text/html; charset=utf-8',
@@ -38,8 +40,10 @@ export function registerPage(app: FastifyInstance): void {
   async function sendFile(reply: FastifyReply, name: string): Promise<unknown> {
     files ??= (await readdir(BROWSER_BUILD, { recursive: true })).map((file) => file.replaceAll(sep, '/'));
     const type = CONTENT_TYPES[extname(name)];
-    if (!type || !files.includes(name)) return reply.callNotFound();
-    const body = await readFile(new URL(name, BROWSER_BUILD));
+    if (!type || !(name === PARSER || files.includes(name))) return reply.callNotFound();
+    const body = await readFile(
+      new URL(name === PARSER ? import.meta.resolve('eventsource-parser') : name, BROWSER_BUILD),
+    );
     return reply.headers(HEADERS).type(type).send(body);
   }
 

@@ -5,7 +5,7 @@ import { test } from 'node:test';
 import { connectionOf } from '#dist/cli/command.js';
 import { explanation } from '#dist/cli/explanation.js';
 import { sessionTable } from '#dist/cli/session-table.js';
-import { createApi } from '#dist/client/api.js';
+import { createClient } from '#dist/client/api.js';
 import { printableJson } from '#dist/client/printable.js';
 import { hook, logs } from '../server/requests.js';
 import { runCli } from '../support/cli.js';
@@ -22,7 +22,7 @@ async function otherProgram(t, handler) {
 
 test('status and explain', async (t) => {
   const { url } = await startSidecar(t, { env: { VITALS_READ_TOKEN: 'reader' } });
-  const api = createApi({ url });
+  const api = createClient({ url });
   await Promise.all(Array.from({ length: 510 }, (_, i) => api.hook(hook(`busy-${i}`))));
   const tool = { tool_name: 'Bash', tool_use_id: 't1', tool_input: {} };
   const { id } = await api.registerRun({ session_id: RAW_ID, owner: 'docs-team', checks: ['tests'] });
@@ -91,7 +91,7 @@ test('the client tells another program, and no program, from a sidecar', async (
   const { server, url } = await otherProgram(t, (request, response) => {
     response.writeHead(request.method === 'GET' ? 200 : 404, { connection: 'close' }).end('<html>');
   });
-  const api = createApi({ url });
+  const api = createClient({ url });
   await assert.rejects(api.sessions(), /another program/);
   await assert.rejects(api.lookup('s'), /another program/);
   await once(server.close(), 'close');

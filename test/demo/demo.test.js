@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { describe, test } from 'node:test';
-import { createApi } from '#dist/client/api.js';
+import { createClient } from '#dist/client/api.js';
 import { STATES } from '#dist/model/states.js';
 import { runCli } from '../support/cli.js';
 import { startSidecar } from '../support/sidecar.js';
@@ -47,7 +47,7 @@ describe('claude-vitals demo', { concurrency: true }, () => {
   test('the demo works with tokens, and can be run again', async (t) => {
     const sidecar = await startSidecar(t, { env: TOKENS });
     for (const run of ['first', 'second']) assert.equal((await demo(sidecar, TOKENS)).code, 0, run);
-    const { sessions } = await createApi({ url: sidecar.url, readToken: TOKENS.VITALS_READ_TOKEN }).sessions();
+    const { sessions } = await createClient({ url: sidecar.url, readToken: TOKENS.VITALS_READ_TOKEN }).sessions();
     assert.equal(sessions.length, 2 * STATES.length);
 
     const refused = await demo(sidecar, { VITALS_TOKEN: TOKENS.VITALS_TOKEN });

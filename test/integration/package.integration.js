@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { execFile, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { cpSync, existsSync, symlinkSync, writeFileSync } from 'node:fs';
+import { cpSync, existsSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { fileURLToPath, pathToFileURL } from 'node:url';
@@ -9,6 +9,7 @@ import { promisify } from 'node:util';
 import { tempDir } from '../support/cli.js';
 import { eventually } from '../support/eventually.js';
 import { fetchPageFiles } from '../support/page-files.js';
+import { succeed } from '../support/programs.js';
 import { FREE_PORTS } from '../support/sidecar.js';
 
 const CHECKOUT = fileURLToPath(new URL('../..', import.meta.url));
@@ -27,11 +28,14 @@ async function copySources() {
   return copy;
 }
 
-async function assertInstalledCopyServes(t, ...installArgs) {
+async function install(...installArgs) {
   const project = tempDir();
-  writeFileSync(join(project, 'package.json'), '{ "private": true }');
+  writeFileSync(join(project, 'package.json'), '{ "private": true, "type": "module" }');
   await run(project, 'npm', 'install', '--no-audit', '--no-fund', '--prefer-offline', ...installArgs);
+  return project;
+}
 
+async function assertInstalledCopyServes(t, project) {
   const command = join(project, 'node_modules/.bin/claude-vitals');
   const options = { cwd: tempDir(), env: { PATH: process.env.PATH, HOME: tempDir(), ...FREE_PORTS } };
   const sidecar = spawn(command, ['serve'], options);
@@ -55,11 +59,62 @@ async function assertInstalledCopyServes(t, ...installArgs) {
   assert.deepEqual(await once(sidecar, 'close'), [0, null]);
 }
 
+/** As strict as a consumer may be, and with none of the checkout's packages in reach but Node's own types. */
+function compile(project, sources) {
+  for (const [name, text] of Object.entries(sources)) writeFileSync(join(project, name), text);
+  const types = ['--types', 'node', '--typeRoots', join(CHECKOUT, 'node_modules/@types')];
+  const options = ['--strict', '--module', 'nodenext', '--target', 'es2022', '--skipLibCheck', 'false', ...types];
+  return succeed(join(CHECKOUT, 'node_modules/.bin/tsc'), [...options, ...Object.keys(sources)], { cwd: project });
+}
+
+async function assertExamplesWork(project) {
+  const page = readFileSync(join(CHECKOUT, 'docs/library.md'), 'utf8');
+  const examples = [...page.matchAll(/^```ts\n(.*?)^```/gms)].map(([, text]) => text);
+  const [embed, judge] = examples.filter((text) => !text.includes('claude-agent-sdk'));
+  await compile(project, { 'embed.ts': embed, 'judge.ts': judge });
+  cpSync(join(CHECKOUT, 'test/recordings/api-auth-failure.jsonl'), join(project, 'session.jsonl'));
+  // Each must also end by itself.
+  for (const [file, source] of Object.entries({ 'embed.js': embed, 'judge.js': judge })) {
+    const printed = await succeed(process.execPath, [file], { cwd: project, timeout: 60_000 });
+    assert.equal(printed.trim(), /console\.log.* \/\/ (.*)/.exec(source)[1]);
+  }
+}
+
+async function assertOnlyThreeArePublic(project) {
+  const mistakes = [
+    `await startSidecar({ stall_afer: '1m' })`,
+    `await startSidecar({ forward: ['spans'] })`,
+    `await judge('', { settings: { http_addr: '127.0.0.1:1' } })`,
+    `(await judge(''))[0].state === 'done'`,
+    `await client.sessions({ state: ['done'] })`,
+    `await client.reportOutcome({ session_id: 'a', check: 'tests' })`,
+    `(await client.lookup('a')).state`,
+  ];
+  const header = `import { createClient, judge, startSidecar } from 'claude-code-vitals'; const client = createClient({ url: '' });`;
+  await compile(project, { 'mistakes.ts': [header, ...mistakes].join(';\n// @ts-expect-error\n') });
+
+  const script = `
+    const names = Object.keys(await import('claude-code-vitals'));
+    const deep = await import('claude-code-vitals/dist/cli/sidecar.js').catch(({ code }) => code);
+    const { openapi } = (await import('node:module')).createRequire(import.meta.url)('claude-code-vitals/openapi.json');
+    console.log(JSON.stringify([names, deep, openapi]));`;
+  writeFileSync(join(project, 'names.js'), script);
+  assert.deepEqual(JSON.parse(await succeed(process.execPath, ['names.js'], { cwd: project })), [
+    ['createClient', 'judge', 'startSidecar'],
+    'ERR_PACKAGE_PATH_NOT_EXPORTED',
+    '3.1.0',
+  ]);
+}
+
 test('installed from npm pack, with no install script run, it serves the page and the demo', async (t) => {
   const sources = await copySources();
   symlinkSync(join(CHECKOUT, 'node_modules'), join(sources, 'node_modules'));
   const tarball = (await run(sources, 'npm', 'pack', '--silent')).trim().split('\n').at(-1);
-  await assertInstalledCopyServes(t, '--ignore-scripts', join(sources, tarball));
+  const project = await install('--ignore-scripts', join(sources, tarball));
+  await assertInstalledCopyServes(t, project);
+
+  await t.test("the library page's examples compile against its types, and run", () => assertExamplesWork(project));
+  await t.test('its types refuse mistakes, and nothing else can be imported', () => assertOnlyThreeArePublic(project));
 });
 
 test('installed from a git URL, it builds itself and serves the page and the demo', async (t) => {
@@ -67,5 +122,5 @@ test('installed from a git URL, it builds itself and serves the page and the dem
   await run(sources, 'git', 'init', '--quiet');
   await run(sources, 'git', 'add', '--all');
   await run(sources, 'git', '-c', 'user.name=test', '-c', 'user.email=test@example.com', 'commit', '-qm', 'Sources');
-  await assertInstalledCopyServes(t, `git+${pathToFileURL(sources)}`);
+  await assertInstalledCopyServes(t, await install(`git+${pathToFileURL(sources)}`));
 });

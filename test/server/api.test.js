@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { createHmac } from 'node:crypto';
 import { test } from 'node:test';
-import { createApi } from '#dist/client/api.js';
+import { createClient } from '#dist/client/api.js';
 import { startOtlpReceiver } from '../support/otlp-receiver.js';
 import { startSidecar } from '../support/sidecar.js';
 import { hook, logs } from './requests.js';
@@ -12,7 +12,7 @@ const toolCall = (id, n) => hook(id, 'PreToolUse', { tool_name: 'Bash', tool_use
 
 test('the API', async (t) => {
   const sidecar = await startSidecar(t, { env: { VITALS_HASH_KEY: KEY, VITALS_BUDGET_USD: '0.1' } });
-  const api = createApi({ url: sidecar.url });
+  const api = createClient({ url: sidecar.url });
   const rawIds = Array.from({ length: 20 }, (_, i) => `session-${i}`);
   for (const id of rawIds) await api.hook(hook(id));
   await api.hook(hook('session-7', 'StopFailure', { error: 'rate_limit' }));
@@ -30,7 +30,7 @@ test('the API', async (t) => {
   });
 
   await t.test('filters by state, and refuses a query that it cannot honour', async () => {
-    assert.equal((await api.sessions({ states: ['failed', 'stalled'] })).sessions.length, 1);
+    assert.equal((await api.sessions({ state: ['failed', 'stalled'] })).sessions.length, 1);
     for (const query of ['state=CANARY', 'limit=0', 'limit=1001', 'limit=CANARY', 'cursor=CANARY']) {
       const { status, body, text } = await sidecar.get(`/v1/sessions?${query}`);
       assert.deepEqual([status, body.error], [400, 'bad_input'], query);
@@ -85,7 +85,7 @@ test('the API', async (t) => {
 
 test('the breaker denies the next tool and stops the agent, and no other reply says anything', async (t) => {
   const { url } = await startSidecar(t, { args: ['--budget-usd', '0.1', '--budget-enforce'] });
-  const api = createApi({ url });
+  const api = createClient({ url });
   const replyTo = async (body) => (await api.hook(body)).reply;
   assert.deepEqual([await replyTo(hook('s')), await replyTo(toolCall('s', 1))], [{}, {}]);
   await api.otlp('logs', logs(['s']));
@@ -104,7 +104,7 @@ test('the breaker denies the next tool and stops the agent, and no other reply s
 test("after a flush, a receipt and the status show the backend's acknowledgement", async (t) => {
   const receiver = await startOtlpReceiver(t);
   const { url } = await startSidecar(t, { env: { OTEL_EXPORTER_OTLP_ENDPOINT: receiver.url, VITALS_FORWARD: 'logs' } });
-  const api = createApi({ url });
+  const api = createClient({ url });
   const { receipt } = await api.hook(hook('s'));
   assert.ok((await api.flush()).export.traces.last_acknowledged_at);
   assert.equal((await api.receipt(receipt)).export, 'acknowledged');

@@ -1,21 +1,17 @@
 // `EventSource` cannot send a bearer token, so the stream is read with `fetch`.
-import type { StreamEvents } from '../../model/view.js';
+import type { StreamEvent } from '../../model/api.js';
 import { request } from './api.js';
-
-type StreamEvent = {
-  [Name in keyof StreamEvents]: { event: Name; data: StreamEvents[Name]; id?: string };
-}[keyof StreamEvents];
+import { createParser } from './eventsource-parser.js';
 
 export async function* streamEvents(lastEventId: string | undefined, signal: AbortSignal): AsyncGenerator<StreamEvent> {
   const response = await request('v1/stream', signal, new Headers(lastEventId ? { 'last-event-id': lastEventId } : {}));
   const reader = response.body?.pipeThrough(new TextDecoderStream()).getReader();
-  let unfinished = '';
+  const events: StreamEvent[] = [];
+  const parser = createParser({
+    onEvent: ({ event, id, data }) => events.push({ event, id, data: JSON.parse(data) } as StreamEvent),
+  });
   for (let chunk = await reader?.read(); chunk?.value !== undefined; chunk = await reader?.read()) {
-    const blocks = (unfinished + chunk.value).split('\n\n');
-    unfinished = blocks.pop() ?? '';
-    for (const block of blocks) {
-      const fields = Object.fromEntries(block.split('\n').map((line) => line.split(/: (.*)/s)));
-      if (fields.data) yield { event: fields.event, id: fields.id, data: JSON.parse(fields.data) };
-    }
+    parser.feed(chunk.value);
+    yield* events.splice(0);
   }
 }

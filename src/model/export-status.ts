@@ -1,10 +1,21 @@
-import type { OtlpSignal } from '../model/outbox.js';
-import type { FailureClass } from './failure.js';
-
 export const PROTOCOLS = ['http/protobuf', 'http/json', 'grpc'] as const;
 export type Protocol = (typeof PROTOCOLS)[number];
 
-/** It is served as JSON, so it holds no header, path or reply: any of them may contain a credential. */
+export type FailureClass =
+  | 'unreachable'
+  | 'timeout'
+  | 'unavailable'
+  | 'throttled'
+  | 'unauthorized'
+  | 'wrong_endpoint'
+  | 'server_error'
+  | 'too_large'
+  | 'refused'
+  | 'deltas_refused'
+  | 'unreadable'
+  | 'partly_refused';
+
+/** It holds no header, path or reply: any of them may contain a credential. */
 export interface SignalStatus {
   configured: boolean;
   protocol?: Protocol;
@@ -17,4 +28,8 @@ export interface SignalStatus {
   last_error?: { class: FailureClass; code?: string; at: string; advice: string };
 }
 
-export type ExportingStatus = Record<OtlpSignal, SignalStatus> & { metrics: { temporality: 'cumulative' | 'delta' } };
+export type ExportingStatus = {
+  logs: SignalStatus;
+  metrics: SignalStatus & { temporality: 'cumulative' | 'delta' };
+  traces: SignalStatus;
+};

@@ -1,0 +1,149 @@
+// The HTTP API. `npm run openapi` makes openapi.json from these types, and their comments are its descriptions.
+import type { Labels, SessionId } from './events.js';
+import type { ExportingStatus } from './export-status.js';
+import type { OtlpSignal } from './outbox.js';
+import type { Sources } from './policy.js';
+import type { State } from './states.js';
+import type { ReceiptView, SessionDetailView, SessionsView, StreamEvents } from './view.js';
+
+/** By the name of the client's method. `token` is the kind that the route needs when tokens are set. */
+export interface Routes {
+  /** Takes an OTLP export request, as JSON or protobuf, plain or gzipped. */
+  otlp: { route: `POST /v1/${OtlpSignal}`; token: 'ingest'; otlp: true };
+  /** Takes one of Claude Code's hook events. */
+  hook: { route: 'POST /v1/hooks'; token: 'ingest'; body: HookRequest; reply: HookReply; receipt: true };
+  /** Declares a run, and the checks that it must pass. */
+  registerRun: { route: 'POST /v1/runs'; token: 'outcome'; body: RunRequest; reply: Acknowledgement; receipt: true };
+  /** Reports that a run's process is gone. */
+  reportExit: {
+    route: 'POST /v1/runs/exit';
+    token: 'outcome';
+    body: ExitRequest;
+    reply: Acknowledgement;
+    receipt: true;
+  };
+  /** Reports a check's result. */
+  reportOutcome: {
+    route: 'POST /v1/outcomes';
+    token: 'outcome';
+    body: OutcomeRequest;
+    reply: Acknowledgement;
+    receipt: true;
+  };
+  /** Exports now, for 5 s at most. */
+  flush: { route: 'POST /v1/flush'; token: 'outcome'; reply: { export: ExportingStatus } };
+  /** Lists the sessions, with the most urgent state first and then the longest in it. */
+  sessions: { route: 'GET /v1/sessions'; token: 'read'; query: SessionsQuery; reply: SessionsView };
+  /** One session with its evidence, by its hash or a prefix of it. */
+  session: { route: 'GET /v1/sessions/{id}'; token: 'read'; reply: SessionDetailView };
+  /** One session with its evidence, by Claude Code's own id, which is thus kept out of URLs. */
+  lookup: { route: 'POST /v1/sessions/lookup'; token: 'any'; body: { session_id: string }; reply: SessionDetailView };
+  /** Reads a receipt back from the database. */
+  receipt: { route: 'GET /v1/receipts/{receipt}'; token: 'any'; reply: ReceiptView };
+  /** The sidecar's version and settings, and how its exports fare. */
+  info: { route: 'GET /v1/info'; token: 'any'; reply: Info };
+  /** Server-sent events for each change of a session. `Last-Event-ID` resumes them. */
+  stream: { route: 'GET /v1/stream'; token: 'read'; events: StreamEvents };
+}
+
+export type Reply<Name extends keyof Routes> = Routes[Name] extends { reply: infer T } ? T : never;
+
+/** Every refusal but an OTLP route's. */
+export interface ErrorReply {
+  /** A code such as `not_found`. docs/api.md lists them. */
+  error: string;
+  message: string;
+}
+
+/** As Claude Code writes it. Unknown events and fields are accepted. */
+export interface HookRequest {
+  session_id: string;
+  hook_event_name: string;
+}
+
+/** Empty, unless the budget breaker stops the agent. */
+export interface HookReply {
+  continue?: false;
+  stopReason?: string;
+  hookSpecificOutput?: { hookEventName: 'PreToolUse'; permissionDecision: 'deny'; permissionDecisionReason: string };
+}
+
+/** Text such as "15m", or a number of seconds. */
+export type Duration = string | number;
+
+/** A field that is not listed is refused. */
+export interface RunRequest {
+  /** Claude Code's own id. */
+  session_id: string;
+  /** The names of the checks that must pass. */
+  checks?: string[];
+  owner?: string;
+  labels?: Labels;
+  attended?: boolean;
+  sources?: Sources;
+  budget_usd?: number;
+  /** A W3C trace that the run's turns link to. */
+  traceparent?: string;
+  /** A process is about to start, so a resumed session's old verdict no longer holds. */
+  new_attempt?: boolean;
+  stall_after?: Duration;
+  background_stall_after?: Duration;
+  wait_deadline?: Duration;
+  result_grace?: Duration;
+  expire_after?: Duration;
+}
+
+/** A field that is not listed is refused. */
+export interface ExitRequest {
+  session_id: string;
+  /** @asType integer */
+  exit_code: number;
+}
+
+/** A field that is not listed is refused. */
+export interface OutcomeRequest {
+  session_id: string;
+  check: string;
+  /**
+   * 0 passes.
+   * @asType integer
+   */
+  exit_code: number;
+  /** A hex digest of what was checked. */
+  digest?: string;
+  /** An ISO time with its zone. */
+  observed_at?: string;
+  duration_ms?: number;
+}
+
+export interface SessionsQuery {
+  state?: State[];
+  /**
+   * From 1 to 1000, and 200 by default.
+   * @asType integer
+   */
+  limit?: number;
+  /** The last page's `next_cursor`. */
+  cursor?: string;
+}
+
+export interface Acknowledgement {
+  /** The hashed id. */
+  id: SessionId;
+  receipt: string;
+}
+
+export interface Info {
+  name: 'claude-vitals';
+  version: string;
+  manifest_version: number;
+  instance_id: string;
+  sources: Sources;
+  forward: OtlpSignal[];
+  budget_enforce: boolean;
+  export: ExportingStatus;
+}
+
+export type StreamEvent = {
+  [Name in keyof StreamEvents]: { event: Name; data: StreamEvents[Name]; id?: string };
+}[keyof StreamEvents];
