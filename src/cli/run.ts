@@ -1,7 +1,7 @@
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { ApiError, type Connection, createApi } from '../client/api.js';
+import { ApiError, type Connection, createClient } from '../client/api.js';
 import { catchInterruptions } from '../client/checks/interruption.js';
 import { addRunOptions, type RunOptions, requestOf, settingFlags } from '../client/run/options.js';
 import { planRun } from '../client/run/plan.js';
@@ -15,7 +15,7 @@ import { connectionOf, createCommand, urlOption } from './command.js';
 type Stoppable = Sidecar & { stop?(): Promise<void> };
 
 async function connect(connection: Connection): Promise<Sidecar> {
-  const api = createApi(connection);
+  const api = createClient(connection);
   return { api, info: await api.info(), token: connection.token };
 }
 

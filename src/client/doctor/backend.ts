@@ -1,4 +1,4 @@
-import type { ExportingStatus } from '../../export/status.js';
+import type { ExportingStatus } from '../../model/export-status.js';
 import { OTLP_SIGNALS, type OtlpSignal } from '../../model/outbox.js';
 import { lacksToken, type Probe, poll } from './probe.js';
 import { error, type Finding, judged, type Result, skipped, warning } from './report.js';

@@ -3,7 +3,7 @@ import { userInfo } from 'node:os';
 import { isLoopback } from '../../config/address.js';
 import { UserError } from '../../model/errors.js';
 import { manifestFor, OLDEST_VERSION } from '../../model/manifest.js';
-import { ApiError, createApi, type Info } from '../api.js';
+import { ApiError, createClient, type Info } from '../api.js';
 import { probeClaudeVersion } from './claude-version.js';
 import type { Choices } from './record.js';
 import { listIn } from './telemetry-route.js';
@@ -29,7 +29,7 @@ export async function chooseVersion(given: string | undefined, note: Note): Prom
 
 export async function askSidecar({ url, token }: Given, note: Note): Promise<Info | undefined> {
   try {
-    return await createApi({ url, token }).info();
+    return await createClient({ url, token }).info();
   } catch (error) {
     if (!(error instanceof UserError)) throw error;
     const { status } = error instanceof ApiError ? error : { status: 200 };
