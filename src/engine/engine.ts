@@ -28,7 +28,7 @@ export interface EngineOptions {
   monitorGaps: boolean;
 }
 
-export interface Ingested {
+interface Ingested {
   /** Only the last is kept, since a large batch's changes would fill the heap. Absent if nothing was taken. */
   lastChange?: Change;
   /** New sessions for which the store had no room. */

@@ -3,9 +3,8 @@ import type protobuf from 'protobufjs';
 import { BadInput } from '../model/errors.js';
 import type { OtlpSignal } from '../model/outbox.js';
 import type { Encoding } from './encoding.js';
-import { isObject, jsonForm, withBinaryIds } from './json-form.js';
+import { isObject, withBinaryIds } from './json-form.js';
 import { LAYOUTS, messageType } from './schema.js';
-import type { Requests } from './types.js';
 
 /** Drops a byte order mark, which Buffer's own decoding would keep. */
 const UTF8 = new TextDecoder();
@@ -25,11 +24,6 @@ export function parseMessage(type: protobuf.Type, encoding: Encoding, body: Uint
     if (isObject(message)) return message;
   } catch {}
   throw undecodable(encoding);
-}
-
-export function decodeRequest<S extends OtlpSignal>(signal: S, encoding: Encoding, body: Uint8Array): Requests[S] {
-  const type = LAYOUTS[signal].request;
-  return jsonForm<Requests[S]>(type, parseMessage(type, encoding, body)) ?? {};
 }
 
 /** From OTLP's JSON form to protobuf. */

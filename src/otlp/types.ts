@@ -45,7 +45,7 @@ export type Metric = { name?: string; description?: string; unit?: string } & {
   [Kind in (typeof METRIC_KINDS)[number]]?: { dataPoints?: Point[]; aggregationTemporality?: number };
 };
 
-export interface Span extends Attributed {
+interface Span extends Attributed {
   traceId?: string;
   spanId?: string;
   name?: string;
@@ -58,10 +58,4 @@ export interface Items {
   logs: LogRecord;
   metrics: Metric;
   traces: Span;
-}
-
-export interface Requests {
-  logs: { resourceLogs?: { resource?: Attributed; scopeLogs?: { scope?: Scope; logRecords?: LogRecord[] }[] }[] };
-  metrics: { resourceMetrics?: { resource?: Attributed; scopeMetrics?: { scope?: Scope; metrics?: Metric[] }[] }[] };
-  traces: { resourceSpans?: { resource?: Attributed; scopeSpans?: { scope?: Scope; spans?: Span[] }[] }[] };
 }

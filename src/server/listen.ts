@@ -14,7 +14,7 @@ const CLOSE_GRACE_MS = 2000;
 /** Three times the export timeout of OpenTelemetry's SDKs: a sender that takes longer has given up. */
 export const REQUEST_TIMEOUT_MS = 30_000;
 /** Headers and TLS handshakes fit in a few packets. */
-export const HEADERS_TIMEOUT_MS = 10_000;
+const HEADERS_TIMEOUT_MS = 10_000;
 
 export const HTTP_OPTIONS = {
   requestTimeout: REQUEST_TIMEOUT_MS,

@@ -66,7 +66,7 @@ export interface Store {
   close(): Promise<void>;
 }
 
-export interface ExportStatus {
+interface ExportStatus {
   queued: number;
   /** The last batch with a span of this session was refused or dropped. */
   refused: boolean;

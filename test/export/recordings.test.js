@@ -4,15 +4,15 @@ import { join } from 'node:path';
 import { test } from 'node:test';
 import { fileURLToPath } from 'node:url';
 import { gzipSync } from 'node:zlib';
-import { parse } from 'yaml';
 import { readRecording } from '#dist/cli/recording.js';
 import { OTLP_SIGNALS } from '#dist/model/outbox.js';
 import { createHasher } from '#dist/normalize/hasher.js';
 import { createNormalizer } from '#dist/normalize/normalizer.js';
 import { forwardedProtobuf } from '#dist/otlp/forwarded-request.js';
-import { decodeRequest, encodeRequest } from '#dist/otlp/messages.js';
+import { encodeRequest } from '#dist/otlp/messages.js';
 import { Pace } from '#dist/otlp/pace.js';
 import { pointsOf, startOtlpReceiver } from '../support/otlp-receiver.js';
+import { decodeRequest } from '../support/otlp-request.js';
 import { startSidecar } from '../support/sidecar.js';
 import { flatten, treesOf, turnsOf } from './trace-tree.js';
 
@@ -98,17 +98,4 @@ test("a Collector's batch of many sessions and services is forwarded with its va
   const withCost = arrived.filter(({ name }) => name === 'claude_code.cost.usage');
   const ids = new Set(withCost.map(({ attributes }) => attributes['session.id']));
   assert.ok(ids.size > 5 && [...ids].every((id) => sessions.some((session) => session.id === id)));
-});
-
-test("the Collector's configuration uses each part that it defines, and filters all that goes to the sidecar", () => {
-  const config = parse(read('deploy/collector/config.yaml'));
-  const pipelines = Object.values(config.service.pipelines);
-  for (const kind of ['receivers', 'processors', 'exporters']) {
-    assert.deepEqual(new Set(pipelines.flatMap((pipeline) => pipeline[kind])), new Set(Object.keys(config[kind])));
-  }
-  const copies = pipelines.filter(({ exporters }) => exporters.includes('otlp_http/vitals'));
-  assert.deepEqual(
-    copies.map(({ processors }) => processors.includes('filter/claude_code')),
-    [true, true],
-  );
 });

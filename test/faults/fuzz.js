@@ -4,11 +4,12 @@ import { once } from 'node:events';
 import { connect } from 'node:http2';
 import { gzipSync } from 'node:zlib';
 import fc from 'fast-check';
-import { decodeRequest, encodeRequest } from '#dist/otlp/messages.js';
+import { encodeRequest } from '#dist/otlp/messages.js';
 import { scrape } from '../export/helpers.js';
 import { eventually } from '../support/eventually.js';
 import { recordedRequests, SIGNALS } from '../support/normalizer.js';
 import { startOtlpReceiver } from '../support/otlp-receiver.js';
+import { decodeRequest } from '../support/otlp-request.js';
 import { allSessions, assertUnharmed, inParallel, PATIENT, SEED, startProbed } from './rig.js';
 
 const HANG_MS = 60_000;

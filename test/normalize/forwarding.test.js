@@ -1,7 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import fc from 'fast-check';
-import { decodeRequest } from '#dist/otlp/messages.js';
 import {
   attributes,
   attributesOf,
@@ -18,6 +17,7 @@ import {
   sum,
   testNormalizer,
 } from '../support/normalizer.js';
+import { decodeRequest } from '../support/otlp-request.js';
 
 const SERIES = 'claude_code.health.series';
 const ID = hasher.sessionId(SESSION);

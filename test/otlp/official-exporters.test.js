@@ -14,10 +14,11 @@ import { resourceFromAttributes } from '@opentelemetry/resources';
 import { InMemoryLogRecordExporter, LoggerProvider, SimpleLogRecordProcessor } from '@opentelemetry/sdk-logs';
 import { AggregationType, MeterProvider, MetricReader } from '@opentelemetry/sdk-metrics';
 import { BasicTracerProvider } from '@opentelemetry/sdk-trace-base';
-import { decodeRequest, decodeResponse, encodeRequest } from '#dist/otlp/messages.js';
+import { decodeResponse, encodeRequest } from '#dist/otlp/messages.js';
 import { encodeResponse, encodeStatus } from '#dist/otlp/responses.js';
 import { LAYOUTS } from '#dist/otlp/schema.js';
 import { ENCODINGS, recordedRequests, SIGNALS } from '../support/normalizer.js';
+import { decodeRequest } from '../support/otlp-request.js';
 
 const resource = resourceFromAttributes({ 'service.name': 'claude-code' });
 const attributes = { text: 'ünï 😀', flag: true, whole: -(2 ** 40), real: 0.25, list: ['a', 'b'] };

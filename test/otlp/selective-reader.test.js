@@ -3,10 +3,11 @@ import { test } from 'node:test';
 import fc from 'fast-check';
 import { LOG_ATTRIBUTES } from '#dist/normalize/log-event.js';
 import { flattenLog } from '#dist/otlp/flat.js';
-import { decodeRequest, encodeRequest } from '#dist/otlp/messages.js';
+import { encodeRequest } from '#dist/otlp/messages.js';
 import { outlineProtobuf } from '#dist/otlp/protobuf-outline.js';
 import { SelectiveLogReader, wantedKeys } from '#dist/otlp/selective-log-reader.js';
 import { itemsOf, logs, recordedRequests } from '../support/normalizer.js';
+import { decodeRequest } from '../support/otlp-request.js';
 
 const WANTED = wantedKeys(LOG_ATTRIBUTES);
 

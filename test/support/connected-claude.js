@@ -2,12 +2,12 @@
 import assert from 'node:assert/strict';
 import { randomUUID } from 'node:crypto';
 import { join } from 'node:path';
-import { decodeRequest } from '#dist/otlp/messages.js';
 import { prepareClaude } from './claude.js';
 import { runCli } from './cli.js';
 import { eventually } from './eventually.js';
 import { asRemote, createLaptop, startProxy, writeJson } from './laptop.js';
 import { bash, prompt } from './model-stub.js';
+import { decodeRequest } from './otlp-request.js';
 import { startSidecar } from './sidecar.js';
 
 /**

@@ -7,8 +7,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { gunzipSync } from 'node:zlib';
 import grpc from '@grpc/grpc-js';
 import protobuf from 'protobufjs';
-import { decodeRequest } from '#dist/otlp/messages.js';
 import { encodeResponse } from '#dist/otlp/responses.js';
+import { decodeRequest } from './otlp-request.js';
 
 export const PROTOCOLS = ['http/protobuf', 'http/json', 'grpc'];
 
