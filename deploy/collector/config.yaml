@@ -5,7 +5,7 @@
 #   VITALS_URL    the sidecar or gateway, such as http://claude-vitals:4318
 #   VITALS_TOKEN  one of its ingest tokens, if it has any
 #
-# Leave VITALS_FORWARD unset: the backend has this telemetry already.
+# Where Claude Code sends to this Collector, leave VITALS_FORWARD unset: the backend has its telemetry already.
 receivers:
   otlp:
     protocols:
@@ -18,13 +18,20 @@ processors:
   memory_limiter:
     check_interval: 1s
     limit_mib: 512
-  # The conditions say what is dropped. The sidecar's own exports are among it, so it may export to this Collector.
+  # The conditions say what is dropped: other services, the sidecar among them, and what the sidecar has forwarded,
+  # whose session ids are hashes. So the sidecar may export to this Collector, and nothing comes back to it.
   filter/claude_code:
     error_mode: ignore
     log_conditions:
-      - resource.attributes["service.name"] != "claude-code" and resource.attributes["service.name"] != "claude-code-desktop"
+      # OTEL_SERVICE_NAME can rename the service, but not the scope.
+      - &other_service >-
+        resource.attributes["service.name"] != "claude-code" and
+        resource.attributes["service.name"] != "claude-code-desktop" and
+        not IsMatch(scope.name, "^com[.]anthropic[.]claude_code")
+      - IsMatch(log.attributes["session.id"], "^[0-9a-f]{32}$$")
     metric_conditions:
-      - resource.attributes["service.name"] != "claude-code" and resource.attributes["service.name"] != "claude-code-desktop"
+      - *other_service
+      - IsMatch(datapoint.attributes["session.id"], "^[0-9a-f]{32}$$")
   batch:
     timeout: 200ms
     send_batch_size: 1024

@@ -1,5 +1,5 @@
 import { type SpanContext, SpanKind, SpanStatusCode, TraceFlags } from '@opentelemetry/api';
-import { millisToHrTime } from '@opentelemetry/core';
+import { addHrTimes, hrTimeDuration, millisToHrTime } from '@opentelemetry/core';
 import type { Resource } from '@opentelemetry/resources';
 import type { ReadableSpan } from '@opentelemetry/sdk-trace-base';
 import type { Span } from '../model/outbox.js';
@@ -12,14 +12,16 @@ function contextOf(traceId: string, spanId: string): SpanContext {
 /** A tracer would choose ids of its own, so the stored span takes the shape of a finished one directly. */
 export function readableSpan(span: Span, resource: Resource): ReadableSpan {
   const startTime = millisToHrTime(span.startedAt);
+  // Jaeger warns of a span that takes no time. All get a microsecond more, so that none outlasts its parent.
+  const endTime = addHrTimes(millisToHrTime(span.endedAt), [0, 1000]);
   return {
     name: span.name,
     kind: span.kind === 'client' ? SpanKind.CLIENT : SpanKind.INTERNAL,
     spanContext: () => contextOf(span.traceId, span.spanId),
     parentSpanContext: span.parentSpanId ? contextOf(span.traceId, span.parentSpanId) : undefined,
     startTime,
-    endTime: millisToHrTime(span.endedAt),
-    duration: millisToHrTime(span.endedAt - span.startedAt),
+    endTime,
+    duration: hrTimeDuration(startTime, endTime),
     ended: true,
     status: { code: span.failed ? SpanStatusCode.ERROR : SpanStatusCode.UNSET },
     attributes: span.attributes,
