@@ -4,7 +4,7 @@ import type { Logger } from '../model/logger.js';
 import { OTLP_SIGNALS, type OtlpSignal } from '../model/outbox.js';
 import { type Destination, destinationOf, endpoint, PREFIX } from './destination.js';
 import { isOwnAddress } from './own-address.js';
-import { type Env, firstSet, flag, milliseconds, pairs, read } from './variables.js';
+import { type Env, flag, isSet, milliseconds, pairs, read } from './variables.js';
 
 /** The specification's default. */
 const DEFAULT_INTERVAL_MS = 60_000;
@@ -37,7 +37,7 @@ function withoutInherited(env: Env, ownAddresses: readonly Address[], log: Logge
   for (const prefix of [PREFIX, ...OTLP_SIGNALS.map((signal) => `${PREFIX}${signal.toUpperCase()}_`)]) {
     const url = read(env, endpoint('http'), `${prefix}ENDPOINT`);
     if (!url || !isOwnAddress(url, ownAddresses)) continue;
-    const ignored = Object.keys(env).filter((name) => name.match(`^${prefix}${OPTION}$`) && firstSet(env, name));
+    const ignored = Object.keys(env).filter((name) => name.match(`^${prefix}${OPTION}$`) && isSet(env, name));
     for (const name of ignored) delete kept[name];
     log.warn({ ignored }, `${prefix}ENDPOINT is this sidecar itself, so it is ignored`);
   }

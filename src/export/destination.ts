@@ -4,7 +4,7 @@ import { UserError } from '../model/errors.js';
 import { PROTOCOLS, type Protocol } from '../model/export-status.js';
 import type { OtlpSignal } from '../model/outbox.js';
 import type { Encoding } from '../otlp/encoding.js';
-import { type Env, firstSet, flag, milliseconds, pairs, pemFile, read } from './variables.js';
+import { type Env, flag, isSet, milliseconds, pairs, pemFile, read } from './variables.js';
 
 export const PREFIX = 'OTEL_EXPORTER_OTLP_';
 /** The specification's default. */
@@ -38,14 +38,14 @@ const headers = is.scalar('percent-encoded headers, such as Authorization=Bearer
 
 export function destinationOf(env: Env, signal: OtlpSignal): Destination | undefined {
   const own = `${PREFIX}${signal.toUpperCase()}_`;
-  const nameOf = (option: string) => firstSet(env, own + option) ?? PREFIX + option;
+  const nameOf = (option: string) => (isSet(env, own + option) ? own : PREFIX) + option;
   const get = <T>(kind: is.Kind<T>, option: string) => read(env, kind, nameOf(option));
-  if (!firstSet(env, nameOf('ENDPOINT'))) return undefined;
+  if (!isSet(env, nameOf('ENDPOINT'))) return undefined;
 
   const protocol = get(is.oneOf(PROTOCOLS), 'PROTOCOL') ?? 'http/protobuf';
   const scheme = protocol !== 'grpc' ? undefined : get(flag, 'INSECURE') === 'true' ? 'http' : 'https';
   const url = get(endpoint(scheme), 'ENDPOINT') as URL;
-  if (!firstSet(env, `${own}ENDPOINT`)) url.pathname = `${url.pathname.replace(/\/$/, '')}/v1/${signal}`;
+  if (!isSet(env, `${own}ENDPOINT`)) url.pathname = `${url.pathname.replace(/\/$/, '')}/v1/${signal}`;
 
   const [ca, cert, key] = ['CERTIFICATE', 'CLIENT_CERTIFICATE', 'CLIENT_KEY'].map((option) => get(pemFile, option));
   if (!cert !== !key) throw new UserError(`${PREFIX}CLIENT_CERTIFICATE and ${PREFIX}CLIENT_KEY must be set together`);

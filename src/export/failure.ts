@@ -45,7 +45,7 @@ export function namesTemporality(backendMessage: string): boolean {
 const STATUSES: [FailureClass, RegExp][] = [
   ['unauthorized', /40[1237]|UNAUTHENTICATED|PERMISSION_DENIED/],
   // A redirect is never followed, since that would hand the credentials to another host.
-  ['wrong_endpoint', /3\d\d|40[45]|415|UNIMPLEMENTED|NOT_FOUND/],
+  ['wrong_endpoint', /3\d\d|40[45]|41[15]|UNIMPLEMENTED|NOT_FOUND/],
   ['timeout', /408|CANCELLED|DEADLINE_EXCEEDED/],
   ['too_large', /413/],
   ['throttled', /429/],

@@ -57,7 +57,7 @@ export function startPump(round: Round, intervalMs: number, log: Logger): Pump {
       if (stopping && (result === 'done' || !isTransient(result))) return;
       let delayMs = intervalMs;
       if (result !== 'done') {
-        delayMs = stopping ? (result.retryAfterMs ?? STOPPING_BACKOFF_MS) : backoffMs(failures, result.retryAfterMs);
+        delayMs = stopping ? result.retryAfterMs || STOPPING_BACKOFF_MS : backoffMs(failures, result.retryAfterMs);
       }
       // Being woken early is the only way in which it rejects.
       await sleep(delayMs, undefined, { signal: nap.signal, ref: deadline !== undefined }).catch(() => {});

@@ -10,12 +10,12 @@ export type Env = Record<string, string | undefined>;
 const MAX_TIMER_MS = 2 ** 31 - 1;
 
 /** As the specification has it, an empty value is unset. */
-export const firstSet = (env: Env, ...names: string[]) => names.find((name) => env[name]?.trim());
+export const isSet = (env: Env, name: string) => Boolean(env[name]?.trim());
 
-export function read<T>(env: Env, kind: is.Kind<T>, ...names: string[]): T | undefined {
-  const name = firstSet(env, ...names);
-  const value = name === undefined ? undefined : kind.parse(env[name]);
-  if (name !== undefined && value === undefined) throw new UserError(`${name} must be ${kind.hint}`);
+export function read<T>(env: Env, kind: is.Kind<T>, name: string): T | undefined {
+  if (!isSet(env, name)) return undefined;
+  const value = kind.parse(env[name]);
+  if (value === undefined) throw new UserError(`${name} must be ${kind.hint}`);
   return value;
 }
 

@@ -126,3 +126,14 @@ test('a reply that trickles for ever is given up at the timeout, and its batch i
   assert.equal(rig.exporting.status().logs.failing, 'timeout');
   assert.equal((await rig.scrape()).sum('outbox_queued'), 1);
 });
+
+test('a reply may take longer than an idle connection is kept, on a new connection and on a used one', async (t) => {
+  const backend = await startOtlpReceiver(t, { fault: { delayMs: 4500 } });
+  const env = { OTEL_EXPORTER_OTLP_LOGS_ENDPOINT: `${backend.url}/v1/logs`, OTEL_EXPORTER_OTLP_TIMEOUT: '30000' };
+  const rig = await startRig(t, { env });
+  for (const text of ['a', 'b']) {
+    await rig.store.enqueue(forwardedLog(text));
+    await rig.flush();
+  }
+  assert.deepEqual([backend.logs().length, rig.exporting.status().logs.last_error], [2, undefined]);
+});
