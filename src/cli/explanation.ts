@@ -1,5 +1,5 @@
 import { formatDuration } from '../config/format.js';
-import type { BreakdownView, EvidenceView, SessionDetailView } from '../model/view.js';
+import type { AttemptView, BreakdownView, EvidenceView, ObligationView, SessionDetailView } from '../model/view.js';
 import { columns, dollars } from './columns.js';
 import { age, labelList } from './session-table.js';
 
@@ -20,7 +20,12 @@ export function explanation(session: SessionDetailView, now: number): string {
   ]);
   return [
     ...columns(facts(session, now).filter(([, value]) => value)),
-    ...section('Still open', stillOpen(session, now)),
+    ...section(
+      'Owed',
+      session.obligations.map((owed) => owedRow(owed, now)),
+      ['WHAT', 'BY', 'TO', 'SINCE', 'UNTIL'],
+    ),
+    ...section('Attempts', session.attempts.length > 1 ? session.attempts.map(attemptRow) : []),
     ...section('Checks', checks),
     ...breakdown(session.breakdown),
     ...section('Evidence', session.evidence.map(evidenceRow)),
@@ -48,18 +53,26 @@ function facts(session: SessionDetailView, now: number): string[][] {
   ];
 }
 
-function stillOpen({ waits, open_tools, background }: SessionDetailView, now: number): string[][] {
+function owedRow(owed: ObligationView, now: number): string[] {
+  const { what, name, owed_by, agent, since, due_at, no_deadline } = owed;
+  const leftMs = Date.parse(due_at ?? '') - now;
+  const until = leftMs > 0 ? `${due_at}, in ${formatDuration(leftMs)}` : `${due_at}, overdue`;
   return [
-    ...waits.map(({ reason, tool, since, agent }) => [
-      'wait',
-      `${reason} ${tool ?? ''}`,
-      age(since, now),
-      agentName(agent),
-    ]),
-    ...open_tools.map(({ tool, since, agent }) => ['tool', tool, age(since, now), agentName(agent)]),
-    ...(background.tasks > 0 ? [['background tasks', `${background.tasks}`]] : []),
-    ...(background.scheduled ? [['scheduled wake-up']] : []),
+    name ? `${what} (${name})` : what,
+    owed_by,
+    agentName(agent) || 'the session',
+    `${since}, ${age(since, now)} ago`,
+    due_at ? until : `no deadline: ${no_deadline}`,
   ];
+}
+
+function attemptRow({ attempt, started_at, ended_at, exit_code, superseded, usage }: AttemptView): string[] {
+  const ending = ended_at
+    ? `ended${exit_code === null ? '' : `, exit ${exit_code}`}`
+    : superseded
+      ? 'superseded'
+      : 'running';
+  return [`${attempt}`, started_at, ending, dollars(usage.cost_usd)];
 }
 
 function breakdown({ time_ms, slowest_tools, models }: BreakdownView): string[] {

@@ -4,9 +4,15 @@ import { additionsFor, type Setup } from '../client/init/additions.js';
 import { askSidecar, choose, chooseVersion, defaultOwner, isLocal } from '../client/init/choose.js';
 import { describe } from '../client/init/describe.js';
 import { carrierFor, uncopied } from '../client/init/hook-install.js';
-import { managedSettingsPaths, projectSettingsPaths, userSettingsPath } from '../client/init/layers.js';
+import {
+  managedSettingsPaths,
+  projectSettingsPaths,
+  readableSettings,
+  userSettingsPath,
+} from '../client/init/layers.js';
 import { carryOut, changesFile, type Plan, planConnection, planRemoval } from '../client/init/plan.js';
 import { type Choices, type Installed, installedIn } from '../client/init/record.js';
+import { blocksHttpHooks } from '../client/init/sandbox.js';
 import { SERVICES, serviceUnit } from '../client/init/services.js';
 import { readSettingsFile } from '../client/init/settings-file.js';
 import { printable } from '../client/printable.js';
@@ -69,6 +75,16 @@ async function setupFor(options: Options, installed?: Installed): Promise<Setup>
   // Managed settings are for other machines: what this one's loopback says, or who is logged in here, is beside the point.
   const info = installed || !local ? await askSidecar(given, note) : undefined;
   const choices = choose(given, { ...last, owner: last?.owner ?? (installed && defaultOwner(url)) }, info);
+  if (
+    installed &&
+    choices.transport === 'http' &&
+    blocksHttpHooks(readableSettings(options.settings, options.managedDir), url)
+  ) {
+    if (!options.transport) choices.transport = 'command';
+    note(
+      `Claude Code's sandbox blocks http hooks, so ${options.transport ? 'these will not arrive' : 'commands carry them'}.`,
+    );
+  }
   if (token && !local && url.startsWith('http:'))
     note(`The token will cross the network unencrypted. Give ${url} TLS.`);
   const version = await chooseVersion(options.claudeVersion, note);

@@ -8,6 +8,7 @@ import { StoreUnavailable } from '../model/errors.js';
 import type { SessionId } from '../model/events.js';
 import type { Logger } from '../model/logger.js';
 import type { Policy } from '../model/policy.js';
+import { SESSION_FORMAT } from '../model/session.js';
 import type { Store } from '../store/store.js';
 import { BEAT_EVERY_MS, createPulse } from './pulse.js';
 import { slicesOf } from './slices.js';
@@ -80,7 +81,7 @@ export function createEngine({ store, policy, record, log, clock, monitorGaps }:
   /** Stored deadlines follow from the settings and rules of their day, so new ones must see every session once. */
   async function judgeAfresh(): Promise<void> {
     const edition = createHash('sha256')
-      .update(JSON.stringify([VERSION, policy]))
+      .update(JSON.stringify([VERSION, SESSION_FORMAT, policy]))
       .digest('hex');
     for await (const changes of store.updateAll(stepWith([], await currentContext()), edition)) {
       recordAll(changes);

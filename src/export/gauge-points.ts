@@ -1,6 +1,6 @@
 import type { GaugeKey } from '../model/catalogue.js';
 import { type Attributes, QUEUES } from '../model/outbox.js';
-import type { Standing } from '../model/session.js';
+import type { Status } from '../model/session.js';
 import { DELIVERIES, SIGNALS, STATES } from '../model/states.js';
 import type { Summary } from '../model/summary.js';
 
@@ -10,7 +10,7 @@ export interface Point {
 }
 
 /** It is spread first, so that no label can replace an attribute that alerts rely on. */
-function whose({ labels, attended, owner }: Pick<Standing, 'labels' | 'attended' | 'owner'>): Attributes {
+function whose({ labels, attended, owner }: Pick<Status, 'labels' | 'attended' | 'owner'>): Attributes {
   return { ...labels, attended: String(attended), ...(owner && { owner }) };
 }
 
@@ -21,8 +21,8 @@ export function gaugePoints(summary: Summary, now: number): Record<GaugeKey, Poi
       { attributes: { state, attended: 'true' }, value: summary.states[state].attended },
       { attributes: { state, attended: 'false' }, value: summary.states[state].unattended },
     ]),
-    attention: summary.attention.map(({ id, standing }) => ({
-      attributes: { ...whose(standing), 'session.id': id, state: standing.state, reason: standing.reason },
+    attention: summary.attention.map(({ id, status }) => ({
+      attributes: { ...whose(status), 'session.id': id, state: status.state, reason: status.reason },
       value: 1,
     })),
     oldestAge: STATES.map((state) => ({ attributes: { state }, value: ageS(summary.states[state].oldestSince) })),

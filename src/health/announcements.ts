@@ -1,40 +1,43 @@
 // A change of state or signal goes out at once, as a span with no length that carries one event.
 import type { Attributes } from '../model/outbox.js';
 import type { Signal, State } from '../model/states.js';
+import { latestAttempt } from './attempts.js';
 import { failedCheck, unreportedCheck } from './checks.js';
-import { currentTurn, type Draft } from './draft.js';
+import { type Context, lastTurn } from './context.js';
 import { nextActionFor } from './next-action.js';
 import { ownershipAttributes } from './ownership.js';
 import { addSpan, placeKey } from './trace.js';
 
-export function announceTransition(draft: Draft, previous: State | 'none'): void {
-  if (!draft.policy.exportSpans) return;
-  const { session } = draft;
-  const { state, reason } = session.standing;
-  const facts: Attributes = { state, previous_state: previous, reason, next_action: nextActionFor(session.standing) };
+export function announceTransition(context: Context, previous: State | 'none'): void {
+  if (!context.policy.exportSpans) return;
+  const { session } = context;
+  const { state, reason } = session.status;
+  const facts: Attributes = { state, previous_state: previous, reason, next_action: nextActionFor(session.status) };
   const check = state === 'outcome_missing' ? (failedCheck(session) ?? unreportedCheck(session)) : undefined;
   if (check) facts.check = check.name;
-  announce(draft, 'transition', state, facts);
+  announce(context, 'transition', state, facts);
 }
 
-export function announceSignal(draft: Draft, signal: Signal, raised: boolean): void {
-  if (draft.policy.exportSpans) announce(draft, 'signal', signal, { signal, raised });
+export function announceSignal(context: Context, signal: Signal, raised: boolean): void {
+  if (context.policy.exportSpans) announce(context, 'signal', signal, { signal, raised });
 }
 
-function announce(draft: Draft, kind: string, subject: string, facts: Attributes): void {
-  const { session, now } = draft;
+function announce(context: Context, kind: string, subject: string, facts: Attributes): void {
+  const { session, now } = context;
+  const attempt = latestAttempt(session);
   // A canary's event has a name of its own, so that no trigger on the real ones can match it.
   const name = `claude_code.health.${session.sender.canary ? 'canary' : kind}`;
-  const attributes = Object.assign(ownershipAttributes(session.standing), facts, { 'session.id': session.id });
+  const attributes = Object.assign(ownershipAttributes(session.status), facts, { 'session.id': session.id });
   addSpan(
-    draft,
-    { turn: currentTurn(session) },
+    context,
+    { turn: attempt && lastTurn(attempt) },
     {
-      key: placeKey(draft),
+      key: placeKey(context),
       name: `${kind} ${subject}`,
       startedAt: now,
       durationMs: 0,
-      attributes: {},
+      // Some back ends drop a span's events.
+      attributes: { ...attributes },
       event: { name, attributes },
     },
   );

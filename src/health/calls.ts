@@ -1,93 +1,128 @@
+// What one agent waits for: its tool calls, and a compaction.
 import type { Digest } from '../model/events.js';
-import type { Call, Habits, Session } from '../model/session.js';
-import { addEvidence, currentTurn, type Draft, hasRoom, remove, slide } from './draft.js';
-import { rememberClosedCall } from './repeats.js';
-import { toolSpan } from './spans.js';
-import { closeWaits } from './waits.js';
+import type { Agent, Attempt, Call } from '../model/session.js';
+import { addEvidence, hasRoom, lastTurn, remove, type Scope, slide } from './context.js';
+import { noteCall, noteResult } from './loops.js';
+import { delegates, owing } from './obligations.js';
+import { compactionSpan, toolSpan } from './spans.js';
+import { closeWaits, isElicitationOfCall } from './waits.js';
 
 /** Claude Code runs ten tools at once for each agent. */
 const MAX_OPEN_CALLS = 128;
 const MAX_DENIED_TOOLS = 16;
 const SLOWEST_TOOLS_KEPT = 5;
+const CLOSED_KEPT = 32;
 /** More calls than one log batch is likely to cover. */
 const UNDECIDED_TOOLS_KEPT = 64;
 
 export type CallResult = 'ok' | 'failed' | 'denied' | 'cancelled';
 
-/** `Task` is the older name. */
-export function startsSubagent({ tool }: Call): boolean {
-  return tool === 'Agent' || tool === 'Task';
+export function agentOf(attempt: Attempt, id: Digest | undefined): Agent | undefined {
+  return id ? attempt.subagents.find((subagent) => subagent.id === id) : attempt.main;
 }
 
-export function openCall(draft: Draft, call: Call): void {
-  const { session, policy } = draft;
-  const [oldest] = session.calls;
-  if (oldest && !hasRoom(draft, session.calls, MAX_OPEN_CALLS, 'tool_call')) closeCall(draft, oldest, 'cancelled');
-  session.calls.push(call);
-  const habits = habitsOf(session, call.agent);
-  if (habits && call.input) slide(habits.recentInputs, call.input, policy.loopWindow);
-  addEvidence(draft, { kind: 'tool_started', at: call.startedAt, agent: call.agent, name: call.tool });
+export function markProgress({ attempt, now }: Scope, id: Digest | undefined): void {
+  const agent = agentOf(attempt, id);
+  if (agent) agent.progressAt = now;
+  attempt.progressAt = now;
+}
+
+export function rememberClosed({ closed }: Attempt, id: Digest | undefined): void {
+  if (id && !closed.includes(id)) slide(closed, id, CLOSED_KEPT);
+}
+
+export function knowsCall(attempt: Attempt, id: Digest): boolean {
+  return attempt.closed.includes(id) || owing(attempt, 'tool').some((call) => call.id === id);
+}
+
+/** A call of the main agent that nobody has been asked about, or told to run. */
+export function undecidedCall(attempt: Attempt): Call | undefined {
+  return owing(attempt, 'tool').find(({ agent, asked, decided }) => !agent && !asked && !decided);
+}
+
+export function openCall(scope: Scope, call: Call): void {
+  const { attempt } = scope;
+  const calls = owing(attempt, 'tool');
+  if (calls[0] && !hasRoom(scope, calls, MAX_OPEN_CALLS, 'tool_call')) closeCall(scope, calls[0], 'cancelled');
+  endCompaction(scope, call.agent);
+  attempt.obligations.push(call);
+  noteCall(agentOf(attempt, call.agent), call, scope.policy);
+  addEvidence(scope, { kind: 'tool_started', at: call.since, agent: call.agent, name: call.name });
 }
 
 export function closeCall(
-  draft: Draft,
+  scope: Scope,
   call: Call,
   result: CallResult,
-  { at = draft.now, durationMs }: { at?: number; durationMs?: number } = {},
+  { at = scope.now, durationMs }: { at?: number; durationMs?: number } = {},
 ): void {
-  const { session, change } = draft;
-  const { agent, tool } = call;
+  const { attempt, change } = scope;
+  const { agent, name: tool } = call;
   // An approval fires no hook, so only the tool's own run time tells where the wait ended.
-  releaseCall(draft, call, at - (durationMs ?? 0));
-  remove(session.calls, call);
-  rememberClosedCall(session, call.id);
-  if (!call.decided && !currentTurn(session)?.prompt) slide(session.seen.undecidedTools, tool, UNDECIDED_TOOLS_KEPT);
+  releaseCall(scope, call, at - (durationMs ?? 0));
+  remove(attempt.obligations, call);
+  // An elicitation's result can fail to come, but it cannot outlast the calls to its server.
+  if (!owing(attempt, 'tool').some(({ name }) => name === 'mcp_tool')) closeWaits(scope, isElicitationOfCall);
+  rememberClosed(attempt, call.id);
+  if (!call.decided && !lastTurn(attempt)?.prompt) slide(attempt.undecidedTools, tool, UNDECIDED_TOOLS_KEPT);
 
-  const startedAt = call.releasedAt ?? call.startedAt;
+  const startedAt = call.releasedAt ?? call.since;
   const runMs = Math.max(0, at - startedAt);
-  const habits = habitsOf(session, agent);
-  if (habits && result === 'ok') habits.failuresInARow = 0;
-  if (habits && result === 'failed') habits.failuresInARow++;
-  if (result === 'denied') noteDenial(draft, tool);
-  else if (!startsSubagent(call)) addToolTime(draft, tool, runMs);
+  noteResult(agentOf(attempt, agent), call, result, scope.policy);
+  if (result === 'denied') noteDenial(scope, tool);
+  else if (!delegates(call)) addToolTime(scope, tool, runMs);
 
   change.measurements.push({ metric: 'toolCalls', value: 1, attributes: { tool, result } });
-  addEvidence(draft, { kind: 'tool_ended', at, agent, name: tool, result, duration_ms: runMs });
-  toolSpan(draft, call, result, startedAt, runMs);
+  addEvidence(scope, { kind: 'tool_ended', at, agent, name: tool, result, duration_ms: runMs });
+  toolSpan(scope, call, result, startedAt, runMs);
 }
 
 /** Ends the call's wait for a person, if it has one. */
-export function releaseCall(draft: Draft, call: Call, at: number): void {
-  const wait = draft.session.waits.find(({ agent, subject, tool }) =>
-    call.id && subject ? subject === call.id : agent === call.agent && tool === call.tool,
+export function releaseCall(scope: Scope, call: Call, at: number): void {
+  const wait = owing(scope.attempt, 'answer').find(
+    ({ name, agent, id, tool = call.name }) =>
+      name !== 'elicitation' && (call.id && id ? id === call.id : agent === call.agent && tool === call.name),
   );
   if (!wait) return;
   call.releasedAt = Math.max(wait.since, at);
-  closeWaits(draft, (other) => other === wait, call.releasedAt);
+  closeWaits(scope, (other) => other === wait, call.releasedAt);
 }
 
-/** The agent has moved on. A call that asked for permission and never ran was denied. */
-export function closeCallsOf(draft: Draft, agent: Digest | undefined): void {
-  for (const call of draft.session.calls.filter((open) => open.agent === agent)) {
-    closeCall(draft, call, call.asked && !call.decided ? 'denied' : 'cancelled');
+/** The agent has moved on. A call that never ran was denied: by a person, a rule or another hook. */
+export function settleAllOf(scope: Scope, agent: Digest | undefined, unreported: CallResult = 'cancelled'): void {
+  for (const call of owing(scope.attempt, 'tool').filter((open) => open.agent === agent)) {
+    closeCall(scope, call, call.decided ? 'cancelled' : call.asked ? 'denied' : unreported);
   }
-  closeWaits(draft, (wait) => wait.agent === agent);
+  closeWaits(scope, (wait) => wait.agent === agent && !isElicitationOfCall(wait));
+  endCompaction(scope, agent);
 }
 
-export function noteDenial(draft: Draft, tool: string): void {
-  const { deniedTools } = draft.session;
-  if (!deniedTools.includes(tool) && hasRoom(draft, deniedTools, MAX_DENIED_TOOLS, 'denied_tool')) {
+export function noteDenial(scope: Scope, tool: string): void {
+  const { deniedTools } = scope.attempt;
+  if (!deniedTools.includes(tool) && hasRoom(scope, deniedTools, MAX_DENIED_TOOLS, 'denied_tool'))
     deniedTools.push(tool);
-  }
 }
 
-function habitsOf(session: Session, agent: Digest | undefined): Habits | undefined {
-  return agent ? session.subagents.find(({ id }) => id === agent)?.habits : session.habits;
-}
-
-function addToolTime({ session: { timing }, change }: Draft, tool: string, durationMs: number): void {
+function addToolTime({ session: { timing }, change }: Scope, tool: string, durationMs: number): void {
   timing.toolMs += durationMs;
   timing.slowestTools.push({ tool, durationMs });
   timing.slowestTools.sort((a, b) => b.durationMs - a.durationMs).splice(SLOWEST_TOOLS_KEPT);
   change.measurements.push({ metric: 'toolDuration', value: durationMs / 1000 });
+}
+
+export function compactionOf(attempt: Attempt, agent: Digest | undefined) {
+  return owing(attempt, 'compaction').find((open) => open.agent === agent);
+}
+
+/** A compaction that fails sends no `PostCompact`, so any later work ends it too. */
+export function endCompaction(scope: Scope, agent: Digest | undefined): void {
+  const compaction = compactionOf(scope.attempt, agent);
+  if (!compaction) return;
+  remove(scope.attempt.obligations, compaction);
+  recordCompaction(scope, compaction.since, Math.max(0, scope.now - compaction.since));
+}
+
+export function recordCompaction(scope: Scope, startedAt: number, durationMs: number): void {
+  addEvidence(scope, { kind: 'compaction', at: startedAt + durationMs, duration_ms: durationMs });
+  compactionSpan(scope, startedAt, durationMs);
 }

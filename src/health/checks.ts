@@ -1,47 +1,56 @@
 import type { EventOf } from '../model/events.js';
-import type { Check, Session } from '../model/session.js';
+import type { Check, ObligationOf, Session } from '../model/session.js';
+import { latestAttempt } from './attempts.js';
 import { onOurClock } from './clock.js';
-import { addEvidence, currentTurn, type Draft, hasRoom, limitOf } from './draft.js';
+import { type AttemptFacts, addEvidence, type Context, factsOf, hasRoom, lastTurn } from './context.js';
 
+/** A stamp further ahead than this comes from a clock that is wrong. */
+const MAX_AHEAD_MS = 60_000;
 const MAX_CHECKS = 64;
 /** Stands for every check past the cap, and never passes: what we could not track must not turn green. */
 const OVERFLOW_CHECK = '(too many checks)';
 
-export function declareCheck(draft: Draft, name: string): Check | undefined {
-  const { checks } = draft.session;
+export function declareCheck(context: Context, name: string): Check | undefined {
+  const { checks } = context.session;
   const known = checks.find((check) => check.name === name);
   if (known) return known;
-  const fits = hasRoom(draft, checks, MAX_CHECKS, 'check');
-  if (checks.length <= MAX_CHECKS) checks.push({ name: fits ? name : OVERFLOW_CHECK, declaredAt: draft.now });
+  const fits = hasRoom(context, checks, MAX_CHECKS, 'check');
+  if (checks.length <= MAX_CHECKS) checks.push({ name: fits ? name : OVERFLOW_CHECK, declaredAt: context.now });
   return fits ? checks.at(-1) : undefined;
 }
 
-export function takeResult(draft: Draft, event: EventOf<'outcome'>): void {
-  const { session, now } = draft;
+export function takeResult(context: Context, event: EventOf<'outcome'>): void {
+  const { session, now } = context;
   const { exitCode, digest, observedAt, durationMs } = event;
-  const check = declareCheck(draft, event.check);
-  if (!check || isNoNews(check, event)) return;
+  const check = declareCheck(context, event.check);
+  if (!check || isNoNews(check, event, now)) return;
 
-  const observed = observedAt === undefined ? now : onOurClock(draft, observedAt);
+  // A failure is believed whatever its stamp says, so that no sender's clock can keep a verdict green.
+  const attempt = latestAttempt(session);
+  const isStamped = exitCode === 0 && observedAt !== undefined && attempt;
+  const observed = isStamped ? onOurClock(factsOf(context, attempt), observedAt) : now;
   const beganAt = durationMs === undefined ? observed : now - durationMs;
   const isVoid = beganAt < (session.workAt ?? beganAt);
   session.lastSeenAt = now;
   if (!isVoid || !validResult(check))
     check.result = { exitCode, at: now, digest, observedAt, void: isVoid || undefined };
   const result = exitCode === 0 ? 'passed' : 'failed';
-  addEvidence(draft, { kind: 'check', name: check.name, result: isVoid ? 'void' : result, duration_ms: durationMs });
+  addEvidence(context, { kind: 'check', name: check.name, result: isVoid ? 'void' : result, duration_ms: durationMs });
 }
 
-/** A repeat, or a result that a newer one has overtaken. */
-function isNoNews({ result }: Check, { exitCode, digest, observedAt }: EventOf<'outcome'>): boolean {
+/** A repeat, or a pass that a newer result has overtaken. Stamps compare only if both clocks are right, or both ahead. */
+function isNoNews({ result }: Check, { exitCode, digest, observedAt }: EventOf<'outcome'>, now: number): boolean {
   if (!result) return false;
   const isEqual = result.exitCode === exitCode && result.digest === digest && result.observedAt === observedAt;
   if (observedAt === undefined) return isEqual && !result.void;
-  return isEqual || observedAt < (result.observedAt ?? observedAt);
+  if (isEqual || exitCode !== 0) return isEqual;
+  const wasAhead = (result.observedAt ?? result.at) > result.at + MAX_AHEAD_MS;
+  const isAhead = observedAt > now + MAX_AHEAD_MS;
+  return isAhead === wasAhead ? observedAt < (result.observedAt ?? observedAt) : isAhead && !result.void;
 }
 
 /** Work voids the results before it. Telemetry gives the time of the work, since it may tell of it late. */
-export function markWork({ session, now }: Draft, toldLateAt?: number): void {
+export function markWork({ session, now }: Context, toldLateAt?: number): void {
   session.workAt = toldLateAt === undefined ? now : Math.max(session.workAt ?? toldLateAt, toldLateAt);
   for (const { result } of session.checks) {
     if (result && (toldLateAt === undefined || result.at < toldLateAt)) result.void = true;
@@ -60,15 +69,11 @@ export function unreportedCheck({ checks }: Session): Check | undefined {
   return checks.find((check) => !validResult(check));
 }
 
-/** When the finished turn's missing results are overdue. Undefined if none is missing. */
-export function resultsDueAt(draft: Draft): number | undefined {
-  const { session } = draft;
-  const check = unreportedCheck(session);
-  const end = currentTurn(session)?.end;
-  if (!check || !end) return undefined;
-  if (session.final) return -Infinity;
-  // A check can run only once the agent's work, and under `run` its process, is over.
-  return (
-    Math.max(end.at, check.declaredAt, session.workAt ?? 0, session.endedAt ?? 0) + limitOf(draft, 'resultGraceMs')
-  );
+/** A check can run only once the agent's work, and under `run` its process, is over. */
+export function owedChecks({ session, attempt }: AttemptFacts): ObligationOf<'check'>[] {
+  const end = lastTurn(attempt)?.end;
+  if (end?.how !== 'finished') return [];
+  const overAt = Math.max(end.at, attempt.progressAt, session.workAt ?? 0, attempt.exit?.at ?? 0);
+  const unreported = session.checks.filter((check) => !validResult(check));
+  return unreported.map(({ name, declaredAt }) => ({ kind: 'check', name, since: Math.max(overAt, declaredAt) }));
 }

@@ -1,18 +1,44 @@
-// Places the sender's timestamps on our own clock. Silence never depends on this; spans and the order of work do.
-import type { Event } from '../model/events.js';
-import type { Draft } from './draft.js';
+// Places a sender's timestamps on our own clock. Silence never depends on this, and order only where ids do not tell.
+import type { LogEvent } from '../model/events.js';
+import type { Attempt, LogSource } from '../model/session.js';
+import type { AttemptFacts } from './context.js';
 
-/** Twice the default log export interval: a delay up to this is batching, and the two clocks agree. */
-const BATCHING_DELAY_MS = 10_000;
+/** The longest that a batch is taken to wait in Claude Code and a Collector. Past it, the sender's clock is off. */
+export const MAX_LATENESS_MS = 75_000;
+/** Twice the default log export interval: a delay up to this is batching alone. */
+export const BATCHING_MS = 10_000;
+/** Clocks that are kept in step differ by less. */
+const JITTER_MS = 1000;
 
-export function learnClockOffset({ session: { witness }, now }: Draft, events: readonly Event[]): void {
-  for (const event of events) {
-    if (event.source === 'log') witness.clockOffsetMs = Math.min(witness.clockOffsetMs ?? Infinity, now - event.sentAt);
+export const isLateness = (delayMs: number) => delayMs >= -JITTER_MS && delayMs <= MAX_LATENESS_MS;
+
+/** Learns from the newest batch. If the time has fallen while the numbers rose, the clock was set back. */
+export function learnDelay(logs: LogSource, batch: readonly LogEvent[], now: number): void {
+  let wasSetBack = false;
+  for (const { sentAt } of batch) {
+    wasSetBack ||= sentAt < logs.lastAt - JITTER_MS;
+    logs.lastAt = sentAt;
   }
+  const delayMs = now - logs.lastAt;
+  logs.delayMs = wasSetBack || delayMs > logs.delayMs + MAX_LATENESS_MS ? delayMs : Math.min(logs.delayMs, delayMs);
 }
 
-export function onOurClock({ session, now }: Draft, sentAt: number): number {
-  const offset = session.witness.clockOffsetMs ?? 0;
-  const clocksAgree = offset >= 0 && offset <= BATCHING_DELAY_MS;
-  return Math.min(now, clocksAgree ? sentAt : sentAt + offset);
+export function clocksAgree({ logs }: Attempt): boolean {
+  return !logs || isLateness(logs.delayMs);
+}
+
+export function skewOf(attempt: Attempt): number {
+  return clocksAgree(attempt) ? 0 : (attempt.logs?.delayMs ?? 0);
+}
+
+/** Our best guess at when it happened. */
+export function onOurClock({ attempt, now }: AttemptFacts, sentAt: number): number {
+  return Math.min(now, sentAt + skewOf(attempt));
+}
+
+/** The latest that it can have happened. A slow clock looks like a late batch, and must not hide work from a check. */
+export function atTheLatest({ attempt, now }: AttemptFacts, sentAt: number): number {
+  const delayMs = attempt.logs?.delayMs ?? 0;
+  const at = delayMs >= 0 && delayMs <= BATCHING_MS ? sentAt : sentAt + delayMs;
+  return Math.min(at, attempt.exit?.at ?? now);
 }

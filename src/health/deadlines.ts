@@ -1,40 +1,36 @@
 // Every time at which the passing of time alone can change a session.
-import { resultsDueAt } from './checks.js';
+import { decidingAttempts } from './attempts.js';
+import { owedChecks } from './checks.js';
+import { type AttemptFacts, type Facts, factsOf, limitOf } from './context.js';
 import { hooksDueAt, staleAt } from './delivery.js';
-import { type Draft, limitOf } from './draft.js';
-import { promptRefusedAt } from './prompt-gate.js';
-import { silenceOf } from './rules.js';
+import { vetoDoubtedAt, waitDoubtedAt } from './doubts.js';
+import { lapseOf } from './lapses.js';
+import { dueAt, obligationsOf, owing } from './obligations.js';
 import { burnRateClearsAt, waitOverdueAt } from './signals.js';
-import { leavesGaugesAt } from './standing.js';
-import { replyFinishesAt } from './telemetry.js';
+import { leavesGaugesAt } from './status.js';
 import { sealsAt } from './turns.js';
 
 /** Long enough for `doctor` to read its receipts. */
 const CANARY_LIFE_MS = 10 * 60_000;
 
-const DEADLINES: ((draft: Draft) => number | undefined)[] = [
-  (draft) => silenceOf(draft)?.deadline,
-  replyFinishesAt,
-  promptRefusedAt,
-  resultsDueAt,
-  waitOverdueAt,
-  burnRateClearsAt,
-  hooksDueAt,
-  staleAt,
-  leavesGaugesAt,
-  sealsAt,
-];
-
-export function expiresAt(draft: Draft): number {
-  const { lastSeenAt, sender } = draft.session;
-  return lastSeenAt + (sender.canary ? CANARY_LIFE_MS : limitOf(draft, 'expireAfterMs'));
+export function expiresAt(facts: Facts): number {
+  const { lastSeenAt, sender } = facts.session;
+  return lastSeenAt + (sender.canary ? CANARY_LIFE_MS : limitOf(facts, 'expireAfterMs'));
 }
 
-export function nextDeadline(draft: Draft): number {
-  let next = expiresAt(draft);
-  for (const deadlineOf of DEADLINES) {
-    const deadline = deadlineOf(draft);
-    if (deadline !== undefined && deadline > draft.session.steppedAt && deadline < next) next = deadline;
-  }
+function deadlinesOfVerdict(facts: AttemptFacts): (number | undefined)[] {
+  const { attempt } = facts;
+  const owed = [...obligationsOf(attempt), ...owedChecks(facts)].map((each) => dueAt(each, facts));
+  return [...owed, ...owing(attempt, 'answer').map(waitDoubtedAt), vetoDoubtedAt(attempt), hooksDueAt(facts)];
+}
+
+export function nextDeadline(facts: Facts): number {
+  const { session } = facts;
+  const deadlines = [waitOverdueAt(facts), burnRateClearsAt(facts), staleAt(facts), leavesGaugesAt(session)];
+  for (const attempt of session.attempts) deadlines.push(lapseOf(factsOf(facts, attempt))?.dueAt, sealsAt(attempt));
+  for (const attempt of decidingAttempts(session)) deadlines.push(...deadlinesOfVerdict(factsOf(facts, attempt)));
+  let next = expiresAt(facts);
+  for (const deadline of deadlines)
+    if (deadline !== undefined && deadline > session.steppedAt && deadline < next) next = deadline;
   return next;
 }

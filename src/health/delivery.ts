@@ -1,46 +1,58 @@
 // The table of delivery verdicts, in its order. `persistence_unverified` is not here: a session that we can read was
 // stored, so only `doctor`, which holds the receipt, can find it.
 import type { Delivery } from '../model/states.js';
-import { type Draft, limitOf } from './draft.js';
-import { hasSequenceGap } from './repeats.js';
+import { latestAttempt } from './attempts.js';
+import { type AttemptFacts, type Facts, factsOf, limitOf } from './context.js';
+import { hasCallAcrossGap } from './doubts.js';
+import { hasSequenceGap } from './sequence.js';
+import { hasHookRecords, unregisteredHooks } from './sources.js';
 
 /** Hooks come before the telemetry that tells of them, so this is only slack for a slow path. */
 const HOOK_GRACE_MS = 60_000;
 
-export function deliveryOf(draft: Draft): Delivery {
-  const { session, now } = draft;
-  const { witness } = session;
-  const { state, signals } = session.standing;
-  const expectsHooks = expectsHooksFrom(draft);
-  const noHookCame = now >= (hooksDueAt(draft) ?? Infinity);
-  const hooksRan = witness.hooksReportedAt !== undefined;
-  const unregistered = witness.unregistered?.length;
+export function deliveryOf(facts: Facts): Delivery {
+  const { session, now } = facts;
+  const { state, signals } = session.status;
+  const attempt = latestAttempt(session);
+  const fault = attempt && faultOfSources(factsOf(facts, attempt));
 
-  if (noHookCame && hooksRan && unregistered === 0) return 'delivery_failed_hidden';
+  if (fault === 'delivery_failed_hidden') return fault;
   if (session.exportBehind) return 'dashboard_stale';
-  if ((expectsHooks && unregistered) || (noHookCame && !hooksRan)) return 'manifest_drift';
-  if (noHookCame || (expectsHooks && witness.hookMissing) || hasSequenceGap(session)) return 'coverage_gap';
+  if (fault) return fault;
   if (signals.includes('wait_overdue') || signals.includes('wait_unowned')) return 'coverage_gap';
-  if (now >= (staleAt(draft) ?? Infinity)) return 'stale';
+  if (now >= (staleAt(facts) ?? Infinity)) return 'stale';
   if (state === 'waiting_human') return 'waiting';
   if (state === 'outcome_missing') return 'false_complete';
   return state === 'complete' ? 'healthy' : 'delivered';
 }
 
+function faultOfSources(facts: AttemptFacts): Delivery | undefined {
+  const { attempt, now } = facts;
+  const expectsHooks = expectsHooksFrom(facts);
+  const noHookCame = now >= (hooksDueAt(facts) ?? Infinity);
+  const hooksRan = hasHookRecords(attempt);
+  const isDrifting = unregisteredHooks(attempt).length > 0;
+
+  if (noHookCame && hooksRan && attempt.hooks.unregistered && !isDrifting) return 'delivery_failed_hidden';
+  if ((expectsHooks && isDrifting) || (noHookCame && !hooksRan)) return 'manifest_drift';
+  const lostSome = noHookCame || (expectsHooks && attempt.hooks.missed) || hasSequenceGap(attempt);
+  return lostSome || hasCallAcrossGap(facts) ? 'coverage_gap' : undefined;
+}
+
 /** By when a first hook must have arrived, given what telemetry has told. */
-export function hooksDueAt(draft: Draft): number | undefined {
-  const { hookArrived, hooksReportedAt, telemetryTurnAt } = draft.session.witness;
-  const since = hooksReportedAt ?? telemetryTurnAt;
-  return hookArrived || since === undefined || !expectsHooksFrom(draft) ? undefined : since + HOOK_GRACE_MS;
+export function hooksDueAt(facts: AttemptFacts): number | undefined {
+  const { lastAt, reportedAt, expectedAt } = facts.attempt.hooks;
+  const since = reportedAt ?? expectedAt;
+  return lastAt !== undefined || since === undefined || !expectsHooksFrom(facts) ? undefined : since + HOOK_GRACE_MS;
 }
 
 /** Only a session that is overdue with its progress owes us evidence. */
-export function staleAt(draft: Draft): number | undefined {
-  const { standing, lastSeenAt } = draft.session;
-  const isOverdue = standing.state === 'stalled' || standing.state === 'uncertain';
-  return isOverdue ? lastSeenAt + limitOf(draft, 'stallAfterMs') : undefined;
+export function staleAt(facts: Facts): number | undefined {
+  const { status, lastSeenAt } = facts.session;
+  const isOverdue = status.state === 'stalled' || status.state === 'uncertain';
+  return isOverdue ? lastSeenAt + limitOf(facts, 'stallAfterMs') : undefined;
 }
 
-function expectsHooksFrom({ session, policy }: Draft): boolean {
+function expectsHooksFrom({ session, policy }: Facts): boolean {
   return (session.run?.sources ?? policy.sources) !== 'telemetry';
 }

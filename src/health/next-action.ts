@@ -1,4 +1,4 @@
-import type { Standing } from '../model/session.js';
+import type { Status } from '../model/session.js';
 import type { REASONS, Reason, State } from '../model/states.js';
 
 const RETRY_HELPS = 'A bounded retry after a pause can help.';
@@ -24,17 +24,25 @@ const NEXT_ACTIONS: { [S in keyof typeof REASONS]: Record<Reason<S>, string> } =
     unknown: "Read the agent's own output for the error before one retry.",
     budget_exceeded: 'The budget breaker stopped it. A person must review the spending before another run.',
     ended_mid_turn: 'The process ended during its work. Find out why and inspect the workspace before resuming.',
+    agent_failed: 'The turn finished, and the process exited with an error. Read its output before another run.',
+    halted: 'Another hook or Claude Code itself stopped the turn. Read its output for the cause before resuming.',
   },
   waiting_human: {
     permission: 'Tell the owner that a tool needs permission.',
     question: 'Tell the owner that a question needs an answer.',
     plan_approval: 'Tell the owner that a plan needs approval.',
     elicitation: 'Tell the owner that an MCP server needs input.',
+    deferred: 'A hook deferred a tool call. Decide on it, and resume the session.',
   },
   uncertain: {
-    no_hooks: 'No hooks arrive, so this may be a wait or an interruption. Run claude-vitals init, then doctor.',
-    possibly_interrupted: 'A person may have interrupted it unseen. Upgrade Claude Code and run claude-vitals init.',
+    no_hooks:
+      'Hooks do not arrive, so this may be a wait, an interruption or an exit. Run claude-vitals init, then doctor.',
+    possibly_interrupted:
+      'A person or another hook may have stopped it unseen. Look at the session itself, then run doctor.',
     monitor_gap: 'Events may have been missed while the monitor or the machine was away. Look at the session itself.',
+    no_telemetry:
+      'Only telemetry could tell what came next, and it has not. Look at the session itself, then run doctor.',
+    unconfirmed: 'Nothing has confirmed that it still waits. Look at the session itself.',
   },
   stalled: {
     tool: `Check that the process is alive, and how long this tool should take, ${BEFORE_A_NUDGE}`,
@@ -42,6 +50,7 @@ const NEXT_ACTIONS: { [S in keyof typeof REASONS]: Record<Reason<S>, string> } =
     compaction: `Check that the process is alive, and how long compaction should take, ${BEFORE_A_NUDGE}`,
     background: `Check that the background work is alive, and how long it should take, ${BEFORE_A_NUDGE}`,
     never_started: 'Check that the process started and can reach the sidecar.',
+    wake_up: 'A scheduled wake-up did not come. Check that the process is alive.',
   },
   working: { tool: NONE, model: NONE, compaction: NONE },
   waiting_background: {
@@ -57,7 +66,7 @@ const NEXT_ACTIONS: { [S in keyof typeof REASONS]: Record<Reason<S>, string> } =
   idle: { new: NONE, interrupted: NONE },
 };
 
-export function nextActionFor({ state, reason }: Standing): string {
+export function nextActionFor({ state, reason }: Status): string {
   const actions: Record<State, Partial<Record<Reason, string>>> = NEXT_ACTIONS;
   return actions[state][reason] ?? NONE;
 }

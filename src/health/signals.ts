@@ -1,57 +1,56 @@
 // Warnings that ride beside the state, and clear when they stop being true.
-import type { Habits, Usage } from '../model/session.js';
+import type { Agent, Session } from '../model/session.js';
 import { SIGNALS, type Signal } from '../model/states.js';
+import { decidingAttempts } from './attempts.js';
 import { isOverBudget } from './breaker.js';
-import { type Draft, limitOf } from './draft.js';
-import { cacheHitRatio, totalSpend } from './usage.js';
+import { type Facts, limitOf } from './context.js';
+import { isLooping } from './loops.js';
+import { owing } from './obligations.js';
+import { cacheHitRatio, modelsOf, sessionSpend } from './usage.js';
 
 /** To raise `burn_rate`, the spending must be spread over this share of the window: one dear request is no rate. */
 const BURN_SPREAD = 0.7;
 
-const HOLDS: Record<Signal, (draft: Draft) => boolean> = {
-  looping: (draft) =>
-    someAgent(draft, ({ recentInputs }) =>
-      recentInputs.some((input) => recentInputs.filter((other) => other === input).length >= draft.policy.loopRepeats),
-    ),
-  tool_failures: (draft) => someAgent(draft, ({ failuresInARow }) => failuresInARow >= draft.policy.toolFailures),
+const HOLDS: Record<Signal, (facts: Facts) => boolean> = {
+  looping: (facts) => someAgent(facts, (agent) => isLooping(agent, facts.policy)),
+  tool_failures: (facts) => someAgent(facts, ({ failuresInARow }) => failuresInARow >= facts.policy.toolFailures),
   over_budget: isOverBudget,
   burn_rate: isBurning,
-  low_cache_hit: ({ session: { usage }, policy }) =>
-    usage.models.reduce((sum, { requests }) => sum + requests, 0) >= policy.cacheHitAfterRequests &&
-    (cacheHitRatio(totalSpend(usage)) ?? 1) < policy.cacheHitRatio,
-  wait_overdue: (draft) => draft.now >= (waitOverdueAt(draft) ?? Infinity),
-  wait_unowned: ({ session: { standing } }) =>
-    standing.state === 'waiting_human' && !standing.attended && !standing.owner,
+  low_cache_hit: ({ session, policy }) =>
+    modelsOf(session).reduce((sum, { requests }) => sum + requests, 0) >= policy.cacheHitAfterRequests &&
+    (cacheHitRatio(sessionSpend(session)) ?? 1) < policy.cacheHitRatio,
+  wait_overdue: (facts) => facts.now >= (waitOverdueAt(facts) ?? Infinity),
+  wait_unowned: ({ session: { status } }) => status.state === 'waiting_human' && !status.attended && !status.owner,
 };
 
-export function signalsOf(draft: Draft): Signal[] {
-  return SIGNALS.filter((signal) => HOLDS[signal](draft));
+export function signalsOf(facts: Facts): Signal[] {
+  return SIGNALS.filter((signal) => HOLDS[signal](facts));
 }
 
-export function waitOverdueAt(draft: Draft): number | undefined {
-  const [oldest] = draft.session.waits;
-  return oldest && oldest.since + limitOf(draft, 'waitDeadlineMs');
+export function waitOverdueAt(facts: Facts): number | undefined {
+  const [oldest] = decidingAttempts(facts.session).flatMap((attempt) => owing(attempt, 'answer'));
+  return oldest && oldest.since + limitOf(facts, 'waitDeadlineMs');
 }
 
 /** When the oldest spending leaves the window, which is the only way for the signal to clear. */
-export function burnRateClearsAt({ session, policy }: Draft): number | undefined {
-  if (!session.standing.signals.includes('burn_rate')) return undefined;
-  const [oldest] = spendingSince(session.usage, session.steppedAt - policy.burnWindowMs);
+export function burnRateClearsAt({ session, policy }: Facts): number | undefined {
+  if (!session.status.signals.includes('burn_rate')) return undefined;
+  const [oldest] = spendingSince(session, session.steppedAt - policy.burnWindowMs);
   return oldest && oldest.at + policy.burnWindowMs;
 }
 
-function isBurning({ session, policy, now }: Draft): boolean {
-  const buckets = spendingSince(session.usage, now - policy.burnWindowMs);
+function isBurning({ session, policy, now }: Facts): boolean {
+  const buckets = spendingSince(session, now - policy.burnWindowMs);
   const costUsd = buckets.reduce((sum, bucket) => sum + bucket.costUsd, 0);
   const spreadMs = (buckets.at(-1)?.at ?? 0) - (buckets[0]?.at ?? 0);
-  const isSustained = spreadMs >= policy.burnWindowMs * BURN_SPREAD || session.standing.signals.includes('burn_rate');
+  const isSustained = spreadMs >= policy.burnWindowMs * BURN_SPREAD || session.status.signals.includes('burn_rate');
   return isSustained && costUsd > (policy.burnRateUsdPerMinute * policy.burnWindowMs) / 60_000;
 }
 
-function spendingSince(usage: Usage, since: number): Usage['recent'] {
-  return usage.recent.filter(({ at }) => at > since);
+function spendingSince({ spending }: Session, since: number): Session['spending'] {
+  return spending.filter(({ at }) => at > since);
 }
 
-function someAgent({ session }: Draft, test: (habits: Habits) => boolean): boolean {
-  return test(session.habits) || session.subagents.some(({ habits }) => test(habits));
+function someAgent({ session }: Facts, test: (agent: Agent) => boolean): boolean {
+  return decidingAttempts(session).some(({ main, subagents }) => test(main) || subagents.some(test));
 }

@@ -2,14 +2,14 @@
 import type { Digest, EventOf } from '../model/events.js';
 import type { Attributes } from '../model/outbox.js';
 import type { Call, Subagent, Turn, Wait } from '../model/session.js';
-import { currentTurn, type Draft, openTurn } from './draft.js';
+import { lastTurn, openTurn, type Scope } from './context.js';
 import { ownershipAttributes } from './ownership.js';
 import { addSpan, type Parent, placeKey, subagentKey, TURN_KEY } from './trace.js';
 import { contextSize } from './usage.js';
 
 const MAIN_AGENT = 'claude-code';
 
-function operation({ session }: Draft, name: string, errorType: string | undefined): Attributes {
+function operation({ session }: Scope, name: string, errorType: string | undefined): Attributes {
   const attributes: Attributes = {
     'gen_ai.operation.name': name,
     'gen_ai.provider.name': 'anthropic',
@@ -19,17 +19,21 @@ function operation({ session }: Draft, name: string, errorType: string | undefin
   return attributes;
 }
 
-function parentFor({ session }: Draft, agent: Digest | undefined): Parent {
-  return { turn: currentTurn(session), subagent: session.subagents.find(({ id }) => id === agent) };
+function parentFor({ attempt }: Scope, agent: Digest | undefined): Parent {
+  return { turn: lastTurn(attempt), subagent: attempt.subagents.find(({ id }) => id === agent) };
 }
 
-export function turnSpan(draft: Draft, turn: Turn, durationMs: number): void {
-  if (!draft.policy.exportSpans) return;
-  const { session } = draft;
-  const { end, resumed } = turn;
-  const error = end?.how === 'failed' ? end.reason : undefined;
+export function turnSpan(
+  scope: Scope,
+  turn: Turn,
+  durationMs: number,
+  { how, error }: { how: string; error?: string },
+): void {
+  if (!scope.policy.exportSpans) return;
+  const { session, attempt } = scope;
+  const { resumed } = turn;
   addSpan(
-    draft,
+    scope,
     { turn },
     {
       key: resumed ? `${TURN_KEY} ${resumed.count}` : TURN_KEY,
@@ -38,34 +42,35 @@ export function turnSpan(draft: Draft, turn: Turn, durationMs: number): void {
       durationMs,
       failed: error !== undefined,
       link: session.run?.link,
-      attributes: Object.assign(ownershipAttributes(session.standing), operation(draft, 'invoke_agent', error), {
+      attributes: Object.assign(ownershipAttributes(session.status), operation(scope, 'invoke_agent', error), {
         'gen_ai.agent.name': MAIN_AGENT,
         'claude_code.turn.number': turn.number,
-        'claude_code.turn.end': end?.how ?? 'interrupted',
+        'claude_code.turn.end': how,
+        'claude_code.attempt.number': attempt.number,
         'claude_code.turn.cost_usd': turn.costUsd,
-        'claude_code.context_tokens': session.usage.contextTokens,
+        'claude_code.context_tokens': attempt.usage.contextTokens,
       }),
     },
   );
 }
 
-export function subagentSpan(draft: Draft, subagent: Subagent, durationMs: number, error?: string): void {
-  if (!draft.policy.exportSpans) return;
+export function subagentSpan(scope: Scope, subagent: Subagent, durationMs: number, error?: string): void {
+  if (!scope.policy.exportSpans) return;
   const { id, type, turn, startedAt } = subagent;
-  const attributes = { ...operation(draft, 'invoke_agent', error), 'gen_ai.agent.id': id, 'gen_ai.agent.name': type };
+  const attributes = { ...operation(scope, 'invoke_agent', error), 'gen_ai.agent.id': id, 'gen_ai.agent.name': type };
   const name = `invoke_agent ${type}`;
-  addSpan(draft, { turn }, { key: subagentKey(subagent), name, startedAt, durationMs, failed: !!error, attributes });
+  addSpan(scope, { turn }, { key: subagentKey(subagent), name, startedAt, durationMs, failed: !!error, attributes });
 }
 
 export function modelSpan(
-  draft: Draft,
+  scope: Scope,
   event: EventOf<'api_request' | 'api_error'>,
   startedAt: number,
   parent: Parent,
 ): void {
-  if (!draft.policy.exportSpans) return;
+  if (!scope.policy.exportSpans) return;
   const failed = event.kind === 'api_error';
-  const attributes = operation(draft, 'chat', failed ? event.error : undefined);
+  const attributes = operation(scope, 'chat', failed ? event.error : undefined);
   attributes['gen_ai.request.model'] = event.model;
   attributes['claude_code.thread'] = event.thread;
   if (!failed) {
@@ -73,13 +78,15 @@ export function modelSpan(
     attributes['gen_ai.usage.input_tokens'] = contextSize(event.tokens);
     attributes['gen_ai.usage.output_tokens'] = event.tokens.output;
     attributes['gen_ai.usage.cache_read.input_tokens'] = event.tokens.cacheRead;
+    attributes['gen_ai.usage.cache_write.input_tokens'] = event.tokens.cacheCreation;
+    // The conventions' earlier name for the same.
     attributes['gen_ai.usage.cache_creation.input_tokens'] = event.tokens.cacheCreation;
     attributes['gen_ai.usage.cost'] = event.costUsd;
     attributes['claude_code.context_tokens'] = contextSize(event.tokens);
   }
   const key = `chat ${event.sequence} ${event.sentAt}`;
   const { durationMs } = event;
-  addSpan(draft, parent, {
+  addSpan(scope, parent, {
     key,
     name: `chat ${event.model}`,
     kind: 'client',
@@ -90,28 +97,28 @@ export function modelSpan(
   });
 }
 
-export function toolSpan(draft: Draft, call: Call, result: string, startedAt: number, durationMs: number): void {
-  if (!draft.policy.exportSpans) return;
+export function toolSpan(scope: Scope, call: Call, result: string, startedAt: number, durationMs: number): void {
+  if (!scope.policy.exportSpans) return;
   const failed = result === 'failed';
-  const attributes = operation(draft, 'execute_tool', failed ? 'tool_error' : undefined);
-  attributes['gen_ai.tool.name'] = call.tool;
+  const attributes = operation(scope, 'execute_tool', failed ? 'tool_error' : undefined);
+  attributes['gen_ai.tool.name'] = call.name;
   attributes['claude_code.tool.result'] = result;
   if (call.id) attributes['gen_ai.tool.call.id'] = call.id;
-  const key = call.id ? `tool ${call.id} ${call.startedAt}` : placeKey(draft);
-  const name = `execute_tool ${call.tool}`;
-  addSpan(draft, parentFor(draft, call.agent), { key, name, startedAt, durationMs, failed, attributes });
+  const key = call.id ? `tool ${call.id} ${call.since}` : placeKey(scope);
+  const name = `execute_tool ${call.name}`;
+  addSpan(scope, parentFor(scope, call.agent), { key, name, startedAt, durationMs, failed, attributes });
 }
 
-export function waitSpan(draft: Draft, { agent, reason, tool, since }: Wait, durationMs: number): void {
-  if (!draft.policy.exportSpans) return;
+export function waitSpan(scope: Scope, { agent, name: reason, tool, since }: Wait, durationMs: number): void {
+  if (!scope.policy.exportSpans) return;
   const attributes: Attributes = { 'claude_code.wait.reason': reason };
   if (tool) attributes['claude_code.wait.tool'] = tool;
   const name = `human_wait ${reason}`;
-  addSpan(draft, parentFor(draft, agent), { key: placeKey(draft), name, startedAt: since, durationMs, attributes });
+  addSpan(scope, parentFor(scope, agent), { key: placeKey(scope), name, startedAt: since, durationMs, attributes });
 }
 
-export function compactionSpan(draft: Draft, startedAt: number, durationMs: number): void {
-  if (!draft.policy.exportSpans) return;
-  const content = { key: placeKey(draft), name: 'compaction', startedAt, durationMs, attributes: {} };
-  addSpan(draft, { turn: openTurn(draft.session) }, content);
+export function compactionSpan(scope: Scope, startedAt: number, durationMs: number): void {
+  if (!scope.policy.exportSpans) return;
+  const content = { key: placeKey(scope), name: 'compaction', startedAt, durationMs, attributes: {} };
+  addSpan(scope, { turn: openTurn(scope.attempt) }, content);
 }

@@ -1,20 +1,16 @@
 // The one entry to the health rules. It is pure: no I/O, no clock, and the session that it is given is left alone.
+import { klona } from 'klona/json';
 import type { Change, StepContext } from '../model/change.js';
 import type { Event, SessionId } from '../model/events.js';
-import type { Session } from '../model/session.js';
-import { applyBreaker } from './breaker.js';
-import { learnClockOffset } from './clock.js';
-import { copyOfSession } from './copy.js';
+import { SESSION_FORMAT, type Session } from '../model/session.js';
+import { isSuperseded } from './attempts.js';
+import { type Context, scopeOf } from './context.js';
 import { expiresAt, nextDeadline } from './deadlines.js';
-import { type Draft, newSession } from './draft.js';
-import { expire, shutDown } from './endings.js';
-import { applyHook } from './hooks.js';
-import { isRepeatedHook, isRepeatedLog } from './repeats.js';
-import { applyRunEvent } from './runs.js';
-import { judgeFlags, judgeState } from './standing.js';
-import { applyLog, settleByTelemetry } from './telemetry.js';
+import { applyEvents } from './events/apply.js';
+import { closeAttempt, windUp } from './exit.js';
+import { endLapsedTurn } from './lapses.js';
+import { judgeFlags, judgeState } from './status.js';
 import { sealDueTurns } from './turns.js';
-import { addUsagePoint } from './usage.js';
 
 export function step(
   id: SessionId,
@@ -23,86 +19,86 @@ export function step(
   { now, policy, gaps }: StepContext,
 ): Change {
   const change: Change = { dueAt: now, evidence: [], outbox: [], measurements: [] };
-  const draft: Draft = { session: copyOfSession(stored ?? newSession(id, now)), change, now, policy, gaps };
   const revision = (stored?.revision ?? 0) + 1;
-  draft.session.revision = revision;
-  if (!stored || !crossDeadlines(draft, now)) {
+  const context: Context = { session: stored ? klona(stored) : newSession(id, now), change, now, policy, gaps };
+  context.session.revision = revision;
+  if (!stored || !crossDeadlines(context, now)) {
     if (events.every((event) => event.source === 'note')) return change;
-    draft.session = copyOfSession({ ...newSession(id, now), revision });
-    draft.unjudged = true;
+    context.session = { ...newSession(id, now), revision };
+    context.isNew = true;
   }
 
-  draft.now = now;
-  learnClockOffset(draft, events);
-  for (const event of events) apply(draft, event);
-  settle(draft);
+  context.now = now;
+  applyEvents(context, events, conclude);
+  conclude(context);
 
-  change.session = draft.session;
-  change.dueAt = nextDeadline(draft);
-  if (draft.session.sender.canary) change.measurements = [];
+  change.session = context.session;
+  change.dueAt = nextDeadline(context);
+  if (context.session.sender.canary) change.measurements = [];
   return change;
 }
 
+function newSession(id: SessionId, now: number): Session {
+  return {
+    format: SESSION_FORMAT,
+    id,
+    revision: 0,
+    status: {
+      state: 'idle',
+      reason: 'new',
+      since: now,
+      signals: [],
+      delivery: 'delivered',
+      attended: false,
+      labels: {},
+      inGauges: true,
+    },
+    firstSeenAt: now,
+    lastSeenAt: now,
+    steppedAt: now,
+    sender: {},
+    attempts: [],
+    turnCount: 0,
+    checks: [],
+    earlierUsage: [],
+    spending: [],
+    timing: { toolMs: 0, waitMs: 0, slowestTools: [] },
+    lastHooks: [],
+  };
+}
+
 /** Each transition is stamped with its deadline, however late the timer runs. Returns false if the session expired. */
-function crossDeadlines(draft: Draft, now: number): boolean {
-  for (let due = nextDeadline(draft); due <= now; due = nextDeadline(draft)) {
-    draft.now = due;
-    if (due >= expiresAt(draft)) {
-      expire(draft);
+function crossDeadlines(context: Context, now: number): boolean {
+  for (let due = nextDeadline(context); due <= now; due = nextDeadline(context)) {
+    context.now = due;
+    if (due >= expiresAt(context)) {
+      expire(context);
       return false;
     }
-    settle(draft);
+    conclude(context);
   }
   return true;
 }
 
-function settle(draft: Draft): void {
-  settleByTelemetry(draft);
-  judgeState(draft);
-  judgeFlags(draft);
-  sealDueTurns(draft);
-  draft.session.steppedAt = draft.now;
-}
-
-function apply(draft: Draft, event: Event): void {
-  const { session } = draft;
-  switch (event.source) {
-    case 'hook':
-      if (!isRepeatedHook(draft, event)) {
-        heardFromAgent(draft);
-        applyHook(draft, event);
-      }
-      // A repeat is denied too: of two copies of the hook, either may be the one that the agent heeds.
-      if (event.kind === 'tool_start') applyBreaker(draft, event);
-      return;
-    case 'log':
-      if (isRepeatedLog(draft, event)) return;
-      heardFromAgent(draft);
-      // One batch can hold several turns, and each owes its transitions.
-      if (event.kind === 'user_prompt' && session.turns.length > 0) judgeState(draft);
-      applyLog(draft, event);
-      if (event.kind === 'user_prompt') judgeState(draft);
-      return;
-    case 'metric':
-      if (addUsagePoint(draft, event)) heardFromAgent(draft);
-      return;
-    case 'run':
-      applyRunEvent(draft, event);
-      return;
-    case 'note':
-      if (event.kind === 'shutdown') shutDown(draft);
-      else if (event.kind === 'export_lag') session.exportBehind = event.behind || undefined;
-      else {
-        const { sender } = session;
-        sender.version = event.version ?? sender.version;
-        sender.owner = event.owner ?? sender.owner;
-        sender.labels = event.labels ?? sender.labels;
-        sender.canary ||= event.canary;
-      }
+function conclude(context: Context): void {
+  const scopes = context.session.attempts.map((attempt) => scopeOf(context, attempt));
+  for (const scope of scopes) {
+    if (scope.attempt.exit) windUp(scope);
+    else endLapsedTurn(scope);
   }
+  judgeState(context);
+  judgeFlags(context);
+  for (const scope of scopes) sealDueTurns(scope);
+  context.session.steppedAt = context.now;
 }
 
-function heardFromAgent({ session, now }: Draft): void {
-  session.lastSeenAt = now;
-  session.awaitedSince = undefined;
+/** What is still open is closed at the last sign of life, not hours later. */
+function expire(context: Context): void {
+  const { session, change } = context;
+  for (const attempt of session.attempts) {
+    context.now = isSuperseded(session, attempt) ? attempt.aliveAt : session.lastSeenAt;
+    closeAttempt(scopeOf(context, attempt));
+  }
+  change.evidence = [];
+  if (session.sender.canary) change.measurements = [];
 }

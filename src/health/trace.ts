@@ -2,7 +2,7 @@
 import { hash } from 'node:crypto';
 import type { Span } from '../model/outbox.js';
 import type { Session, Subagent, Turn } from '../model/session.js';
-import type { Draft } from './draft.js';
+import type { Context } from './context.js';
 
 export type TurnRef = Pick<Turn, 'number' | 'prompt'>;
 
@@ -34,7 +34,7 @@ function spanIdOf(traceId: string, key: string): string {
 }
 
 /** What happens outside any turn is the root of a trace of its own. */
-export function addSpan({ session, change }: Draft, parent: Parent, content: SpanContent): void {
+export function addSpan({ session, change }: Context, parent: Parent, content: SpanContent): void {
   const { key, durationMs, name, kind = 'internal', startedAt, failed, attributes, event, link } = content;
   const turn = parent.subagent ? parent.subagent.turn : parent.turn;
   const parentKey = parent.subagent ? subagentKey(parent.subagent) : turn && key !== TURN_KEY ? TURN_KEY : undefined;
@@ -61,6 +61,6 @@ export function addSpan({ session, change }: Draft, parent: Parent, content: Spa
 }
 
 /** For what has no identifier of its own: its place among this session's steps, which a retry does not repeat. */
-export function placeKey({ session, change }: Draft): string {
+export function placeKey({ session, change }: Context): string {
   return `step ${session.revision} ${change.outbox.length}`;
 }

@@ -1,121 +1,144 @@
+// The main agent is busy while a turn is open.
 import type { Digest } from '../model/events.js';
-import type { Session, Turn } from '../model/session.js';
-import type { Reason } from '../model/states.js';
-import { closeCallsOf } from './calls.js';
+import type { Attempt, Ending, Turn } from '../model/session.js';
+import { endSubagent, forgetBackground, settleWakes } from './agents.js';
+import { settleAllOf } from './calls.js';
 import { markWork } from './checks.js';
-import { endCompaction } from './compaction.js';
-import { addEvidence, currentTurn, type Draft, newHabits, openTurn } from './draft.js';
+import { addEvidence, lastTurn, openTurn, type Scope } from './context.js';
+import { delegates, owing, runningSubagents } from './obligations.js';
+import { isAttended } from './ownership.js';
 import { turnSpan } from './spans.js';
-import { endForegroundSubagents } from './subagents.js';
 
 /** Telemetry trails by seconds, in which a handful of short turns can pass. */
 const TURNS_KEPT = 8;
 /** Twice the default log export interval, so that the turn's span has its cost, and survives a quick veto of `Stop`. */
 const SEAL_AFTER_MS = 10_000;
 /** Claude Code flushes its telemetry as it exits, so there is little left to wait for. */
-const SEAL_AFTER_SESSION_END_MS = 1000;
+const SEAL_AFTER_EXIT_MS = 1000;
 
-type Ending = { how: 'finished' | 'interrupted' } | { how: 'failed'; reason: Reason<'failed'> };
-
-export function isOlderPrompt(session: Session, prompt: Digest | undefined): boolean {
-  if (prompt === undefined || prompt === currentTurn(session)?.prompt) return false;
-  return session.turns.some((turn) => turn.prompt === prompt);
+export function turnNamed({ turns }: Attempt, prompt: Digest | undefined): Turn | undefined {
+  return prompt === undefined
+    ? undefined
+    : turns.findLast((turn) => turn.prompt === prompt || turn.laterPrompt === prompt);
 }
 
 /** The turn that a log record belongs to: by its prompt, or by its time where the hooks carried no prompt id. */
-export function turnAt({ turns }: Session, prompt: Digest | undefined, at: number): Turn | undefined {
+export function turnAt(attempt: Attempt, prompt: Digest | undefined, at: number): Turn | undefined {
   return (
-    turns.findLast((turn) => prompt !== undefined && turn.prompt === prompt) ??
-    turns.findLast((turn) => turn.startedAt <= at && (!prompt || !turn.prompt || at <= (turn.end?.at ?? at)))
+    turnNamed(attempt, prompt) ??
+    attempt.turns.findLast((turn) => turn.startedAt <= at && (!prompt || !turn.prompt || at <= (turn.end?.at ?? at)))
   );
 }
 
-export function startTurn(draft: Draft, start: Pick<Turn, 'prompt' | 'startedAt' | 'byTelemetry'>): void {
-  const { session } = draft;
-  endTurn(draft, { how: openTurn(session)?.repliedAt === undefined ? 'interrupted' : 'finished' });
-  const number = (session.turns.at(-1)?.number ?? 0) + 1;
-  session.turns.push({ number, costUsd: 0, ...start });
-  for (const forgotten of session.turns.splice(0, session.turns.length - TURNS_KEPT)) sealTurn(draft, forgotten);
-  session.background = undefined;
-  session.compactingSince = undefined;
-  session.habits = newHabits();
-  session.seen.undecidedTools = [];
-  addEvidence(draft, { kind: 'turn_started', at: start.startedAt });
-  markWork(draft, start.byTelemetry ? start.startedAt : undefined);
+/** How a turn ended, if all that we have is its last logged word. */
+export function endingByLastWord({ lastWord }: Turn): Ending | undefined {
+  if (!lastWord) return undefined;
+  return lastWord.error ? { how: 'failed', reason: lastWord.error } : { how: 'finished' };
 }
 
-/** A hook shows the main agent at work: in the open turn, in the one whose `Stop` was vetoed, or in one that we missed. */
-export function continueTurn(draft: Draft, prompt: Digest | undefined): void {
-  const turn = currentTurn(draft.session);
-  // A slash command typed mid-turn changes the prompt id, so only an ended turn is replaced.
-  if (!turn || (turn.end && prompt !== undefined && prompt !== turn.prompt)) {
-    startTurn(draft, { prompt, startedAt: draft.now });
-    return;
+/** Claude Code asks for more after a reply that hit its length limit, three times, and then gives up unlogged. */
+export const isAtLimit = ({ lastWord }: Turn) => (lastWord?.replies ?? 0) > 3;
+
+/** `told` is given where telemetry tells of it late: when it began, and the latest that it can have. */
+export function startTurn(scope: Scope, prompt: Digest | undefined, told?: { at: number; latest: number }): Turn {
+  const { session, attempt, now } = scope;
+  const displaced = openTurn(attempt);
+  if (displaced)
+    endTurn(scope, endingByLastWord(displaced) ?? { how: 'interrupted' }, displaced.lastWord?.at ?? told?.at);
+  const turn: Turn = { number: ++session.turnCount, prompt, startedAt: told?.at ?? now, costUsd: 0 };
+  attempt.turns.push(turn);
+  for (const forgotten of attempt.turns.splice(0, attempt.turns.length - TURNS_KEPT)) sealTurn(scope, forgotten);
+  forgetBackground(attempt);
+  settleWakes(attempt);
+  Object.assign(attempt.main, { recentInputs: [], recentChanges: [], failuresInARow: 0 });
+  attempt.undecidedTools = [];
+  addEvidence(scope, { kind: 'turn_started', at: turn.startedAt });
+  markWork(scope, told?.latest);
+  return turn;
+}
+
+/** The main agent is at work: in the open turn, in one that had seemed to be over, or in one whose start we missed. */
+export function continueTurn(scope: Scope, prompt: Digest | undefined, told?: { at: number; latest: number }): Turn {
+  const { attempt } = scope;
+  let turn = lastTurn(attempt);
+  const isNewPrompt = prompt !== undefined && turn !== turnNamed(attempt, prompt);
+  if (!turn || (turn.end && isNewPrompt)) turn = startTurn(scope, prompt, told);
+  else if (isNewPrompt) turn.laterPrompt = prompt;
+  if (turn.end) {
+    reopenTurn(scope, turn);
+    markWork(scope, told?.latest);
   }
-  turn.byTelemetry = turn.repliedAt = undefined;
-  reopenTurn(draft, turn);
-}
-
-export function reopenTurn(draft: Draft, turn: Turn): void {
+  turn.promptHooks = 'passed';
   turn.rejected = undefined;
-  if (!turn.end || turn.end.how === 'failed') return;
-  unseal(draft, turn);
-  turn.end = turn.sawStopHook = undefined;
-  draft.session.background = undefined;
-  addEvidence(draft, { kind: 'turn_started', result: 'reopened' });
+  return turn;
 }
 
-export function endTurn(draft: Draft, ending: Ending): void {
-  const turn = openTurn(draft.session);
+export function reopenTurn(scope: Scope, turn: Turn): void {
+  // An exported span cannot grow, so the rest of the turn becomes its child.
+  if (turn.sealed)
+    Object.assign(turn, { resumed: { count: (turn.resumed?.count ?? 0) + 1, at: scope.now }, costUsd: 0 });
+  turn.end = turn.sealed = turn.lastWord = turn.awaitsBatch = undefined;
+  settleWakes(scope.attempt);
+  addEvidence(scope, { kind: 'turn_started', result: 'reopened' });
+}
+
+export function endTurn(scope: Scope, ending: Ending & { byHook?: boolean }, at = scope.now): void {
+  const { attempt } = scope;
+  const turn = openTurn(attempt);
   if (!turn) return;
-  endForegroundSubagents(draft);
-  closeCallsOf(draft, undefined);
-  endCompaction(draft);
-  turn.end = { at: draft.now, ...ending };
-  addEvidence(draft, {
-    kind: 'turn_ended',
-    result: ending.how === 'failed' ? ending.reason : ending.how,
-    duration_ms: durationOf(turn),
-  });
+  // A subagent whose starting call is still open runs in the foreground, and dies with the turn without a hook.
+  const call = owing(attempt, 'tool').find((open) => !open.agent && delegates(open));
+  for (const { id, startedAt } of runningSubagents(attempt))
+    if (call && startedAt >= call.since) endSubagent(scope, id);
+  settleAllOf(scope, undefined);
+  for (const wake of owing(attempt, 'wake'))
+    Object.assign(wake, { since: scope.now, queued: undefined, doubted: true });
+  // A subagent that the breaker stopped wakes the main agent, whose polite reply does not finish the work.
+  const isStopped = attempt.overBudget && ending.how === 'finished';
+  turn.end = { ...ending, ...(isStopped && { how: 'failed', reason: 'budget_exceeded' }), at } as Turn['end'];
+  turn.lastWord = undefined;
+  const { how, error } = resultOf(scope, turn);
+  addEvidence(scope, { kind: 'turn_ended', result: error ?? how, duration_ms: durationOf(turn) });
 }
 
-/** Fails the turn even if the main agent had stopped, for what befalls the work that it left running. */
-export function failTurn(draft: Draft, reason: Reason<'failed'>): void {
-  const turn = currentTurn(draft.session);
-  if (turn) reopenTurn(draft, turn);
-  else startTurn(draft, { startedAt: draft.now });
-  endTurn(draft, { how: 'failed', reason });
+/** Ends the turn even if the main agent had stopped, for what befalls the work that it left running. */
+export function overruleTurn(scope: Scope, ending: Ending & { byHook?: boolean }): void {
+  const turn = lastTurn(scope.attempt);
+  if (!turn) startTurn(scope, undefined);
+  else if (turn.end) reopenTurn(scope, turn);
+  endTurn(scope, ending);
 }
 
-export function sealsAt({ session }: Draft): number | undefined {
-  const end = session.turns.find((turn) => !turn.sealed)?.end;
-  return end && Math.min(end.at + SEAL_AFTER_MS, (session.endedAt ?? Infinity) + SEAL_AFTER_SESSION_END_MS);
+/** The three endings that traces and the timeline know. */
+function resultOf(scope: Scope, { end }: Turn): { how: 'finished' | 'interrupted' | 'failed'; error?: string } {
+  if (end?.how === 'failed' || (end?.how === 'cut_short' && !isAttended(scope)))
+    return { how: 'failed', error: end.reason };
+  return { how: end?.how === 'finished' ? 'finished' : 'interrupted' };
 }
 
-export function sealDueTurns(draft: Draft): void {
-  const { session, now } = draft;
-  const nothingMoreComes = session.final || session.exitCode !== undefined;
-  for (const turn of session.turns) {
-    if (!turn.sealed && (nothingMoreComes || now >= (sealsAt(draft) ?? Infinity))) sealTurn(draft, turn);
+export function sealsAt({ turns, exit }: Attempt): number | undefined {
+  const end = turns.find((turn) => !turn.sealed)?.end;
+  return end && Math.min(end.at + SEAL_AFTER_MS, (exit?.at ?? Infinity) + SEAL_AFTER_EXIT_MS);
+}
+
+export function sealDueTurns(
+  scope: Scope,
+  nothingMoreComes = scope.session.final || scope.attempt.exit?.code !== undefined,
+): void {
+  const { attempt, now } = scope;
+  for (const turn of attempt.turns) {
+    if (!turn.sealed && (nothingMoreComes || now >= (sealsAt(attempt) ?? Infinity))) sealTurn(scope, turn);
   }
 }
 
-function sealTurn(draft: Draft, turn: Turn): void {
+function sealTurn(scope: Scope, turn: Turn): void {
   if (turn.sealed || !turn.end) return;
   turn.sealed = true;
   const durationMs = durationOf(turn);
-  draft.change.measurements.push({ metric: 'turnDuration', value: durationMs / 1000 });
-  turnSpan(draft, turn, durationMs);
+  scope.change.measurements.push({ metric: 'turnDuration', value: durationMs / 1000 });
+  turnSpan(scope, turn, durationMs, resultOf(scope, turn));
 }
 
-/** An exported span cannot grow, so the rest of the turn becomes its child. */
-function unseal({ now }: Draft, turn: Turn): void {
-  if (!turn.sealed) return;
-  turn.sealed = undefined;
-  turn.resumed = { count: (turn.resumed?.count ?? 0) + 1, at: now };
-  turn.costUsd = 0;
-}
-
-function durationOf({ startedAt, resumed, repliedAt, end }: Turn): number {
-  return Math.max(0, (repliedAt ?? end?.at ?? startedAt) - (resumed?.at ?? startedAt));
+function durationOf({ startedAt, resumed, end }: Turn): number {
+  return Math.max(0, (end?.at ?? startedAt) - (resumed?.at ?? startedAt));
 }

@@ -1,7 +1,7 @@
-// Usage comes from request events, and from the metrics only until the first such event: never from both.
+// An attempt's usage comes from request events, and from the metrics only until the first such event: never from both.
 import type { EventOf, UsagePoint } from '../model/events.js';
-import type { ModelUsage, Spend, Usage } from '../model/session.js';
-import { type Draft, hasRoom, slide } from './draft.js';
+import type { ModelUsage, Session, Spend } from '../model/session.js';
+import { hasRoom, type Scope, slide } from './context.js';
 
 const MAX_MODELS = 8;
 /** Takes the usage of the models past the cap, so that the total stays right. */
@@ -19,10 +19,33 @@ function noSpend(): Spend {
   return { costUsd: 0, input: 0, output: 0, cacheRead: 0, cacheCreation: 0 };
 }
 
-export function totalSpend({ models }: Usage): Spend {
+export function totalSpend(models: readonly ModelUsage[]): Spend {
   const total = noSpend();
   for (const model of models) for (const measure of MEASURES) total[measure] += model[measure];
   return total;
+}
+
+/** One entry for each model of each attempt. */
+export function modelsOf({ earlierUsage, attempts }: Session): ModelUsage[] {
+  return earlierUsage.concat(...attempts.map(({ usage }) => usage.models));
+}
+
+export const sessionSpend = (session: Session) => totalSpend(modelsOf(session));
+
+/** One entry for each model. */
+export function byModel(models: readonly ModelUsage[]): ModelUsage[] {
+  const sums = new Map<string, ModelUsage>();
+  for (const usage of models) {
+    const model = sums.size < MAX_MODELS || sums.has(usage.model) ? usage.model : OTHER_MODELS;
+    const sum = sums.get(model) ?? { model, requests: 0, durationMs: 0, ...noSpend() };
+    for (const measure of [...MEASURES, 'requests', 'durationMs'] as const) sum[measure] += usage[measure];
+    sums.set(model, sum);
+  }
+  return [...sums.values()];
+}
+
+export function retireUsage({ session, attempt }: Scope): void {
+  session.earlierUsage = byModel([...session.earlierUsage, ...attempt.usage.models]);
 }
 
 export function contextSize({ input, cacheRead, cacheCreation }: Omit<Spend, 'costUsd'>): number {
@@ -33,73 +56,72 @@ export function cacheHitRatio(spend: Spend): number | null {
   return contextSize(spend) > 0 ? spend.cacheRead / contextSize(spend) : null;
 }
 
-export function addRequest(draft: Draft, event: EventOf<'api_request'>): void {
-  const { usage, seen } = draft.session;
+export function addRequest(scope: Scope, event: EventOf<'api_request'>): void {
+  const { usage } = scope.attempt;
   if (!usage.fromEvents) {
-    if (usage.models.length > 0) usage.credit = totalSpend(usage);
+    if (usage.models.length > 0) usage.credit = totalSpend(usage.models);
     usage.fromEvents = true;
     usage.models = [];
-    seen.series = [];
+    usage.series = [];
   }
-  const model = usageOf(draft, event.model);
+  const model = usageOf(scope, event.model);
   model.requests++;
   model.durationMs += event.durationMs;
   if (event.thread === 'main') usage.contextTokens = contextSize(event.tokens);
   for (const measure of MEASURES)
-    add(draft, model, measure, measure === 'costUsd' ? event.costUsd : event.tokens[measure]);
+    add(scope, model, measure, measure === 'costUsd' ? event.costUsd : event.tokens[measure]);
 }
 
 /** Returns whether the point was news. */
-export function addUsagePoint(draft: Draft, point: UsagePoint): boolean {
-  const { usage, seen } = draft.session;
+export function addUsagePoint(scope: Scope, point: UsagePoint): boolean {
+  const { usage } = scope.attempt;
+  const { cumulative, startedAt, sentAt, value } = point;
   if (usage.fromEvents) return false;
-  let series = seen.series.find(({ id }) => id === point.series);
+  let series = usage.series.find(
+    (known) => known.id === point.series && (!cumulative || known.startedAt === startedAt),
+  );
   if (!series) {
-    if (!hasRoom(draft, seen.series, MAX_SERIES, 'usage_series')) return false;
-    series = { id: point.series, startedAt: point.startedAt, total: 0, times: [] };
-    seen.series.push(series);
+    if (!hasRoom(scope, usage.series, MAX_SERIES, 'usage_series')) return false;
+    series = { id: point.series, startedAt, total: 0, times: [] };
+    usage.series.push(series);
   }
-  // A running total is news only if it is the newest. A delta may be late, as far back as we remember.
-  const remembersAll = series.times.length < POINT_TIMES_KEPT;
-  const floor = point.cumulative ? Math.max(...series.times) : remembersAll ? -Infinity : Math.min(...series.times);
-  if (point.sentAt <= floor || series.times.includes(point.sentAt)) return false;
-  slide(series.times, point.sentAt, POINT_TIMES_KEPT);
-
-  const runsOn = point.cumulative && point.startedAt === series.startedAt && point.value >= series.total;
-  add(draft, usageOf(draft, point.model), point.measure, runsOn ? point.value - series.total : point.value);
-  series.startedAt = point.startedAt;
-  series.total = point.value;
+  // A delta may be late, as far back as we remember. A total that dips has been overtaken, or will recover.
+  const floor = series.times.length < POINT_TIMES_KEPT ? -Infinity : Math.min(...series.times);
+  if (cumulative ? value <= series.total : sentAt <= floor || series.times.includes(sentAt)) return false;
+  add(scope, usageOf(scope, point.model), point.measure, cumulative ? value - series.total : value);
+  if (cumulative) series.total = value;
+  else slide(series.times, sentAt, POINT_TIMES_KEPT);
   return true;
 }
 
-function usageOf(draft: Draft, name: string): ModelUsage {
-  const { models } = draft.session.usage;
+function usageOf(scope: Scope, name: string): ModelUsage {
+  const { models } = scope.attempt.usage;
   const known = models.find(({ model }) => model === name);
   if (known) return known;
-  if (name !== OTHER_MODELS && !hasRoom(draft, models, MAX_MODELS, 'model')) return usageOf(draft, OTHER_MODELS);
+  if (name !== OTHER_MODELS && !hasRoom(scope, models, MAX_MODELS, 'model')) return usageOf(scope, OTHER_MODELS);
   const added = { model: name, requests: 0, durationMs: 0, ...noSpend() };
   models.push(added);
   return added;
 }
 
-function add(draft: Draft, usage: ModelUsage, measure: keyof Spend, amount: number): void {
-  const { credit } = draft.session.usage;
+function add(scope: Scope, usage: ModelUsage, measure: keyof Spend, amount: number): void {
+  const { credit } = scope.attempt.usage;
   const { model } = usage;
   usage[measure] += amount;
   const counted = Math.min(amount, credit?.[measure] ?? 0);
   if (credit) credit[measure] -= counted;
   const value = amount - counted;
   if (value <= 0) return;
-  if (measure === 'costUsd') addToBurn(draft, value);
-  draft.change.measurements.push(
+  if (measure === 'costUsd') addToBurn(scope, value);
+  scope.change.measurements.push(
     measure === 'costUsd'
       ? { metric: 'cost', value, attributes: { model } }
       : { metric: 'tokens', value, attributes: { model, type: TOKEN_TYPES[measure] } },
   );
 }
 
-function addToBurn({ session: { usage }, policy, now }: Draft, costUsd: number): void {
-  const bucket = usage.recent.at(-1);
+function addToBurn({ session: { spending }, policy, now }: Scope, costUsd: number): void {
+  const bucket = spending.at(-1);
   if (bucket && now - bucket.at < policy.burnWindowMs / BURN_BUCKETS) bucket.costUsd += costUsd;
-  else slide(usage.recent, { at: now, costUsd }, BURN_BUCKETS);
+  else slide(spending, { at: now, costUsd }, BURN_BUCKETS);
 }

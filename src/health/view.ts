@@ -1,55 +1,114 @@
 // A stored session as the API shows it.
-import type { Check, Session, Spend } from '../model/session.js';
-import type { BreakdownView, CheckView, Evidence, SessionDetailView, SessionView, TokensView } from '../model/view.js';
+import type { Policy } from '../model/policy.js';
+import type { Attempt, Check, Obligation, Session, Spend } from '../model/session.js';
+import type {
+  AttemptView,
+  BreakdownView,
+  CheckView,
+  Evidence,
+  ObligationView,
+  SessionDetailView,
+  SessionView,
+  TokensView,
+} from '../model/view.js';
+import { decidingAttempts, endedAt, isSuperseded, latestAttempt } from './attempts.js';
+import { owedChecks } from './checks.js';
+import type { AttemptFacts } from './context.js';
 import { nextActionFor } from './next-action.js';
-import { cacheHitRatio, totalSpend } from './usage.js';
+import { kindOf, obligationsOf, owing, runningSubagents } from './obligations.js';
+import { isAttended } from './ownership.js';
+import { unregisteredHooks } from './sources.js';
+import { byModel, cacheHitRatio, modelsOf, sessionSpend, totalSpend } from './usage.js';
 
 export function viewOf(session: Session): SessionView {
-  const { standing, usage } = session;
-  const spend = totalSpend(usage);
+  const { status, attempts } = session;
+  const contextTokens = attempts.findLast(({ usage }) => usage.contextTokens > 0)?.usage.contextTokens ?? 0;
   return {
     id: session.id,
-    state: standing.state,
-    reason: standing.reason,
-    since: iso(standing.since),
-    next_action: nextActionFor(standing),
+    state: status.state,
+    reason: status.reason,
+    since: iso(status.since),
+    next_action: nextActionFor(status),
     first_seen_at: iso(session.firstSeenAt),
     last_seen_at: iso(session.lastSeenAt),
-    ended: session.endedAt !== undefined,
-    attended: standing.attended,
-    owner: standing.owner ?? null,
-    labels: standing.labels,
-    signals: standing.signals,
-    delivery: standing.delivery,
-    usage: { ...spendView(spend), context_tokens: usage.contextTokens },
+    ended: endedAt(session) !== undefined,
+    attended: status.attended,
+    owner: status.owner ?? null,
+    labels: status.labels,
+    signals: status.signals,
+    delivery: status.delivery,
+    usage: { ...spendView(sessionSpend(session)), context_tokens: contextTokens },
     ...(session.sender.canary && { canary: true }),
   };
 }
 
-export function detailOf(session: Session, evidence: Evidence[]): SessionDetailView {
-  const { background } = session;
+export function detailOf(session: Session, evidence: Evidence[], policy: Policy): SessionDetailView {
+  const factsOf = (attempt: Attempt): AttemptFacts => ({ session, attempt, policy, now: session.steppedAt, gaps: [] });
+  const latest = latestAttempt(session);
+  const deciding = decidingAttempts(session);
+  const all = <K extends 'tool' | 'answer' | 'task' | 'wake_up'>(kind: K) =>
+    deciding.flatMap((attempt) => owing(attempt, kind));
   return {
     ...viewOf(session),
     claude_code_version: session.sender.version ?? null,
-    exit_code: session.exitCode ?? null,
+    exit_code: session.attempts.at(-1)?.exit?.code ?? null,
     checks: session.checks.map(checkView),
-    open_tools: session.calls.map(({ tool, agent = null, startedAt }) => ({ tool, agent, since: iso(startedAt) })),
-    waits: session.waits.map(({ reason, tool = null, agent = null, since }) => ({
-      reason,
+    obligations: deciding.flatMap((attempt) => obligationViews(factsOf(attempt))),
+    attempts: session.attempts.map((attempt) => attemptView(factsOf(attempt))),
+    open_tools: all('tool').map(({ name, agent = null, since }) => ({ tool: name, agent, since: iso(since) })),
+    waits: all('answer').map(({ name, tool = null, agent = null, since }) => ({
+      reason: name,
       tool,
       agent,
       since: iso(since),
     })),
-    background: { tasks: background?.tasks.length ?? 0, scheduled: background?.scheduled ?? false },
-    denied_tools: session.deniedTools,
-    unregistered_hooks: session.witness.unregistered ?? [],
+    background: {
+      tasks: all('task').length + deciding.flatMap(runningSubagents).length,
+      scheduled: all('wake_up').length > 0,
+    },
+    denied_tools: latest?.deniedTools ?? [],
+    unregistered_hooks: latest ? unregisteredHooks(latest) : [],
     breakdown: breakdownOf(session),
     // Telemetry is stored seconds after the moment that it tells of.
     evidence: evidence.toSorted((a, b) => a.at - b.at).map((row) => ({ ...row, at: iso(row.at) })),
   };
 }
 
-function breakdownOf({ usage: { models }, timing }: Session): BreakdownView {
+function obligationViews(facts: AttemptFacts): ObligationView[] {
+  const work: Obligation[] = obligationsOf(facts.attempt);
+  return (work.length > 0 ? work : owedChecks(facts)).map((owed) => {
+    const { what, debtor, deadline } = kindOf(owed);
+    const due = deadline(owed, facts);
+    return {
+      kind: owed.kind,
+      what,
+      owed_by: debtor,
+      name: 'name' in owed ? owed.name : null,
+      agent: owed.agent ?? null,
+      attempt: facts.attempt.number,
+      since: iso(owed.since),
+      due_at: typeof due === 'number' ? iso(due) : null,
+      no_deadline: typeof due === 'string' ? due : null,
+    };
+  });
+}
+
+function attemptView(facts: AttemptFacts): AttemptView {
+  const { number, startedAt, exit, usage } = facts.attempt;
+  return {
+    attempt: number,
+    started_at: iso(startedAt),
+    ended_at: exit ? iso(exit.at) : null,
+    exit_code: exit?.code ?? null,
+    attended: isAttended(facts),
+    superseded: isSuperseded(facts.session, facts.attempt),
+    usage: spendView(totalSpend(usage.models)),
+  };
+}
+
+function breakdownOf(session: Session): BreakdownView {
+  const { timing } = session;
+  const models = byModel(modelsOf(session));
   return {
     time_ms: {
       model: models.reduce((sum, { durationMs }) => sum + durationMs, 0),

@@ -1,4 +1,5 @@
 // Everything that may pass the allowlist. No field holds content or a raw identifier.
+import type { ManifestEvent } from './manifest.js';
 import type { Limits, Sources } from './policy.js';
 import type { ApiError } from './states.js';
 
@@ -18,6 +19,12 @@ export interface Tokens {
   cacheCreation: number;
 }
 
+/** A `shell` may be meant to run for ever. A teammate's id is not its agent's, and it stays listed while it rests. */
+export interface Task {
+  id: Digest;
+  type: 'shell' | 'subagent' | 'teammate' | 'other';
+}
+
 interface HookBase {
   source: 'hook';
   /** Absent on the main agent. */
@@ -27,26 +34,38 @@ interface HookBase {
 
 export type HookEvent = HookBase &
   (
-    | { kind: 'session_start'; cause: 'startup' | 'resume' | 'clear' | 'compact' | 'other' }
+    | { kind: 'session_start'; cause: 'startup' | 'resume' | 'clear' | 'compact' | 'other'; inTerminal?: boolean }
     /** `left` is false for the reason `other`, and true for every reason that a person chose. */
     | { kind: 'session_end'; left: boolean }
     | { kind: 'prompt' }
-    /** `input` digests the tool's full name with its input. */
-    | { kind: 'tool_start'; tool: string; call?: Digest; input: Digest }
-    | { kind: 'tool_end'; tool: string; call?: Digest; result: 'ok' | 'failed' | 'denied'; durationMs?: number }
+    /** `input` digests the tool's full name with its input. `timeoutMs` is the limit that the call declares. */
+    | { kind: 'tool_start'; tool: string; call?: Digest; input: Digest; timeoutMs?: number }
+    /** `wakesMain`: it sent a teammate's message to its lead. */
+    | {
+        kind: 'tool_end';
+        tool: string;
+        call?: Digest;
+        result: 'ok' | 'failed' | 'denied';
+        durationMs?: number;
+        wakesMain?: boolean;
+      }
     | { kind: 'batch_end' }
     | { kind: 'permission_request'; tool: string; input: Digest }
-    /** A `Notification` that says a person is needed. Every other one is an `other_hook`. */
+    /** A `Notification` that says a person is needed. */
     | { kind: 'person_needed'; reason: 'permission' | 'elicitation' }
+    /** A `Notification` that says the terminal waits for a prompt. Every other one is an `other_hook`. */
+    | { kind: 'idle_notice' }
     /** `request` digests the elicitation's id, or its server's name where it has none. */
     | { kind: 'elicitation'; request: Digest }
     | { kind: 'elicitation_result'; request: Digest }
-    /** `tasks` is absent when Claude Code did not say. A subagent's task has the digest of its agent id. */
-    | { kind: 'stop'; tasks?: Digest[]; scheduled: boolean }
+    /** `tasks` is absent when Claude Code did not say. `wakeUp.at` is on the sender's clock. */
+    | { kind: 'stop'; tasks?: Task[]; wakeUp?: { at?: number }; afterVeto?: boolean }
     | { kind: 'stop_failure'; error: ApiError }
-    | { kind: 'interrupt' }
+    /** A `client` is the program that drives a headless process, and `system` is another hook or Claude Code itself. */
+    | { kind: 'interrupt'; by: 'person' | 'client' | 'system' }
     | { kind: 'subagent_start'; agentType: string }
-    | { kind: 'subagent_stop' }
+    /** Also a teammate's coming to rest. `inBackground` says that it is among the session's tasks. */
+    | { kind: 'subagent_stop'; inBackground?: boolean }
     | { kind: 'compaction_start' }
     | { kind: 'compaction_end' }
     | { kind: 'other_hook' }
@@ -65,7 +84,7 @@ interface LogBase {
 export interface ModelCall {
   /** Titles, compaction and other helpers are `auxiliary`. A missing `query_source` is `main`. */
   thread: 'main' | 'subagent' | 'auxiliary';
-  /** True for `repl_main_thread`, false for `sdk`, and absent for any other `query_source`. */
+  /** What the entry point says, else the main thread's `query_source`. */
   attended?: boolean;
   model: string;
   durationMs: number;
@@ -73,19 +92,25 @@ export interface ModelCall {
 
 export type LogEvent = LogBase &
   (
-    | { kind: 'user_prompt'; command: boolean }
-    | ({ kind: 'api_request'; costUsd: number; tokens: Tokens } & ModelCall)
-    | ({ kind: 'api_error'; error: ApiError } & ModelCall)
+    | { kind: 'user_prompt'; command: boolean; attended?: boolean }
+    /** `cutBy`: the reply was billed, and is not whole. */
+    | ({ kind: 'api_request'; costUsd: number; tokens: Tokens; cutBy?: ApiError } & ModelCall)
+    /** `tooLong`: Claude Code compacts such a prompt and sends it again. */
+    | ({ kind: 'api_error'; error: ApiError; tooLong?: boolean } & ModelCall)
+    /** The refused request and its reply are logged after this, like any other. */
+    | { kind: 'api_refusal'; thread: ModelCall['thread'] }
     | { kind: 'assistant_response'; thread: ModelCall['thread'] }
+    | { kind: 'subagent_completed' }
     /** `byPerson` is true for the sources that start with `user_`. */
     | { kind: 'tool_decision'; tool: string; call?: Digest; accepted: boolean; byPerson: boolean }
     | { kind: 'tool_result'; tool: string; call?: Digest; failed: boolean; durationMs?: number }
     | { kind: 'compaction'; failed: boolean; durationMs: number }
-    /** `event` is a name from the manifest. A record about any other hook event is an `other_log`. */
-    | { kind: 'hook_registered'; event: string }
-    | { kind: 'hook_ran'; event: string }
+    /** A record about a hook event outside the manifest is an `other_log`. */
+    | { kind: 'hook_registered'; event: ManifestEvent }
+    /** It covers all the hooks for that event, ours and other people's. `shared`: there is more than one. */
+    | { kind: 'hook_ran'; event: ManifestEvent; vetoed?: boolean; shared?: boolean }
     /** `hook_execution_start` for `UserPromptSubmit`. If a hook refuses the prompt, no `hook_ran` follows. */
-    | { kind: 'prompt_hooks_started' }
+    | { kind: 'prompt_hooks_started'; shared?: boolean }
     /** Kept only for its place in the sequence. */
     | { kind: 'other_log' }
   );

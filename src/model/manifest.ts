@@ -1,5 +1,5 @@
 /** Raise it when the list below changes, so that `doctor` can tell an old set-up from a broken one. */
-export const MANIFEST_VERSION = 1;
+export const MANIFEST_VERSION = 2;
 
 /** The oldest Claude Code that the manifest was checked against, and so the safe guess for an unknown version. */
 export const OLDEST_VERSION = '2.1.81';
@@ -26,6 +26,7 @@ const FIRST_VERSION = {
   Interrupt: '2.1.337',
   SubagentStart: OLDEST_VERSION,
   SubagentStop: OLDEST_VERSION,
+  TeammateIdle: OLDEST_VERSION,
   PreCompact: OLDEST_VERSION,
   PostCompact: OLDEST_VERSION,
 } as const;
@@ -33,19 +34,21 @@ const FIRST_VERSION = {
 export type ManifestEvent = keyof typeof FIRST_VERSION;
 export const MANIFEST_EVENTS = Object.keys(FIRST_VERSION) as ManifestEvent[];
 
+/** `SubagentStop` tells the same, so a set-up that lacks this one has no fault. */
+export const isOptional = (event: string) => event === 'TeammateIdle';
+
 /** Versions compare as these numbers do. */
 function rankOf(version: string): number {
   const [major = 0, minor = 0, patch = 0] = version.split('.').map((part) => Number.parseInt(part, 10));
   return (major * 1e5 + minor) * 1e6 + patch;
 }
 
-const FIRST_RANKS = MANIFEST_EVENTS.map((event) => rankOf(FIRST_VERSION[event]));
+export const isAtLeast = (version: string, first: string) => rankOf(version) >= rankOf(first);
 
 export function knowsEvent(version: string, event: ManifestEvent): boolean {
-  return rankOf(version) >= rankOf(FIRST_VERSION[event]);
+  return isAtLeast(version, FIRST_VERSION[event]);
 }
 
 export function manifestFor(version: string): ManifestEvent[] {
-  const rank = rankOf(version);
-  return MANIFEST_EVENTS.filter((_, i) => rank >= (FIRST_RANKS[i] ?? 0));
+  return MANIFEST_EVENTS.filter((event) => knowsEvent(version, event));
 }

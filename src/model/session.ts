@@ -1,12 +1,13 @@
 // A session as it is stored: plain JSON in which every list has a cap. Times are milliseconds on our own clock.
-import type { Digest, Labels, Run, Sender, SessionId, Tokens } from './events.js';
-import type { Delivery, Reason, Signal, State } from './states.js';
+import type { Digest, Labels, Run, Sender, SessionId, Task, Tokens } from './events.js';
+import type { ManifestEvent } from './manifest.js';
+import type { ApiError, Delivery, Reason, Signal, State } from './states.js';
 
 /** Raise it, with a migration in the store, when a stored session can no longer be read as it is. */
-export const SESSION_FORMAT = 1;
+export const SESSION_FORMAT = 2;
 
 /** The conclusions about a session: all that lists and gauges need. */
-export interface Standing {
+export interface Status {
   state: State;
   reason: Reason;
   since: number;
@@ -24,92 +25,126 @@ export interface Session {
   id: SessionId;
   /** Rises by one with each step. */
   revision: number;
-  standing: Standing;
+  status: Status;
   firstSeenAt: number;
   lastSeenAt: number;
   /** Deadlines up to this time have been crossed. */
   steppedAt: number;
-  progressAt: number;
   /** The last turn start or tool call: a check that began before it proves nothing. */
   workAt?: number;
-  endedAt?: number;
-  exitCode?: number;
-  /** Set from a run's registration until its process first reports. */
-  awaitedSince?: number;
   /** No check's result can come any more. */
   final?: boolean;
-  /** The budget breaker has denied a tool in this attempt. */
-  cutOff?: boolean;
   exportBehind?: boolean;
-  sender: Sender & { attended?: boolean };
+  sender: Sender;
   run?: Run;
-  /** The newest is last. Older ones are kept so that late telemetry finds its turn. */
-  turns: Turn[];
-  calls: Call[];
-  waits: Wait[];
-  subagents: Subagent[];
-  /** The main agent's habits in this turn. */
-  habits: Habits;
-  compactingSince?: number;
-  background?: { tasks: Digest[]; scheduled: boolean };
+  /** In the order in which we learnt of them. */
+  attempts: Attempt[];
+  turnCount: number;
   checks: Check[];
-  usage: Usage;
+  /** What the attempts that are no longer kept have used. */
+  earlierUsage: ModelUsage[];
+  /** Recent spending, in buckets, for the burn rate. */
+  spending: { at: number; costUsd: number }[];
   timing: Timing;
-  deniedTools: string[];
-  witness: Witness;
-  seen: Seen;
+  /** Each agent's last hook, by which a repeat is known. */
+  lastHooks: { agent?: Digest; key: string; at: number }[];
 }
 
-export type TurnEnd = { at: number } & (
+/** One Claude Code process's stay in a session. */
+export interface Attempt {
+  number: number;
+  startedAt: number;
+  /** When the process was last known to be alive. */
+  aliveAt: number;
+  /** When any of its agents last got further. */
+  progressAt: number;
+  /** A run announced it, so what earlier attempts concluded no longer holds. */
+  registered?: boolean;
+  /** How many `SessionStart` hooks came. A second may be a repeat, or another process that started at the same time. */
+  starts?: number;
+  attended?: boolean;
+  version?: string;
+  /** `left`: a person chose to. `byHook`: `SessionEnd` told of it, so the hooks were there to the end. */
+  exit?: { at: number; left?: boolean; code?: number; byHook?: boolean; leftWork?: boolean };
+  /** The budget breaker denied its last tool call. */
+  overBudget?: boolean;
+  /** The newest is last. Older ones are kept so that late telemetry finds its turn. */
+  turns: Turn[];
+  main: Agent;
+  subagents: Subagent[];
+  /** All that is owed but the models' replies, which follow from who is busy. */
+  obligations: Owed[];
+  deniedTools: string[];
+  usage: Usage;
+  hooks: HookSource;
+  logs?: LogSource;
+  /** Calls and subagents that have ended lately, so that a repeat or a late record does not open them again. */
+  closed: Digest[];
+  /** Tools of calls that closed before their decision was logged, for versions whose logs have no call ids. */
+  undecidedTools: string[];
+}
+
+export type Ending =
   | { how: 'finished' | 'interrupted' }
   | { how: 'failed'; reason: Reason<'failed'> }
-);
+  /** Another hook stopped the turn, or the process went in the middle of it. That fails it unless a person is there. `call` was still undecided. */
+  | { how: 'cut_short'; reason: 'halted' | 'ended_mid_turn'; call?: Digest }
+  /** The process left with this call undecided, to be resumed once somebody has decided. */
+  | { how: 'deferred'; call?: Digest }
+  /** The process has gone, and its evidence does not tell whether it had finished. */
+  | { how: 'unknown' };
+
+/** With no hook for the end of a turn, the last thing that telemetry said of the main agent stands in for one. */
+export interface LastWord {
+  at: number;
+  /** A `request` is also the last word of a version that logs no reply. After a `setback` Claude Code may try again. */
+  kind: 'request' | 'reply' | 'setback' | 'error';
+  error?: ApiError;
+  /** Replies in a row, with no tool call between them. */
+  replies?: number;
+}
 
 export interface Turn {
   number: number;
   prompt?: Digest;
+  /** A slash command typed in mid-turn changes the prompt id. */
+  laterPrompt?: Digest;
   startedAt: number;
-  end?: TurnEnd;
+  /** `confirmed`: no veto can have followed, since the terminal went idle or the process left at once. */
+  end?: Ending & { at: number; byHook?: boolean; confirmed?: boolean };
   costUsd: number;
-  byTelemetry?: boolean;
-  /** A new attempt has begun, so this turn no longer decides the state. */
-  superseded?: boolean;
-  /** The main agent's last word was a reply. Without hooks, that is the only sign of a finished turn. */
-  repliedAt?: number;
+  /** Which sources have named it. */
+  hooked?: boolean;
+  logged?: boolean;
+  /** `Stop` hooks that have arrived and that the log has not reached yet. */
+  unloggedStops?: number;
+  /** When the last one came, if only as a repeat. */
+  stoppedAt?: number;
+  /** Logged vetoes of `Stop` since the last tool call. */
+  vetoes?: number;
+  lastWord?: LastWord;
+  /** Whether the prompt has got past every hook, as far as the evidence has told. */
+  promptHooks?: 'started' | 'passed';
+  /** A tool has returned, and its batch has not ended. */
+  awaitsBatch?: boolean;
   /** A person rejected a tool, and the main agent has done nothing since. */
   rejected?: boolean;
-  /** Whether the prompt has got past every hook, as far as telemetry has told. */
-  gate?: 'held' | 'passed';
-  sawToolHook?: boolean;
-  sawStopHook?: boolean;
   /** The turn's span has been exported and can no longer grow. */
   sealed?: boolean;
   /** The turn went on after its span was exported. */
   resumed?: { count: number; at: number };
 }
 
-export interface Call {
-  id?: Digest;
-  agent?: Digest;
-  tool: string;
-  input?: Digest;
-  startedAt: number;
-  /** When its wait for a person ended. */
-  releasedAt?: number;
-  asked?: boolean;
-  decided?: boolean;
+export interface Agent {
+  progressAt: number;
+  /** The inputs of its last calls in this turn, and those of them that changed something. */
+  recentInputs: Digest[];
+  recentChanges: Digest[];
+  failuresInARow: number;
 }
 
-export interface Wait {
-  agent?: Digest;
-  reason: Reason<'waiting_human'>;
-  since: number;
-  /** The tool call or the elicitation that is held up. */
-  subject?: Digest;
-  tool?: string;
-}
-
-export interface Subagent {
+/** Teammates too. */
+export interface Subagent extends Agent {
   id: Digest;
   type: string;
   /** The turn that started it, whose trace it stays in. */
@@ -117,13 +152,49 @@ export interface Subagent {
   startedAt: number;
   /** A finished subagent is kept for a while, so that its late model requests find it. */
   endedAt?: number;
-  habits: Habits;
+  /** A `Stop` has listed it, so one that does not has seen it go. */
+  listed?: boolean;
 }
 
-export interface Habits {
-  recentInputs: Digest[];
-  failuresInARow: number;
-}
+/** `agent` is the subagent that waits for it. The table in health/obligations.ts says what each kind means. */
+export type Obligation = { agent?: Digest; since: number } & (
+  | { kind: 'start' }
+  | { kind: 'reply' }
+  | {
+      kind: 'tool';
+      name: string;
+      id?: Digest;
+      input?: Digest;
+      timeoutMs?: number;
+      /** When its wait for a person ended. */
+      releasedAt?: number;
+      asked?: boolean;
+      decided?: boolean;
+      /** It has started a subagent that we know. */
+      delegated?: boolean;
+    }
+  | { kind: 'compaction' }
+  | {
+      kind: 'answer';
+      name: Reason<'waiting_human'>;
+      /** The tool call or the elicitation that is held up. */
+      id?: Digest;
+      tool?: string;
+      /** When a notification last said that a dialog is open. */
+      noticedAt?: number;
+    }
+  /** An `unseen` task is a subagent whose start only its call's result has told. */
+  | { kind: 'task'; name: Task['type'] | 'unseen'; id?: Digest }
+  /** `id` is the subagent that called for it. A `queued` wake waits for the main agent's turn to end, and is then `doubted`: that turn may have read it. */
+  | { kind: 'wake'; id?: Digest; queued?: boolean; doubted?: boolean }
+  /** `at` is on the sender's clock. */
+  | { kind: 'wake_up'; at?: number }
+  | { kind: 'check'; name: string }
+);
+export type ObligationOf<K extends Obligation['kind']> = Extract<Obligation, { kind: K }>;
+export type Owed = Exclude<Obligation, { kind: 'reply' | 'check' }>;
+export type Call = ObligationOf<'tool'>;
+export type Wait = ObligationOf<'answer'>;
 
 export interface Check {
   name: string;
@@ -148,8 +219,8 @@ export interface Usage {
   /** What the counters already took from the metrics, and so must not take again from the events. */
   credit?: Spend;
   contextTokens: number;
-  /** Recent spending, in buckets, for the burn rate. */
-  recent: { at: number; costUsd: number }[];
+  /** A running total is known by its start time too. `times` are those of a delta's last points. */
+  series: { id: Digest; startedAt: number; total: number; times: number[] }[];
 }
 
 export interface Timing {
@@ -158,36 +229,43 @@ export interface Timing {
   slowestTools: { tool: string; durationMs: number }[];
 }
 
-/** What telemetry says about the hooks, beside what really arrived. */
-export interface Witness {
-  hookArrived?: boolean;
-  /** The manifest's events that no hook is registered for. Absent while registration is unknown. */
-  unregistered?: string[];
-  hooksReportedAt?: number;
-  telemetryTurnAt?: number;
-  /** Claude Code says that it ran the hooks for a prompt, tool call or stop, and ours did not arrive. */
-  hookMissing?: boolean;
-  /** The least delay seen between the sender's clock and ours. */
-  clockOffsetMs?: number;
+/** The hooks that have arrived, beside what telemetry says of them. */
+export interface HookSource {
+  lastAt?: number;
+  /** The manifest's events that have no hook. Absent while registration is unknown, as after `/clear`. */
+  unregistered?: ManifestEvent[];
+  /** The events that somebody else has a hook for too. */
+  shared: ManifestEvent[];
+  /** When telemetry first told of a hook that ran, and of a turn. */
+  reportedAt?: number;
+  expectedAt?: number;
+  /** Hooks that have arrived and that the log has not reached yet. Absent where the count is not known. */
+  unlogged?: { PreToolUse: number; PermissionRequest: number };
+  /** Telemetry has told of something whose hook has not come, and no hook has come since. */
+  overtaken?: boolean;
+  /** A hook of this turn ran and did not arrive. */
+  missed?: boolean;
 }
 
-/** An unbroken run of one process's log records. Its times are on the sender's clock. */
-export interface LogRange {
-  from: number;
-  to: number;
+/** One process's log records. Its times are on the sender's clock. */
+export interface LogSource {
+  /** Unbroken runs of sequence numbers, in order. */
+  ranges: [from: number, to: number][];
+  /** The time of the record with the lowest number. */
+  firstAt: number;
   earliest: number;
   latest: number;
-  /** The process left this session here, so a skip after it is no loss. */
-  left?: boolean;
-}
-
-/** The windows within which a repeated request is recognised. */
-export interface Seen {
-  logs: LogRange[];
-  unnumberedLogs: string[];
-  closedCalls: Digest[];
-  lastHooks: { agent?: Digest; key: string; at: number }[];
-  series: { id: Digest; startedAt: number; total: number; times: number[] }[];
-  /** Tools of calls that closed before their decision was logged, for versions whose logs have no call ids. */
-  undecidedTools: string[];
+  /** The time of the record with the highest number. */
+  lastAt: number;
+  /** The least delay seen between the sender's clock and ours. */
+  delayMs: number;
+  firstDelayMs: number;
+  /** When the last batch came. */
+  arrivedAt?: number;
+  unnumbered: string[];
+  /** When the main agent last had a tool decided, and the last refusal. */
+  decidedAt?: number;
+  refusedAt?: number;
+  /** When the metrics were last sent. */
+  meteredAt?: number;
 }

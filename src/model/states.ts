@@ -45,10 +45,10 @@ export const API_ERRORS = [
 export type ApiError = (typeof API_ERRORS)[number];
 
 export const REASONS = {
-  failed: [...API_ERRORS, 'budget_exceeded', 'ended_mid_turn'],
-  waiting_human: ['permission', 'question', 'plan_approval', 'elicitation'],
-  uncertain: ['no_hooks', 'possibly_interrupted', 'monitor_gap'],
-  stalled: ['tool', 'model', 'compaction', 'background', 'never_started'],
+  failed: [...API_ERRORS, 'budget_exceeded', 'ended_mid_turn', 'halted', 'agent_failed'],
+  waiting_human: ['permission', 'question', 'plan_approval', 'elicitation', 'deferred'],
+  uncertain: ['no_hooks', 'possibly_interrupted', 'monitor_gap', 'no_telemetry', 'unconfirmed'],
+  stalled: ['tool', 'model', 'compaction', 'background', 'never_started', 'wake_up'],
   working: ['tool', 'model', 'compaction'],
   waiting_background: ['tasks', 'scheduled'],
   outcome_missing: ['check_failed', 'no_result'],

@@ -86,10 +86,42 @@ export interface Evidence {
 
 export type EvidenceView = Omit<Evidence, 'at'> & { at: string };
 
+/** Something that is owed. */
+export interface ObligationView {
+  kind: 'start' | 'reply' | 'tool' | 'compaction' | 'answer' | 'task' | 'wake' | 'wake_up' | 'check';
+  /** What is owed and who owes it, in words. */
+  what: string;
+  owed_by: string;
+  /** The tool, the kind of wait or of task, or the check. */
+  name: string | null;
+  /** The subagent that waits for it. Null for the main agent. */
+  agent: string | null;
+  attempt: number;
+  since: string;
+  /** When it is overdue. If never, `no_deadline` says why. */
+  due_at: string | null;
+  no_deadline: string | null;
+}
+
+/** One Claude Code process's stay in the session. */
+export interface AttemptView {
+  attempt: number;
+  started_at: string;
+  ended_at: string | null;
+  exit_code: number | null;
+  attended: boolean;
+  /** A later process has taken over, and this one has not been heard from since. */
+  superseded: boolean;
+  usage: { cost_usd: number; cache_hit_ratio: number | null; tokens: TokensView };
+}
+
 export interface SessionDetailView extends SessionView {
   claude_code_version: string | null;
   exit_code: number | null;
   checks: CheckView[];
+  obligations: ObligationView[];
+  /** The last eight, oldest first. */
+  attempts: AttemptView[];
   open_tools: { tool: string; agent: string | null; since: string }[];
   waits: { reason: Reason; tool: string | null; agent: string | null; since: string }[];
   background: { tasks: number; scheduled: boolean };

@@ -41,6 +41,11 @@ export function rawId(value: unknown): string | undefined {
   return typeof value === 'string' && value !== '' && value.length <= MAX_ID_LENGTH ? value : undefined;
 }
 
+/** A teammate's id holds the name that a user gave it, before the part that makes it unique. */
+export function agentId(value: unknown): string | undefined {
+  return rawId(value)?.replace(/^a.+-([0-9a-f]{16})$/s, 'a$1');
+}
+
 /** Users name their MCP servers and tools. Claude Code's telemetry calls them all `mcp_tool`, and so do we. */
 export function toolName(value: unknown): string {
   if (typeof value === 'string' && value.startsWith('mcp_')) return 'mcp_tool';

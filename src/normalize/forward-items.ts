@@ -11,7 +11,7 @@ const SERIES_ATTRIBUTE = 'claude_code.health.series';
 
 const EVENT_NAME = /^claude_code\.[a-z0-9_.]{1,64}$/;
 const SEVERITY = /^(trace|debug|info|warn|warning|error|fatal)[2-4]?$/i;
-const UNIT = /^[\w{}%/.]{1,32}$/;
+const UNIT = /^[\w{}%.]{1,24}(\/[\w{}]{1,8})?$/;
 
 export interface ItemContext {
   /** Filters the attributes of an item, or of a part of the item `within`. */

@@ -52,14 +52,14 @@ export const FORWARDED = {
   flag: {
     rule: shaped(/^(true|false)$/),
     keys: names(`
-      success is_built_in is_async is_plugin model_swapped managed_only safe_mode has_hooks has_mcp host_owned_mcp
+      success is_built_in is_async is_plugin has_category has_explanation server_fallback_hop model_swapped managed_only safe_mode has_hooks has_mcp host_owned_mcp
       body_truncated marketplace.is_official anthropic.custom_base_url gen_ai.request.stream`),
   },
   word: {
     rule: word,
     keys: names(`
       type decision source decision_type decision_source tool_source start_type speed effort trigger action status
-      permission_mode from_mode to_mode cache_outcome cache_ttl stop_reason precompute_reuse command_source hook_type
+      permission_mode from_mode to_mode request_status classifier_verdict cache_outcome cache_ttl stop_reason precompute_reuse command_source hook_type
       hook_source agent.source skill.source invocation_trigger plugin.scope enabled_via mcp_server_scope server_scope
       transport_type auth_method error_category mention_type parent.source llm_request.context bash_command_class
       app.entrypoint os.type host.arch wsl.version anthropic.provider gen_ai.system gen_ai.provider.name

@@ -1,14 +1,15 @@
-import type { HookEvent } from '../model/events.js';
+import type { HookEvent, Task } from '../model/events.js';
 import type { Hasher } from './hasher.js';
 import type { StrippedHook } from './strip-hook.js';
 
 const TOOL_RESULTS = { PostToolUse: 'ok', PostToolUseFailure: 'failed', PermissionDenied: 'denied' } as const;
 
+const TASK_TYPES = { shell: 'shell', monitor: 'shell', subagent: 'subagent', teammate: 'teammate' } as const;
+
 const PLAIN_KINDS = new Map([
   ['UserPromptSubmit', 'prompt'],
   ['PostToolBatch', 'batch_end'],
-  ['Interrupt', 'interrupt'],
-  ['SubagentStop', 'subagent_stop'],
+  ['TeammateIdle', 'subagent_stop'],
   ['PreCompact', 'compaction_start'],
   ['PostCompact', 'compaction_end'],
 ] as const);
@@ -20,19 +21,33 @@ function ownEvent(hook: StrippedHook, digest: Hasher['digest']): HookEvent {
   const request = hook.elicitation_id ?? hook.mcp_server_name ?? '';
   switch (name) {
     case 'PreToolUse':
-      return { source, kind: 'tool_start', tool, call, input };
+      return { source, kind: 'tool_start', tool, call, input, timeoutMs: hook.tool_timeout_ms };
     case 'PostToolUse':
     case 'PostToolUseFailure':
-    case 'PermissionDenied':
-      return { source, kind: 'tool_end', tool, call, result: TOOL_RESULTS[name], durationMs: hook.duration_ms };
+    case 'PermissionDenied': {
+      const wakesMain = name === 'PostToolUse' ? hook.to_lead : undefined;
+      return {
+        source,
+        kind: 'tool_end',
+        tool,
+        call,
+        result: TOOL_RESULTS[name],
+        durationMs: hook.duration_ms,
+        wakesMain,
+      };
+    }
     case 'PermissionRequest':
       return { source, kind: 'permission_request', tool, input };
-    case 'SessionStart':
-      return { source, kind: 'session_start', cause: hook.source ?? 'other' };
+    case 'SessionStart': {
+      const cause = hook.source === 'system' ? 'other' : (hook.source ?? 'other');
+      // A headless process does not name its model at the start.
+      return { source, kind: 'session_start', cause, inTerminal: cause === 'startup' && hook.model !== undefined };
+    }
     case 'SessionEnd':
       return { source, kind: 'session_end', left: hook.reason !== undefined };
     case 'Notification': {
       if (!hook.notification_type) return { source, kind: 'other_hook' };
+      if (hook.notification_type === 'idle_prompt') return { source, kind: 'idle_notice' };
       const reason = hook.notification_type === 'permission_prompt' ? 'permission' : 'elicitation';
       return { source, kind: 'person_needed', reason };
     }
@@ -41,9 +56,20 @@ function ownEvent(hook: StrippedHook, digest: Hasher['digest']): HookEvent {
     case 'ElicitationResult':
       return { source, kind: 'elicitation_result', request };
     case 'Stop': {
-      const tasks = hook.background_tasks?.map(({ id }) => digest(id));
-      return { source, kind: 'stop', tasks, scheduled: hook.session_crons !== undefined };
+      const tasks = hook.background_tasks?.map(
+        ({ id, type }): Task => ({ id: digest(id), type: type ? TASK_TYPES[type] : 'other' }),
+      );
+      const wakeUp = hook.session_crons && { at: hook.session_crons[0].next_fire_at };
+      return { source, kind: 'stop', tasks, wakeUp, afterVeto: hook.stop_hook_active };
     }
+    case 'Interrupt':
+      return { source, kind: 'interrupt', by: hook.source === 'system' ? 'system' : (hook.via ?? 'person') };
+    case 'SubagentStop':
+      return {
+        source,
+        kind: 'subagent_stop',
+        inBackground: hook.background_tasks?.some(({ id }) => id === hook.agent_id),
+      };
     case 'StopFailure':
       return { source, kind: 'stop_failure', error: hook.error ?? 'unknown' };
     case 'SubagentStart':

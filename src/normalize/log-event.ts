@@ -1,9 +1,9 @@
 import { dropped, type Recorder } from '../model/catalogue.js';
 import type { Digest, LogEvent, ModelCall } from '../model/events.js';
-import { MANIFEST_EVENTS } from '../model/manifest.js';
+import { MANIFEST_EVENTS, type ManifestEvent } from '../model/manifest.js';
 import type { ApiError } from '../model/states.js';
 import type { FlatLog, Scalar } from '../otlp/flat.js';
-import { amount, MAX_DURATION_MS, modelName, rawId, toolName } from './allowlist.js';
+import { agentId, amount, MAX_DURATION_MS, modelName, rawId, toolName } from './allowlist.js';
 
 /** The only attributes of a log record that the health rules read. */
 export const LOG_ATTRIBUTES = [
@@ -12,7 +12,10 @@ export const LOG_ATTRIBUTES = [
   'event.sequence',
   'prompt.id',
   'agent_id',
+  'app.entrypoint',
   'hook_event',
+  'num_hooks',
+  'num_blocking',
   'command_name',
   'query_source',
   'model',
@@ -22,7 +25,9 @@ export const LOG_ATTRIBUTES = [
   'output_tokens',
   'cache_read_tokens',
   'cache_creation_tokens',
+  'request_status',
   'status_code',
+  'error',
   'tool_name',
   'tool_use_id',
   'decision',
@@ -35,7 +40,7 @@ export type Log = FlatLog<(typeof LOG_ATTRIBUTES)[number]>;
 const MAX_REQUEST_TOKENS = 1e8;
 const MAX_REQUEST_USD = 10_000;
 
-const HOOK_EVENTS = new Map<unknown, string>(MANIFEST_EVENTS.map((name) => [name, name]));
+const HOOK_EVENTS = new Map<unknown, ManifestEvent>(MANIFEST_EVENTS.map((name) => [name, name]));
 const STATUS_ERRORS: Record<number, ApiError> = {
   400: 'invalid_request',
   401: 'authentication_failed',
@@ -46,6 +51,14 @@ const STATUS_ERRORS: Record<number, ApiError> = {
   429: 'rate_limit',
   529: 'overloaded',
 };
+
+/** An editor drives Claude Code as the SDK does, but for a person. Other entry points leave it to `query_source`. */
+const ATTENDED_ENTRY_POINT = /^(cli|claude-(vscode|desktop|jetbrains).*)$/;
+const HEADLESS_ENTRY_POINT = /^sdk-/;
+/** No record says that a reply hit its length limit, but its size does. */
+const OUTPUT_LIMITS = [8192, 16_384, 32_000, 64_000, 128_000];
+/** The error's text is only matched against this, and never kept. */
+const TOO_LONG = /prompt is too long|input is too long/i;
 
 export interface LogContext {
   digest(raw: string): Digest;
@@ -65,6 +78,11 @@ function threadOf(querySource: Scalar | undefined): Pick<ModelCall, 'thread' | '
   return { thread: origin === 'agent' ? 'subagent' : 'auxiliary' };
 }
 
+function attendedAt(entryPoint: Scalar | undefined): boolean | undefined {
+  if (ATTENDED_ENTRY_POINT.test(String(entryPoint))) return true;
+  return HEADLESS_ENTRY_POINT.test(String(entryPoint)) ? false : undefined;
+}
+
 /** A number that cannot be true counts as zero, so that it costs its record nothing else. */
 function measured(value: Scalar | undefined, max: number, { record }: LogContext): number {
   const number = amount(value ?? 0, max);
@@ -74,7 +92,9 @@ function measured(value: Scalar | undefined, max: number, { record }: LogContext
 
 function modelCall({ values }: Log, context: LogContext): ModelCall {
   const durationMs = measured(values.duration_ms, MAX_DURATION_MS, context);
-  return { model: modelName(values.model), durationMs, ...threadOf(values.query_source) };
+  const { thread, attended } = threadOf(values.query_source);
+  const told = attended === undefined ? undefined : (attendedAt(values['app.entrypoint']) ?? attended);
+  return { model: modelName(values.model), durationMs, thread, attended: told };
 }
 
 function digestOf(value: Scalar | undefined, context: LogContext): Digest | undefined {
@@ -88,24 +108,27 @@ export function logEvent(log: Log, context: LogContext): LogEvent {
   const written = amount(values['event.sequence'], Number.MAX_SAFE_INTEGER);
   const sequence = Number.isInteger(written) ? written : undefined;
   const prompt = digestOf(values['prompt.id'], context);
-  const agent = digestOf(values.agent_id, context);
+  const agent = digestOf(agentId(values.agent_id), context);
   // Each event is one literal: spreading the common fields into it would cost more than reading the record did.
   switch (log.name) {
     case 'hook_execution_start':
       if (values.hook_event !== 'UserPromptSubmit') break;
-      return { source, sequence, sentAt, prompt, kind: 'prompt_hooks_started' };
+      return { source, sequence, sentAt, prompt, kind: 'prompt_hooks_started', shared: Number(values.num_hooks) > 1 };
     case 'hook_execution_complete': {
       const event = HOOK_EVENTS.get(values.hook_event);
       if (!event) break;
-      return { source, sequence, sentAt, prompt, agent, kind: 'hook_ran', event };
+      const [vetoed, shared] = [Number(values.num_blocking) > 0, Number(values.num_hooks) > 1];
+      return { source, sequence, sentAt, prompt, agent, kind: 'hook_ran', event, vetoed, shared };
     }
     case 'hook_registered': {
       const event = HOOK_EVENTS.get(values.hook_event);
       if (!event) break;
       return { source, sequence, sentAt, prompt, kind: 'hook_registered', event };
     }
-    case 'user_prompt':
-      return { source, sequence, sentAt, prompt, kind: 'user_prompt', command: Boolean(values.command_name) };
+    case 'user_prompt': {
+      const attended = attendedAt(values['app.entrypoint']);
+      return { source, sequence, sentAt, prompt, kind: 'user_prompt', command: Boolean(values.command_name), attended };
+    }
     case 'api_request': {
       const costUsd = measured(values.cost_usd, MAX_REQUEST_USD, context);
       const tokens = {
@@ -115,16 +138,20 @@ export function logEvent(log: Log, context: LogContext): LogEvent {
         cacheCreation: measured(values.cache_creation_tokens, MAX_REQUEST_TOKENS, context),
       };
       const call = modelCall(log, context);
-      return { source, sequence, sentAt, prompt, agent, kind: 'api_request', costUsd, tokens, ...call };
+      const atLimit = OUTPUT_LIMITS.includes(tokens.output) ? 'max_output_tokens' : undefined;
+      const cutBy = values.request_status === 'failed' ? 'server_error' : atLimit;
+      return { source, sequence, sentAt, prompt, agent, kind: 'api_request', costUsd, tokens, cutBy, ...call };
     }
     case 'api_error': {
       const error = apiError(values.status_code);
-      return { source, sequence, sentAt, prompt, agent, kind: 'api_error', error, ...modelCall(log, context) };
+      const tooLong = TOO_LONG.test(String(values.error));
+      return { source, sequence, sentAt, prompt, agent, kind: 'api_error', error, tooLong, ...modelCall(log, context) };
     }
-    case 'assistant_response': {
-      const { thread } = threadOf(values.query_source);
-      return { source, sequence, sentAt, prompt, agent, kind: 'assistant_response', thread };
-    }
+    case 'api_refusal':
+    case 'assistant_response':
+      return { source, sequence, sentAt, prompt, agent, kind: log.name, thread: threadOf(values.query_source).thread };
+    case 'subagent_completed':
+      return { source, sequence, sentAt, prompt, agent, kind: 'subagent_completed' };
     case 'tool_decision': {
       const [tool, call] = [toolName(values.tool_name), digestOf(values.tool_use_id, context)];
       const accepted = values.decision === 'accept';

@@ -2,14 +2,29 @@
 // `claude-vitals hook` sends it. So stripping twice must give the same event as stripping once.
 import { BadInput } from '../model/errors.js';
 import { API_ERRORS, type ApiError } from '../model/states.js';
-import { agentType, amount, MAX_DURATION_MS, MAX_ID_LENGTH, matching, oneOf, rawId, toolName } from './allowlist.js';
+import {
+  agentId,
+  agentType,
+  amount,
+  MAX_DURATION_MS,
+  MAX_ID_LENGTH,
+  matching,
+  oneOf,
+  rawId,
+  toolName,
+} from './allowlist.js';
 import { inputText } from './input-text.js';
 
 const EVENT_NAME = /^[A-Z][A-Za-z]{0,47}$/;
 const START_SOURCES = ['startup', 'resume', 'clear', 'compact'] as const;
 /** The reasons for a session's end that a person chose. */
 const END_REASONS = ['clear', 'resume', 'logout', 'prompt_input_exit', 'bypass_permissions_disabled'] as const;
-const PERSON_NEEDED = ['permission_prompt', 'elicitation_dialog', 'elicitation_url_dialog'] as const;
+const NOTICES = ['permission_prompt', 'elicitation_dialog', 'elicitation_url_dialog', 'idle_prompt'] as const;
+const TASK_TYPES = ['shell', 'monitor', 'subagent', 'teammate'] as const;
+/** Only in these is `timeout` known to be a limit in milliseconds. */
+const TOOLS_WITH_TIMEOUT = ['Bash', 'PowerShell', 'TaskOutput'];
+/** The year 2286. */
+const MAX_TIME_MS = 1e13;
 /** A task's status is free text and the list should hold only live work, so a status not named here counts as live. */
 const FINISHED = ['completed', 'failed', 'killed', 'stopped', 'cancelled', 'canceled', 'done', 'error'];
 /** More than anyone runs at once. Those that fit keep the session waiting just the same. */
@@ -22,17 +37,23 @@ export interface StrippedHook {
   prompt_id?: string;
   agent_id?: string;
   agent_type?: string;
-  source?: (typeof START_SOURCES)[number];
+  source?: (typeof START_SOURCES)[number] | 'system';
+  via?: 'client';
+  /** Only whether it is there is kept. */
+  model?: 'named';
   reason?: (typeof END_REASONS)[number];
   tool_name?: string;
   tool_use_id?: string;
   tool_input?: string;
+  tool_timeout_ms?: number;
   duration_ms?: number;
-  notification_type?: (typeof PERSON_NEEDED)[number];
+  to_lead?: true;
+  notification_type?: (typeof NOTICES)[number];
   elicitation_id?: string;
   mcp_server_name?: string;
-  background_tasks?: { id: string }[];
-  session_crons?: object[];
+  background_tasks?: { id: string; type?: (typeof TASK_TYPES)[number] }[];
+  session_crons?: [{ next_fire_at?: number }];
+  stop_hook_active?: true;
   error?: ApiError;
 }
 
@@ -53,13 +74,30 @@ function liveTasks(tasks: unknown, onDrop: OnDrop): StrippedHook['background_tas
   if (!Array.isArray(tasks)) return undefined;
   const live = tasks.filter((task: Json | null) => task && !oneOf(FINISHED, task.status));
   if (live.length > MAX_TASKS) onDrop('background_tasks');
-  return live.slice(0, MAX_TASKS).map((task: Json) => ({ id: rawId(task.id) ?? 'unknown' }));
+  return live
+    .slice(0, MAX_TASKS)
+    .map((task: Json) => ({ id: agentId(task.id) ?? 'unknown', type: oneOf(TASK_TYPES, task.type) }));
+}
+
+function nextWakeUp(crons: unknown): StrippedHook['session_crons'] {
+  if (!Array.isArray(crons) || crons.length === 0) return undefined;
+  const soonest = crons.reduce((at, cron) => Math.min(at, amount(cron?.next_fire_at, MAX_TIME_MS) ?? at), Infinity);
+  return [{ next_fire_at: amount(soonest, MAX_TIME_MS) }];
+}
+
+function writesToLead({ tool_name, tool_input, to_lead }: Json): boolean {
+  return tool_name === 'SendMessage' && (to_lead === true || Object(tool_input).to === 'team-lead');
+}
+
+function declaredTimeout({ tool_name, tool_input, tool_timeout_ms }: Json): number | undefined {
+  if (!oneOf(TOOLS_WITH_TIMEOUT, tool_name)) return undefined;
+  return amount(tool_timeout_ms ?? Object(tool_input).timeout, MAX_DURATION_MS);
 }
 
 function ownFields(hook: Json, digest: Digester, onDrop: OnDrop): Partial<StrippedHook> {
   switch (hook.hook_event_name) {
     case 'SessionStart':
-      return { source: oneOf(START_SOURCES, hook.source) };
+      return { source: oneOf(START_SOURCES, hook.source), model: hook.model ? 'named' : undefined };
     case 'SessionEnd':
       return { reason: oneOf(END_REASONS, hook.reason) };
     case 'PreToolUse':
@@ -68,6 +106,7 @@ function ownFields(hook: Json, digest: Digester, onDrop: OnDrop): Partial<Stripp
         tool_name: toolName(hook.tool_name),
         tool_use_id: rawId(hook.tool_use_id),
         tool_input: inputDigest(hook, digest, onDrop),
+        tool_timeout_ms: declaredTimeout(hook),
       };
     case 'PostToolUse':
     case 'PostToolUseFailure':
@@ -76,9 +115,10 @@ function ownFields(hook: Json, digest: Digester, onDrop: OnDrop): Partial<Stripp
         tool_name: toolName(hook.tool_name),
         tool_use_id: rawId(hook.tool_use_id),
         duration_ms: amount(hook.duration_ms, MAX_DURATION_MS),
+        to_lead: writesToLead(hook) || undefined,
       };
     case 'Notification':
-      return { notification_type: oneOf(PERSON_NEEDED, hook.notification_type) };
+      return { notification_type: oneOf(NOTICES, hook.notification_type) };
     case 'Elicitation':
     case 'ElicitationResult': {
       // An MCP server chooses both, and neither has to match anything in telemetry.
@@ -88,8 +128,13 @@ function ownFields(hook: Json, digest: Digester, onDrop: OnDrop): Partial<Stripp
     case 'Stop':
       return {
         background_tasks: liveTasks(hook.background_tasks, onDrop),
-        session_crons: Array.isArray(hook.session_crons) && hook.session_crons.length > 0 ? [{}] : undefined,
+        session_crons: nextWakeUp(hook.session_crons),
+        stop_hook_active: hook.stop_hook_active === true || undefined,
       };
+    case 'SubagentStop':
+      return { background_tasks: liveTasks(hook.background_tasks, onDrop) };
+    case 'Interrupt':
+      return { source: oneOf(['system'], hook.source), via: oneOf(['client'], hook.via) };
     case 'StopFailure':
       return { error: oneOf(API_ERRORS, hook.error) };
     case 'SubagentStart':
@@ -110,7 +155,7 @@ export function stripHook(json: unknown, digest: Digester, onDrop: OnDrop = () =
     session_id: session,
     hook_event_name: matching(EVENT_NAME, hook.hook_event_name) ?? 'Other',
     prompt_id: rawId(hook.prompt_id),
-    agent_id: rawId(hook.agent_id),
+    agent_id: agentId(hook.agent_id),
     ...ownFields(hook, digest, onDrop),
   };
 }

@@ -1,4 +1,5 @@
 import type { FastifyInstance, RouteShorthandOptions } from 'fastify';
+import { policyOf } from '../config/settings.js';
 import { VERSION } from '../config/version.js';
 import { detailOf, viewOf } from '../health/view.js';
 import type { Reply, SessionsQuery } from '../model/api.js';
@@ -42,7 +43,7 @@ export function registerApiRoutes(app: FastifyInstance, services: Services): voi
   });
 
   app.get<{ Params: { id: string } }>('/v1/sessions/:id', async ({ params }) =>
-    detail(store, await idByPrefix(store, params.id.toLowerCase())),
+    detail(services, await idByPrefix(store, params.id.toLowerCase())),
   );
 
   app.post('/v1/sessions/lookup', forSenders('any'), async ({ raw, headers }) => {
@@ -50,7 +51,7 @@ export function registerApiRoutes(app: FastifyInstance, services: Services): voi
     const body = await readBody(payloadOf(raw, headers, ['json']), MAX_RUN_BYTES, lease).finally(lease.release);
     const id = rawId(Object(parseJson(body)).session_id);
     if (id === undefined) throw new Refusal('bad_input', 'session_id must be the id that Claude Code gave the session');
-    return detail(store, hasher.sessionId(id));
+    return detail(services, hasher.sessionId(id));
   });
 
   app.get<{ Params: { receipt: string } }>('/v1/receipts/:receipt', forSenders('any'), ({ params }) =>
@@ -100,8 +101,8 @@ async function idByPrefix(store: Store, prefix: string): Promise<SessionId | und
   return sessions[0]?.id;
 }
 
-async function detail(store: Store, id: SessionId | undefined): Promise<SessionDetailView> {
+async function detail({ store, settings }: Services, id: SessionId | undefined): Promise<SessionDetailView> {
   const found = id === undefined ? undefined : await store.detail(id);
   if (!found) throw new Refusal('not_found', 'no session has this id; it may have expired');
-  return detailOf(found.session, found.evidence);
+  return detailOf(found.session, found.evidence, policyOf(settings));
 }

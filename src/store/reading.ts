@@ -3,6 +3,7 @@ import type { SessionId } from '../model/events.js';
 import { STATES_BY_URGENCY } from '../model/states.js';
 import type { Database } from './database.js';
 import { parseEvidence } from './evidence.js';
+import { parseSession } from './row.js';
 import type { ListQuery, Store } from './store.js';
 
 /** Anything else is no session's id, and may be text that a database refuses. */
@@ -39,7 +40,7 @@ export async function list(database: Database, query: ListQuery): ReturnType<Sto
       : database.query<(typeof rows)[number]>(PAGE_OF_STATE, parameters);
     rows.push(...(await found));
   }
-  const sessions = rows.slice(0, limit).map(({ body }) => JSON.parse(body));
+  const sessions = rows.slice(0, limit).map(({ body }) => parseSession(body));
   const last = rows.length > limit ? rows[limit - 1] : undefined;
   return last ? { sessions, nextCursor: `${last.urgency}.${last.since}.${last.id}` } : { sessions };
 }
@@ -50,7 +51,7 @@ export async function detail(database: Database, id: SessionId): ReturnType<Stor
   const [row] = await database.query<Found>(DETAIL, [id]);
   if (!row) return undefined;
   return {
-    session: JSON.parse(row.body),
+    session: parseSession(row.body),
     evidence: parseEvidence((row.evidence ?? '') + row.recent_evidence),
     exports: { queued: row.queued, refused: row.refused === 1 },
   };

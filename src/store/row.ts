@@ -1,6 +1,7 @@
-import type { Session, Standing } from '../model/session.js';
+import type { Session, Status } from '../model/session.js';
 import { ATTENTION_STATES, BROKEN_DELIVERIES, STATES_BY_URGENCY } from '../model/states.js';
 import type { EvidenceTail } from './evidence.js';
+import { type SessionV1, upgradeV1 } from './format-1.js';
 
 export interface Row extends EvidenceTail {
   session: Session;
@@ -14,9 +15,15 @@ export interface Row extends EvidenceTail {
 export type StoredRow = [wakeAt: number, evidenceCount: number, recentEvidence: string, body: string];
 export const ROW_COLUMNS = 'wake_at, evidence_count, recent_evidence, body';
 
+/** A session of an earlier format is upgraded as it is read, and stored anew by its next step. */
+export function parseSession(body: string): Session {
+  const session: Session | SessionV1 = JSON.parse(body);
+  return session.format === 1 ? upgradeV1(session) : session;
+}
+
 export function rowOf([wakeAt, evidenceCount, recentEvidence, body]: StoredRow): Row | Error {
   try {
-    return { wakeAt, evidenceCount, recentEvidence, session: JSON.parse(body) };
+    return { wakeAt, evidenceCount, recentEvidence, session: parseSession(body) };
   } catch {
     return new Error('a stored session is corrupt');
   }
@@ -38,27 +45,28 @@ export interface Place {
 }
 
 /** Whose session it is, and its reason, are there only if a gauge shows them, so that most sessions share a value. */
-export type Gauge = Pick<Standing, 'state' | 'attended' | 'delivery' | 'signals'> &
-  Partial<Pick<Standing, 'reason' | 'owner' | 'labels'>>;
+export type Gauge = Pick<Status, 'state' | 'attended' | 'delivery' | 'signals'> &
+  Partial<Pick<Status, 'reason' | 'owner' | 'labels'>>;
 
 export function placeOf(session: Session): Place {
-  const { standing } = session;
+  const { status } = session;
   return {
     tier: tierOf(session),
-    urgency: STATES_BY_URGENCY.indexOf(standing.state),
-    since: Math.floor(standing.since),
-    gauge: standing.inGauges ? JSON.stringify(gaugeOf(standing)) : '',
+    urgency: STATES_BY_URGENCY.indexOf(status.state),
+    since: Math.floor(status.since),
+    gauge: status.inGauges ? JSON.stringify(gaugeOf(status)) : '',
     listed: session.sender.canary ? 0 : 1,
     behind: session.exportBehind ? 1 : 0,
   };
 }
 
-function tierOf({ standing, endedAt }: Session): number {
-  if (standing.inGauges) return standing.labels.workload ? TIER.namedWorkload : TIER.other;
-  return endedAt === undefined ? TIER.liveCanary : TIER.ended;
+function tierOf(session: Session): number {
+  const { status } = session;
+  if (status.inGauges) return status.labels.workload ? TIER.namedWorkload : TIER.other;
+  return session.sender.canary && !session.attempts.at(-1)?.exit ? TIER.liveCanary : TIER.ended;
 }
 
-function gaugeOf({ state, attended, delivery, signals, reason, owner, labels }: Standing): Gauge {
+function gaugeOf({ state, attended, delivery, signals, reason, owner, labels }: Status): Gauge {
   if (ATTENTION_STATES.includes(state)) return { state, attended, delivery, signals, reason, owner, labels };
   const flagged = signals.length > 0 || BROKEN_DELIVERIES.includes(delivery);
   return flagged ? { state, attended, delivery, signals, owner, labels } : { state, attended, delivery, signals };

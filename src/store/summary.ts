@@ -46,7 +46,7 @@ export async function summarize(database: Database, census: Census, limit: numbe
     deliveries: recordOf(DELIVERIES, () => 0),
     attention: attention.map(({ id, since, gauge }) => ({
       id,
-      standing: { ...JSON.parse(gauge), since, inGauges: true },
+      status: { ...JSON.parse(gauge), since, inGauges: true },
     })),
     flagged: [],
     workloads: workloads.map(({ name, completed_at }) => ({ workload: JSON.parse(name), completedAt: completed_at })),

@@ -5,7 +5,7 @@ import { openTestStore } from '../store/steps.js';
 export const MINUTE = 60_000;
 export const START = Date.UTC(2026, 0, 1);
 export const PROMPT = { source: 'hook', kind: 'prompt', prompt: 'p1' };
-export const STOP = { source: 'hook', kind: 'stop', prompt: 'p1', scheduled: false };
+export const STOP = { source: 'hook', kind: 'stop', prompt: 'p1' };
 /** Proves that the session is alive, but is no progress. */
 export const NOTICE = { source: 'hook', kind: 'other_hook' };
 
@@ -22,14 +22,14 @@ export async function openEngine(t, { location = { sqlite: ':memory:' }, time = 
   const store = await openTestStore(t, location, { clock, ...storeOptions });
   const { record, log } = store.options;
   engine = createEngine({ store, policy: { ...DEFAULT_POLICY, ...policy }, record, log, clock, monitorGaps });
-  const standingOf = async (id) => (await store.detail(id)).session.standing;
+  const statusOf = async (id) => (await store.detail(id)).session.status;
   return {
     ...engine,
     stop,
     store,
     time,
-    standingOf,
-    verdictOf: (id) => standingOf(id).then(({ state, reason }) => `${state}/${reason}`),
+    statusOf,
+    verdictOf: (id) => statusOf(id).then(({ state, reason }) => `${state}/${reason}`),
     send: (ids, ...events) => engine.ingest({ events: new Map([ids].flat().map((id) => [id, events])), rejected: 0 }),
     /** Lets time pass with the process awake. */
     async live(ms) {

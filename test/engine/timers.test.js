@@ -16,7 +16,7 @@ test('one tick crosses every deadline that is due, each once and at its own time
   engine.time.now += 20 * MINUTE;
   await Promise.all([engine.tick(), engine.tick()]);
   assert.equal(stalls(engine), 100);
-  assert.equal((await engine.standingOf(A)).since, START + 15 * MINUTE);
+  assert.equal((await engine.statusOf(A)).since, START + 15 * MINUTE);
   engine.time.now += 12 * 60 * MINUTE;
   await engine.tick();
   assert.deepEqual((await engine.store.list({ limit: 1 })).sessions, []);
@@ -100,7 +100,7 @@ test('delivery is dashboard_stale after two minutes in the outbox or a refusal, 
   const deliveryAfter = async (ms) => {
     engine.time.now += ms;
     await engine.tick();
-    return (await engine.standingOf(A)).delivery;
+    return (await engine.statusOf(A)).delivery;
   };
   await engine.send(A, PROMPT);
   assert.deepEqual([await deliveryAfter(2 * MINUTE), await deliveryAfter(1)], ['delivered', 'dashboard_stale']);

@@ -20,7 +20,10 @@ const FOLDER = fileURLToPath(new URL('../recordings', import.meta.url));
 const REQUESTS = (await Promise.all(readdirSync(FOLDER).map((name) => readRecording(join(FOLDER, name))))).flat();
 const read = (path) => readFileSync(new URL(`../../${path}`, import.meta.url), 'utf8');
 const inJson = (signal) =>
-  REQUESTS.filter(({ path, headers }) => path === `/v1/${signal}` && headers['content-type'].includes('json'));
+  REQUESTS.filter(
+    ({ path, headers }) =>
+      path === `/v1/${signal}` && headers['content-type'].includes('json') && !headers['content-encoding'],
+  );
 
 async function start(t, env) {
   const backend = await startOtlpReceiver(t);

@@ -85,7 +85,8 @@ test('a skip in the log sequence is a coverage gap until the late batch fills it
   const cleared = inTurn()
     .wait('1s')
     .send(numbered(0, 1), hook('session_end', { left: true }));
-  cleared.send(hook('session_start', { cause: 'resume' }), numbered(40)).delivery('delivered');
+  cleared.send(hook('session_start', { cause: 'resume' }), hook('prompt', { prompt: 'p2' }));
+  cleared.send(log('other_log', { sequence: 40, prompt: 'p2' })).delivery('delivered');
 });
 
 test('a wait is fine while it is owned and inside its deadline', () => {

@@ -63,12 +63,12 @@ test("one agent's events never close another's wait", () => {
     hook('subagent_stop', { agent: 'busy' }),
   );
   session.send(hook('prompt', { prompt: 'p2' }), hook('interrupt', { prompt: 'p2' })).is('waiting_human', 'permission');
-  session.send(toolEnd('a', sub)).is('idle', 'interrupted');
+  session.send(toolEnd('a', sub)).is('waiting_background', 'tasks');
 });
 
 test('an interrupt takes a foreground subagent and its wait with it', () => {
   const session = inTurn().send(toolStart('agent', { tool: 'Agent' }), toolStart('a', sub), asks('a', sub));
-  session.send(hook('interrupt')).is('idle', 'interrupted');
+  session.send(hook('interrupt', { by: 'person' })).is('idle', 'interrupted');
 });
 
 test('a notification opens a wait only where none is known', () => {
@@ -80,7 +80,7 @@ test('a notification opens a wait only where none is known', () => {
 });
 
 test('an interrupt needs no stop and no end of its tool, and stragglers do not undo it', () => {
-  const session = inTurn().send(toolStart('a'), hook('interrupt'), toolEnd('a'), toolResult('a'));
+  const session = inTurn().send(toolStart('a'), hook('interrupt', { by: 'person' }), toolEnd('a'), toolResult('a'));
   session.wait('1h').is('idle', 'interrupted');
 });
 
@@ -99,7 +99,8 @@ test("without an Interrupt hook, a person's rejection ends the turn unless work 
 });
 
 test('a prompt that another hook refused does not stall', () => {
-  const held = () => inTurn().send(log('prompt_hooks_started'));
+  const held = () => inTurn().send(log('prompt_hooks_started', { shared: true }));
+  inTurn().send(log('prompt_hooks_started')).wait('1h').is('stalled', 'model');
   held().wait('1h').is('idle', 'interrupted');
   held().send(hookRan('UserPromptSubmit'), log('prompt_hooks_started')).wait('1h').is('stalled', 'model');
   held().send(toolStart('a')).wait('1h').is('stalled', 'tool');
@@ -119,22 +120,9 @@ test('finished background work starts a turn, which proves no person', () => {
   assert.equal(session.view.attended, false);
 });
 
-test("a subagent's stop removes it from the background work, before or after the main stop", () => {
-  const started = () => inTurn().send(hook('subagent_start', { ...sub, agentType: 'Explore' }));
-  started()
-    .send(stop({ tasks: ['sub'] }), hook('subagent_stop', sub))
-    .is('outcome_unknown', 'no_checks');
-  started()
-    .send(hook('subagent_stop', sub), stop({ tasks: ['sub'] }))
-    .is('outcome_unknown', 'no_checks');
-  started()
-    .send(stop({ tasks: undefined }))
-    .is('waiting_background', 'tasks');
-});
-
 test("a prompt with the open turn's id continues that turn", () => {
   const session = inTurn().send(toolStart('a'), asks('a'), hook('prompt')).is('waiting_human', 'permission');
-  assert.equal(session.session.turns.length, 1);
+  assert.equal(session.session.turnCount, 1);
 });
 
 test('a stop for an older prompt closes nothing', () => {
@@ -143,11 +131,27 @@ test('a stop for an older prompt closes nothing', () => {
     .is('working', 'model');
 });
 
-test("only the main agent's open turn can fail", () => {
+test("a subagent's or a helper's failure is not the main agent's", () => {
   const failure = (more) => hook('stop_failure', { error: 'overloaded', ...more });
   inTurn().send(failure(sub)).is('working', 'model');
-  inTurn().send(stop(), failure()).is('outcome_unknown', 'no_checks');
-  timeline().send(failure()).is('idle', 'new');
+  inTurn().send(stop(), hookRan('Stop'), failure()).is('outcome_unknown', 'no_checks');
+  for (const helper of [sub, {}]) {
+    inTurn()
+      .send(stop(), hook('compaction_start', { prompt: 'p2' }), failure({ prompt: 'p2', ...helper }))
+      .is('outcome_unknown', 'no_checks');
+  }
+});
+
+test('a failure proves a turn that began with no hook', () => {
+  const failure = (more) => hook('stop_failure', { error: 'overloaded', ...more });
+  inTurn().send(stop(), failure()).is('failed', 'overloaded');
+  inTurn()
+    .send(stop(), hookRan('Stop'), failure({ prompt: 'p2' }))
+    .is('failed', 'overloaded');
+  timeline().send(failure()).is('failed', 'overloaded');
+  inTurn()
+    .send(hook('prompt', { prompt: 'p2' }), failure())
+    .is('working', 'model');
 });
 
 test('a manual compaction changes no verdict', () => {
@@ -197,8 +201,8 @@ test('the tool calls, waits, subagents and checks of a session are capped, and t
   for (let i = 0; i < 200; i++) {
     session.send(toolStart(`c${i}`, { agent: `a${i}` }), asks(`c${i}`, { agent: `a${i}` }), outcome(`check${i}`, 0));
   }
-  const { calls, waits, subagents, checks } = session.session;
-  assert.deepEqual([calls.length, subagents.length, checks.length], [128, 64, 65]);
+  const { open_tools, waits, background, checks } = session.view;
+  assert.deepEqual([open_tools.length, background.tasks, checks.length], [128, 64, 65]);
   assert.ok(waits.length <= 64 && session.total('dropped', { what: 'wait' }) > 0);
   assert.deepEqual(
     ['tool_call', 'subagent', 'check'].map((what) => session.total('dropped', { what })),

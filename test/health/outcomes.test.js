@@ -4,9 +4,11 @@ import {
   decision,
   exit,
   hook,
+  hookRan,
   inTurn,
   outcome,
   register,
+  registered,
   reply,
   request,
   START,
@@ -43,7 +45,7 @@ test('a later turn or tool call voids a result, and the check stays declared', (
   for (const work of [
     [hook('prompt', { prompt: 'p2' }), stop({ prompt: 'p2' })],
     [toolStart('a'), toolEnd('a'), stop()],
-    [toolStart('a', { agent: 'sub' })],
+    [toolStart('a', { agent: 'sub' }), hook('interrupt', { agent: 'sub' })],
   ]) {
     const session = stopped().send(outcome('tests', 0)).is('complete', 'verified');
     session
@@ -68,10 +70,16 @@ test('late telemetry voids nothing, and telemetry of later work does', () => {
 
   const late = { ageMs: 4000 };
   const bare = timeline().send(register(), userPrompt()).wait('10s').send(exit(0), outcome('tests', 0)).wait('1s');
-  bare.send([decision('a', late), toolResult('a', late)]).is('complete', 'verified');
+  bare
+    .send([request(late), decision('a', late), toolResult('a', late), request({ ageMs: 3000 }), reply({ ageMs: 3000 })])
+    .is('complete', 'verified');
   bare
     .wait('1m')
-    .send([userPrompt({ prompt: 'p2' }), reply({ prompt: 'p2' })])
+    .send([
+      userPrompt({ prompt: 'p2', sequence: 0 }),
+      request({ prompt: 'p2', sequence: 1 }),
+      reply({ prompt: 'p2', sequence: 2 }),
+    ])
     .wait('1m')
     .is('outcome_unknown', 'pending');
 });
@@ -143,4 +151,73 @@ test("a named workload's completion is reported to the store", () => {
     .send(stop())
     .wait('1s');
   assert.deepEqual(session.send(outcome('tests', 0)).change.completed, { workload: 'nightly', at: START + 1000 });
+});
+
+test("no sender's clock can keep a verdict green", () => {
+  const [ahead, behind] = [{ observedAt: START + 86_400_000 }, { observedAt: START - 86_400_000 }];
+  const session = stopped('tests')
+    .send(outcome('tests', 0, ahead))
+    .is('complete', 'verified')
+    .wait('1s');
+  session.send(outcome('tests', 1, behind)).is('outcome_missing', 'check_failed');
+  session.send(outcome('tests', 0, ahead)).is('outcome_missing', 'check_failed');
+  session.send(outcome('tests', 0, { observedAt: session.now })).is('complete', 'verified');
+  stopped('tests')
+    .send(outcome('tests', 1, ahead), outcome('tests', 0, { observedAt: ahead.observedAt + 1 }))
+    .is('complete', 'verified');
+});
+
+test('a pass that a newer failure has overtaken is ignored', () => {
+  const session = stopped('tests')
+    .wait('9s')
+    .send(outcome('tests', 1, { observedAt: START + 5000 }));
+  session.send(outcome('tests', 0, { observedAt: START + 4000 })).is('outcome_missing', 'check_failed');
+});
+
+for (const [name, before, after] of [
+  ['put right', 600_000, 0],
+  ['set back a little', 0, -30_000],
+  ['slow', -30_000, -30_000],
+]) {
+  test(`work after a check voids it though the sender's clock is ${name}`, () => {
+    const session = timeline()
+      .send(userPrompt({ sentAt: START + before }), outcome('tests', 0))
+      .wait('2s');
+    const stamp = { sentAt: session.now + after };
+    session.send([decision('a', stamp), toolResult('a', stamp), request(stamp), reply(stamp)], exit(0));
+    session.is('outcome_unknown', 'pending');
+  });
+}
+
+test('a pass does not turn green while another hook may have vetoed the stop', () => {
+  const passed = () => inTurn().send([...registered(), ...registered(['Stop'])], outcome('tests', 0), stop());
+  passed().is('outcome_unknown', 'pending').send(hookRan('Stop')).is('complete', 'verified');
+  passed().send(hook('idle_notice')).is('complete', 'verified');
+  passed()
+    .send(hook('session_end', { left: false }))
+    .is('complete', 'verified');
+  passed().wait('74s').is('outcome_unknown', 'pending').wait('1s').is('uncertain', 'no_telemetry');
+  const vetoed = passed()
+    .wait('1s')
+    .send(hookRan('Stop', { vetoed: true }))
+    .is('working', 'model');
+  vetoed.send(stop(), hookRan('Stop')).is('outcome_unknown', 'pending');
+});
+
+test('the timeline and the view tell of each result', () => {
+  const session = stopped('a', 'b', 'c')
+    .wait('1s')
+    .send(outcome('a', 0, { digest: 'ff', durationMs: 5 }), outcome('b', 3));
+  const at = new Date(START + 1000).toISOString();
+  assert.deepEqual(session.view.checks, [
+    { name: 'a', status: 'passed', exit_code: 0, at, digest: 'ff' },
+    { name: 'b', status: 'failed', exit_code: 3, at, digest: null },
+    { name: 'c', status: 'no_result', exit_code: null, at: null, digest: null },
+  ]);
+  session.send(outcome('a', 0, { durationMs: 9000 }));
+  assert.deepEqual(
+    session.evidence.filter(({ kind }) => kind === 'check').map(({ result }) => result),
+    ['passed', 'failed', 'void'],
+  );
+  assert.equal(session.view.checks[0].status, 'passed');
 });

@@ -2,10 +2,12 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import fc from 'fast-check';
 import {
+  apiError,
   asks,
   decision,
   exit,
   hook,
+  hookRan,
   inTurn,
   outcome,
   register,
@@ -45,7 +47,10 @@ const event = fc
       hook('batch_end', { agent }),
       stop({ prompt, tasks: flag ? ['x'] : [] }),
       hook('stop_failure', { agent, prompt, error: 'overloaded' }),
-      hook('interrupt', { prompt }),
+      hook('interrupt', { prompt, by: flag ? 'person' : 'system' }),
+      hook('idle_notice', { prompt }),
+      hookRan(flag ? 'Stop' : 'PreToolUse', { prompt, vetoed: call === 'a' }),
+      apiError({ prompt, agent }),
       hook('subagent_start', { agent, agentType: 'Explore' }),
       hook('subagent_stop', { agent }),
       hook(flag ? 'compaction_start' : 'compaction_end'),

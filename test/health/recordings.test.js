@@ -27,7 +27,8 @@ async function eventsOf({ path, headers, json, base64 }) {
   if (path === '/v1/hooks') return normalizer.hook(json).events;
   const bytes = json ? Buffer.from(JSON.stringify(json)) : Buffer.from(base64, 'base64');
   const body = headers['content-encoding'] ? gunzipSync(bytes) : bytes;
-  return (await normalizer.otlp(path.slice('/v1/'.length), json ? 'json' : 'protobuf', body)).events;
+  const encoding = headers['content-type'].includes('json') ? 'json' : 'protobuf';
+  return (await normalizer.otlp(path.slice('/v1/'.length), encoding, body)).events;
 }
 
 function sessionAt(lines, { at, expect }, { copies, shiftMs }) {
@@ -55,9 +56,13 @@ for (const file of readdirSync(FOLDER)) {
       for (const mark of marks) {
         const place = `line ${lines.indexOf(mark) + 1}, ${condition}`;
         const { view, spans } = sessionAt(lines.slice(0, lines.indexOf(mark)), mark, options);
-        const { state, reason = view.reason, delivery = view.delivery, signal, requests } = mark.expect;
-        assert.deepEqual([place, view.state, view.reason, view.delivery], [place, state, reason, delivery]);
-        assert.equal(view.signals.includes('looping'), signal === 'looping', place);
+        const { signal, requests } = mark.expect;
+        for (const field of ['state', 'reason', 'delivery', 'attended']) {
+          const allowed = [mark.expect[field] ?? view[field]].flat();
+          assert.ok(allowed.includes(view[field]), `${place}: ${field} is ${view[field]}, not ${allowed.join(' or ')}`);
+        }
+        for (const name of ['looping', 'tool_failures'])
+          assert.equal(view.signals.includes(name), signal === name, place);
         if (requests) assert.equal(view.usage.tokens.input, requests * STUB_INPUT_TOKENS, place);
         assert.doesNotMatch(JSON.stringify([view, spans]), /CANARY/, place);
       }

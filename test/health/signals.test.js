@@ -1,11 +1,22 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { asks, hook, inTurn, request, stop, toolEnd, toolStart } from '../support/timeline.js';
+import {
+  asks,
+  decision,
+  hook,
+  inTurn,
+  request,
+  sessionEnd,
+  sessionStart,
+  stop,
+  toolEnd,
+  toolStart,
+} from '../support/timeline.js';
 
 let calls = 0;
-const call = (input, { result = 'ok', agent } = {}) => [
-  toolStart(`c${++calls}`, { input, agent }),
-  toolEnd(`c${calls}`, { result, agent }),
+const call = (input, { result = 'ok', agent, tool = 'Bash' } = {}) => [
+  toolStart(`c${++calls}`, { input, agent, tool }),
+  toolEnd(`c${calls}`, { result, agent, tool }),
 ];
 const calling = (inputs) => [...inputs].flatMap((input) => call(input));
 
@@ -105,4 +116,52 @@ test('a wait is unowned only if unattended and ownerless, and overdue after 30 m
   waiting({}).signals('wait_unowned');
   waiting({ attended: true }).signals();
   waiting({ owner: 'ops' }).wait('29m').signals().wait('1m').signals('wait_overdue').send(toolEnd('a')).signals();
+});
+
+test('to run the same test after each new edit is no loop, and to undo and redo an edit is', () => {
+  const steps = (edits, result) =>
+    [...edits].flatMap((edit) => [...call(edit, { tool: 'Edit', result }), ...call('test', { result: 'failed' })]);
+  const raised = (session) => session.announced('signal').some(({ signal }) => signal === 'looping');
+  assert.equal(raised(inTurn().send(...steps('abcdef'))), false);
+  assert.equal(raised(inTurn().send(...steps('abab'))), true);
+  assert.equal(raised(inTurn().send(...steps('abc', 'failed'))), true);
+  const reading = [...'abc'].flatMap((file) => [...call('test'), ...call(file, { tool: 'Read' })]);
+  assert.equal(raised(inTurn().send(...reading)), true);
+});
+
+test('a round of up to five calls, made three times, is a loop', () => {
+  for (const round of ['ABC', 'ABCD', 'ABCDE']) {
+    const session = inTurn()
+      .send(...calling(`X${round.repeat(3).slice(0, -1)}`))
+      .signals();
+    session.send(...calling(round.at(-1))).signals('looping');
+  }
+});
+
+test('a denied call is a failed one, whoever denied it, and a cancelled one is neither', () => {
+  const denials = [
+    ...call('A', { result: 'denied' }),
+    ...[toolStart('asked'), asks('asked'), hook('batch_end')],
+    ...[toolStart('blocked'), hook('batch_end')],
+    ...[toolStart('logged'), decision('logged', { accepted: false, byPerson: false })],
+    ...[toolStart('ran'), decision('ran'), hook('batch_end')],
+  ];
+  const session = inTurn()
+    .send(...denials)
+    .signals()
+    .send(...call('B', { result: 'failed' }))
+    .signals('tool_failures');
+  assert.deepEqual(
+    ['denied', 'cancelled'].map((result) => session.total('toolCalls', { result })),
+    [4, 1],
+  );
+});
+
+test('a resumed process is not held to the budget that stopped the last one', () => {
+  const session = inTurn({ budgetUsd: 0.2, budgetEnforce: true }).send(request(), toolStart('a'), sessionEnd());
+  session
+    .is('failed', 'budget_exceeded')
+    .wait('1s')
+    .send(sessionStart('resume'), hook('prompt', { prompt: 'p2' }), stop({ prompt: 'p2' }));
+  session.is('outcome_unknown', 'no_checks');
 });

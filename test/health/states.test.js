@@ -94,31 +94,34 @@ test('a registered run that never reports stalls, at once if its process is gone
     .is('idle', 'new');
 });
 
-test('an API error fails the turn, and only a new turn clears it', () => {
+test('an API error fails the turn, and only more work clears it', () => {
   const session = inTurn()
     .send(hook('stop_failure', { error: 'rate_limit' }))
     .is('failed', 'rate_limit');
   assert.match(session.view.next_action, /bounded retry/);
-  session.send(request(), toolStart('a'), toolEnd('a'), stop()).wait('1h').is('failed', 'rate_limit');
-  session.send(hook('prompt', { prompt: 'p2' })).is('working', 'model');
+  session.send(request(), toolEnd('a'), hook('batch_end')).wait('1h').is('failed', 'rate_limit');
+  session.send(toolStart('b')).is('working', 'tool').send(stop()).is('outcome_unknown', 'no_checks');
 });
 
 test('a wait for a person never decays into a stall', () => {
-  inTurn().send(toolStart('a'), asks('a')).wait('11h').is('waiting_human', 'permission');
+  inTurn()
+    .send(toolStart('a'), asks('a'), hook('person_needed', { reason: 'permission' }))
+    .wait('11h')
+    .is('waiting_human', 'permission');
 });
 
 test('an attended session without hooks is uncertain, where an unattended one is stalled', () => {
   timeline()
-    .send([userPrompt(), request({ attended: true })])
+    .send(userPrompt({ attended: true }))
     .wait('15m')
     .is('uncertain', 'no_hooks');
-  timeline().send([userPrompt(), request()]).wait('15m').is('stalled', 'model');
+  timeline().send(userPrompt()).wait('15m').is('stalled', 'model');
 });
 
 test('an attended session that is known to lack the Interrupt hook may have been interrupted', () => {
   const attended = () => inTurn({ attended: true });
   attended()
-    .send(note('sender', { version: '2.1.224' }))
+    .send([note('sender', { version: '2.1.224' }), userPrompt()])
     .wait('15m')
     .is('uncertain', 'possibly_interrupted');
   attended()
@@ -142,19 +145,13 @@ test("on a gateway an attended session's silence is uncertain, and an unattended
   inTurn({ gateway: true }).wait('15m').is('stalled', 'model');
 });
 
-test('background work stalls after two silent hours, and a scheduled wake-up never does', () => {
+test('background work stalls after two silent hours, and a wake-up of unknown time never does', () => {
   const session = inTurn().send(stop({ tasks: ['shell'] }));
   session.wait('119m').is('waiting_background', 'tasks').wait('1m').is('stalled', 'background');
   inTurn()
-    .send(stop({ scheduled: true }))
+    .send(stop({ wakeUp: {} }))
     .wait('11h')
     .is('waiting_background', 'scheduled');
-});
-
-test('background work no longer counts once the session has ended', () => {
-  inTurn()
-    .send(stop({ tasks: ['shell'] }), hook('session_end', { left: false }))
-    .is('outcome_unknown', 'no_checks');
 });
 
 test('a stop alone never turns green', () => {
@@ -163,8 +160,8 @@ test('a stop alone never turns green', () => {
 
 test('an ended session keeps its verdict, leaves the gauges after 15 minutes and expires after 12 hours', () => {
   const session = inTurn().send(hook('session_end', { left: false }));
-  assert.equal(session.wait('14m59s').session.standing.inGauges, true);
-  assert.equal(session.wait('1s').session.standing.inGauges, false);
+  assert.equal(session.wait('14m59s').session.status.inGauges, true);
+  assert.equal(session.wait('1s').session.status.inGauges, false);
   assert.equal(session.wait('11h44m').is('failed', 'ended_mid_turn').view.ended, true);
   assert.equal(session.wait('1m').session, undefined);
 });
@@ -198,7 +195,7 @@ test('owner, labels and attendance come from the run, else the sender, else the 
 test('a canary reaches no gauge, counter or transition event', () => {
   const session = timeline({ labels: { workload: 'nightly' } });
   session.send([note('sender', { canary: true }), hook('prompt')], toolStart('a'), stop(), outcome('canary', 0));
-  assert.equal(session.is('complete', 'verified').session.standing.inGauges, false);
+  assert.equal(session.is('complete', 'verified').session.status.inGauges, false);
   assert.equal(session.change.completed, undefined);
   assert.equal(session.wait('10m').session, undefined);
   assert.deepEqual([session.measurements, session.announced('transition')], [[], []]);

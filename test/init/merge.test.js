@@ -74,7 +74,7 @@ test('a shell word reads back as the text that it was made from', () => {
 test('an event enters the manifest with the release that first knows it', () => {
   const added = (before, version) => manifestFor(version).filter((event) => !manifestFor(before).includes(event));
   assert.deepEqual(manifestFor('2.1.80'), []);
-  assert.equal(manifestFor('2.1.81').length, 16);
+  assert.equal(manifestFor('2.1.81').length, 17);
   assert.deepEqual(added('2.1.87', '2.1.88'), ['PermissionDenied']);
   assert.deepEqual(added('2.1.117', '2.1.118'), ['PostToolBatch']);
   assert.deepEqual(added('2.1.332', '2.1.337'), ['Interrupt']);

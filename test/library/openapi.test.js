@@ -115,7 +115,7 @@ test("the client calls every route, and each request and reply, the recordings' 
   for (const name of readdirSync(new URL('../recordings', import.meta.url))) {
     for (const { path, headers, body } of parseRecording(read(`test/recordings/${name}`), name)) {
       if (path === '/v1/hooks') await client.session((await client.hook(JSON.parse(body))).receipt.split('.')[0]);
-      else if (/logs|metrics|traces/.test(path) && /json/.test(headers['content-type']))
+      else if (/logs|metrics|traces/.test(path) && /json/.test(headers['content-type']) && !headers['content-encoding'])
         await client.otlp(path.slice(4), JSON.parse(body));
     }
   }

@@ -15,8 +15,9 @@ const call = { tool_name: 'Bash', tool_use_id: 'toolu_1' };
 const ended = { kind: 'tool_end', tool: 'Bash', call: digest('toolu_1') };
 
 for (const [name, fields, expected] of [
-  ['SessionStart', { source: 'compact' }, { kind: 'session_start', cause: 'compact' }],
-  ['SessionStart', { source: 'fork' }, { kind: 'session_start', cause: 'other' }],
+  ['SessionStart', { source: 'compact' }, { kind: 'session_start', cause: 'compact', inTerminal: false }],
+  ['SessionStart', { source: 'fork' }, { kind: 'session_start', cause: 'other', inTerminal: false }],
+  ['SessionStart', { source: 'startup', model: 'opus' }, { kind: 'session_start', cause: 'startup', inTerminal: true }],
   ['SessionEnd', { reason: 'other' }, { kind: 'session_end', left: false }],
   ['SessionEnd', { reason: 'prompt_input_exit' }, { kind: 'session_end', left: true }],
   ['UserPromptSubmit', { prompt_id: 'p' }, { kind: 'prompt', prompt: digest('p') }],
@@ -27,11 +28,36 @@ for (const [name, fields, expected] of [
   ['PostToolBatch', { agent_id: 'a1' }, { kind: 'batch_end', agent: digest('a1') }],
   ['Notification', { notification_type: 'permission_prompt' }, { kind: 'person_needed', reason: 'permission' }],
   ['Notification', { notification_type: 'elicitation_url_dialog' }, { kind: 'person_needed', reason: 'elicitation' }],
-  ['Notification', { notification_type: 'idle_prompt' }, { kind: 'other_hook' }],
+  ['Notification', { notification_type: 'idle_prompt' }, { kind: 'idle_notice' }],
+  ['Notification', { notification_type: 'auth_success' }, { kind: 'other_hook' }],
   ['Elicitation', { elicitation_id: 'e', mcp_server_name: 's' }, { kind: 'elicitation', request: digest('e') }],
   ['ElicitationResult', { mcp_server_name: 's' }, { kind: 'elicitation_result', request: digest('s') }],
-  ['Stop', {}, { kind: 'stop', scheduled: false }],
-  ['Stop', { background_tasks: [], session_crons: [{ id: 'c' }] }, { kind: 'stop', tasks: [], scheduled: true }],
+  ['Stop', {}, { kind: 'stop' }],
+  ['Stop', { stop_hook_active: true }, { kind: 'stop', afterVeto: true }],
+  [
+    'Stop',
+    { session_crons: [{ next_fire_at: 9.5 }, null, { next_fire_at: 70 }] },
+    { kind: 'stop', wakeUp: { at: 9.5 } },
+  ],
+  ['Interrupt', { source: 'user', via: 'terminal' }, { kind: 'interrupt', by: 'person' }],
+  ['Interrupt', { source: 'user', via: 'client' }, { kind: 'interrupt', by: 'client' }],
+  ['Interrupt', { source: 'system' }, { kind: 'interrupt', by: 'system' }],
+  [
+    'TeammateIdle',
+    { agent_id: 'amerger-0123456789abcdef' },
+    { kind: 'subagent_stop', agent: digest('a0123456789abcdef') },
+  ],
+  [
+    'SubagentStop',
+    { agent_id: 'a', background_tasks: [{ id: 'a' }] },
+    { kind: 'subagent_stop', agent: digest('a'), inBackground: true },
+  ],
+  [
+    'PostToolUse',
+    { ...call, tool_name: 'SendMessage', tool_input: { to: 'team-lead' } },
+    { ...ended, tool: 'SendMessage', result: 'ok', wakesMain: true },
+  ],
+  ['Stop', { background_tasks: [], session_crons: [{ id: 'c' }] }, { kind: 'stop', tasks: [], wakeUp: {} }],
   ['StopFailure', { error: 'rate_limit' }, { kind: 'stop_failure', error: 'rate_limit' }],
   ['StopFailure', { error: 'a_new_class' }, { kind: 'stop_failure', error: 'unknown' }],
   ['SubagentStart', { agent_type: 'Explore' }, { kind: 'subagent_start', agentType: 'Explore' }],
@@ -43,6 +69,14 @@ for (const [name, fields, expected] of [
     assert.deepEqual(eventOf(name, fields), { source: 'hook', ...expected });
   });
 }
+
+test("only a built-in tool's timeout is a deadline", () => {
+  const timeoutOf = (tool_name, timeout) => eventOf('PreToolUse', { tool_name, tool_input: { timeout } }).timeoutMs;
+  assert.deepEqual(
+    [timeoutOf('Bash', 5000), timeoutOf('Bash', 'soon'), timeoutOf('mcp__ci__wait', 5000)],
+    [5000, undefined, undefined],
+  );
+});
 
 test('every event in the manifest has a meaning', () => {
   const fields = { notification_type: 'permission_prompt' };
@@ -64,12 +98,15 @@ test('a session id is the first 32 hex digits of its HMAC, also after a flood of
 
 test('a stop lists only live tasks, and counts a list that was too long', () => {
   const background_tasks = [
-    { id: 'a', status: 'running' },
+    { id: 'a', status: 'running', type: 'monitor' },
     { id: 'b', status: 'completed' },
     { id: 'c', status: 'pending' },
     null,
   ];
-  assert.deepEqual(eventOf('Stop', { background_tasks }).tasks, [digest('a'), digest('c')]);
+  assert.deepEqual(eventOf('Stop', { background_tasks }).tasks, [
+    { id: digest('a'), type: 'shell' },
+    { id: digest('c'), type: 'other' },
+  ]);
 
   const { hook, drops } = testNormalizer();
   const many = Array.from({ length: 1000 }, (_, i) => ({ id: `t${i}`, status: 'running' }));

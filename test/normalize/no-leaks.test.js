@@ -138,7 +138,9 @@ test('the privacy page lists exactly what the allowlist lets through', () => {
 
   const read = new Set();
   for (const name of MANIFEST_EVENTS) {
-    normalizer.hook(new Proxy(hookOf(name), { get: (hook, field) => read.add(field) && hook[field] }));
+    normalizer.hook(
+      new Proxy(hookOf(name, { tool_name: 'Bash' }), { get: (hook, field) => read.add(field) && hook[field] }),
+    );
   }
   assert.deepEqual(rowsUnder('Hook fields').flat().sort(), [...read].sort());
 });

@@ -50,7 +50,21 @@ for (const encoding of ENCODINGS) {
         },
         { ...model, costUsd: 0.25, tokens: { input: 1, output: 2, cacheRead: 3, cacheCreation: 4 } },
       ],
-      ['api_error', { model: model.model, status_code: 529 }, { ...model, error: 'overloaded' }],
+      ['api_error', { model: model.model, status_code: 529 }, { ...model, error: 'overloaded', tooLong: false }],
+      [
+        'api_error',
+        { model: model.model, status_code: 400, error: 'prompt is too long: 9 tokens' },
+        { ...model, error: 'invalid_request', tooLong: true },
+      ],
+      [
+        'api_request',
+        { model: model.model, request_status: 'failed' },
+        { ...model, costUsd: 0, tokens: NO_TOKENS, cutBy: 'server_error' },
+      ],
+      ['api_refusal', { query_source: 'sdk' }, { thread: 'main' }],
+      ['subagent_completed', { agent_id: 'a' }, { agent: hasher.digest('a') }],
+      ['user_prompt', { 'app.entrypoint': 'claude-vscode' }, { command: false, attended: true }],
+      ['user_prompt', { 'app.entrypoint': 'sdk-ts' }, { command: false, attended: false }],
       ['assistant_response', { query_source: 'compact' }, { thread: 'auxiliary' }],
       [
         'tool_decision',
@@ -67,8 +81,12 @@ for (const encoding of ENCODINGS) {
       ['compaction', { success: false, duration_ms: 70 }, { failed: true, durationMs: 70 }],
       ['hook_registered', { hook_event: 'Stop' }, { event: 'Stop' }],
       ['hook_registered', { hook_event: 'FileChanged' }, { kind: 'other_log' }],
-      ['hook_execution_complete', { hook_event: 'Stop' }, { kind: 'hook_ran', event: 'Stop' }],
-      ['hook_execution_start', { hook_event: 'UserPromptSubmit' }, { kind: 'prompt_hooks_started' }],
+      [
+        'hook_execution_complete',
+        { hook_event: 'Stop', num_hooks: '2', num_blocking: '1' },
+        { kind: 'hook_ran', event: 'Stop', vetoed: true, shared: true },
+      ],
+      ['hook_execution_start', { hook_event: 'UserPromptSubmit' }, { kind: 'prompt_hooks_started', shared: false }],
       ['hook_execution_start', { hook_event: 'Stop' }, { kind: 'other_log' }],
       ['from_the_future', { 'event.sequence': 1.5 }, { kind: 'other_log' }],
     ]) {

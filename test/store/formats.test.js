@@ -5,8 +5,10 @@ import { join } from 'node:path';
 import { test } from 'node:test';
 import Libsql from 'libsql';
 import { detailOf } from '#dist/health/view.js';
+import { DEFAULT_POLICY } from '#dist/model/policy.js';
 import { MINUTE, openEngine, START } from '../engine/rig.js';
 import { tempDir } from '../support/cli.js';
+import { assertUpgradesMidTurn } from './formats/upgrade.js';
 import { A, B, C, D, drainAll, openTestStore } from './steps.js';
 
 function withDatabase(path, work) {
@@ -33,7 +35,7 @@ test('format 1 opens with its sessions, evidence, gauges, gaps and outbox', asyn
     'waiting_human/permission',
   ]);
   const [recorded] = (await store.list({ limit: 10 })).sessions.filter(({ id }) => ![A, B, C, D].includes(id));
-  const view = detailOf(recorded, (await store.detail(recorded.id)).evidence);
+  const view = detailOf(recorded, (await store.detail(recorded.id)).evidence, DEFAULT_POLICY);
   assert.deepEqual([view.usage.tokens.input, view.evidence.length], [13_000, 53]);
   const { states, attention, workloads } = await store.summary(10);
   assert.deepEqual([states.working.unattended, attention[0].id], [1, D]);
@@ -65,4 +67,11 @@ test('a database of format 1 is migrated to the same schema that a new one has',
   const schemaOf = (path) =>
     withDatabase(path, (database) => database.prepare('SELECT name, sql FROM sqlite_schema ORDER BY name').all());
   assert.deepEqual(schemaOf((await openFormat1(t)).path), schemaOf(fresh));
+});
+
+test('sessions that format 1 stored in mid-turn go on with their evidence, usage, checks and spans', async (t) => {
+  const path = join(tempDir(), 'vitals.db');
+  const dump = readFileSync(new URL('formats/1-mid-turn.sqlite.sql', import.meta.url), 'utf8');
+  withDatabase(path, (database) => database.exec(dump));
+  await assertUpgradesMidTurn(t, { sqlite: path });
 });

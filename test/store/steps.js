@@ -6,7 +6,7 @@ export const idOf = (number) => number.toString(16).padStart(32, '0');
 export const idsUpTo = (count) => Array.from({ length: count }, (_, index) => idOf(index + 1));
 export const [A, B, C, D] = idsUpTo(4);
 
-const STANDING = {
+const STATUS = {
   state: 'working',
   reason: 'model',
   since: 1000,
@@ -17,16 +17,17 @@ const STANDING = {
   inGauges: true,
 };
 
-/** Raises the revision. `spans` are names, and what is not named here goes into the standing. */
-export function put({ dueAt = NEVER, evidence = [], spans = [], completed, fields, ...standing } = {}) {
+/** Raises the revision. `spans` are names, and what is not named here goes into the status. */
+export function put({ dueAt = NEVER, evidence = [], spans = [], completed, fields, ...status } = {}) {
   return (id, session) => ({
     session: {
       sender: {},
+      attempts: [],
       ...session,
       ...fields,
       id,
       revision: (session?.revision ?? 0) + 1,
-      standing: { ...STANDING, ...session?.standing, ...standing },
+      status: { ...STATUS, ...session?.status, ...status },
     },
     dueAt,
     evidence,
@@ -37,7 +38,7 @@ export function put({ dueAt = NEVER, evidence = [], spans = [], completed, field
 }
 
 export const expire = () => ({ dueAt: Number.POSITIVE_INFINITY, evidence: [], outbox: [], measurements: [] });
-export const ENDED = { inGauges: false, fields: { endedAt: 1 } };
+export const ENDED = { inGauges: false };
 export const linesFrom = (first, count) =>
   Array.from({ length: count }, (_, index) => ({ at: first + index, kind: 'signal' }));
 

@@ -16,7 +16,7 @@ export const CLAUDE_VERSION = require(platformPackage).version;
 /** What the terminal shows, for `sees`. */
 export const ASKS_PERMISSION = /Do you want to|Would you like to/;
 export const REPLIED = /CANARY-REPLY/;
-const READY = /❯/;
+export const READY = /❯/;
 
 const DUMMY_KEY = 'dummy-key-for-the-model-stub';
 /** Far longer than any step needs, even on a loaded machine. */
@@ -58,10 +58,11 @@ export async function prepareClaude(t, { plans = {}, settings = {}, allow = [], 
   const children = [];
 
   /** Starts any program in the project, with Claude Code's environment. */
-  function start(command, args, { env: moreEnv, input } = {}) {
+  function start(command, args, { env: moreEnv, input, keepsInputOpen } = {}) {
     const child = spawn(command, args, { cwd, env: { ...fullEnv, ...moreEnv }, detached: true });
     children.push(child);
-    child.stdin.on('error', () => {}).end(input);
+    child.stdin.on('error', () => {});
+    if (!keepsInputOpen) child.stdin.end(input);
     const output = { stdout: '', stderr: '' };
     for (const name of ['stdout', 'stderr']) {
       child[name].setEncoding('utf8').on('data', (chunk) => {
@@ -72,7 +73,8 @@ export async function prepareClaude(t, { plans = {}, settings = {}, allow = [], 
   }
 
   t.after(() => {
-    for (const { pid, exitCode, signalCode } of children) if (pid && exitCode === null && !signalCode) killGroup(pid);
+    // A group outlives a leader that was killed, and keeps its id for as long.
+    for (const { pid, exitCode } of children.splice(0)) if (pid && exitCode === null) killGroup(pid);
     terminal.close();
     model.close();
     rmSync(home, { recursive: true, force: true, maxRetries: 10 });
@@ -115,7 +117,11 @@ function makeHome(binary, settings) {
 function createTerminal(socket, { cwd, env }) {
   // tmux is found on the test's own PATH; what runs inside it sees only `env`.
   const tmux = (...args) =>
-    execFileSync('tmux', ['-S', socket, ...args], { env: { ...env, PATH: process.env.PATH }, encoding: 'utf8' });
+    execFileSync('tmux', ['-S', socket, ...args], {
+      env: { ...env, PATH: process.env.PATH },
+      encoding: 'utf8',
+      stdio: 'pipe',
+    });
   const screen = () => tmux('capture-pane', '-p');
   const key = (name) => tmux('send-keys', name);
 
@@ -127,6 +133,7 @@ function createTerminal(socket, { cwd, env }) {
   return {
     screen,
     key,
+    tmux,
     /** Starts any program in the terminal. */
     launch: (...argv) =>
       tmux('new-session', '-d', '-x', '140', '-y', '45', '-c', cwd, 'env', `PATH=${env.PATH}`, ...argv),

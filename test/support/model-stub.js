@@ -2,7 +2,8 @@
 //
 // `plans` maps a name to steps. A prompt that contains "RUN <name>" gets those steps, one for each model request,
 // and then a closing reply. A step is `{ say }`, `{ tools: [[name, input], …] }`, both, or an API error,
-// `{ status, error, times? }`. Any step may add `delayMs` and `usage`.
+// `{ status, error, message?, times? }`. Any step may add `delayMs` and `usage`, and a reply `stopReason` or `breaksOff`.
+// In place of plans, a function may resolve to the step for each request. Its second argument is the response.
 // All free text contains CANARY, so that a test can look for leaks.
 import { once } from 'node:events';
 import { createServer } from 'node:http';
@@ -17,6 +18,10 @@ export const USAGE_PER_REQUEST = {
   cache_creation_input_tokens: 500,
 };
 
+/** Shared by all stubs, since the processes of one session must not repeat a call's id. */
+let serial = 0;
+const nextId = (prefix) => `${prefix}_${++serial}`;
+
 export const prompt = (plan) => `CANARY-PROMPT RUN ${plan}`;
 
 /** A step that runs one shell command. */
@@ -26,8 +31,6 @@ export const bash = (command, more) => ({
 
 export async function startModelStub(plans) {
   const errorsServed = new Map();
-  let serial = 0;
-  const nextId = (prefix) => `${prefix}_${++serial}`;
 
   function failsNow(step) {
     if (!step.status) return false;
@@ -44,13 +47,15 @@ export async function startModelStub(plans) {
 
     const request = JSON.parse(body);
     requests.push(request);
-    const step = nextStep(plans, request);
+    const step = typeof plans === 'function' ? await plans(request, res) : nextStep(plans, request);
     if (step.delayMs) await sleep(step.delayMs, undefined, { ref: false });
     if (failsNow(step)) {
-      return sendJson(res, step.status, { type: 'error', error: { type: step.error, message: 'CANARY-APIERROR' } });
+      const error = { type: step.error, message: `${step.message ?? ''} CANARY-APIERROR`.trim() };
+      return sendJson(res, step.status, { type: 'error', error });
     }
-    const message = messageFor(step, request.model, nextId);
-    return request.stream ? sendStream(res, message, nextId('req')) : sendJson(res, 200, message);
+    const message = messageFor(step, request.model);
+    if (request.stream) return sendStream(res, message, nextId('req'), step);
+    return step.breaksOff ? res.destroy() : sendJson(res, 200, message);
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
 
@@ -79,7 +84,7 @@ function planNamedIn({ role, content }) {
   return [...words.matchAll(/RUN ([\w-]+)/g)].at(-1)?.[1];
 }
 
-function messageFor(step, model, nextId) {
+function messageFor(step, model) {
   const calls = step.tools?.map(([name, input]) => ({ type: 'tool_use', id: nextId('toolu'), name, input }));
   const words = step.say ?? (calls ? undefined : REPLY);
   return {
@@ -89,7 +94,7 @@ function messageFor(step, model, nextId) {
     model,
     usage: { ...USAGE_PER_REQUEST, ...step.usage },
     content: [...(words ? [{ type: 'text', text: words }] : []), ...(calls ?? [])],
-    stop_reason: calls ? 'tool_use' : 'end_turn',
+    stop_reason: step.stopReason ?? (calls ? 'tool_use' : 'end_turn'),
   };
 }
 
@@ -97,7 +102,7 @@ function sendJson(res, status, value) {
   res.writeHead(status, { 'content-type': 'application/json' }).end(JSON.stringify(value));
 }
 
-function sendStream(res, message, requestId) {
+function sendStream(res, message, requestId, { breaksOff }) {
   const send = (type, data) => res.write(`event: ${type}\ndata: ${JSON.stringify({ type, ...data })}\n\n`);
   res.writeHead(200, { 'content-type': 'text/event-stream', 'request-id': requestId });
   send('message_start', { message: { ...message, content: [], stop_reason: null } });
@@ -110,6 +115,7 @@ function sendStream(res, message, requestId) {
     send('content_block_delta', { index, delta });
     send('content_block_stop', { index });
   }
+  if (breaksOff) return res.write('\n', () => res.destroy());
   send('message_delta', { delta: { stop_reason: message.stop_reason }, usage: message.usage });
   send('message_stop', {});
   res.end();

@@ -109,6 +109,8 @@ export function recordedRequests(name) {
     .map(({ path, json, base64, headers }) => {
       const sent = json ? Buffer.from(JSON.stringify(json)) : Buffer.from(base64, 'base64');
       const body = headers['content-encoding'] === 'gzip' ? gunzipSync(sent) : sent;
-      return { route: path.slice('/v1/'.length), json, encoding: json ? 'json' : 'protobuf', body };
+      const isJson = headers['content-type'].includes('json');
+      const route = path.slice('/v1/'.length);
+      return { route, json: isJson ? JSON.parse(body) : undefined, encoding: isJson ? 'json' : 'protobuf', body };
     });
 }

@@ -13,7 +13,15 @@ export const hook = (kind, more) => ({ source: 'hook', kind, prompt: 'p1', ...mo
 export const toolStart = (call, more) => hook('tool_start', { tool: 'Bash', call, input: `input of ${call}`, ...more });
 export const toolEnd = (call, more) => hook('tool_end', { tool: 'Bash', call, result: 'ok', ...more });
 export const asks = (call, more) => hook('permission_request', { tool: 'Bash', input: `input of ${call}`, ...more });
-export const stop = (more) => hook('stop', { tasks: [], scheduled: false, ...more });
+/** A task may be given by its id alone: `shell` and `teammate` are of that type, and any other is a subagent. */
+export function stop(more) {
+  const { tasks, ...rest } = { tasks: [], ...more };
+  const typeOf = (id) => (['shell', 'teammate'].includes(id) ? id : 'subagent');
+  return hook('stop', { tasks: tasks?.map((id) => ({ id, type: typeOf(id) })), ...rest });
+}
+export const interrupt = (by = 'person') => hook('interrupt', { by });
+export const sessionEnd = (more) => hook('session_end', { left: false, ...more });
+export const sessionStart = (cause = 'startup') => hook('session_start', { cause, prompt: undefined });
 
 /** The timeline numbers and stamps it as it is sent. `ageMs` is how long it waited for its batch. */
 export const log = (kind, more) => ({ source: 'log', kind, prompt: 'p1', ...more });
@@ -28,6 +36,8 @@ export const request = (more) =>
     tokens: { input: 1000, output: 200, cacheRead: 3000, cacheCreation: 500 },
     ...more,
   });
+export const apiError = (more) =>
+  log('api_error', { thread: 'main', attended: false, model: 'opus', durationMs: 0, error: 'overloaded', ...more });
 export const reply = (more) => log('assistant_response', { thread: 'main', ...more });
 export const decision = (call, more) =>
   log('tool_decision', { tool: 'Bash', call, accepted: true, byPerson: true, ...more });
@@ -46,7 +56,8 @@ export const exit = (exitCode) => ({ source: 'run', kind: 'run_exit', exitCode }
 export const outcome = (check, exitCode, more) => ({ source: 'run', kind: 'outcome', check, exitCode, ...more });
 export const note = (kind, more) => ({ source: 'note', kind, ...more });
 
-export function timeline({ senderClockMs = 0, ...policy } = {}) {
+export function timeline({ senderClockMs = 0, ...given } = {}) {
+  const policy = { ...DEFAULT_POLICY, exportSpans: true, ...given };
   let sequence = 0;
   let dueAt = Infinity;
   const stamp = ({ ageMs = 0, ...event }) =>
@@ -61,7 +72,7 @@ export function timeline({ senderClockMs = 0, ...policy } = {}) {
     measurements: [],
     /** One request, exactly as given. */
     deliver(events) {
-      const context = { now: self.now, policy: { ...DEFAULT_POLICY, exportSpans: true, ...policy }, gaps: self.gaps };
+      const context = { now: self.now, policy, gaps: self.gaps };
       self.change = step(SESSION_ID, self.session, events, context);
       self.session = self.change.session && JSON.parse(JSON.stringify(self.change.session));
       dueAt = self.session ? self.change.dueAt : Infinity;
@@ -90,7 +101,7 @@ export function timeline({ senderClockMs = 0, ...policy } = {}) {
       return self;
     },
     get view() {
-      return detailOf(self.session, self.evidence);
+      return detailOf(self.session, self.evidence, policy);
     },
     is(state, reason) {
       assert.deepEqual([self.view.state, self.view.reason], [state, reason]);

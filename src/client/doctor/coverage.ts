@@ -1,4 +1,4 @@
-import { MANIFEST_VERSION, manifestFor, OLDEST_VERSION } from '../../model/manifest.js';
+import { isOptional, MANIFEST_VERSION, manifestFor, OLDEST_VERSION } from '../../model/manifest.js';
 import type { ConfiguredHook } from './configured.js';
 import { RUN_INIT } from './hook-mistakes.js';
 import type { Probe } from './probe.js';
@@ -27,7 +27,9 @@ export function tryCoverage({ hooks, info }: Probe, { detail, sent }: Carried, v
   }
 
   const findings: Finding[] = [];
-  const required = manifestFor(version);
+  const required = manifestFor(version).filter(
+    (event) => !isOptional(event) || hooks.some((hook) => hook.event === event),
+  );
   const missing = required.filter((event) => !hooks.some((hook) => hook.event === event && fires(hook)));
   if (missing.length > 0) {
     const message =

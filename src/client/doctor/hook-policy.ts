@@ -1,5 +1,6 @@
 // The settings that keep Claude Code from running a hook that is there.
 import type { Layer } from '../init/layers.js';
+import { blocksHttpHooks } from '../init/sandbox.js';
 import { isOn } from '../init/telemetry-route.js';
 import type { Configured, ConfiguredHook } from './configured.js';
 import { error, type Finding } from './report.js';
@@ -34,6 +35,12 @@ export function whyDisabled({ layer, handler }: ConfiguredHook, { layers, env }:
   }
   if (isOn(env.CLAUDE_CODE_SIMPLE)) {
     return disabled('CLAUDE_CODE_SIMPLE is set, which runs no hooks, like --bare', 'Unset CLAUDE_CODE_SIMPLE.');
+  }
+
+  const settings = layers.map((each) => each.settings);
+  if (handler.type === 'http' && URL.canParse(String(handler.url)) && blocksHttpHooks(settings, String(handler.url))) {
+    const message = "Claude Code's sandbox blocks http hooks";
+    return error('hooks_sandboxed', 'delivery_failed_hidden', message, 'Run: claude-vitals init --transport command');
   }
 
   const allowed = mergedList(layers, 'allowedHttpHookUrls');

@@ -69,6 +69,8 @@ export function telemetryEnv({ url, token, cumulative }: Pick<Connection, 'url' 
     OTEL_EXPORTER_OTLP_ENDPOINT: url,
     OTEL_LOGS_EXPORT_INTERVAL: String(LOG_INTERVAL_MS),
     OTEL_METRICS_INCLUDE_SESSION_ID: 'true',
+    // It tells a person's editor from a program that uses the SDK.
+    OTEL_METRICS_INCLUDE_ENTRYPOINT: 'true',
     ...(cumulative && { [TEMPORALITY]: 'cumulative' }),
     ...(token && { OTEL_EXPORTER_OTLP_HEADERS: authorization(token), VITALS_TOKEN: token }),
   };

@@ -2,6 +2,7 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
+import { UserError } from '../../model/errors.js';
 import type { Variables } from './claude-settings.js';
 import { type ClaudeSettings, readSettingsFile, type SettingsFile } from './settings-file.js';
 
@@ -31,6 +32,18 @@ export function managedSettingsPaths(dir: string): string[] {
 
 export function readLayer(scope: Scope, path: string): Layer {
   return { ...readSettingsFile(path), scope };
+}
+
+/** Weakest first. Claude Code ignores a file that it cannot read, and says so itself. */
+export function readableSettings(userPath = userSettingsPath(), managedDir = MANAGED_DIR): ClaudeSettings[] {
+  return [userPath, ...projectSettingsPaths(), ...managedSettingsPaths(managedDir)].map((path) => {
+    try {
+      return readSettingsFile(path).settings;
+    } catch (error) {
+      if (error instanceof UserError) return {};
+      throw error;
+    }
+  });
 }
 
 export function variablesOf({ env = {} }: ClaudeSettings): Variables {

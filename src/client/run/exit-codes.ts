@@ -44,7 +44,8 @@ export function judge(ending: Ending): { exitCode: number; why: string } {
   if (!session) return { exitCode: EXIT_CODES.no_verdict, why: 'the sidecar gave no verdict' };
 
   const unchecked = session.reason === 'no_checks';
-  if (session.state !== 'complete' && !unchecked) {
+  const isOwnFailure = session.reason === 'agent_failed' && agentExitCode !== 0;
+  if (session.state !== 'complete' && !unchecked && !isOwnFailure) {
     return { exitCode: EXIT_CODES[session.state], why: `the verdict is ${session.state}` };
   }
   // What this process saw for itself outranks anything that others have told the sidecar.

@@ -9,6 +9,9 @@ import type { Api, Info, RunRequest } from '../api.js';
 import { type CheckResult, exitCodeOfSignal } from '../checks/check.js';
 import { abortAfter, type Interruption } from '../checks/interruption.js';
 import { createReporter, declarationOf, runChecks } from '../checks/reporter.js';
+import { carrierFor } from '../init/hook-install.js';
+import { readableSettings } from '../init/layers.js';
+import { blocksHttpHooks } from '../init/sandbox.js';
 import { startAgent } from './agent.js';
 import { agentSettings } from './agent-settings.js';
 import type { Plan } from './plan.js';
@@ -39,9 +42,14 @@ function connectAgent({ command, userSettings, version = OLDEST_VERSION }: Plan,
   const { api, info, token } = sidecar;
   const file = join(scratchDir, 'settings.json');
   // Only `claude-vitals hook` strips an event of content before it leaves the machine.
-  const transport = isLoopback(new URL(api.url).hostname) ? 'http' : 'command';
+  const local = isLoopback(new URL(api.url).hostname);
+  // Claude Code's flags can leave out any of the files, so one that turns the sandbox on is enough.
+  const isSandboxed = [...readableSettings(), userSettings].some((settings) => blocksHttpHooks([settings], api.url));
+  const transport = local && !isSandboxed ? 'http' : 'command';
+  const carrier =
+    isSandboxed && carrierFor({ local, url: api.url, token }).kind === 'curl' ? ({ kind: 'curl' } as const) : undefined;
   const cumulative = info.forward.includes('metrics') && info.export.metrics.temporality === 'cumulative';
-  const settings = agentSettings(userSettings, { url: api.url, version, transport, token, cumulative });
+  const settings = agentSettings(userSettings, { url: api.url, version, transport, carrier, token, cumulative });
   writeFileSync(file, JSON.stringify(settings), { mode: 0o600 });
   return command.argv(file);
 }

@@ -1,16 +1,15 @@
 import type { Settings } from '../../config/settings.js';
-import { UserError } from '../../model/errors.js';
 import { OLDEST_VERSION } from '../../model/manifest.js';
 import type { Info } from '../api.js';
-import { effectiveEnv, userSettingsPath } from '../init/layers.js';
-import { type ClaudeSettings, readSettingsFile } from '../init/settings-file.js';
+import { effectiveEnv, readableSettings } from '../init/layers.js';
 import { routesOf, shownUrl } from '../init/telemetry-route.js';
 import type { Plan } from './plan.js';
 
 /** Where the run will differ from what the person may expect, to be said before it starts. */
 export function warningsOf(plan: Plan, settings: Settings, info: Info, url: string): string[] {
   const { command, hooks, version, userSettings } = plan;
-  const diverted = routesOf(effectiveEnv([ownSettings(), userSettings])).find(
+  const [own = {}] = readableSettings();
+  const diverted = routesOf(effectiveEnv([own, userSettings])).find(
     ({ signal, base }) => base !== url && !info.forward.includes(signal),
   );
   return [
@@ -25,13 +24,4 @@ export function warningsOf(plan: Plan, settings: Settings, info: Info, url: stri
     diverted &&
       `this run's ${diverted.signal} go to the sidecar, not to ${shownUrl(diverted.base)}. VITALS_FORWARD passes them on.`,
   ].filter((warning) => typeof warning === 'string');
-}
-
-function ownSettings(): ClaudeSettings {
-  try {
-    return readSettingsFile(userSettingsPath()).settings;
-  } catch (error) {
-    if (error instanceof UserError) return {}; // Claude Code ignores such a file, and says so itself.
-    throw error;
-  }
 }

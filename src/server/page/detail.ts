@@ -1,9 +1,9 @@
 // One session, with the evidence behind its verdict.
-import type { CheckView, SessionDetailView } from '../../model/view.js';
+import type { AttemptView, CheckView, ObligationView, SessionDetailView } from '../../model/view.js';
 import { flag, hasBrokenDelivery, stateBadge } from './badges.js';
 import { costByModel, slowestTools, timeSpent } from './breakdown.js';
 import { type Child, h, icon } from './dom.js';
-import { age, clock, dollars, percent, plural, spaced, tokens } from './format.js';
+import { age, clock, dollars, percent, spaced, tokens } from './format.js';
 import { timeline } from './timeline.js';
 import { DELIVERY_MEANINGS, SIGNAL_MEANINGS } from './words.js';
 
@@ -36,18 +36,30 @@ function check({ name, status, exit_code, at }: CheckView): [Child, Child] {
   ];
 }
 
-function underWay({ waits, open_tools, background }: SessionDetailView, now: number): Child {
-  const describe = (what: Child[], agent: string | null, since: string) =>
-    [...what, agent && 'in a subagent', `for ${age(since, now)}`].filter(Boolean).join(' · ');
-  return pairs('facts', [
-    ...waits.map(({ reason, tool, agent, since }): [Child, Child] => [
-      'Wait',
-      describe([spaced(reason), tool], agent, since),
-    ]),
-    ...open_tools.map(({ tool, agent, since }): [Child, Child] => ['Tool', describe([tool], agent, since)]),
-    ['Background', background.tasks > 0 && plural(background.tasks, 'task')],
-    ['Wake-up', background.scheduled && 'scheduled'],
-  ]);
+function obligation(
+  { what, name, owed_by, agent, since, due_at, no_deadline }: ObligationView,
+  now: number,
+): [Child, Child] {
+  const until = due_at && `${Date.parse(due_at) > now ? 'due' : 'overdue since'} ${clock(due_at)}`;
+  const parts = [
+    name && spaced(name),
+    `from ${owed_by}`,
+    agent && 'to a subagent',
+    `for ${age(since, now)}`,
+    until ?? no_deadline,
+  ];
+  return [what.replace(/^./, (first) => first.toUpperCase()), parts.filter(Boolean).join(' · ')];
+}
+
+function attempt({ attempt, started_at, ended_at, exit_code, superseded, usage }: AttemptView): [Child, Child] {
+  const ending = ended_at ? `ended ${clock(ended_at)}` : superseded ? 'superseded' : 'running';
+  const parts = [
+    `began ${clock(started_at)}`,
+    ending,
+    exit_code !== null && `exit ${exit_code}`,
+    dollars(usage.cost_usd),
+  ];
+  return [`Attempt ${attempt}`, parts.filter(Boolean).join(' · ')];
 }
 
 function facts(session: SessionDetailView): Child {
@@ -79,7 +91,14 @@ export function detail(session: SessionDetailView, now: number): Child[] {
       ['Context', tokens(usage.context_tokens)],
       ['Silent for', age(session.last_seen_at, now)],
     ]),
-    section('Under way', underWay(session, now)),
+    section(
+      'Owed',
+      pairs(
+        'facts',
+        session.obligations.map((owed) => obligation(owed, now)),
+      ),
+    ),
+    section('Attempts', session.attempts.length > 1 && pairs('facts', session.attempts.map(attempt))),
     section('Checks', pairs('facts', session.checks.map(check))),
     section(
       'Signals',

@@ -15,7 +15,7 @@ export const STATE_NAMES: Record<State, string> = {
 
 export const SIGNAL_MEANINGS: Record<Signal, string> = {
   looping: 'An agent keeps calling the same tool with the same input.',
-  tool_failures: "An agent's tool calls keep failing.",
+  tool_failures: "An agent's tool calls keep failing, or being denied.",
   over_budget: 'The session has spent more than its budget.',
   burn_rate: 'The session is spending unusually fast.',
   low_cache_hit: 'Little of the input is read from the prompt cache.',

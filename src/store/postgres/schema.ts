@@ -51,4 +51,6 @@ export const MIGRATIONS = [
     seen_at float8 NOT NULL
   );
   CREATE TABLE vitals_workloads (name text COLLATE "C" PRIMARY KEY, completed_at float8 NOT NULL);`,
+  // Sessions are of format 2, which the release before must not open.
+  'SELECT 1',
 ];

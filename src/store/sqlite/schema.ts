@@ -45,4 +45,6 @@ export const MIGRATIONS = [
 
   CREATE TABLE vitals_forward_keys (number INTEGER PRIMARY KEY, key TEXT NOT NULL UNIQUE, seen_at INTEGER NOT NULL);
   CREATE TABLE vitals_workloads (name TEXT NOT NULL PRIMARY KEY, completed_at INTEGER NOT NULL) WITHOUT ROWID;`,
+  // Sessions are of format 2, which the release before must not open.
+  'SELECT 1',
 ];

@@ -11,7 +11,7 @@ export function readingContract(open) {
   test('pages list each session once, by urgency and then age, and no canary', async (t) => {
     const store = await open(t);
     const sessions = idsUpTo(45).map((id, n) => ({ id, state: STATES[n % 10], since: (n * 7) % 3 }));
-    await Promise.all(sessions.map(({ id, ...standing }) => store.update([id], put(standing))));
+    await Promise.all(sessions.map(({ id, ...status }) => store.update([id], put(status))));
     await store.update(['c'.repeat(32)], put({ inGauges: false, fields: { sender: { canary: true } } }));
     const urgency = ({ state }) => STATES_BY_URGENCY.indexOf(state);
     const expected = sessions.toSorted((a, b) => urgency(a) - urgency(b) || a.since - b.since).map(({ id }) => id);
@@ -38,7 +38,7 @@ export function readingContract(open) {
 
   test('after any changes, the gauges equal a count of the sessions', async (t) => {
     const store = await open(t);
-    const standing = fc.record({
+    const status = fc.record({
       state: fc.constantFrom(...STATES),
       since: fc.nat(1000),
       signals: fc.subarray([...SIGNALS]),
@@ -46,10 +46,10 @@ export function readingContract(open) {
       attended: fc.boolean(),
       inGauges: fc.boolean(),
     });
-    const change = fc.tuple(fc.constantFrom(...idsUpTo(12)), fc.option(standing));
+    const change = fc.tuple(fc.constantFrom(...idsUpTo(12)), fc.option(status));
     const matches = fc.asyncProperty(fc.array(change), async (changes) => {
       await Promise.all(changes.map(([id, next]) => store.update([id], next ? put(next) : expire)));
-      const all = (await store.list({ limit: 100 })).sessions.map((session) => session.standing);
+      const all = (await store.list({ limit: 100 })).sessions.map((session) => session.status);
       const where = (holds) => all.filter((one) => one.inGauges && holds(one));
       const { states, signals, deliveries, flagged } = await store.summary(100);
       for (const state of STATES) {
@@ -74,7 +74,7 @@ export function readingContract(open) {
     const [change] = (await store.update([B], put({ state: 'stalled', owner: 'ci', labels }))).values();
     await store.update([C, D], put({ signals: ['looping'], owner: 'ci', labels }));
     const { attention, flagged } = await store.summary(1);
-    assert.deepEqual(attention, [{ id: B, standing: change.session.standing }]);
+    assert.deepEqual(attention, [{ id: B, status: change.session.status }]);
     assert.deepEqual(flagged, [{ flag: 'looping', attended: false, owner: 'ci', labels, sessions: 2 }]);
     assert.deepEqual(
       (await store.summary(10)).attention.map(({ id }) => id),

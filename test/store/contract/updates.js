@@ -38,7 +38,7 @@ export function updatesContract(open) {
     await store.update([A], put({ state: 'failed', labels, evidence, spans: [text], completed: { ...labels, at: 1 } }));
     const summary = await store.summary(10);
     assert.deepEqual((await store.detail(A)).evidence, evidence);
-    assert.deepEqual([summary.attention[0].standing.labels, summary.workloads[0].workload], [labels, text]);
+    assert.deepEqual([summary.attention[0].status.labels, summary.workloads[0].workload], [labels, text]);
     assert.equal((await drainAll(store))[0].span.name, text);
     assert.equal(await store.detail(text), undefined);
     assert.deepEqual((await store.list({ idPrefix: text, limit: 5 })).sessions, []);
@@ -89,7 +89,7 @@ export function updatesContract(open) {
     const store = await open(t, { maxSessions: 3 });
     await store.update([A], put({ ...ENDED, state: 'failed' }));
     await store.update([B], put({ ...ENDED, state: 'complete', evidence: linesFrom(0, 40) }));
-    await store.update([C], put({ fields: { endedAt: 1 } }));
+    await store.update([C], put());
     const told = [];
     store.watch((id, session) => told.push([id, session?.revision]));
     await store.update([D], put());

@@ -1,0 +1,70 @@
+// A session is not one process: a resume, a retry and a second terminal each add one, and they can overlap.
+import type { Agent, Attempt, Session } from '../model/session.js';
+import { isLateness } from './clock.js';
+import { lastTurn } from './context.js';
+import { obligationsOf } from './obligations.js';
+
+export function newAgent(now: number): Agent {
+  return { progressAt: now, recentInputs: [], recentChanges: [], failuresInARow: 0 };
+}
+
+export function newAttempt(number: number, startedAt: number): Attempt {
+  return {
+    number,
+    startedAt,
+    aliveAt: startedAt,
+    progressAt: startedAt,
+    turns: [],
+    main: newAgent(startedAt),
+    subagents: [],
+    obligations: [],
+    deniedTools: [],
+    usage: { models: [], contextTokens: 0, series: [] },
+    hooks: { shared: [], unlogged: { PreToolUse: 0, PermissionRequest: 0 } },
+    closed: [],
+    undecidedTools: [],
+  };
+}
+
+/**
+ * A process that is killed says nothing, and nor does one that is in a long call. So a silent one is taken for dead
+ * once another has started, until it is heard from again.
+ */
+export function isSuperseded({ attempts }: Session, attempt: Attempt): boolean {
+  function tookOver({ startedAt, number, logs }: Attempt): boolean {
+    // Only a living process sends a batch, and none is longer on its way than the newcomer's first was.
+    const sentAt =
+      logs && isLateness(logs.firstDelayMs) ? (attempt.logs?.arrivedAt ?? 0) - Math.max(0, logs.firstDelayMs) : 0;
+    const aliveAt = Math.max(attempt.aliveAt, sentAt);
+    return startedAt > aliveAt || (startedAt === aliveAt && number > attempt.number);
+  }
+  return !attempt.exit && attempts.some(tookOver);
+}
+
+export function liveAttempts(session: Session): Attempt[] {
+  return session.attempts.filter((attempt) => !attempt.exit && !isSuperseded(session, attempt));
+}
+
+/** When the last process went. Undefined while one is there. */
+export function endedAt(session: Session): number | undefined {
+  if (liveAttempts(session).length > 0) return undefined;
+  const exits = session.attempts.flatMap(({ exit }) => exit?.at ?? []);
+  return exits.length > 0 ? Math.max(...exits) : undefined;
+}
+
+/** The attempt whose work is the most recent. One that has done none leaves the verdict to the one before. */
+export function latestAttempt({ attempts }: Session): Attempt | undefined {
+  function workedAt(attempt: Attempt): number {
+    const turn = lastTurn(attempt);
+    if (turn) return Math.max(attempt.startedAt, Math.min(turn.end?.at ?? Infinity, attempt.aliveAt));
+    return attempt.registered ? attempt.startedAt : 0;
+  }
+  return attempts.reduce<Attempt | undefined>((a, b) => (a && workedAt(a) > workedAt(b) ? a : b), undefined);
+}
+
+/** The attempts whose verdicts count: the latest, and any other that is still owed something. */
+export function decidingAttempts(session: Session): Attempt[] {
+  const latest = latestAttempt(session);
+  const others = liveAttempts(session).filter((attempt) => attempt !== latest && obligationsOf(attempt).length > 0);
+  return latest ? [latest, ...others] : [];
+}

@@ -1,0 +1,99 @@
+// What a process's going does to the work that it was owed. All that is open is closed, so no span lacks its parent.
+import type { Digest } from '../model/events.js';
+import { isAtLeast } from '../model/manifest.js';
+import type { Attempt, Ending, Owed, Turn } from '../model/session.js';
+import { endSubagent } from './agents.js';
+import { settleAllOf, undecidedCall } from './calls.js';
+import { addEvidence, lastTurn, type Scope } from './context.js';
+import { owing, runningSubagents } from './obligations.js';
+import { isAttended } from './ownership.js';
+import { showsDeferral, telemetryLeads } from './sources.js';
+import { endingByLastWord, endTurn, isAtLimit, overruleTurn, sealDueTurns } from './turns.js';
+import { retireUsage } from './usage.js';
+
+/** A process that has nothing more to do is gone within this. */
+const AT_ONCE_MS = 300;
+/** The least time in which another hook can answer, and the process act on that. */
+const HOOK_RUN_MS = 10;
+/** The first version seen to wait for its shells. Earlier ones kill them and exit 0. */
+const WAITS_FOR_SHELLS = '2.1.358';
+
+export function markExit(scope: Scope, how: Omit<NonNullable<Attempt['exit']>, 'at'> = {}): void {
+  const { attempt, now } = scope;
+  if (!attempt.exit) addEvidence(scope, { kind: 'session_ended' });
+  attempt.exit = { at: now, ...how, ...attempt.exit };
+}
+
+/** It runs again after late telemetry, which may have shown more work. */
+export function windUp(scope: Scope): void {
+  const { attempt } = scope;
+  const { exit } = attempt;
+  if (!exit) return;
+  const turn = lastTurn(attempt);
+  const { at, byHook } = exit;
+  exit.leftWork ||= runningSubagents(attempt).length > 0 || attempt.obligations.some((owed) => isWork(owed, scope));
+  if (turn?.end && leftAtOnce(attempt, turn)) turn.end.confirmed = true;
+  if (turn && !turn.end) endTurn(scope, { ...endingOfOpenTurn(scope, turn), byHook }, at);
+  else if (turn?.end?.how === 'cut_short' && turn.end.call && !exit.code && showsDeferral(attempt)) {
+    overruleTurn(scope, { how: 'deferred', call: turn.end.call, byHook });
+  }
+  if (exit.leftWork && (turn?.end?.how ?? 'finished') === 'finished')
+    overruleTurn(scope, { ...cutOff(attempt), byHook });
+  for (const { id } of runningSubagents(attempt)) endSubagent(scope, id);
+  for (const { agent } of [...attempt.obligations]) settleAllOf(scope, agent);
+  // A process that says hello and then exits with an error has not started its work either.
+  const neverStarted = owing(attempt, 'start').length > 0 || (!lastTurn(attempt) && exit.code);
+  attempt.obligations = neverStarted ? [{ kind: 'start', since: attempt.startedAt }] : [];
+}
+
+function leftAtOnce({ exit }: Attempt, { stoppedAt = 0 }: Turn): boolean {
+  return !!exit && exit.at - stoppedAt < AT_ONCE_MS;
+}
+
+function isWork(owed: Owed, scope: Scope): boolean {
+  const { exit, version } = scope.attempt;
+  if (owed.kind === 'wake') return !owed.queued && !owed.doubted;
+  if (owed.kind !== 'task') return false;
+  if (owed.name !== 'shell') return true;
+  if (isAttended(scope) || exit?.left) return false;
+  return !!exit?.code || (version ? isAtLeast(version, WAITS_FOR_SHELLS) : exit?.code === undefined);
+}
+
+function cutOff({ exit }: Attempt, call?: Digest): Ending {
+  if (exit?.left) return { how: 'interrupted' };
+  // After SIGINT, too, Claude Code exits 0, and only a hook would have told the two apart.
+  return exit?.code === 0 && !exit.byHook ? { how: 'unknown' } : { how: 'cut_short', reason: 'ended_mid_turn', call };
+}
+
+function endingOfOpenTurn(scope: Scope, turn: Turn): Ending {
+  const { attempt, now } = scope;
+  const { at = now, code, byHook, left } = attempt.exit ?? {};
+  const told = owing(attempt, 'tool').some(({ agent }) => !agent) ? undefined : endingByLastWord(turn);
+  if (told && (told.how === 'failed' || isLastReply(attempt, turn))) return told;
+  if (code || left) return cutOff(attempt);
+  // Vetoes have a cap, which a setting can lower, and the last is logged like the others.
+  if ((turn.vetoes ?? 0) > 1 && leftAtOnce(attempt, turn)) return { how: 'finished' };
+
+  const call = byHook && !isAttended(scope) ? undecidedCall(attempt) : undefined;
+  const looksDeferred = call && at - call.since >= HOOK_RUN_MS && at - call.since < AT_ONCE_MS;
+  return call && (looksDeferred || showsDeferral(attempt))
+    ? { how: 'deferred', call: call.id }
+    : cutOff(attempt, call?.id);
+}
+
+function isLastReply(attempt: Attempt, turn: Turn): boolean {
+  if (attempt.exit?.code === 0) return !attempt.exit.byHook;
+  return turn.lastWord?.kind === 'reply' && telemetryLeads(attempt) && !isAtLimit(turn);
+}
+
+/** Nothing more will be heard of it. */
+export function closeAttempt(scope: Scope): void {
+  markExit(scope);
+  windUp(scope);
+  sealDueTurns(scope, true);
+}
+
+export function forgetAttempt(scope: Scope): void {
+  closeAttempt({ ...scope, now: scope.attempt.exit?.at ?? scope.attempt.aliveAt });
+  retireUsage(scope);
+}

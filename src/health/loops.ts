@@ -1,0 +1,51 @@
+// What an agent's last calls say about it. Inputs are compared by keyed digest.
+import type { Policy } from '../model/policy.js';
+import type { Agent, Call } from '../model/session.js';
+import { slide } from './context.js';
+
+/** Any other tool may change what a repeated call finds. */
+const ONLY_READS = new Set([
+  'Read',
+  'Grep',
+  'Glob',
+  'LS',
+  'WebFetch',
+  'WebSearch',
+  'ToolSearch',
+  'TodoWrite',
+  'TaskOutput',
+]);
+
+export function noteCall(agent: Agent | undefined, { input }: Call, { loopWindow, loopRepeats }: Policy): void {
+  if (agent && input) slide(agent.recentInputs, input, loopWindow * loopRepeats);
+}
+
+export function noteResult(
+  agent: Agent | undefined,
+  { name, input }: Call,
+  result: string,
+  { loopWindow }: Policy,
+): void {
+  if (!agent || result === 'cancelled') return;
+  agent.failuresInARow = result === 'ok' ? 0 : agent.failuresInARow + 1;
+  if (result === 'ok' && input && !ONLY_READS.has(name)) slide(agent.recentChanges, input, loopWindow);
+}
+
+export function isLooping({ recentInputs, recentChanges }: Agent, { loopWindow, loopRepeats }: Policy): boolean {
+  const count = (inputs: string[], input: string) => inputs.filter((other) => other === input).length;
+  // To try again after a change that was never made before is work. An edit and its undoing are not.
+  const isNewChange = (input: string) => recentChanges.includes(input) && count(recentInputs, input) === 1;
+  const window = recentInputs.slice(-loopWindow);
+  const repeats = window.some(
+    (input, first) =>
+      count(window.slice(first), input) >= loopRepeats &&
+      !window.slice(first, window.lastIndexOf(input)).some(isNewChange),
+  );
+  if (repeats) return true;
+
+  // A round of several calls is too long for the window to hold its repeats.
+  for (let length = 3; length * loopRepeats <= recentInputs.length; length++) {
+    if (recentInputs.slice(-length * loopRepeats).every((input, i, all) => input === all[i % length])) return true;
+  }
+  return false;
+}

@@ -1,0 +1,84 @@
+// How an attempt's two sources stand to each other. Hooks come at once and in order. The log comes late, and tells of
+// every hook that ran, so it shows both how far behind it is and which hooks never came.
+import type { EventOf, LogEvent } from '../model/events.js';
+import { isOptional, knowsEvent, MANIFEST_EVENTS, type ManifestEvent, manifestFor } from '../model/manifest.js';
+import type { Attempt } from '../model/session.js';
+import { BATCHING_MS, clocksAgree } from './clock.js';
+import { lastTurn, remove, type Scope } from './context.js';
+import { hasSequenceGap, highest } from './sequence.js';
+import { turnNamed } from './turns.js';
+
+export const hasHookRecords = ({ hooks }: Attempt) => hooks.reportedAt !== undefined;
+
+/** No hook can be counted on to tell what the log is telling. */
+export const telemetryLeads = ({ hooks }: Attempt) => hooks.lastAt === undefined || !!hooks.overtaken;
+
+/** A later batch has come before this record's own. */
+export const isOutOfOrder = ({ logs }: Attempt, { sequence = Infinity }: LogEvent) =>
+  !!logs && sequence < highest(logs);
+
+/** Whether we have already been told what came after this record of the main agent. */
+export function isHistory(attempt: Attempt, event: LogEvent): boolean {
+  const { prompt, sentAt } = event;
+  const turn = lastTurn(attempt);
+  if (!turn) return false;
+  if (isOutOfOrder(attempt, event)) return true;
+  const isAfter = (time: number) => clocksAgree(attempt) && sentAt > time;
+  const named = prompt === undefined ? turn : turnNamed(attempt, prompt);
+  // An unknown prompt is a newer one, unless the log has yet to reach this turn, or these hooks name no prompts.
+  if (!named) return !!turn.hooked && !turn.logged && !(turn.prompt && isAfter(attempt.hooks.lastAt ?? 0));
+  if (named !== turn) return true;
+
+  const { end, unloggedStops } = turn;
+  const marksStops = hasHookRecords(attempt) && !hasSequenceGap(attempt);
+  if (unloggedStops && marksStops) return true;
+  // Nothing in the log marks any other ending, so only a time well past it shows new work.
+  const isUnmarked = unloggedStops || (end?.byHook && end.how !== 'finished');
+  return !!isUnmarked && !isAfter((end?.at ?? turn.stoppedAt ?? 0) + BATCHING_MS);
+}
+
+/** Counts off a hook that the log has reached. The record never says whose hook ran, but ours came before it. */
+export function matchHookRun({ attempt, now }: Scope, { event, prompt, shared }: EventOf<'hook_ran'>): void {
+  const { hooks } = attempt;
+  const turn = turnNamed(attempt, prompt);
+  hooks.reportedAt ??= now;
+  if (shared) noteOtherHook(attempt, event);
+  let isMissing = false;
+  if (hooks.unlogged && (event === 'PreToolUse' || event === 'PermissionRequest')) {
+    isMissing = hooks.unlogged[event] === 0;
+    if (!isMissing) hooks.unlogged[event]--;
+  } else if (event === 'Stop') {
+    isMissing = turn !== undefined && turn.stoppedAt === undefined;
+  } else if (event === 'UserPromptSubmit') {
+    isMissing = turn
+      ? !turn.hooked && turn.promptHooks !== 'passed'
+      : prompt !== undefined && !!lastTurn(attempt)?.prompt;
+  }
+  if (isMissing && hooks.lastAt !== undefined) hooks.missed = hooks.overtaken = true;
+}
+
+export function noteOtherHook({ hooks: { shared } }: Attempt, event: ManifestEvent): void {
+  if (!shared.includes(event)) shared.push(event);
+}
+
+export const hasOtherHook = ({ hooks }: Attempt, event: ManifestEvent) => hooks.shared.includes(event);
+
+/** The log has reached every call's hooks, other people's among them. So a call that is still undecided was deferred. */
+export function showsDeferral(attempt: Attempt): boolean {
+  return hasOtherHook(attempt, 'PreToolUse') && attempt.hooks.unlogged?.PreToolUse === 0 && !hasSequenceGap(attempt);
+}
+
+export function noteRegistration(attempt: Attempt, event: ManifestEvent): void {
+  const { hooks, version } = attempt;
+  hooks.unregistered ??= version ? manifestFor(version) : [...MANIFEST_EVENTS];
+  if (hooks.unregistered.includes(event)) remove(hooks.unregistered, event);
+  else noteOtherHook(attempt, event);
+}
+
+export const unregisteredHooks = ({ hooks }: Attempt) =>
+  hooks.unregistered?.filter((event) => !isOptional(event)) ?? [];
+
+/** Unknown is not lacking: without telemetry, neither the version nor the registration is known. */
+export function lacksInterruptHook({ hooks, version }: Attempt): boolean {
+  return (version !== undefined && !knowsEvent(version, 'Interrupt')) || !!hooks.unregistered?.includes('Interrupt');
+}

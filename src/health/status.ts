@@ -1,0 +1,62 @@
+// Writes the rules' conclusions into the session, and announces each one that changed.
+import type { Session } from '../model/session.js';
+import { SIGNALS } from '../model/states.js';
+import { announceSignal, announceTransition } from './announcements.js';
+import { endedAt } from './attempts.js';
+import { addEvidence, type Context } from './context.js';
+import { deliveryOf } from './delivery.js';
+import { isAttended, labelsOf, ownerOf } from './ownership.js';
+import { signalsOf } from './signals.js';
+import { verdictOf } from './verdict.js';
+
+/** Long enough for an alert to see a session that has ended. */
+const ENDED_IN_GAUGES_MS = 15 * 60_000;
+
+export function judgeState(context: Context): void {
+  const { session, change, now } = context;
+  const { status } = session;
+  const { verdict, attempt } = verdictOf(context);
+  status.attended = isAttended({ ...context, attempt });
+  status.owner = ownerOf(context);
+  status.labels = labelsOf(context);
+
+  const { state, reason } = verdict;
+  const previous = context.isNew ? 'none' : status.state;
+  // Work alternates between model and tool all the time, which is no news.
+  const isNews = state !== previous || (reason !== status.reason && state !== 'working');
+  status.state = state;
+  status.reason = reason;
+  if (!isNews) return;
+
+  context.isNew = false;
+  if (state !== previous) status.since = now;
+  addEvidence(context, { kind: 'transition', name: state, result: reason });
+  change.measurements.push({ metric: 'transitions', value: 1, attributes: { state, reason } });
+  announceTransition(context, previous);
+  const { workload } = status.labels;
+  if (state === 'complete' && workload && !session.sender.canary) change.completed = { workload, at: now };
+}
+
+/** What rides beside the state: signals, the delivery verdict, and whether the gauges count the session. */
+export function judgeFlags(context: Context): void {
+  const { session, now } = context;
+  const { status } = session;
+  const signals = signalsOf(context);
+  for (const signal of SIGNALS) {
+    const raised = signals.includes(signal);
+    if (raised === status.signals.includes(signal)) continue;
+    addEvidence(context, { kind: 'signal', name: signal, result: raised ? 'raised' : 'cleared' });
+    announceSignal(context, signal, raised);
+  }
+  status.signals = signals;
+
+  const delivery = deliveryOf(context);
+  if (delivery !== status.delivery) addEvidence(context, { kind: 'delivery', name: delivery });
+  status.delivery = delivery;
+  status.inGauges = !session.sender.canary && now < (leavesGaugesAt(session) ?? Infinity);
+}
+
+export function leavesGaugesAt(session: Session): number | undefined {
+  const ended = endedAt(session);
+  return ended === undefined ? undefined : Math.max(ended, session.status.since) + ENDED_IN_GAUGES_MS;
+}

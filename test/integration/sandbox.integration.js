@@ -1,0 +1,40 @@
+// The real Claude Code with its sandbox on, which blocks http hooks.
+import assert from 'node:assert/strict';
+import { join } from 'node:path';
+import { test } from 'node:test';
+import { prepareClaude, REPLIED } from '../support/claude.js';
+import { connectClaude } from '../support/connected-claude.js';
+import { writeJson } from '../support/laptop.js';
+import { bash, prompt } from '../support/model-stub.js';
+import { MAKES_REPORT, startRun, verdictOf } from '../support/run.js';
+
+const sandbox = { enabled: true, enableWeakerNestedSandbox: true };
+const plans = { main: [bash('echo done > report.md')] };
+
+for (const place of ['user', 'project', '--settings']) {
+  test(`run passes a good job, and hears every hook, with the sandbox on in the ${place} settings`, async (t) => {
+    const claude = await prepareClaude(t, { plans, allow: ['Bash'], settings: place === 'user' ? { sandbox } : {} });
+    if (place === 'project') writeJson(join(claude.cwd, '.claude', 'settings.json'), { sandbox });
+    const args = place === '--settings' ? [place, JSON.stringify({ sandbox })] : [];
+    const result = await startRun(claude, { flags: MAKES_REPORT, args }).done;
+    assert.deepEqual([verdictOf(result), result.report.delivery], ['0 complete verified', 'healthy']);
+  });
+}
+
+test('init carries the hooks past the sandbox without widening it, and a terminal shows no dialog', async (t) => {
+  const rig = await connectClaude(t, { settings: { sandbox } });
+  assert.deepEqual(rig.laptop.read().sandbox, sandbox);
+  assert.equal((await rig.laptop.doctor()).delivery, 'healthy');
+  await rig.claude.open('--session-id', rig.id);
+  await rig.claude.type(prompt('work'));
+  await rig.claude.sees(REPLIED);
+  await rig.reaches({ state: 'outcome_unknown', delivery: 'delivered' });
+});
+
+test('doctor fails http hooks under the sandbox, and the state is right all the same', async (t) => {
+  const rig = await connectClaude(t, { settings: { sandbox }, init: ['--transport', 'http'] });
+  const { codes, next_action } = await rig.laptop.doctor();
+  assert.deepEqual([codes[0], next_action], ['hooks_sandboxed', 'Run: claude-vitals init --transport command']);
+  await rig.start().done;
+  await rig.reaches({ state: 'outcome_unknown', delivery: 'coverage_gap' });
+});
