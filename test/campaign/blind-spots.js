@@ -1,0 +1,36 @@
+// What the traffic cannot show. Each gives the truths that send the same traffic as a process's real one, if any.
+// `lacks(source)` says that the source sends nothing now, and `never(source)` that it never has.
+const busy = (p) => ({ ...p, main: 'busy', on: 'model', exit: undefined, dialog: undefined, timeoutMs: 0 });
+
+const orStillThere = (p) => [p, { ...p, exit: undefined }];
+
+export const BLIND_SPOTS = {
+  'a shell, a schedule, a teammate or a declared timeout, without hooks': (p, { lacks }) =>
+    lacks('hooks') && [{ ...p, shells: 0, scheduled: false, timeoutMs: 0 }],
+  'an exit, an interruption or a dialog, without hooks': (p, { lacks }) =>
+    lacks('hooks') &&
+    [p, ...(p.main === 'interrupted' || p.dialog ? [{ ...busy(p), exit: p.exit }] : [])].flatMap(orStillThere),
+  "a teammate's rest, or a subagent that an interruption kills, without hooks": (p, { lacks }) =>
+    lacks('hooks') && p.lostAgents && [{ ...p, subagents: 1 }],
+  'work that /clear has carried into a new session, until it reports': (p) =>
+    p.main === 'new' && [{ ...p, subagents: 0, shells: 0, scheduled: false }],
+  'a turn that another hook or --max-turns ends, with one source': (p, { lacks }) =>
+    (lacks('hooks') || lacks('telemetry')) &&
+    ['halted', 'deferred'].includes(p.main) && [busy(p), { ...busy(p), exit: p.exit }],
+  'a reply with a call of an unknown tool, or /compact, without hooks': (p, { lacks, step }) =>
+    lacks('hooks') && (step === 'unknown tool' || p.after === 'finished') && [{ ...p, main: 'finished' }],
+  'a failure that Claude Code might have retried, without hooks': (p, { lacks }) =>
+    lacks('hooks') && ['max_tokens', 'broken_reply', 'too_long'].includes(p.cause) && [busy(p)],
+  "a log that ends while a prompt's hooks run": (p, { lacks, step }) =>
+    lacks('telemetry') && /^(start|prompt|resume|fork|second)/.test(step) && [{ ...p, main: 'interrupted' }],
+  "a log that ends between a call's hooks and its decision": (p, { lacks }) =>
+    lacks('telemetry') && p.on === 'tool' && p.mode !== 'terminal' && [{ ...p, main: 'deferred' }],
+  'a veto of SubagentStop, with no telemetry after it': (p, { lacks, step }) =>
+    lacks('telemetry') && step.includes("subagent's stop") && [busy(p)],
+  'a veto of Stop, with no telemetry at all': (p, { never, step }) =>
+    never('telemetry') && /vetoes/.test(step) && [{ ...p, main: 'finished', on: undefined }],
+  'an approval, with no telemetry after it': (p, { lacks }) =>
+    lacks('telemetry') && p.approved && [{ ...p, dialog: 'permission' }],
+  'a person, with no telemetry': (p, { lacks }) =>
+    lacks('telemetry') && p.mode === 'terminal' && p.signal && [{ ...p, mode: 'print' }],
+};

@@ -1,0 +1,128 @@
+// A home for the real Claude Code in which nothing happens unless a script says so, and all traffic is recorded.
+import { randomUUID } from 'node:crypto';
+import { once } from 'node:events';
+import { existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { createServer } from 'node:http';
+import { join } from 'node:path';
+import { json } from 'node:stream/consumers';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { hookSettings, telemetryEnv } from '#dist/client/init/claude-settings.js';
+import { CLAUDE_VERSION, prepareClaude } from '../support/claude.js';
+import { eventually } from '../support/eventually.js';
+
+const LOG_INTERVAL_MS = 50;
+/** No request for this long means that Claude Code has said all that it has to say. */
+const QUIET_MS = 400;
+const PATIENCE_MS = 30_000;
+const OTHER_HOOK_EVENTS = [
+  'UserPromptSubmit',
+  'PreToolUse',
+  'PermissionRequest',
+  'PostToolUse',
+  'Stop',
+  'SubagentStop',
+];
+
+/** Resolves to whether it came true in time. */
+export async function within(timeoutMs, holds) {
+  for (const end = Date.now() + timeoutMs; Date.now() < end; await sleep(20)) if (holds()) return true;
+  return false;
+}
+
+export async function until(holds) {
+  if (!(await within(PATIENCE_MS, holds))) throw new Error(`never true: ${holds}`);
+}
+
+function settingsFor(url, { sandbox, otherHooks }) {
+  // Under `sandbox: 'http'` the sandbox swallows every hook but SessionStart.
+  const transport = sandbox === 'command' ? 'command' : 'http';
+  const hooks = hookSettings({ url, version: CLAUDE_VERSION, transport, carrier: { kind: 'curl' } });
+  for (const event of otherHooks ? OTHER_HOOK_EVENTS : []) {
+    const file = `"$HOME/next-${event}"`;
+    hooks[event].push({ hooks: [{ type: 'command', command: `[ ! -e ${file} ] || { cat ${file}; rm ${file}; }` }] });
+  }
+  return {
+    hooks,
+    permissions: {
+      defaultMode: 'default',
+      allow: ['Bash', 'Agent', 'SendMessage', 'CronCreate'],
+      ask: ['Bash(sh ask*)'],
+    },
+    ...(sandbox && { sandbox: { enabled: true, enableWeakerNestedSandbox: true } }),
+  };
+}
+
+export async function openStage(options) {
+  const lines = [];
+  const cleanUps = [];
+  let heardAt = 0;
+  const note = (line) => lines.push({ at: new Date().toISOString(), ...line });
+  const record = (path, body) => note({ path, headers: { 'content-type': 'application/json' }, json: body });
+  const receiver = createServer(async (req, res) => {
+    const body = await json(req).catch(() => undefined);
+    heardAt = Date.now();
+    if (body) record(req.url, body);
+    res.writeHead(200, { 'content-type': 'application/json' }).end('{}');
+  });
+  await once(receiver.listen(0, '127.0.0.1'), 'listening');
+  cleanUps.push(() => receiver.close().closeAllConnections());
+  const url = `http://127.0.0.1:${receiver.address().port}`;
+
+  const claude = await prepareClaude(
+    { after: (cleanUp) => cleanUps.push(cleanUp) },
+    {
+      settings: settingsFor(url, options),
+      env: {
+        ...telemetryEnv({ url, cumulative: options.cumulative }),
+        OTEL_EXPORTER_OTLP_PROTOCOL: 'http/json',
+        OTEL_LOGS_EXPORT_INTERVAL: String(LOG_INTERVAL_MS),
+        CLAUDE_CODE_MAX_RETRIES: options.retries ? '1' : '0',
+        ...(options.teams && { CLAUDE_CODE_EXPERIMENTAL_AGENT_TEAMS: '1' }),
+      },
+    },
+  );
+  // The notice that a terminal is idle would take a minute.
+  const config = join(claude.home, '.claude.json');
+  writeFileSync(config, JSON.stringify({ ...JSON.parse(readFileSync(config)), messageIdleNotifThresholdMs: 2500 }));
+  const hangs = 'touch "$1.began"; until [ -e "$1.ends" ] || [ ! -e "$1.began" ]; do : >"$1.runs"; sleep 0.1; done';
+  for (const name of ['hang.sh', 'ask.sh']) writeFileSync(join(claude.cwd, name), hangs);
+  const inProject = (name) => join(claude.cwd, name);
+  const answerFile = (event) => join(claude.home, `next-${event}`);
+
+  return {
+    claude,
+    lines,
+    note,
+    record,
+    onClose: (cleanUp) => cleanUps.push(cleanUp),
+    /** A command that runs until it is released. One that `asks` needs permission. */
+    gate({ asks } = {}) {
+      const name = `CANARY-${randomUUID().slice(0, 8)}`;
+      return {
+        command: `sh ${asks ? 'ask' : 'hang'}.sh ${name}`,
+        hasBegun: () => existsSync(inProject(`${name}.began`)),
+        async isRunning() {
+          rmSync(inProject(`${name}.runs`), { force: true });
+          return within(1000, () => existsSync(inProject(`${name}.runs`)));
+        },
+        release: () => writeFileSync(inProject(`${name}.ends`), ''),
+      };
+    },
+    /** What somebody else's hook answers the next time that it runs. Returns whether it has. */
+    otherHookAnswers(event, answer) {
+      writeFileSync(answerFile(event), JSON.stringify(answer));
+      return () => !existsSync(answerFile(event));
+    },
+    forgetOtherAnswers() {
+      for (const event of OTHER_HOOK_EVENTS) rmSync(answerFile(event), { force: true });
+    },
+    async quiet() {
+      const since = Date.now();
+      await until(() => Date.now() - Math.max(since, heardAt) >= QUIET_MS);
+    },
+    async close() {
+      // A command that outlived its killed Claude Code may still write to the home that is being removed.
+      for (const cleanUp of cleanUps.reverse()) await eventually(cleanUp);
+    },
+  };
+}

@@ -1,0 +1,3 @@
+import { testSlice } from '../campaign/slice.js';
+
+testSlice({ interactive: true, count: 2 });
