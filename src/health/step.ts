@@ -7,8 +7,9 @@ import { isSuperseded } from './attempts.js';
 import { type Context, scopeOf } from './context.js';
 import { expiresAt, nextDeadline } from './deadlines.js';
 import { applyEvents } from './events/apply.js';
-import { closeAttempt, windUp } from './exit.js';
+import { retireAttempt, windUp } from './exit.js';
 import { endLapsedTurn } from './lapses.js';
+import { judgeRun } from './runs.js';
 import { judgeFlags, judgeState } from './status.js';
 import { sealDueTurns } from './turns.js';
 
@@ -18,7 +19,7 @@ export function step(
   events: readonly Event[],
   { now, policy, gaps }: StepContext,
 ): Change {
-  const change: Change = { dueAt: now, evidence: [], outbox: [], measurements: [] };
+  const change: Change = { dueAt: now, evidence: [], outbox: [], measurements: [], runs: [], finishedRuns: [] };
   const revision = (stored?.revision ?? 0) + 1;
   const context: Context = { session: stored ? klona(stored) : newSession(id, now), change, now, policy, gaps };
   context.session.revision = revision;
@@ -88,7 +89,10 @@ function conclude(context: Context): void {
   }
   judgeState(context);
   judgeFlags(context);
-  for (const scope of scopes) sealDueTurns(scope);
+  for (const scope of scopes) {
+    sealDueTurns(scope);
+    judgeRun(scope);
+  }
   context.session.steppedAt = context.now;
 }
 
@@ -97,7 +101,7 @@ function expire(context: Context): void {
   const { session, change } = context;
   for (const attempt of session.attempts) {
     context.now = isSuperseded(session, attempt) ? attempt.aliveAt : session.lastSeenAt;
-    closeAttempt(scopeOf(context, attempt));
+    retireAttempt(scopeOf(context, attempt));
   }
   change.evidence = [];
   if (session.sender.canary) change.measurements = [];

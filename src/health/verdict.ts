@@ -59,7 +59,8 @@ export function endingOf({ end }: Turn, facts: AttemptFacts): Verdict | undefine
     case 'failed':
       return { state: 'failed', reason: end.reason };
     case 'cut_short':
-      return isAttended(facts) ? { state: 'idle', reason: 'interrupted' } : { state: 'failed', reason: end.reason };
+      if (isAttended(facts)) return { state: 'idle', reason: 'interrupted' };
+      return { state: 'failed', reason: (end.reason === 'ended_mid_turn' && facts.attempt.stoppedBy) || end.reason };
     case 'interrupted':
       return { state: 'idle', reason: 'interrupted' };
     case 'deferred':

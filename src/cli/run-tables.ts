@@ -1,0 +1,82 @@
+// Runs and their sums, for a terminal and for a spreadsheet.
+import { stringify } from 'csv-stringify/sync';
+import { printable } from '../client/printable.js';
+import { formatDuration } from '../config/format.js';
+import { durationOf, successOf } from '../model/run-figures.js';
+import type { RunGroupView, RunView } from '../model/runs.js';
+import { STATES } from '../model/states.js';
+import { columns, dollars } from './columns.js';
+import { labelList, SHORT_ID_DIGITS } from './session-table.js';
+
+const cost = (usd: number | null) => (usd === null ? 'unknown' : dollars(usd));
+const time = (ms: number | null) => (ms === null ? '-' : formatDuration(ms));
+export const inUtc = (iso: string) => `${iso.slice(0, 10)} ${iso.slice(11, 19)}Z`;
+
+export function runTable(runs: RunView[]): string {
+  return columns([
+    ['STARTED', 'ID', 'TRY', 'STATE', 'REASON', 'TOOK', 'COST', 'OWNER', 'LABELS'],
+    ...runs.map((run) => [
+      inUtc(run.started_at),
+      run.id.slice(0, SHORT_ID_DIGITS),
+      String(run.attempt),
+      run.state,
+      run.reason,
+      time(durationOf(run)),
+      cost(run.usage.cost_usd),
+      run.owner ?? '-',
+      labelList(run) || '-',
+    ]),
+  ]).join('\n');
+}
+
+export function groupTable(by: string, groups: RunGroupView[]): string {
+  return columns([
+    [by.toUpperCase(), 'RUNS', 'SUCCESS', 'COST', 'P50', 'P95', 'STATES'],
+    ...groups.map((group) => {
+      const { key, runs, states, cost_usd, unknown_cost, duration_ms } = group;
+      const success = successOf(group);
+      return [
+        key ?? '(none)',
+        String(runs),
+        success === null ? '-' : `${Math.floor(success * 1000) / 10}%`,
+        cost(cost_usd) + (cost_usd !== null && unknown_cost > 0 ? ` + ${unknown_cost} unknown` : ''),
+        time(duration_ms.p50),
+        time(duration_ms.p95),
+        Object.entries(states)
+          .map((pair) => pair.join('='))
+          .join(' '),
+      ];
+    }),
+  ]).join('\n');
+}
+
+export function runRecord(run: RunView): object {
+  const { labels, checks, usage, ...row } = run;
+  return {
+    ...row,
+    duration_ms: durationOf(run),
+    cost_usd: usage.cost_usd,
+    ...Object.fromEntries(
+      Object.entries(usage.tokens).map(([type, count]) => [`${type}_tokens`, usage.cost_usd === null ? null : count]),
+    ),
+    checks: checks.map(({ name, status }) => `${name}=${status}`).join(' '),
+    ...Object.fromEntries(Object.entries(labels).map(([name, value]) => [name in row ? `label_${name}` : name, value])),
+  };
+}
+
+export function groupRecord(by: string, group: RunGroupView): object {
+  const { key, states, duration_ms, ...sums } = group;
+  const counts = Object.fromEntries(STATES.map((state) => [state, states[state] ?? 0]));
+  return { [by]: key, ...sums, success: successOf(group), p50_ms: duration_ms.p50, p95_ms: duration_ms.p95, ...counts };
+}
+
+/** What is unknown is an empty cell. A semicolon is quoted, since some spreadsheets part cells at it. */
+export function csvOf(records: object[]): string {
+  return stringify(records, {
+    header: true,
+    columns: [...new Set(records.flatMap(Object.keys))],
+    escape_formulas: true,
+    quoted_match: ';',
+    cast: { boolean: String, string: printable },
+  });
+}

@@ -1,0 +1,57 @@
+import { createClient } from '../client/api.js';
+import { printableJson } from '../client/printable.js';
+import type { WorkloadView } from '../model/runs.js';
+import { columns } from './columns.js';
+import { connectionOf, createCommand, urlOption } from './command.js';
+import { inUtc } from './run-tables.js';
+import { age, SHORT_ID_DIGITS } from './session-table.js';
+
+export async function main(args: string[]): Promise<void> {
+  const command = createCommand('workloads', 'List the workloads, or declare when one should run.').addOption(
+    urlOption(),
+  );
+  const client = () => createClient(connectionOf(command.opts()));
+  command.option('--json', 'print what GET /v1/workloads does').action(async ({ json }) => {
+    const { workloads } = await client().workloads();
+    if (json) console.log(printableJson({ workloads }));
+    else if (workloads.length > 0) console.log(table(workloads));
+    else console.log('No workloads yet. Give a run the label "workload", or see claude-vitals workloads set --help.');
+  });
+  command
+    .command('set <name>')
+    .description('declare its schedule')
+    .requiredOption('--cron <expression>', 'when it is due, such as "0 2 * * *"')
+    .option('--timezone <name>', 'such as Europe/Berlin (default: UTC)')
+    .option('--grace <duration>', 'how late a run may begin (default: 15m)')
+    .option('--max-duration <duration>', 'how long a run may take')
+    .action(async (name, { maxDuration, ...schedule }) => {
+      console.log(table([await client().declareWorkload(name, { ...schedule, max_duration: maxDuration })]));
+    });
+  command
+    .command('delete <name>')
+    .description('forget its schedule and status; its runs stay in the history')
+    .action(async (name) => {
+      await client().deleteWorkload(name);
+      console.log('Deleted.');
+    });
+  await command.parseAsync(args, { from: 'user' });
+}
+
+function table(workloads: WorkloadView[]): string {
+  return columns([
+    ['NAME', 'STATUS', 'LAST RUN', 'FAILURES', 'SCHEDULE', 'NEXT DUE', 'INCIDENT'],
+    ...workloads.map(({ name, status, last_run, failures_in_a_row, schedule, next_due_at, incident, acknowledged }) => [
+      name,
+      status,
+      last_run ? `${last_run.state}, ${age(last_run.started_at, Date.now())} ago` : '-',
+      String(failures_in_a_row),
+      schedule ? `${schedule.cron} ${schedule.timezone}` : '-',
+      next_due_at ? inUtc(next_due_at) : '-',
+      incident
+        ? `${incident.reason} ${incident.session_id?.slice(0, SHORT_ID_DIGITS) ?? ''}`
+        : acknowledged
+          ? 'acknowledged'
+          : '-',
+    ]),
+  ]).join('\n');
+}

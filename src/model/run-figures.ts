@@ -1,0 +1,14 @@
+// What the command line and the page both work out from runs.
+import type { RunGroupView, RunView } from './runs.js';
+import { ATTENTION_STATES } from './states.js';
+
+export function durationOf({ started_at, ended_at }: RunView): number | null {
+  return ended_at === null ? null : Date.parse(ended_at) - Date.parse(started_at);
+}
+
+/** Of the runs that have come to something, the share that needed no attention. Null if none has. */
+export function successOf({ states }: RunGroupView): number | null {
+  const good = (states.complete ?? 0) + (states.outcome_unknown ?? 0);
+  const bad = ATTENTION_STATES.reduce((sum, state) => sum + (states[state] ?? 0), 0);
+  return good + bad > 0 ? good / (good + bad) : null;
+}

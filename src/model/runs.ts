@@ -1,0 +1,100 @@
+// A run is an attempt as its users see it, and a workload is the runs that share a `workload` label.
+import type { Labels, SessionId } from './events.js';
+import type { Schedule } from './schedule.js';
+import type { Reason, State } from './states.js';
+import type { CheckView, TokensView } from './view.js';
+
+export interface RunView {
+  /** The session's hash. */
+  id: SessionId;
+  attempt: number;
+  started_at: string;
+  /** Null while its process is there. */
+  ended_at: string | null;
+  state: State;
+  reason: Reason;
+  attended: boolean;
+  owner: string | null;
+  labels: Labels;
+  claude_code_version: string | null;
+  exit_code: number | null;
+  checks: CheckView[];
+  /** Of this attempt alone. The cost is null where no telemetry has told it. */
+  usage: { cost_usd: number | null; cache_hit_ratio: number | null; tokens: TokensView };
+}
+
+export interface HistoryView {
+  runs: RunView[];
+  /** Present when there are more: pass it as `cursor`. */
+  next_cursor?: string;
+}
+
+export interface RunGroupView {
+  /** Null for the runs that have no such label, owner, version or model, and for the total. */
+  key: string | null;
+  runs: number;
+  states: Partial<Record<State, number>>;
+  /** Of the runs whose cost is known. Null if none is. */
+  cost_usd: number | null;
+  /** How many runs have no known cost. */
+  unknown_cost: number;
+  /** Of the runs that have ended. */
+  duration_ms: { p50: number | null; p95: number | null };
+}
+
+/** In the order in which they are tried. */
+export const WORKLOAD_STATUSES = ['missed', 'failing', 'running', 'ok', 'unknown'] as const;
+export type WorkloadStatus = (typeof WORKLOAD_STATUSES)[number];
+
+export interface WorkloadView {
+  name: string;
+  status: WorkloadStatus;
+  schedule: { cron: string; timezone: string; grace_ms: number; max_duration_ms: number | null } | null;
+  next_due_at: string | null;
+  /** When a run was due, if none has begun since. */
+  overdue_since: string | null;
+  failures_in_a_row: number;
+  /** What first went wrong. It stays until a run passes or somebody acknowledges it. */
+  incident: { since: string; state: State | 'missed'; reason: string; session_id: SessionId | null } | null;
+  /** Its last incident was acknowledged, and no run has passed since. */
+  acknowledged: boolean;
+  /** The one that began last. */
+  last_run: RunView | null;
+}
+
+/** What a run means for its workload. An `inconclusive` one has ended, and shows neither work done nor trouble. */
+export type Bearing = 'running' | 'passed' | 'trouble' | 'inconclusive';
+
+/** A run whose row a step has changed. */
+export interface RunNews {
+  run: RunView;
+  costByModel: Record<string, number>;
+  bearing: Bearing;
+  /** Its last sign of life. */
+  heardAt: number;
+}
+
+/** A run that is under way or in trouble, and that has been heard from since its workload last passed. */
+export interface Mark extends Pick<RunView, 'id' | 'attempt' | 'state'>, Pick<RunNews, 'bearing' | 'heardAt'> {
+  startedAt: number;
+  acknowledged?: boolean;
+}
+
+/** As it is stored. */
+export interface Workload {
+  /** One from the settings goes when it leaves them. */
+  schedule?: Schedule & { fromSettings?: boolean };
+  /** The schedule's first time for which no run has begun. */
+  dueAt?: number;
+  marks?: Mark[];
+  lastRun?: RunView;
+  failures?: number;
+  passedAt?: number;
+  completedAt?: number;
+  /** These two are whole seconds, which every backend compares exactly. An open incident is always the later. */
+  incident?: { atS: number; state: State | 'missed'; reason: string; id?: SessionId };
+  clearedAtS?: number;
+  acknowledged?: boolean;
+  /** It is kept only so that its gauges can end its page. */
+  deleted?: boolean;
+}

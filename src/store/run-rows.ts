@@ -1,0 +1,50 @@
+// A run as a row. What a summary needs stands in short columns of its own, which one index holds.
+import type { RunNews, RunView } from '../model/runs.js';
+import { STATES } from '../model/states.js';
+import { whoseText } from './whose.js';
+
+export const DAY_MS = 86_400_000;
+export const RUN_KEY = 'started_at, session, attempt';
+export const RUN_FIELDS = 'heard_at, state, version, whose, facts, models, costs, body';
+
+/** `state` is a place in `STATES`. `facts` is "day,state,cost,duration", and `costs` has ",cost" for each model. */
+export type RunRow = [
+  ...[startedAt: number, session: string, attempt: number, heardAt: number, state: number],
+  ...[version: string, whose: string, facts: string, models: string, costs: string, body: string],
+];
+
+export interface FoundRun {
+  started_at: number;
+  session: string;
+  attempt: number;
+  version: string;
+  whose: string;
+  body: string;
+}
+
+export function runRow({ run, costByModel, heardAt }: RunNews): RunRow {
+  const { id, attempt, started_at, owner, labels, claude_code_version, ...body } = run;
+  const startedAt = Date.parse(started_at);
+  const state = STATES.indexOf(run.state);
+  const durationMs = run.ended_at === null ? null : Date.parse(run.ended_at) - startedAt;
+  const costs = Object.values(costByModel).map((cost) => `,${Number(cost.toFixed(9))}`);
+  return [
+    startedAt,
+    id,
+    attempt,
+    Math.floor(heardAt),
+    state,
+    JSON.stringify(claude_code_version),
+    whoseText({ owner, labels }),
+    `${Math.floor(startedAt / DAY_MS)},${state},${run.usage.cost_usd},${durationMs}`,
+    JSON.stringify(Object.keys(costByModel)),
+    costs.join(''),
+    JSON.stringify(body),
+  ];
+}
+
+export function runOf({ started_at, session, attempt, version, whose, body }: FoundRun): RunView {
+  const { owner = null, ...labels } = JSON.parse(whose);
+  const start = { id: session, attempt, started_at: new Date(started_at).toISOString() };
+  return { ...start, ...JSON.parse(body), owner, labels, claude_code_version: JSON.parse(version) };
+}

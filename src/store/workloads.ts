@@ -1,0 +1,42 @@
+import { applyRule, type WorkloadRule } from '../health/workloads.js';
+import type { Workload } from '../model/runs.js';
+import type { Database } from './database.js';
+
+/** Each is a few series that never expire. */
+export const MAX_WORKLOADS = 1000;
+/** Those that were heard from longest ago go first. */
+export const FORGET_WORKLOADS = `
+  DELETE FROM vitals_workloads WHERE name = ANY(ARRAY(
+    SELECT name FROM vitals_workloads
+    WHERE name NOT IN (SELECT name FROM vitals_workloads ORDER BY rank DESC, name LIMIT ${MAX_WORKLOADS})
+    AND (SELECT count(*) FROM vitals_workloads) > ${MAX_WORKLOADS} FOR UPDATE SKIP LOCKED))
+  RETURNING name`;
+export const WORKLOAD_COLUMNS = 'name, completed_at, body';
+
+/** `name` is in JSON, which any database can hold as text. */
+export interface FoundWorkload {
+  name: string;
+  completed_at: number;
+  body: string;
+}
+
+/** One that cannot be read starts afresh, and its next run puts it right. */
+function workloadOf({ completed_at, body }: FoundWorkload): Workload {
+  const completedAt = completed_at || undefined;
+  try {
+    return { ...JSON.parse(body), completedAt };
+  } catch {
+    return { completedAt };
+  }
+}
+
+export function foldWorkload(found: FoundWorkload, rules: WorkloadRule[], now: number) {
+  const { completedAt = 0, ...workload } = rules.reduce((each, rule) => applyRule(each, now, rule), workloadOf(found));
+  const rank = workload.schedule ? Number.MAX_SAFE_INTEGER : Math.floor(now);
+  return [found.name, completedAt, rank, JSON.stringify(workload)];
+}
+
+export async function readWorkloads(database: Database): Promise<Map<string, Workload>> {
+  const rows = await database.query<FoundWorkload>(`SELECT ${WORKLOAD_COLUMNS} FROM vitals_workloads ORDER BY name`);
+  return new Map(rows.map((row) => [JSON.parse(row.name), workloadOf(row)]));
+}
