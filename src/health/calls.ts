@@ -15,7 +15,7 @@ const CLOSED_KEPT = 32;
 /** More calls than one log batch is likely to cover. */
 const UNDECIDED_TOOLS_KEPT = 64;
 
-export type CallResult = 'ok' | 'failed' | 'denied' | 'cancelled';
+type CallResult = 'ok' | 'failed' | 'denied' | 'cancelled';
 
 export function agentOf(attempt: Attempt, id: Digest | undefined): Agent | undefined {
   return id ? attempt.subagents.find((subagent) => subagent.id === id) : attempt.main;

@@ -24,7 +24,7 @@ const working = (reason: Reason<'working'>) => (): Verdict => ({ state: 'working
 export const IN_BACKGROUND: Verdict = { state: 'waiting_background', reason: 'tasks' };
 
 /** In the order in which they name the state. Each comment gives the evidence that settles it. */
-export const KINDS: { [K in Obligation['kind']]: Kind<ObligationOf<K>> } = {
+const KINDS: { [K in Obligation['kind']]: Kind<ObligationOf<K>> } = {
   // The logged decision, the call's or the elicitation's end, or the agent's moving on.
   answer: {
     what: 'an answer',

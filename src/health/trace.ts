@@ -4,7 +4,7 @@ import type { Span } from '../model/outbox.js';
 import type { Session, Subagent, Turn } from '../model/session.js';
 import type { Context } from './context.js';
 
-export type TurnRef = Pick<Turn, 'number' | 'prompt'>;
+type TurnRef = Pick<Turn, 'number' | 'prompt'>;
 
 export interface Parent {
   turn?: TurnRef;

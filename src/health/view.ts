@@ -37,7 +37,6 @@ export function viewOf(session: Session): SessionView {
     labels: status.labels,
     signals: status.signals,
     delivery: status.delivery,
-    acknowledged: status.acknowledged ?? false,
     usage: { ...spendView(sessionSpend(session)), context_tokens: contextTokens },
     ...(session.sender.canary && { canary: true }),
   };
@@ -128,7 +127,7 @@ function breakdownOf(session: Session): BreakdownView {
   };
 }
 
-export function checkView({ name, result }: Check): CheckView {
+function checkView({ name, result }: Check): CheckView {
   if (!result) return { name, status: 'no_result', exit_code: null, at: null, digest: null };
   const status = result.exitCode === 0 ? 'passed' : 'failed';
   return {
@@ -140,7 +139,7 @@ export function checkView({ name, result }: Check): CheckView {
   };
 }
 
-export function spendView(spend: Spend): { cost_usd: number; cache_hit_ratio: number | null; tokens: TokensView } {
+function spendView(spend: Spend): { cost_usd: number; cache_hit_ratio: number | null; tokens: TokensView } {
   const { costUsd, input, output, cacheRead, cacheCreation } = spend;
   return {
     // Sums of binary fractions would otherwise show as 0.033299999999999996.
@@ -150,6 +149,6 @@ export function spendView(spend: Spend): { cost_usd: number; cache_hit_ratio: nu
   };
 }
 
-export function iso(time: number): string {
+function iso(time: number): string {
   return new Date(time).toISOString();
 }

@@ -1,7 +1,6 @@
 import type { Measurement } from './catalogue.js';
 import type { SpanItem } from './outbox.js';
 import type { Gap, Policy } from './policy.js';
-import type { RunNews, RunView } from './runs.js';
 import type { Session } from './session.js';
 import type { Evidence } from './view.js';
 
@@ -21,10 +20,8 @@ export interface Change {
   outbox: SpanItem[];
   /** To be recorded after the commit. */
   measurements: Measurement[];
-  /** For the history and the workloads, in order. */
-  runs: RunNews[];
-  /** Each run is here once in its life. */
-  finishedRuns: RunView[];
+  /** A named workload reached `complete`. The store keeps the latest time beyond the session's expiry. */
+  completed?: { workload: string; at: number };
   /** The budget breaker tripped: the hook's reply must deny the tool and stop the agent. */
   denial?: { costUsd: number; budgetUsd: number };
 }

@@ -1,6 +1,5 @@
 import type { Labels, SessionId } from './events.js';
 import type { Queue } from './outbox.js';
-import type { Workload } from './runs.js';
 import type { Status } from './session.js';
 import type { Delivery, Signal, State } from './states.js';
 
@@ -13,8 +12,6 @@ export interface Summary {
   attention: { id: SessionId; status: Status }[];
   /** Sessions with a signal or a broken delivery, grouped. Up to the limit asked for, named workloads first. */
   flagged: { flag: Signal | Delivery; attended: boolean; owner?: string; labels: Labels; sessions: number }[];
-  /** Sessions that would be in `attention`, had nobody acknowledged them. */
-  acknowledged: number;
-  workloads: Map<string, Workload>;
+  workloads: { workload: string; completedAt: number }[];
   outbox: Record<Queue, { items: number; oldestQueuedAt?: number }>;
 }

@@ -62,6 +62,33 @@ test('status and explain', async (t) => {
     assert.equal(JSON.parse((await cli('explain', id.slice(0, 10), '--json')).stdout).id, id);
   });
 
+  await t.test('explain says what is owed, by whom, since when and until when', async () => {
+    await api.hook(hook('busy-0', 'PreToolUse', tool));
+    await api.hook(hook('busy-0', 'PreToolUse', { ...tool, agent_id: 'helper', tool_use_id: 't2' }));
+    await api.hook(hook('busy-0', 'PermissionRequest', { ...tool, agent_id: 'helper' }));
+    const session = await api.lookup('busy-0');
+    const [wait, call, held] = session.obligations;
+    const subagent = `subagent ${wait.agent.slice(0, 6)}`;
+    function owedAfter(minutes) {
+      const [table] = /(?<=^Owed\n)( .*\n)+/m.exec(explanation(session, Date.parse(call.since) + minutes * 60_000));
+      const rows = table.trimEnd().split('\n');
+      return rows.map((row) =>
+        row
+          .trim()
+          .replace(/, \w+ ago/, '')
+          .split(/ {2,}/),
+      );
+    }
+    assert.deepEqual(owedAfter(5), [
+      ['WHAT', 'BY', 'TO', 'SINCE', 'UNTIL'],
+      ['an answer (permission)', 'a person', subagent, wait.since, 'no deadline: a person may take any time'],
+      ['a result (Bash)', 'a tool', 'the session', call.since, `${call.due_at}, in 10m`],
+      ['a result (Bash)', 'a tool', subagent, held.since, 'no deadline: it waits for a person'],
+    ]);
+    assert.equal(owedAfter(16)[2].at(-1), `${call.due_at}, overdue`);
+    assert.doesNotMatch((await cli('explain', RAW_ID)).stdout, /^Owed/m);
+  });
+
   await t.test('no control character in any field reaches the terminal', async () => {
     const noise = '\x1b[2J\x9b\r\u202e';
     const isTime = (text) => /^\d{4}-/.test(text);

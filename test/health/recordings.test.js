@@ -5,10 +5,10 @@ import { test } from 'node:test';
 import { gunzipSync } from 'node:zlib';
 import { createHasher } from '#dist/normalize/hasher.js';
 import { createNormalizer } from '#dist/normalize/normalizer.js';
+import { assertMark } from '../support/marks.js';
 import { timeline } from '../support/timeline.js';
 
 const FOLDER = new URL('../recordings/', import.meta.url);
-const STUB_INPUT_TOKENS = 1000;
 const CONDITIONS = {
   'as recorded': { copies: 1, shiftMs: 0 },
   'with each request sent three times': { copies: 3, shiftMs: 0 },
@@ -56,14 +56,7 @@ for (const file of readdirSync(FOLDER)) {
       for (const mark of marks) {
         const place = `line ${lines.indexOf(mark) + 1}, ${condition}`;
         const { view, spans } = sessionAt(lines.slice(0, lines.indexOf(mark)), mark, options);
-        const { signal, requests } = mark.expect;
-        for (const field of ['state', 'reason', 'delivery', 'attended']) {
-          const allowed = [mark.expect[field] ?? view[field]].flat();
-          assert.ok(allowed.includes(view[field]), `${place}: ${field} is ${view[field]}, not ${allowed.join(' or ')}`);
-        }
-        for (const name of ['looping', 'tool_failures'])
-          assert.equal(view.signals.includes(name), signal === name, place);
-        if (requests) assert.equal(view.usage.tokens.input, requests * STUB_INPUT_TOKENS, place);
+        assertMark(view, mark.expect, place);
         assert.doesNotMatch(JSON.stringify([view, spans]), /CANARY/, place);
       }
     }

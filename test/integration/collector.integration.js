@@ -54,15 +54,21 @@ async function play(t, sidecar, telemetry) {
   return () => Promise.all(ids.map(lookUp));
 }
 
-/** Claude Code has had its replies by the time that it exits, so these verdicts are whole. */
+/** On a busy machine Claude Code can exit before its last batch is answered. */
 let direct;
 async function directVerdicts(t) {
-  direct ??= await (await play(t, await startSidecar(t), {}))();
-  assert.deepEqual(
-    direct.map(({ tokens }) => tokens.input / 1000),
-    RUNS.map(({ requests }) => requests),
-  );
-  return direct;
+  if (direct) return direct;
+  const verdicts = await play(t, await startSidecar(t), {});
+  return eventually(async () => {
+    const all = await verdicts();
+    assert.deepEqual(
+      all.map(({ tokens }) => tokens.input / 1000),
+      RUNS.map(({ requests }) => requests),
+    );
+    assert.equal(all.at(-1).state, 'failed');
+    direct = all;
+    return all;
+  });
 }
 
 /** Pushes the sidecar's own telemetry round the loop, and holds that none of it, nor any copy, comes back. */
@@ -155,7 +161,9 @@ for (const exporter of ['otlp_http', 'otlp_grpc']) {
 
     for (const signal of ['logs', 'metrics']) {
       const list = signal === 'logs' ? 'resourceLogs' : 'resourceMetrics';
-      const bodies = requests.filter(({ path }) => path === `/v1/${signal}`).map(({ body }) => JSON.parse(body));
+      const bodies = requests
+        .filter(({ path }) => path === `/v1/${signal}`)
+        .map(({ headers, body }) => JSON.parse(headers['content-encoding'] ? gunzipSync(body) : body));
       for (const body of bodies) assert.equal((await reference.post(`/v1/${signal}`, body)).status, 200);
       const mixed = bodies.flatMap((body) => [...body[list], ...(signal === 'logs' ? [OTHER_SERVICE] : [])]);
       assert.ok(await collector.send(signal, { [list]: mixed }));

@@ -75,10 +75,13 @@ test('kill -9 under load loses nothing acknowledged, counts nothing twice, and e
     const { id, usage, evidence } = await detailOf(sidecar, ids[i]);
     const stored = evidence.filter(({ kind }) => kind === 'transition').map(({ name }) => name);
     const sent = [...exported.get(id).values()].map(({ events }) => events[0].attributes.state);
+    // A wait that spans a kill may have been answered meanwhile.
+    const states = stored.includes('uncertain') ? STATES.toSpliced(2, 0, 'uncertain') : STATES;
     assert.deepEqual(
       { stored, sent, cost: usage.cost_usd, forwarded: forwarded.has(id) },
-      { stored: STATES, sent: STATES, cost: COST_USD, forwarded: true },
+      { stored: states, sent: states, cost: COST_USD, forwarded: true },
     );
   });
-  t.diagnostic(`${ids.length} sessions; ${copies.length - ids.length * STATES.length} transitions arrived twice`);
+  const distinct = [...exported.values()].reduce((sum, { size }) => sum + size, 0);
+  t.diagnostic(`${ids.length} sessions; ${copies.length - distinct} transitions arrived twice`);
 });

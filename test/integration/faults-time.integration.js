@@ -1,8 +1,9 @@
 import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { acknowledged, allSessions, detailOf, inParallel, PATIENT, startProbed } from '../faults/rig.js';
+import { acknowledged, allSessions, detailOf, PATIENT, startProbed } from '../faults/rig.js';
 import { eventually } from '../support/eventually.js';
+import { logRecord, logs } from '../support/normalizer.js';
 import { startOtlpReceiver } from '../support/otlp-receiver.js';
 
 const SESSIONS = 40;
@@ -33,7 +34,11 @@ async function startWorking(t) {
   const backend = await startOtlpReceiver(t);
   const env = { ...backend.env, VITALS_STALL_AFTER: `${STALL_AFTER_MS / 1000}s` };
   const sidecar = await startProbed(t, { env });
-  await inParallel(SESSIONS, (i) => acknowledged(sidecar, `session-${i}`));
+  // In one request, so that on a busy machine the first have not stalled by the time that the last begin.
+  const prompts = Array.from({ length: SESSIONS }, (_, i) =>
+    logRecord('user_prompt', { 'session.id': `session-${i}` }),
+  );
+  assert.equal((await sidecar.post('/v1/logs', logs(...prompts))).status, 200);
   const entered = (state) => backend.transitions().filter((transition) => transition.state === state);
   return { sidecar, entered, restart: () => startProbed(t, { env, dataDir: sidecar.dataDir }) };
 }

@@ -10,10 +10,10 @@ import { payloadOf } from '#dist/server/body.js';
 import { createIntake, INGEST_ROUTES } from '#dist/server/intake.js';
 import { openEngine } from '../engine/rig.js';
 import { startReplicas } from '../support/gateway.js';
+import { assertMark } from '../support/marks.js';
 import { startPostgres } from '../support/postgres.js';
 
 const FOLDER = new URL('../recordings/', import.meta.url);
-const STUB_INPUT_TOKENS = 1000;
 const RECORDINGS = readdirSync(FOLDER).map((file) => ({
   file,
   lines: readFileSync(new URL(file, FOLDER), 'utf8').trim().split('\n').map(JSON.parse),
@@ -28,17 +28,11 @@ function requestOf({ headers, json, base64 }) {
   return { headers: { 'content-type': headers['content-type'], ...compression }, body };
 }
 
-function assertMark(view, { state, reason = view.reason, delivery = view.delivery, signal, requests }, place) {
-  assert.deepEqual([place, view.state, view.reason, view.delivery], [place, state, reason, delivery]);
-  if (signal) assert.ok(view.signals.includes(signal), place);
-  if (requests) assert.equal(view.usage.tokens.input, requests * STUB_INPUT_TOKENS, place);
-}
-
 test('three replica processes give each recording the verdicts that need no waiting', async (t) => {
   const replicas = await startReplicas(t, await postgres.createDatabase());
   let turn = 0;
   const next = () => replicas[turn++ % replicas.length];
-  const listed = async () => (await next().get('/v1/sessions?limit=100')).body.sessions;
+  const listed = async () => (await next().get('/v1/sessions?limit=1000')).body.sessions;
   let marks = 0;
   for (const { file, lines } of RECORDINGS) {
     const earlier = (await listed()).map(({ id }) => id);

@@ -30,6 +30,8 @@ export const telemetryEnv = (endpoint, protocol = 'http/protobuf') => ({
   OTEL_EXPORTER_OTLP_PROTOCOL: protocol,
   OTEL_EXPORTER_OTLP_ENDPOINT: endpoint,
   OTEL_LOGS_EXPORT_INTERVAL: '500',
+  // On a busy machine the default is too short for the last metrics.
+  CLAUDE_CODE_OTEL_SHUTDOWN_TIMEOUT_MS: '30000',
 });
 
 /**
