@@ -1,6 +1,7 @@
 import { Command, Option } from 'commander';
 import { baseUrl, type Connection } from '../client/api.js';
 import { DEFAULT_HTTP_ADDR, formatAddress, parseAddress, reachable } from '../config/address.js';
+import type { Kind } from '../config/values.js';
 import { UserError } from '../model/errors.js';
 
 /** Call `.parse(args, { from: 'user' })` on it. A mistake in the arguments throws a `UserError`. */
@@ -14,6 +15,14 @@ export function createCommand(name: string, description: string): Command {
       const fault = message.replace(/^error: /, '').replace(/(unknown option '[^=']*)=.*'/, "$1'");
       throw new UserError(`${fault}\nSee claude-vitals ${name} --help.`);
     });
+}
+
+export function parserOf<T>(flag: string, kind: Kind<T>): (text: string) => T {
+  return (text) => {
+    const value = kind.parse(text);
+    if (value === undefined) throw new UserError(`${flag} must be ${kind.hint}`);
+    return value;
+  };
 }
 
 export function urlOption(): Option {

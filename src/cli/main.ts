@@ -8,6 +8,9 @@ const COMMANDS: Record<string, string> = {
   doctor: 'prove that events get through, boundary by boundary',
   status: 'list the sessions, those that need attention first',
   explain: 'show the evidence behind one verdict',
+  history: 'list past runs, or sum them up',
+  workloads: 'list the workloads, or declare a schedule',
+  ack: 'acknowledge a session or a workload, which ends its page',
   run: 'run Claude Code unattended, verify its outcome and exit with the verdict',
   verify: 'run checks and report their results',
   demo: 'play a synthetic session for each state',
@@ -18,7 +21,7 @@ const COMMANDS: Record<string, string> = {
 const USAGE = `Usage: claude-vitals <command> [options]
 
 ${Object.entries(COMMANDS)
-  .map(([name, summary]) => `  ${name.padEnd(9)}${summary}`)
+  .map(([name, summary]) => `  ${name.padEnd(11)}${summary}`)
   .join('\n')}
 
 Run claude-vitals <command> --help for its options.`;

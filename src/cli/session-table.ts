@@ -4,14 +4,14 @@ import type { SessionView } from '../model/view.js';
 import { columns, dollars } from './columns.js';
 
 /** Enough of the hash for `explain` to tell tens of thousands of sessions apart. */
-const SHORT_ID_DIGITS = 10;
+export const SHORT_ID_DIGITS = 10;
 
 export function age(since: string, now: number): string {
   const ms = now - Date.parse(since);
   return ms < 1000 ? '0s' : formatDuration(ms - (ms % 1000));
 }
 
-export const labelList = ({ labels }: SessionView) =>
+export const labelList = ({ labels }: Pick<SessionView, 'labels'>) =>
   Object.entries(labels)
     .map(([name, value]) => `${name}=${value}`)
     .join(' ');

@@ -3,6 +3,7 @@ import { formatAddress, reachable } from '../config/address.js';
 import { prepareStorage } from '../config/data-dir.js';
 import { isGateway, policyOf, type Settings } from '../config/settings.js';
 import { createEngine } from '../engine/engine.js';
+import { declareSchedules } from '../engine/schedules.js';
 import { resolveBackend } from '../export/backend.js';
 import { startExporting } from '../export/exporting.js';
 import { createMeter } from '../export/meter.js';
@@ -79,10 +80,12 @@ export async function startSidecar(
       keyFingerprint: hasher.sessionId('claude-vitals key fingerprint'),
       maxSessions: settings.max_sessions,
       maxOutboxItems: settings.max_outbox_items,
+      keepsHistory: settings.history > 0,
       record,
       log,
     });
     started.push(() => store.close());
+    await declareSchedules(store, settings.workloads);
 
     const shared = 'postgres' in location;
     const maxAttentionSeries = settings.max_attention_series;
@@ -96,7 +99,7 @@ export async function startSidecar(
     started.push(() => engine.stop({ final: serving && settings.final_on_exit }));
 
     const services: Services = {
-      ...{ settings, tls, store, exporting, hasher, record },
+      ...{ settings, tls, store, engine, exporting, hasher, record },
       authorize: createAuthorize(settings),
       refuse: createRefuse(record, log),
       intake: createIntake(normalizer, engine, record),

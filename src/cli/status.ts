@@ -4,20 +4,12 @@ import * as is from '../config/values.js';
 import { UserError } from '../model/errors.js';
 import { STATES } from '../model/states.js';
 import type { SessionView } from '../model/view.js';
-import { connectionOf, createCommand, urlOption } from './command.js';
+import { connectionOf, createCommand, parserOf, urlOption } from './command.js';
 import { sessionTable } from './session-table.js';
 
 /** A screenful or two. JSON is for programs, and has no limit unless one is given. */
 const TABLE_ROWS = 100;
 const PAGE_SIZE = 500;
-
-function parserOf<T>(flag: string, kind: is.Kind<T>): (text: string) => T {
-  return (text) => {
-    const value = kind.parse(text);
-    if (value === undefined) throw new UserError(`${flag} must be ${kind.hint}`);
-    return value;
-  };
-}
 
 export async function main(args: string[]): Promise<void> {
   const options = createCommand('status', 'List the sessions, those that need attention first.')

@@ -1,6 +1,6 @@
 import { EventSourceParserStream } from 'eventsource-parser/stream';
 import { DEFAULT_HTTP_ADDR } from '../config/address.js';
-import type { HookReply, Info, Reply, Routes, RunRequest, SessionsQuery, StreamEvent } from '../model/api.js';
+import type { HookReply, Info, Reply, Routes, RunRequest, StreamEvent } from '../model/api.js';
 import { UserError } from '../model/errors.js';
 import type { OtlpSignal } from '../model/outbox.js';
 import { ApiError, createSender } from './request.js';
@@ -18,6 +18,10 @@ export interface Connection {
 
 export type Api = ReturnType<typeof createClient>;
 type Body<Name extends keyof Routes> = Routes[Name] extends { body: infer T } ? T : never;
+/** Any label that the sidecar keeps is a filter too. */
+type Filters<Name extends keyof Routes> = Routes[Name] extends { query: infer T }
+  ? T | (T & Record<string, unknown>)
+  : never;
 
 /** Every call rejects when the sidecar is unreachable or refuses. A refusal's error has its `status` and `code`. */
 export function createClient({ url: given, token, outcomeToken, readToken }: Connection) {
@@ -48,7 +52,7 @@ export function createClient({ url: given, token, outcomeToken, readToken }: Con
       json<Reply<'reportOutcome'>>('/v1/outcomes', { token: reporting, body }),
     flush: () => json<Reply<'flush'>>('/v1/flush', { token: reporting, body: {} }),
 
-    sessions: (query: SessionsQuery = {}) =>
+    sessions: (query: Filters<'sessions'> = {}) =>
       json<Reply<'sessions'>>(`/v1/sessions?${searchOf(query)}`, { token: reading }),
     /** By the hash or a prefix of it. Needs the read token. */
     session: (id: string) =>
@@ -56,6 +60,21 @@ export function createClient({ url: given, token, outcomeToken, readToken }: Con
     /** By the raw id. Any token will do, since the id proves that the session is the caller's. */
     lookup: (rawId: string) =>
       orAbsent(json<Reply<'lookup'>>('/v1/sessions/lookup', { token: any, body: { session_id: rawId } })),
+    ack: (id: string) =>
+      json<Reply<'ack'>>(`/v1/sessions/${encodeURIComponent(id)}/ack`, { token: reporting, body: {} }),
+
+    history: (query: Filters<'history'> = {}) =>
+      json<Reply<'history'>>(`/v1/history?${searchOf(query)}`, { token: reading }),
+    historySummary: (query: Filters<'historySummary'> = {}) =>
+      json<Reply<'historySummary'>>(`/v1/history/summary?${searchOf(query)}`, { token: reading }),
+    workloads: () => json<Reply<'workloads'>>('/v1/workloads', { token: reading }),
+    declareWorkload: (name: string, body: Body<'declareWorkload'>) =>
+      json<Reply<'declareWorkload'>>(workloadPath(name), { token: reporting, method: 'PUT', body }),
+    deleteWorkload: (name: string) =>
+      json<Reply<'deleteWorkload'>>(workloadPath(name), { token: reporting, method: 'DELETE' }),
+    ackWorkload: (name: string) =>
+      json<Reply<'ackWorkload'>>(`${workloadPath(name)}/ack`, { token: reporting, body: {} }),
+
     receipt: (receipt: string) =>
       orAbsent(json<Reply<'receipt'>>(`/v1/receipts/${encodeURIComponent(receipt)}`, { token: any })),
 
@@ -75,6 +94,8 @@ export function baseUrl(written: string, origin: string): string {
   }
   return url.origin + url.pathname.replace(/\/+$/, '');
 }
+
+const workloadPath = (name: string) => `/v1/workloads/${encodeURIComponent(name)}`;
 
 /** A list is written with commas. */
 function searchOf(query: object): URLSearchParams {

@@ -19,6 +19,7 @@ interface Call {
   token: string | undefined;
   /** Makes the request a POST. */
   body?: object;
+  method?: 'PUT' | 'DELETE';
   /** Replaces the time limit. */
   signal?: AbortSignal;
 }
@@ -41,9 +42,9 @@ export function createSender(url: string) {
     return new ApiError(`cannot reach the sidecar at ${url} (${printable(cause)}). ${advice}`);
   }
 
-  async function send(path: string, { token, body, signal }: Call): Promise<Response> {
+  async function send(path: string, { token, body, method, signal }: Call): Promise<Response> {
     const response = await fetch(url + path, {
-      method: body ? 'POST' : 'GET',
+      method: method ?? (body ? 'POST' : 'GET'),
       headers: {
         ...(token && { authorization: `Bearer ${token}` }),
         ...(body && { 'content-type': 'application/json' }),

@@ -1,4 +1,5 @@
 // Every setting. `stall_after` here is also the flag --stall-after and the variable VITALS_STALL_AFTER.
+import type { ScheduleRequest } from '../model/api.js';
 import type { Labels } from '../model/events.js';
 import { OTLP_SIGNALS } from '../model/outbox.js';
 import { DEFAULT_POLICY as POLICY } from '../model/policy.js';
@@ -34,6 +35,8 @@ const SERVING = {
     'a PostgreSQL database to use in place of SQLite',
   ),
   max_outbox_items: setting(is.whole(1), 100_000, "the most items in each of the outbox's queues"),
+  history: time(POLICY.historyMs, 'how long to keep a run after its session has expired, or 0 for none', is.duration),
+  workloads: setting(is.schedules, '{}', 'the schedule of each workload, by its name; JSON outside the file'),
 
   token: setting(is.listOf(is.token), '', 'the tokens that may send hooks and telemetry'),
   outcome_token: setting(is.listOf(is.token), '', 'the tokens that may register runs and report results'),
@@ -103,9 +106,11 @@ type Given<T> = T extends string | boolean
     ? number | string
     : T extends readonly (infer Item)[]
       ? readonly Given<Item>[]
-      : T extends Labels
-        ? Labels
-        : string;
+      : T extends ReadonlyMap<string, unknown>
+        ? Record<string, ScheduleRequest>
+        : T extends Labels
+          ? Labels
+          : string;
 export type GivenSettings = { [Name in SettingName]?: Given<NonNullable<Settings[Name]>> };
 
 export type JudgingName = keyof typeof JUDGING;

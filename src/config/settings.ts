@@ -1,4 +1,4 @@
-import { UserError } from '../model/errors.js';
+import { BadInput, UserError } from '../model/errors.js';
 import type { Policy } from '../model/policy.js';
 import { type GivenSettings, SCHEMA, SETTING_NAMES, type SettingName, type Settings, variableOf } from './schema.js';
 import { type Flags, fromFile, fromFlags, fromProgram, fromVariables, type Written } from './sources.js';
@@ -24,9 +24,15 @@ async function settle(env: NodeJS.ProcessEnv, first: Written, config?: string): 
   const entries = SETTING_NAMES.map((name) => {
     const { kind, byDefault } = SCHEMA[name];
     const given = written.get(name)?.value ?? byDefault;
-    const value = given === undefined ? undefined : kind.parse(given);
-    if (given !== undefined && value === undefined) faults.push(`${originOf(name)} must be ${kind.hint}`);
-    return [name, value];
+    try {
+      const value = given === undefined ? undefined : kind.parse(given);
+      if (given !== undefined && value === undefined) faults.push(`${originOf(name)} must be ${kind.hint}`);
+      return [name, value];
+    } catch (error) {
+      if (!(error instanceof BadInput)) throw error;
+      faults.push(`${originOf(name)}: ${error.message}`);
+      return [name, undefined];
+    }
   });
   const settings: Settings = Object.fromEntries(entries);
   if (faults.length === 0) faults.push(...contradictions(settings, originOf));
@@ -70,6 +76,7 @@ export function policyOf(settings: Settings, exportSpans = false): Policy {
     sources: settings.sources,
     gateway: isGateway(settings),
     exportSpans,
+    historyMs: settings.history,
     budgetEnforce: settings.budget_enforce,
     loopRepeats: settings.loop_repeats,
     loopWindow: settings.loop_window,

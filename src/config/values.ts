@@ -3,13 +3,15 @@ import { isIP } from 'node:net';
 import { homedir } from 'node:os';
 import { resolve } from 'node:path';
 import { DURATION_HINT, parseDurationMs } from '../model/duration.js';
+import { BadInput } from '../model/errors.js';
 import type { Labels } from '../model/events.js';
+import { readSchedule, type Schedule } from '../model/schedule.js';
 import { parseAddress } from './address.js';
 
 export interface Kind<T> {
   /** Completes "must be …". An error says this and never what was found, because the value may be a secret. */
   hint: string;
-  /** Returns undefined for a value that is not of this kind. */
+  /** Returns undefined for a value that is not of this kind, or throws `BadInput` to say which part is wrong. */
   parse(value: unknown): T | undefined;
 }
 
@@ -103,5 +105,22 @@ export const labels: Kind<Labels> = {
         : Object.entries(Object(value));
     const pairs = written.map(([name, text]) => [labelName.parse(name), shortText.parse(text)]);
     return pairs.flat().includes(undefined) ? undefined : Object.fromEntries(pairs);
+  },
+};
+
+export const schedules: Kind<Map<string, Schedule>> = {
+  hint: 'names with their schedules, such as {"nightly": {"cron": "0 2 * * *"}}',
+  parse(value) {
+    let name = '';
+    try {
+      const written = typeof value === 'string' ? JSON.parse(value) : value;
+      if (written?.constructor !== Object || !Object.keys(written).every(shortText.parse)) return undefined;
+      const parsed = new Map<string, Schedule>();
+      for (name of Object.keys(written)) parsed.set(name, readSchedule(written[name]));
+      return parsed;
+    } catch (error) {
+      if (error instanceof BadInput) throw new BadInput(`${name}: ${error.message}`);
+      return undefined;
+    }
   },
 };

@@ -16,6 +16,7 @@ import { stepWith } from './step-with.js';
 
 /** Leaves the exporter most of the two seconds in which a transition is promised. */
 const TICK_EVERY_MS = 250;
+const TRIM_EVERY_MS = 60_000;
 /** A span that has waited this long makes its session's delivery `dashboard_stale`. */
 const MAX_EXPORT_LAG_MS = 2 * 60_000;
 
@@ -39,6 +40,8 @@ interface Ingested {
 export interface Engine {
   /** Resolves after the commit. Rejects with `StoreUnavailable`. */
   ingest(batch: Batch): Promise<Ingested>;
+  /** Resolves to false if there is no such session. */
+  acknowledge(id: SessionId): Promise<boolean>;
   /** Crosses all that is due. */
   tick(): Promise<void>;
   /** Starts the heartbeat and the timers. */
@@ -89,6 +92,11 @@ export function createEngine({ store, policy, record, log, clock, monitorGaps }:
     }
   }
 
+  function trimHistory(): Promise<void> {
+    const { historyMs, expireAfterMs } = policy;
+    return store.trimHistory(clock(), historyMs > 0 ? clock() - historyMs - expireAfterMs : undefined);
+  }
+
   async function settle(final: boolean): Promise<void> {
     await tick();
     if (final) {
@@ -128,12 +136,22 @@ export function createEngine({ store, policy, record, log, clock, monitorGaps }:
       return ingested;
     },
 
+    async acknowledge(id) {
+      const changes = await store.update(
+        [id],
+        stepWith([{ source: 'note', kind: 'acknowledged' }], await currentContext()),
+      );
+      recordAll(changes.values());
+      return changes.get(id)?.session !== undefined;
+    },
+
     async start() {
       if (monitorGaps) {
         await pulse.beat();
         loops.push(repeat(pulse.beat, BEAT_EVERY_MS));
       }
       loops.push(repeat(tick, TICK_EVERY_MS), judgeAfresh().catch(report));
+      loops.push(repeat(trimHistory, Math.min(TRIM_EVERY_MS, Math.max(policy.historyMs, BEAT_EVERY_MS))));
     },
 
     async stop({ final }) {

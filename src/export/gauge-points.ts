@@ -1,5 +1,7 @@
+import { applyRule, statusOf } from '../health/workloads.js';
 import type { GaugeKey } from '../model/catalogue.js';
 import { type Attributes, QUEUES } from '../model/outbox.js';
+import { WORKLOAD_STATUSES } from '../model/runs.js';
 import type { Status } from '../model/session.js';
 import { DELIVERIES, SIGNALS, STATES } from '../model/states.js';
 import type { Summary } from '../model/summary.js';
@@ -16,6 +18,7 @@ function whose({ labels, attended, owner }: Pick<Status, 'labels' | 'attended' |
 
 export function gaugePoints(summary: Summary, now: number): Record<GaugeKey, Point[]> {
   const ageS = (since = now) => Math.max(0, now - since) / 1000;
+  const workloads = Array.from(summary.workloads, ([workload, each]) => ({ workload, ...applyRule(each, now) }));
   return {
     sessions: STATES.flatMap((state) => [
       { attributes: { state, attended: 'true' }, value: summary.states[state].attended },
@@ -32,10 +35,22 @@ export function gaugePoints(summary: Summary, now: number): Record<GaugeKey, Poi
       attributes: { ...whose(group), flag: group.flag },
       value: group.sessions,
     })),
-    lastCompleted: summary.workloads.map(({ workload, completedAt }) => ({
-      attributes: { workload },
-      value: completedAt / 1000,
-    })),
+    lastCompleted: workloads.flatMap(({ workload, completedAt }) =>
+      completedAt ? { attributes: { workload }, value: completedAt / 1000 } : [],
+    ),
+    workloadStatus: workloads.flatMap((each) => {
+      const present = statusOf(each, now);
+      return WORKLOAD_STATUSES.map((status) => ({
+        attributes: { workload: each.workload, status },
+        value: Number(status === present && !each.deleted),
+      }));
+    }),
+    incident: workloads.flatMap(({ workload, incident }) => {
+      if (!incident) return [];
+      const { state, reason, id, atS } = incident;
+      return { attributes: { workload, state, reason, ...(id && { 'session.id': id }) }, value: atS };
+    }),
+    lastCleared: workloads.map(({ workload, clearedAtS = 0 }) => ({ attributes: { workload }, value: clearedAtS })),
     queued: QUEUES.map((queue) => ({ attributes: { queue }, value: summary.outbox[queue].items })),
     outboxAge: QUEUES.map((queue) => ({ attributes: { queue }, value: ageS(summary.outbox[queue].oldestQueuedAt) })),
   };

@@ -24,11 +24,11 @@ function total(counts: number[]): number {
   return counts.reduce((sum, count) => sum + count, 0);
 }
 
-function leftOut({ states, attention, signals, deliveries, flagged }: Summary) {
+function leftOut({ states, attention, signals, deliveries, flagged, acknowledged }: Summary) {
   const needAttention = total(ATTENTION_STATES.map((state) => states[state].attended + states[state].unattended));
   const flags = total([...SIGNALS.map((flag) => signals[flag]), ...BROKEN_DELIVERIES.map((flag) => deliveries[flag])]);
   return {
-    attention: needAttention - attention.length,
+    attention: needAttention - acknowledged - attention.length,
     flagged: flags - total(flagged.map(({ sessions }) => sessions)),
   };
 }

@@ -6,6 +6,7 @@ import { hooksDueAt, staleAt } from './delivery.js';
 import { vetoDoubtedAt, waitDoubtedAt } from './doubts.js';
 import { lapseOf } from './lapses.js';
 import { dueAt, obligationsOf, owing } from './obligations.js';
+import { deadlinesOfRun } from './runs.js';
 import { burnRateClearsAt, waitOverdueAt } from './signals.js';
 import { leavesGaugesAt } from './status.js';
 import { sealsAt } from './turns.js';
@@ -27,7 +28,10 @@ function deadlinesOfVerdict(facts: AttemptFacts): (number | undefined)[] {
 export function nextDeadline(facts: Facts): number {
   const { session } = facts;
   const deadlines = [waitOverdueAt(facts), burnRateClearsAt(facts), staleAt(facts), leavesGaugesAt(session)];
-  for (const attempt of session.attempts) deadlines.push(lapseOf(factsOf(facts, attempt))?.dueAt, sealsAt(attempt));
+  for (const attempt of session.attempts) {
+    const own = factsOf(facts, attempt);
+    deadlines.push(lapseOf(own)?.dueAt, sealsAt(attempt), ...deadlinesOfRun(own));
+  }
   for (const attempt of decidingAttempts(session)) deadlines.push(...deadlinesOfVerdict(factsOf(facts, attempt)));
   let next = expiresAt(facts);
   for (const deadline of deadlines)

@@ -7,6 +7,7 @@ import { settleAllOf, undecidedCall } from './calls.js';
 import { addEvidence, lastTurn, type Scope } from './context.js';
 import { owing, runningSubagents } from './obligations.js';
 import { isAttended } from './ownership.js';
+import { judgeRun } from './runs.js';
 import { showsDeferral, telemetryLeads } from './sources.js';
 import { endingByLastWord, endTurn, isAtLimit, overruleTurn, sealDueTurns } from './turns.js';
 import { retireUsage } from './usage.js';
@@ -93,7 +94,15 @@ export function closeAttempt(scope: Scope): void {
   sealDueTurns(scope, true);
 }
 
+/** It is about to be forgotten, so its run has its last word. */
+export function retireAttempt(scope: Scope): void {
+  // What the release before stored has never been judged as a run.
+  if (!scope.attempt.run) judgeRun(scope);
+  closeAttempt(scope);
+  judgeRun(scope, true);
+}
+
 export function forgetAttempt(scope: Scope): void {
-  closeAttempt({ ...scope, now: scope.attempt.exit?.at ?? scope.attempt.aliveAt });
+  retireAttempt({ ...scope, now: scope.attempt.exit?.at ?? scope.attempt.aliveAt });
   retireUsage(scope);
 }

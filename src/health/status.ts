@@ -29,12 +29,11 @@ export function judgeState(context: Context): void {
   if (!isNews) return;
 
   context.isNew = false;
+  status.acknowledged = undefined;
   if (state !== previous) status.since = now;
   addEvidence(context, { kind: 'transition', name: state, result: reason });
   change.measurements.push({ metric: 'transitions', value: 1, attributes: { state, reason } });
   announceTransition(context, previous);
-  const { workload } = status.labels;
-  if (state === 'complete' && workload && !session.sender.canary) change.completed = { workload, at: now };
 }
 
 /** What rides beside the state: signals, the delivery verdict, and whether the gauges count the session. */

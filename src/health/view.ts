@@ -37,6 +37,7 @@ export function viewOf(session: Session): SessionView {
     labels: status.labels,
     signals: status.signals,
     delivery: status.delivery,
+    acknowledged: status.acknowledged ?? false,
     usage: { ...spendView(sessionSpend(session)), context_tokens: contextTokens },
     ...(session.sender.canary && { canary: true }),
   };
@@ -127,7 +128,7 @@ function breakdownOf(session: Session): BreakdownView {
   };
 }
 
-function checkView({ name, result }: Check): CheckView {
+export function checkView({ name, result }: Check): CheckView {
   if (!result) return { name, status: 'no_result', exit_code: null, at: null, digest: null };
   const status = result.exitCode === 0 ? 'passed' : 'failed';
   return {
@@ -139,7 +140,7 @@ function checkView({ name, result }: Check): CheckView {
   };
 }
 
-function spendView(spend: Spend): { cost_usd: number; cache_hit_ratio: number | null; tokens: TokensView } {
+export function spendView(spend: Spend): { cost_usd: number; cache_hit_ratio: number | null; tokens: TokensView } {
   const { costUsd, input, output, cacheRead, cacheCreation } = spend;
   return {
     // Sums of binary fractions would otherwise show as 0.033299999999999996.
@@ -149,6 +150,6 @@ function spendView(spend: Spend): { cost_usd: number; cache_hit_ratio: number | 
   };
 }
 
-function iso(time: number): string {
+export function iso(time: number): string {
   return new Date(time).toISOString();
 }

@@ -3,6 +3,7 @@ import type { Labels, SessionId } from './events.js';
 import type { ExportingStatus } from './export-status.js';
 import type { OtlpSignal } from './outbox.js';
 import type { Sources } from './policy.js';
+import type { HistoryView, RunGroupView, WorkloadView } from './runs.js';
 import type { State } from './states.js';
 import type { ReceiptView, SessionDetailView, SessionsView, StreamEvents } from './view.js';
 
@@ -38,6 +39,25 @@ export interface Routes {
   session: { route: 'GET /v1/sessions/{id}'; token: 'read'; reply: SessionDetailView };
   /** One session with its evidence, by Claude Code's own id, which is thus kept out of URLs. */
   lookup: { route: 'POST /v1/sessions/lookup'; token: 'any'; body: { session_id: string }; reply: SessionDetailView };
+  /** Takes a session out of `attention` until its verdict changes, and ends its workload's incident. */
+  ack: { route: 'POST /v1/sessions/{id}/ack'; token: 'outcome'; reply: { id: SessionId; acknowledged: true } };
+  /** Lists the runs, with the one that began last first. */
+  history: { route: 'GET /v1/history'; token: 'read'; query: HistoryQuery; reply: HistoryView };
+  /** Sums up the runs, in groups. */
+  historySummary: {
+    route: 'GET /v1/history/summary';
+    token: 'read';
+    query: SummaryQuery;
+    reply: { groups: RunGroupView[] };
+  };
+  /** Lists the workloads, with the most urgent status first. */
+  workloads: { route: 'GET /v1/workloads'; token: 'read'; reply: { workloads: WorkloadView[] } };
+  /** Declares when a workload should run. */
+  declareWorkload: { route: 'PUT /v1/workloads/{name}'; token: 'outcome'; body: ScheduleRequest; reply: WorkloadView };
+  /** Forgets a workload's schedule and status. Its runs stay in the history. */
+  deleteWorkload: { route: 'DELETE /v1/workloads/{name}'; token: 'outcome'; reply: { name: string } };
+  /** Ends a workload's incident. */
+  ackWorkload: { route: 'POST /v1/workloads/{name}/ack'; token: 'outcome'; reply: WorkloadView };
   /** Reads a receipt back from the database. */
   receipt: { route: 'GET /v1/receipts/{receipt}'; token: 'any'; reply: ReceiptView };
   /** The sidecar's version and settings, and how its exports fare. */
@@ -98,6 +118,8 @@ export interface ExitRequest {
   session_id: string;
   /** @asType integer */
   exit_code: number;
+  /** Becomes the reason in place of `ended_mid_turn`, so that a chosen stop can be told from a crash. */
+  stopped_by?: 'cancelled' | 'max_turns';
 }
 
 /** A field that is not listed is refused. */
@@ -116,8 +138,43 @@ export interface OutcomeRequest {
   duration_ms?: number;
 }
 
-export interface SessionsQuery {
+/** A field that is not listed is refused. */
+export interface ScheduleRequest {
+  /** Five fields, or six with the seconds first, or a name such as "@daily". */
+  cron: string;
+  /** An IANA name. UTC by default. */
+  timezone?: string;
+  /** How late a run may begin. 15m by default. */
+  grace?: Duration;
+  max_duration?: Duration;
+}
+
+/** Each label that the sidecar keeps is a filter too. These two are kept by default. */
+interface WhoseQuery {
   state?: State[];
+  owner?: string;
+  workload?: string;
+  team?: string;
+}
+
+interface RunsQuery extends WhoseQuery {
+  /** Runs that began at or after this: a date, an ISO time with its zone, or a time ago such as 7d. */
+  since?: string;
+  /** Runs that began before this. */
+  until?: string;
+  /** Claude Code's version. */
+  version?: string;
+}
+
+export interface HistoryQuery extends RunsQuery, PageQuery {}
+export interface SessionsQuery extends WhoseQuery, PageQuery {}
+
+export interface SummaryQuery extends RunsQuery {
+  /** A label's name, `owner`, `version`, `model` or `day` (in UTC). Without it, the one group is the total. */
+  by?: string;
+}
+
+interface PageQuery {
   /**
    * From 1 to 1000, and 200 by default.
    * @asType integer

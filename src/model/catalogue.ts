@@ -63,6 +63,27 @@ export const CATALOGUE = {
     description: 'The Unix time at which a session of each workload last became complete.',
     attributes: ['workload'],
   },
+  workloadStatus: {
+    name: 'claude_code.health.workload.status',
+    type: 'gauge',
+    unit: '{workload}',
+    description: "1 for each workload's status, and 0 for the others: missed, failing, running, ok and unknown.",
+    attributes: ['workload', 'status'],
+  },
+  incident: {
+    name: 'claude_code.health.workload.incident',
+    type: 'gauge',
+    unit: 's',
+    description: "The Unix time at which a workload's open incident began, with its first cause.",
+    attributes: ['workload', 'state', 'reason', 'session.id'],
+  },
+  lastCleared: {
+    name: 'claude_code.health.workload.last_cleared',
+    type: 'gauge',
+    unit: 's',
+    description: 'The Unix time at which each workload last passed or was acknowledged, or 0.',
+    attributes: ['workload'],
+  },
   transitions: {
     name: 'claude_code.health.transitions',
     type: 'counter',

@@ -1,6 +1,7 @@
 import type { Measurement } from './catalogue.js';
 import type { SpanItem } from './outbox.js';
 import type { Gap, Policy } from './policy.js';
+import type { RunNews, RunView } from './runs.js';
 import type { Session } from './session.js';
 import type { Evidence } from './view.js';
 
@@ -20,8 +21,10 @@ export interface Change {
   outbox: SpanItem[];
   /** To be recorded after the commit. */
   measurements: Measurement[];
-  /** A named workload reached `complete`. The store keeps the latest time beyond the session's expiry. */
-  completed?: { workload: string; at: number };
+  /** For the history and the workloads, in order. */
+  runs: RunNews[];
+  /** Each run is here once in its life. */
+  finishedRuns: RunView[];
   /** The budget breaker tripped: the hook's reply must deny the tool and stop the agent. */
   denial?: { costUsd: number; budgetUsd: number };
 }

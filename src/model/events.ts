@@ -141,7 +141,7 @@ export type RunEvent = {
   source: 'run';
 } /** `newAttempt` says that a process is about to start, so a resumed session's old verdict no longer holds. */ & (
   | { kind: 'run_registered'; run: Run; checks: string[]; newAttempt: boolean }
-  | { kind: 'run_exit'; exitCode: number }
+  | { kind: 'run_exit'; exitCode: number; stoppedBy?: 'cancelled' | 'max_turns' }
   /** `observedAt` is on the sender's clock. `durationMs` tells on our own clock when the check began. */
   | { kind: 'outcome'; check: string; exitCode: number; digest?: string; observedAt?: number; durationMs?: number }
 );
@@ -158,6 +158,7 @@ export type NoteEvent = { source: 'note' } /** Comes before the events that it d
   | ({ kind: 'sender' } & Sender)
   /** The backend has left this session's exports waiting or has refused them, or has caught up. */
   | { kind: 'export_lag'; behind: boolean }
+  | { kind: 'acknowledged' }
   /** The sidecar dies with its Job, so no more evidence will come. */
   | { kind: 'shutdown' }
 );

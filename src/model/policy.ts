@@ -25,6 +25,8 @@ export interface Policy extends Limits {
   gateway: boolean;
   /** False without a backend for traces, so that nothing is queued. */
   exportSpans: boolean;
+  /** How long a run is kept after its session has expired. */
+  historyMs: number;
   budgetEnforce: boolean;
   loopRepeats: number;
   loopWindow: number;
@@ -46,6 +48,7 @@ export const DEFAULT_POLICY: Policy = {
   sources: 'both',
   gateway: false,
   exportSpans: false,
+  historyMs: 30 * 24 * HOUR_MS,
   budgetEnforce: false,
   loopRepeats: 3,
   loopWindow: 5,

@@ -1,7 +1,9 @@
 // A session as it is stored: plain JSON in which every list has a cap. Times are milliseconds on our own clock.
 import type { Digest, Labels, Run, Sender, SessionId, Task, Tokens } from './events.js';
 import type { ManifestEvent } from './manifest.js';
+import type { Bearing } from './runs.js';
 import type { ApiError, Delivery, Reason, Signal, State } from './states.js';
+import type { CheckView } from './view.js';
 
 /** Raise it, with a migration in the store, when a stored session can no longer be read as it is. */
 export const SESSION_FORMAT = 2;
@@ -18,6 +20,21 @@ export interface Status {
   labels: Labels;
   /** False for a canary, and for a session that ended long enough ago for alerts to have seen it. */
   inGauges: boolean;
+  /** Somebody has seen this verdict, so it is out of the `attention` gauge. */
+  acknowledged?: boolean;
+}
+
+/** The conclusions about one attempt, as the history last heard them. */
+export interface RunStatus extends Pick<Status, 'state' | 'reason' | 'attended' | 'owner' | 'labels'> {
+  /** Since when it has been waiting or uncertain. */
+  unresolvedSince?: number;
+  endedAt?: number;
+  exitCode?: number;
+  version?: string;
+  checks: CheckView[];
+  /** Changes whenever the usage does. */
+  spent: number;
+  bearing: Bearing;
 }
 
 export interface Session {
@@ -66,6 +83,11 @@ export interface Attempt {
   version?: string;
   /** `left`: a person chose to. `byHook`: `SessionEnd` told of it, so the hooks were there to the end. */
   exit?: { at: number; left?: boolean; code?: number; byHook?: boolean; leftWork?: boolean };
+  /** Whoever ran it says that this ended it. */
+  stoppedBy?: 'cancelled' | 'max_turns';
+  run?: RunStatus;
+  /** Its run has been counted and announced. Late evidence still corrects its row. */
+  finished?: boolean;
   /** The budget breaker denied its last tool call. */
   overBudget?: boolean;
   /** The newest is last. Older ones are kept so that late telemetry finds its turn. */

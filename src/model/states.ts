@@ -45,7 +45,7 @@ export const API_ERRORS = [
 export type ApiError = (typeof API_ERRORS)[number];
 
 export const REASONS = {
-  failed: [...API_ERRORS, 'budget_exceeded', 'ended_mid_turn', 'halted', 'agent_failed'],
+  failed: [...API_ERRORS, 'budget_exceeded', 'ended_mid_turn', 'halted', 'agent_failed', 'cancelled', 'max_turns'],
   waiting_human: ['permission', 'question', 'plan_approval', 'elicitation', 'deferred'],
   uncertain: ['no_hooks', 'possibly_interrupted', 'monitor_gap', 'no_telemetry', 'unconfirmed'],
   stalled: ['tool', 'model', 'compaction', 'background', 'never_started', 'wake_up'],
@@ -58,6 +58,9 @@ export const REASONS = {
 } as const satisfies Record<State, readonly string[]>;
 export type Reason<S extends State = State> = (typeof REASONS)[S][number];
 export type Verdict = { [S in State]: { state: S; reason: Reason<S> } }[State];
+
+/** The failures that somebody asked for. */
+export const CHOSEN_STOPS: readonly string[] = ['cancelled', 'max_turns'] satisfies Reason<'failed'>[];
 
 export const SIGNALS = [
   'looping',

@@ -1,5 +1,6 @@
 import type { Labels, SessionId } from './events.js';
 import type { Queue } from './outbox.js';
+import type { Workload } from './runs.js';
 import type { Status } from './session.js';
 import type { Delivery, Signal, State } from './states.js';
 
@@ -12,6 +13,8 @@ export interface Summary {
   attention: { id: SessionId; status: Status }[];
   /** Sessions with a signal or a broken delivery, grouped. Up to the limit asked for, named workloads first. */
   flagged: { flag: Signal | Delivery; attended: boolean; owner?: string; labels: Labels; sessions: number }[];
-  workloads: { workload: string; completedAt: number }[];
+  /** Sessions that would be in `attention`, had nobody acknowledged them. */
+  acknowledged: number;
+  workloads: Map<string, Workload>;
   outbox: Record<Queue, { items: number; oldestQueuedAt?: number }>;
 }

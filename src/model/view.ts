@@ -23,6 +23,8 @@ export interface SessionView {
   labels: Labels;
   signals: Signal[];
   delivery: Delivery;
+  /** Somebody has seen this verdict, so it is out of the `attention` gauge until it changes. */
+  acknowledged: boolean;
   usage: { cost_usd: number; cache_hit_ratio: number | null; context_tokens: number; tokens: TokensView };
   /** Present only on a session that `doctor` made. */
   canary?: true;
@@ -72,7 +74,8 @@ export interface Evidence {
     | 'subagent_ended'
     | 'model_request'
     | 'compaction'
-    | 'check';
+    | 'check'
+    | 'acknowledged';
   turn?: number;
   /** A subagent's digest. */
   agent?: string;

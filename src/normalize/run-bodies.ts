@@ -17,6 +17,7 @@ const ISO_TIME = /^\d{4}-\d\d-\d\dT\d\d:\d\d(:\d\d(\.\d{1,9})?)?(Z|[+-]\d\d:?\d\
 const SESSION_ID = field(`a string of 1 to ${MAX_ID_LENGTH} characters`, rawId);
 const CHECK = field('1 to 64 letters, digits, spaces or _ . : / + -', (name) => matching(CHECK_NAME, name));
 const EXIT_CODE = field('a whole number', (code) => (Number.isSafeInteger(code) ? Number(code) : undefined));
+const STOPPED_BY = field('cancelled or max_turns', (name) => oneOf(['cancelled', 'max_turns'] as const, name));
 const FLAG = field('true or false', (flag) => (typeof flag === 'boolean' ? flag : undefined));
 const DURATION = field(DURATION_HINT, (value) =>
   typeof value === 'string' || typeof value === 'number' ? parseDurationMs(value) : undefined,
@@ -82,8 +83,9 @@ export function readRun(json: unknown): RunBody {
 }
 
 export function readRunExit(json: unknown): RunBody {
-  const body = readBody(json, { session_id: SESSION_ID, exit_code: EXIT_CODE });
-  return { rawSessionId: body.session_id, event: { source: 'run', kind: 'run_exit', exitCode: body.exit_code } };
+  const body = readBody(json, { session_id: SESSION_ID, exit_code: EXIT_CODE }, { stopped_by: STOPPED_BY });
+  const exit = definedOnly({ exitCode: body.exit_code, stoppedBy: body.stopped_by });
+  return { rawSessionId: body.session_id, event: { source: 'run', kind: 'run_exit', ...exit } };
 }
 
 export function readOutcome(json: unknown): RunBody {

@@ -7,6 +7,7 @@ import { encodeStatus } from '../otlp/responses.js';
 import { createOriginCheck, type Scope } from './access.js';
 import { registerApiRoutes } from './api-routes.js';
 import { encodingOf } from './body.js';
+import { registerHistoryRoutes } from './history-routes.js';
 import { registerIngestRoutes } from './ingest-routes.js';
 import type { IngestRoute } from './intake.js';
 import { HTTP_OPTIONS, type Listener, listen } from './listen.js';
@@ -14,6 +15,7 @@ import { registerPage } from './page.js';
 import { Refusal } from './refusal.js';
 import type { Services } from './services.js';
 import { registerStream } from './stream.js';
+import { registerWorkloadRoutes } from './workload-routes.js';
 
 declare module 'fastify' {
   interface FastifyContextConfig {
@@ -25,6 +27,9 @@ declare module 'fastify' {
 
 /** OpenTelemetry's SDKs give up on a wait that does not fit in their 10 s timeout, so it is short. */
 const RETRY_AFTER_SECONDS = 1;
+
+/** A workload's name of 128 characters, each of which may be escaped as twelve. */
+const MAX_NAME_IN_PATH = 1536;
 
 /** No route has a schema, and Fastify's own compilers would add a hundred modules to every start. */
 function noSchemas(): never {
@@ -59,6 +64,7 @@ export async function startHttp(services: Services): Promise<Listener> {
     frameworkErrors: (_error, request, reply) => noSuchRoute(request, reply),
     // A request on a connection that is still open is committed like any other, and the connection then closes.
     return503OnClosing: false,
+    routerOptions: { maxParamLength: MAX_NAME_IN_PATH },
     schemaController: { compilersFactory: { buildValidator: noSchemas, buildSerializer: noSchemas } },
   });
   // Handlers read their own bodies, after the token has been checked and within the budget.
@@ -83,6 +89,8 @@ export async function startHttp(services: Services): Promise<Listener> {
     });
     registerIngestRoutes(guarded, services);
     registerApiRoutes(guarded, services);
+    registerHistoryRoutes(guarded, services);
+    registerWorkloadRoutes(guarded, services);
     registerStream(guarded, services);
   });
 

@@ -1,4 +1,5 @@
 import type { Settings } from '../config/settings.js';
+import type { Engine } from '../engine/engine.js';
 import type { Exporting } from '../export/exporting.js';
 import type { Recorder } from '../model/catalogue.js';
 import type { Hasher } from '../normalize/hasher.js';
@@ -19,6 +20,7 @@ export interface Services {
   /** Present on a gateway. */
   senderOf: SenderOf | undefined;
   store: Store;
+  engine: Engine;
   exporting: Exporting;
   hasher: Hasher;
   record: Recorder;

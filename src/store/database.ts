@@ -1,8 +1,10 @@
+import type { WorkloadRule } from '../health/workloads.js';
 import type { SessionId } from '../model/events.js';
 import type { Queue } from '../model/outbox.js';
 import type { Gap } from '../model/policy.js';
 import type { EvidenceChunk } from './evidence.js';
 import type { Row } from './row.js';
+import type { RunRow } from './run-rows.js';
 import type { Watchers } from './watchers.js';
 
 export type Parameter = string | number | readonly (string | number)[];
@@ -65,8 +67,11 @@ export interface SessionWrite {
 export interface Writes {
   sessions: Map<SessionId, SessionWrite>;
   spans: QueuedItem[];
-  /** When each workload completed, by its name in JSON, which any database can hold as text. */
-  workloads: Map<string, number>;
+  /** The last word on each run. */
+  runs: Map<string, RunRow>;
+  /** What to do to each workload, by its name in JSON. */
+  workloads: Map<string, WorkloadRule[]>;
+  now: number;
 }
 
 /** Takes ended sessions that the gauges no longer show (`TIER.ended`), the least urgent first. */

@@ -133,6 +133,7 @@ function attemptOf(old: SessionV1): Attempt {
     attended: old.sender.attended,
     version: old.sender.version,
     exit: endedAt === undefined ? undefined : { at: endedAt, code: old.exitCode, byHook: witness.hookArrived },
+    finished: endedAt !== undefined || undefined,
     overBudget: old.cutOff,
     turns: old.turns.map((turn) => turnOf(turn, old)),
     main: agentOf(old.habits),

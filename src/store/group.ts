@@ -1,16 +1,19 @@
 // Turns the updates that share a transaction into its writes. It does no I/O.
+import { takeRun, type WorkloadRule } from '../health/workloads.js';
 import type { Change } from '../model/change.js';
 import type { SessionId } from '../model/events.js';
 import type { Rows, SessionWrite, Writes } from './database.js';
 import { appendEvidence } from './evidence.js';
 import type { Row } from './row.js';
+import { runRow } from './run-rows.js';
 import type { Step } from './store.js';
 
 export interface Update {
   ids: readonly SessionId[];
-  step: Step;
+  step?: Step;
   /** Set for a timer's step, after which the session sleeps until its real deadline. */
   wokenAt?: number;
+  workload?: [name: string, rule: WorkloadRule];
 }
 
 export interface Plan extends Writes {
@@ -26,7 +29,9 @@ export function planGroup(updates: readonly Update[], rows: Rows, room: number, 
   const plan: Plan = {
     sessions: new Map(),
     spans: [],
+    runs: new Map(),
     workloads: new Map(),
+    now,
     results: [],
     growth: 0,
     refusedSessions: 0,
@@ -38,6 +43,11 @@ export function planGroup(updates: readonly Update[], rows: Rows, room: number, 
     const row = write ? write.after : rows.get(id);
     if (row instanceof Error) throw row;
     return row;
+  }
+
+  function addRule(name: string, rule: WorkloadRule): void {
+    const key = JSON.stringify(name);
+    plan.workloads.set(key, [...(plan.workloads.get(key) ?? []), rule]);
   }
 
   /** Returns false for a new session that has no room. */
@@ -54,17 +64,19 @@ export function planGroup(updates: readonly Update[], rows: Rows, room: number, 
       const body = JSON.stringify(span);
       plan.spans.push({ queue: 'spans', session: id, queuedAt: now, bytes: body.length, body });
     }
-    if (change.completed) {
-      const name = JSON.stringify(change.completed.workload);
-      plan.workloads.set(name, Math.max(Math.floor(change.completed.at), plan.workloads.get(name) ?? 0));
+    for (const news of change.runs) {
+      const { run } = news;
+      plan.runs.set(`${run.id} ${run.attempt} ${run.started_at}`, runRow(news));
+      if (run.labels.workload) addRule(run.labels.workload, takeRun(news));
     }
     return true;
   }
 
-  for (const { ids, step, wokenAt } of updates) {
+  for (const { ids, step, wokenAt, workload } of updates) {
+    if (workload) addRule(...workload);
     const changes = new Map<SessionId, Change>();
     try {
-      for (const id of ids) changes.set(id, step(id, current(id)?.session));
+      if (step) for (const id of ids) changes.set(id, step(id, current(id)?.session));
     } catch (error) {
       plan.results.push(error instanceof Error ? error : new Error(String(error)));
       continue;

@@ -2,29 +2,23 @@ import { dropped } from '../model/catalogue.js';
 import { takeCensus } from './census.js';
 import type { Database } from './database.js';
 import { type Plan, planGroup, type Update } from './group.js';
+import { createHistory } from './history.js';
 import { createOutbox } from './outbox.js';
 import { detail, list } from './reading.js';
 import type { Store, StoreOptions } from './store.js';
 import { summarize } from './summary.js';
 import { createSweeps } from './sweeps.js';
+import { FORGET_WORKLOADS, readWorkloads } from './workloads.js';
 import { createWriteQueue } from './write-queue.js';
 
 /** A recount reads every row. Between two, replicas can together pass a cap by what the others added. */
 const RECOUNT_EVERY_MS = 10_000;
 /** A transaction on PostgreSQL costs both sides as much as several events do. */
 const SHARED_SPACING_MS = 15;
-/** Each is a series that never expires. */
-const MAX_WORKLOADS = 1000;
-const FORGET_WORKLOADS = `
-  DELETE FROM vitals_workloads WHERE name = ANY(ARRAY(
-    SELECT name FROM vitals_workloads
-    WHERE name NOT IN (SELECT name FROM vitals_workloads ORDER BY completed_at DESC, name LIMIT ${MAX_WORKLOADS})
-    AND (SELECT count(*) FROM vitals_workloads) > ${MAX_WORKLOADS} FOR UPDATE SKIP LOCKED))
-  RETURNING name`;
 
 /** Rejects with a `UserError` for a database that is in use, corrupt, newer, unreachable or under another key. */
 export async function openStore(given: StoreOptions): Promise<Store> {
-  const options = { ...given, clock: given.clock ?? Date.now };
+  const options = { keepsHistory: true, ...given, clock: given.clock ?? Date.now };
   const { maxSessions, record, log, clock } = options;
   const database = await openDatabase(options);
   const census = await takeCensus(database);
@@ -39,9 +33,11 @@ export async function openStore(given: StoreOptions): Promise<Store> {
   async function commit(updates: Update[]): Promise<Plan> {
     const ids = [...new Set(updates.flatMap((update) => update.ids))];
     const room = maxSessions - census.sessions;
-    const { plan, evicted } = await database.commit(ids, room, (rows, freed) =>
-      planGroup(updates, rows, room + freed, clock()),
-    );
+    const { plan, evicted } = await database.commit(ids, room, (rows, freed) => {
+      const plan = planGroup(updates, rows, room + freed, clock());
+      if (!options.keepsHistory) plan.runs.clear();
+      return plan;
+    });
     census.sessions += plan.growth - evicted;
     count('ended_session', evicted);
     count('session', plan.refusedSessions);
@@ -71,6 +67,11 @@ export async function openStore(given: StoreOptions): Promise<Store> {
     },
     list: (query) => list(database, query),
     detail: (id) => detail(database, id),
+    ...createHistory(database, options),
+    workloads: () => readWorkloads(database),
+    async updateWorkload(name, rule) {
+      await writes.submit({ ids: [], workload: [name, rule] });
+    },
     watch: database.watchers.add,
     async heartbeat(now) {
       const gaps = await database.heartbeat(now);

@@ -5,6 +5,7 @@ import type { Database } from './database.js';
 import { parseEvidence } from './evidence.js';
 import { parseSession } from './row.js';
 import type { ListQuery, Store } from './store.js';
+import { whoseFilter } from './whose.js';
 
 /** Anything else is no session's id, and may be text that a database refuses. */
 const ID = /^[\w-]*$/;
@@ -14,9 +15,9 @@ const CURSOR = /^(\d)\.(\d{1,15})\.([\w-]+)$/;
 const page = (filter: string) => `
   SELECT id, urgency, since, body FROM vitals_sessions
   WHERE listed = 1 AND ${filter} ORDER BY urgency, since, id LIMIT $1`;
-const PAGE_OF_STATE = page('urgency = $2 AND (since, id) > ($3, $4)');
+const OF_STATE = 'urgency = $2 AND (since, id) > ($3, $4)';
 // `+ 0` keeps the planner on the primary key, which finds a prefix at once.
-const PAGE_OF_PREFIX = page(`urgency + 0 = $2 AND (since, id) > ($3, $4) AND id >= $5 AND id < $5 || '~'`);
+const OF_PREFIX = `urgency + 0 = $2 AND (since, id) > ($3, $4) AND id >= $5 AND id < $5 || '~'`;
 
 const DETAIL = `
   SELECT body, recent_evidence, refused,
@@ -30,15 +31,14 @@ export async function list(database: Database, query: ListQuery): ReturnType<Sto
   if (!from) throw new BadInput('cursor is not the next_cursor of an earlier page');
   if (idPrefix && !ID.test(idPrefix)) return { sessions: [] };
 
+  const whose = whoseFilter(query.whose, idPrefix ? 6 : 5);
+  const sql = page((idPrefix ? OF_PREFIX : OF_STATE) + whose.sql);
   const rows: { id: SessionId; urgency: number; since: number; body: string }[] = [];
   for (const [urgency, state] of STATES_BY_URGENCY.entries()) {
     if (rows.length > limit || urgency < Number(from[1]) || (states && !states.includes(state))) continue;
     const after = cursor && urgency === Number(from[1]) ? [Number(from[2]), String(from[3])] : [-1, ''];
-    const parameters = [limit + 1 - rows.length, urgency, ...after];
-    const found = idPrefix
-      ? database.query<(typeof rows)[number]>(PAGE_OF_PREFIX, [...parameters, idPrefix])
-      : database.query<(typeof rows)[number]>(PAGE_OF_STATE, parameters);
-    rows.push(...(await found));
+    const parameters = [limit + 1 - rows.length, urgency, ...after, ...(idPrefix ? [idPrefix] : [])];
+    rows.push(...(await database.query<(typeof rows)[number]>(sql, [...parameters, ...whose.parameters])));
   }
   const sessions = rows.slice(0, limit).map(({ body }) => parseSession(body));
   const last = rows.length > limit ? rows[limit - 1] : undefined;

@@ -46,7 +46,7 @@ export interface Place {
 
 /** Whose session it is, and its reason, are there only if a gauge shows them, so that most sessions share a value. */
 export type Gauge = Pick<Status, 'state' | 'attended' | 'delivery' | 'signals'> &
-  Partial<Pick<Status, 'reason' | 'owner' | 'labels'>>;
+  Partial<Pick<Status, 'reason' | 'owner' | 'labels' | 'acknowledged'>>;
 
 export function placeOf(session: Session): Place {
   const { status } = session;
@@ -66,8 +66,9 @@ function tierOf(session: Session): number {
   return session.sender.canary && !session.attempts.at(-1)?.exit ? TIER.liveCanary : TIER.ended;
 }
 
-function gaugeOf({ state, attended, delivery, signals, reason, owner, labels }: Status): Gauge {
-  if (ATTENTION_STATES.includes(state)) return { state, attended, delivery, signals, reason, owner, labels };
+function gaugeOf({ state, attended, delivery, signals, reason, owner, labels, acknowledged }: Status): Gauge {
+  if (ATTENTION_STATES.includes(state))
+    return { state, attended, delivery, signals, reason, owner, labels, acknowledged };
   const flagged = signals.length > 0 || BROKEN_DELIVERIES.includes(delivery);
   return flagged ? { state, attended, delivery, signals, owner, labels } : { state, attended, delivery, signals };
 }

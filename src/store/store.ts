@@ -1,13 +1,16 @@
+import type { WorkloadRule } from '../health/workloads.js';
 import type { Recorder } from '../model/catalogue.js';
 import type { Change } from '../model/change.js';
 import type { SessionId } from '../model/events.js';
 import type { Logger } from '../model/logger.js';
 import type { ForwardItem, OutboxItem, Queue } from '../model/outbox.js';
 import type { Gap } from '../model/policy.js';
+import type { HistoryView, RunGroupView, Workload } from '../model/runs.js';
 import type { Session } from '../model/session.js';
 import type { State } from '../model/states.js';
 import type { Summary } from '../model/summary.js';
 import type { Evidence } from '../model/view.js';
+import type { Whose } from './whose.js';
 
 /** Pure, so a store may run it again after a conflict. It never alters the session that it is given. */
 export type Step = (id: SessionId, session: Session | undefined) => Change;
@@ -20,9 +23,17 @@ export type Listener = (id: SessionId, session: Session | undefined) => void;
 
 export interface ListQuery {
   states?: State[];
+  whose?: Whose;
   idPrefix?: string;
   limit: number;
   cursor?: string;
+}
+
+/** `since` and `until` are about when a run began. */
+export interface RunFilter extends Pick<ListQuery, 'states' | 'whose'> {
+  since?: number;
+  until?: number;
+  version?: string;
 }
 
 /**
@@ -54,6 +65,13 @@ export interface Store {
   list(query: ListQuery): Promise<{ sessions: Session[]; nextCursor?: string }>;
   /** It must read the database, because it proves receipts. */
   detail(id: SessionId): Promise<{ session: Session; evidence: Evidence[]; exports: ExportStatus } | undefined>;
+  /** The run that began last comes first. A bad cursor is `BadInput`. */
+  history(query: RunFilter & Pick<ListQuery, 'limit' | 'cursor'>): Promise<HistoryView>;
+  summarizeRuns(by: string | undefined, filter: RunFilter): Promise<RunGroupView[]>;
+  /** Deletes the runs of expired sessions last heard before `heardBefore`, or every run without it, and those past the cap. */
+  trimHistory(now: number, heardBefore?: number): Promise<void>;
+  workloads(): Promise<Map<string, Workload>>;
+  updateWorkload(name: string, rule: WorkloadRule): Promise<void>;
   /**
    * Tells of each committed change, by any replica, until the returned function is called. Of another replica's
    * changes in quick succession it tells the last. `onMissed` says that some went untold, as in a database restart.
@@ -79,6 +97,8 @@ export interface StoreOptions {
   maxSessions: number;
   /** For each queue. */
   maxOutboxItems: number;
+  /** True unless it is given as false. */
+  keepsHistory?: boolean;
   record: Recorder;
   log: Logger;
   /** Stamps the outbox's items. */

@@ -12,6 +12,7 @@ import type { Summary } from '../model/summary.js';
 import type { Census } from './census.js';
 import { type Database, firstInOutbox } from './database.js';
 import { type Gauge, TIER } from './row.js';
+import { readWorkloads } from './workloads.js';
 
 /** Each is one look at an index. */
 const OLDEST = [
@@ -26,15 +27,15 @@ const OLDEST = [
 const ATTENTION = `
   SELECT id, since, gauge FROM vitals_sessions
   WHERE tier IN (${TIER.namedWorkload}, ${TIER.other}) AND urgency < ${ATTENTION_STATES.length}
+    AND strpos(gauge, '"acknowledged":true') = 0
   ORDER BY tier, urgency, since, id LIMIT $1`;
-const WORKLOADS = 'SELECT name, completed_at FROM vitals_workloads ORDER BY name';
 
 export async function summarize(database: Database, census: Census, limit: number): Promise<Summary> {
   const [tallies, oldest, attention, workloads] = await Promise.all([
     database.tallies(),
     database.query<{ name: string; at: number | null }>(OLDEST),
     database.query<{ id: SessionId; since: number; gauge: string }>(ATTENTION, [limit]),
-    database.query<{ name: string; completed_at: number }>(WORKLOADS),
+    readWorkloads(database),
   ]);
   const oldestOf = (key: string, field: string) => {
     const times = oldest.flatMap(({ name, at }) => (name === key && at !== null ? at : []));
@@ -49,14 +50,16 @@ export async function summarize(database: Database, census: Census, limit: numbe
       status: { ...JSON.parse(gauge), since, inGauges: true },
     })),
     flagged: [],
-    workloads: workloads.map(({ name, completed_at }) => ({ workload: JSON.parse(name), completedAt: completed_at })),
+    acknowledged: 0,
+    workloads,
     outbox: recordOf(QUEUES, (queue) => ({ items: census.queues[queue].items, ...oldestOf(queue, 'oldestQueuedAt') })),
   };
 
   const flagged = new Map<string, Summary['flagged'][number]>();
   for (const [gauge, sessions] of tallies) {
-    const { state, attended, delivery, signals, owner, labels = {} }: Gauge = JSON.parse(gauge);
+    const { state, attended, delivery, signals, owner, labels = {}, acknowledged }: Gauge = JSON.parse(gauge);
     summary.states[state][attended ? 'attended' : 'unattended'] += sessions;
+    if (acknowledged) summary.acknowledged += sessions;
     summary.deliveries[delivery] += sessions;
     for (const signal of signals) summary.signals[signal] += sessions;
     for (const flag of BROKEN_DELIVERIES.includes(delivery) ? [...signals, delivery] : signals) {

@@ -45,13 +45,13 @@ export function createWriteQueue(commit: (updates: Update[]) => Promise<Plan>, r
   }
 
   return {
-    submit({ ids, step, wokenAt }: Update): Promise<Map<SessionId, Change>> {
+    submit(update: Update): Promise<Map<SessionId, Change>> {
       if (pending.length >= MAX_PENDING) {
         record(dropped('pending_write'));
         return Promise.reject(new StoreUnavailable(`the store is overloaded: ${MAX_PENDING} writes are waiting`));
       }
       return new Promise((resolve, reject) => {
-        pending.push({ ids, step, wokenAt, resolve, reject });
+        pending.push({ ...update, resolve, reject });
         flushing ??= flush();
       });
     },

@@ -196,7 +196,7 @@ test('a canary reaches no gauge, counter or transition event', () => {
   const session = timeline({ labels: { workload: 'nightly' } });
   session.send([note('sender', { canary: true }), hook('prompt')], toolStart('a'), stop(), outcome('canary', 0));
   assert.equal(session.is('complete', 'verified').session.status.inGauges, false);
-  assert.equal(session.change.completed, undefined);
+  assert.ok(session.change.runs.every(({ run }) => run.state !== 'complete'));
   assert.equal(session.wait('10m').session, undefined);
   assert.deepEqual([session.measurements, session.announced('transition')], [[], []]);
   assert.equal(session.announced('canary').length, 3);

@@ -5,7 +5,7 @@ import { connect, createServer } from 'node:net';
 import { after, test } from 'node:test';
 import { StoreUnavailable } from '#dist/model/errors.js';
 import { forwardedLog } from '../export/helpers.js';
-import { A, B, drainAll, expire, idsUpTo, openTestStore, put, revisionOf } from '../store/steps.js';
+import { A, B, drainAll, expire, idsUpTo, openTestStore, passed, put, revisionOf } from '../store/steps.js';
 import { eventually } from '../support/eventually.js';
 import { sql, startPostgres } from '../support/postgres.js';
 
@@ -63,7 +63,7 @@ test('replicas that create and update the same sessions in opposite orders lose 
   const stores = await openReplicas(t, 3);
   const ids = idsUpTo(30);
   async function work(store, index) {
-    const step = (id, session) => put({ spans: ['one'], completed: { workload: id, at: 1 } })(id, session);
+    const step = (id, session) => put({ spans: ['one'], runs: passed(id, 1) })(id, session);
     for (let round = 0; round < 20; round++) {
       await Promise.all([
         store.update(index % 2 ? ids : ids.toReversed(), step),

@@ -111,6 +111,18 @@ test("the client calls every route, and each request and reply, the recordings' 
   await Promise.all([client.flush(), client.receipt(receipt), client.lookup(session_id), client.lookup('nobody')]);
   assert.ok((await client.info()).export.metrics.last_error);
 
+  await client.declareWorkload('nightly docs', {
+    cron: '0 2 * * *',
+    timezone: 'Asia/Tokyo',
+    grace: 60,
+    max_duration: '1h',
+  });
+  const { id } = await client.registerRun({ session_id: 'b', labels: { workload: 'nightly docs' } });
+  await client.reportExit({ session_id: 'b', exit_code: 143, stopped_by: 'cancelled' });
+  await client.workloads();
+  await Promise.all([client.ack(id), client.ackWorkload('nightly docs')]);
+  await client.deleteWorkload('nightly docs');
+
   const events = await client.stream();
   for (const name of readdirSync(new URL('../recordings', import.meta.url))) {
     for (const { path, headers, body } of parseRecording(read(`test/recordings/${name}`), name)) {
@@ -121,6 +133,8 @@ test("the client calls every route, and each request and reply, the recordings' 
   }
   const { next_cursor } = await client.sessions({ limit: 1 });
   await client.sessions({ cursor: next_cursor, state: ['failed', 'working', 'outcome_unknown'] });
+  await client.history({ limit: 100, since: '1d' });
+  await client.historySummary({ by: 'model' });
   const unseen = new Set(['reset', 'session', 'heartbeat']);
   for await (const { event, data } of events) {
     assertFits(components.schemas.StreamEvents.properties[event], data);

@@ -39,7 +39,7 @@ test('format 1 opens with its sessions, evidence, gauges, gaps and outbox', asyn
   assert.deepEqual([view.usage.tokens.input, view.evidence.length], [13_000, 53]);
   const { states, attention, workloads } = await store.summary(10);
   assert.deepEqual([states.working.unattended, attention[0].id], [1, D]);
-  assert.deepEqual(workloads, [{ workload: 'nightly', completedAt: START }]);
+  assert.deepEqual(workloads, new Map([['nightly', { completedAt: START }]]));
   assert.deepEqual(await store.heartbeat(START + MINUTE), [{ from: START, to: START + MINUTE }]);
   assert.equal((await drainAll(store))[0].span.event.attributes.state, 'waiting_human');
   assert.equal((await drainAll(store, 'logs'))[0].json, '{"resourceLogs":[]}');

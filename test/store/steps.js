@@ -18,7 +18,7 @@ const STATUS = {
 };
 
 /** Raises the revision. `spans` are names, and what is not named here goes into the status. */
-export function put({ dueAt = NEVER, evidence = [], spans = [], completed, fields, ...status } = {}) {
+export function put({ dueAt = NEVER, evidence = [], spans = [], runs = [], fields, ...status } = {}) {
   return (id, session) => ({
     session: {
       sender: {},
@@ -33,11 +33,39 @@ export function put({ dueAt = NEVER, evidence = [], spans = [], completed, field
     evidence,
     outbox: spans.map((name) => ({ queue: 'spans', session: id, span: { name } })),
     measurements: [],
-    completed,
+    runs,
   });
 }
 
-export const expire = () => ({ dueAt: Number.POSITIVE_INFINITY, evidence: [], outbox: [], measurements: [] });
+/** What a step tells of a run. */
+export function news(
+  id,
+  { at = 0, tookMs = 1, state = 'complete', labels = {}, owner = null, version = null, costs = {} },
+) {
+  const cost_usd = Object.values(costs).reduce((sum, cost) => sum + cost, null);
+  const [started_at, ended_at] = [at, tookMs === null ? Number.NaN : at + tookMs].map((time) =>
+    new Date(time).toJSON(),
+  );
+  return {
+    run: {
+      id,
+      attempt: 1,
+      started_at,
+      ended_at,
+      state,
+      owner,
+      labels,
+      claude_code_version: version,
+      usage: { cost_usd },
+    },
+    costByModel: costs,
+    bearing: { complete: 'passed', failed: 'trouble' }[state] ?? 'running',
+    heardAt: at + tookMs,
+  };
+}
+
+export const passed = (workload, at) => [news(A, { at, tookMs: 0, labels: { workload } })];
+export const expire = () => ({ dueAt: Number.POSITIVE_INFINITY, evidence: [], outbox: [], measurements: [], runs: [] });
 export const ENDED = { inGauges: false };
 export const linesFrom = (first, count) =>
   Array.from({ length: count }, (_, index) => ({ at: first + index, kind: 'signal' }));

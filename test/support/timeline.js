@@ -60,6 +60,7 @@ export function timeline({ senderClockMs = 0, ...given } = {}) {
   const policy = { ...DEFAULT_POLICY, exportSpans: true, ...given };
   let sequence = 0;
   let dueAt = Infinity;
+  const rows = new Map();
   const stamp = ({ ageMs = 0, ...event }) =>
     event.source === 'log' ? { sequence: sequence++, sentAt: self.now + senderClockMs - ageMs, ...event } : event;
 
@@ -70,6 +71,9 @@ export function timeline({ senderClockMs = 0, ...given } = {}) {
     spans: [],
     evidence: [],
     measurements: [],
+    finished: [],
+    /** The history's rows. */
+    runs: () => [...rows.values()],
     /** One request, exactly as given. */
     deliver(events) {
       const context = { now: self.now, policy, gaps: self.gaps };
@@ -79,6 +83,11 @@ export function timeline({ senderClockMs = 0, ...given } = {}) {
       self.spans.push(...self.change.outbox.map(({ span }) => span));
       self.evidence.push(...self.change.evidence);
       self.measurements.push(...self.change.measurements);
+      self.finished.push(...self.change.finishedRuns);
+      for (const news of self.change.runs) {
+        rows.set(news.run.attempt, news.run);
+        self.onRun?.(news, self.now);
+      }
       return self;
     },
     /** Each argument is a request: an event, or a batch of them. */

@@ -4,7 +4,7 @@ import type { Attempt } from '../../model/session.js';
 import { liveAttempts } from '../attempts.js';
 import { applyBreaker } from '../breaker.js';
 import { clocksAgree, isLateness, learnDelay } from '../clock.js';
-import { type Context, lastTurn, type Scope, scopeOf } from '../context.js';
+import { addEvidence, type Context, lastTurn, type Scope, scopeOf } from '../context.js';
 import { closeAttempt } from '../exit.js';
 import { isRepeatedHook } from '../repeats.js';
 import { attemptForHook, attemptForLogs, attemptForUsage, hasLogged } from '../routing.js';
@@ -118,6 +118,10 @@ function takeNote(context: Context, event: NoteEvent): void {
       return;
     case 'export_lag':
       session.exportBehind = event.behind || undefined;
+      return;
+    case 'acknowledged':
+      if (!session.status.acknowledged) addEvidence(context, { kind: 'acknowledged' });
+      session.status.acknowledged = true;
       return;
     case 'shutdown':
       session.final = true;

@@ -39,11 +39,13 @@ const REPORTS: { [K in RunEvent['kind']]: (context: Context, event: EventOf<K>) 
     addEvidence(context, { kind: 'run_registered' });
   },
 
-  run_exit(context, { exitCode }) {
+  run_exit(context, { exitCode, stoppedBy }) {
     const scope = scopeOf(context, newestAttempt(context));
     if (scope.attempt.exit?.code !== undefined) return;
     context.session.lastSeenAt = context.now;
     addEvidence(scope, { kind: 'run_exited', result: String(exitCode) });
+    // A process that reaches its limit says goodbye. One that crashes does not.
+    if (stoppedBy === 'cancelled' || scope.attempt.exit?.byHook) scope.attempt.stoppedBy = stoppedBy;
     markExit(scope, { code: exitCode });
     windUp(scope);
   },

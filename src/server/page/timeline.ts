@@ -23,6 +23,7 @@ const KIND_NAMES: Record<EvidenceView['kind'], string> = {
   model_request: 'Model request',
   compaction: 'Compaction',
   check: 'Check',
+  acknowledged: 'Acknowledged',
 };
 
 /** A model request's line already shows whether a subagent made it. */

@@ -9,7 +9,7 @@ import { LOCKS } from './locks.js';
 import { migrate } from './migrate.js';
 import { createPresence } from './presence.js';
 import { createHeartbeat } from './pulse.js';
-import { lockSessions, sendWrites } from './sessions.js';
+import { lockSessions, lockWorkloads, sendWrites } from './sessions.js';
 
 const ENQUEUE_ONCE = `
   WITH key AS (INSERT INTO vitals_forward_keys (key, seen_at) VALUES ($1, $2) ON CONFLICT DO NOTHING RETURNING 1)
@@ -35,7 +35,7 @@ export async function openPostgres(url: string, { keyFingerprint, record, log }:
     },
     change: async (sql, parameters) => (await query(`${sql} RETURNING 1`, parameters)).length,
 
-    // Two round trips: one locks and reads, the other writes and commits.
+    // Two round trips: one locks and reads, the other writes and commits. News of a workload takes a third.
     commit: (ids, room, decide) =>
       usingWriter(async (send) => {
         const rows = await lockSessions(send, ids);
@@ -44,7 +44,8 @@ export async function openPostgres(url: string, { keyFingerprint, record, log }:
         const evictedRows = isFull ? await send<{ id: SessionId }>(EVICT, [ids, absent.length - room]) : [];
         const evicted = evictedRows.map(({ id }) => id);
         const plan = decide(rows, evicted.length);
-        const committed = Promise.all([...sendWrites(send, plan, absent, evicted), send('COMMIT')]);
+        const sendWorkloads = plan.workloads.size > 0 ? await lockWorkloads(send, plan) : undefined;
+        const committed = Promise.all([...sendWrites(send, plan, absent, evicted), sendWorkloads?.(), send('COMMIT')]);
         // Also after a failure, since a commit whose answer is lost may have happened.
         await committed.finally(() => presence.announce([...evicted, ...plan.sessions.keys()]));
         for (const id of evicted) feed.committed(id, undefined);

@@ -51,6 +51,23 @@ export const MIGRATIONS = [
     seen_at float8 NOT NULL
   );
   CREATE TABLE vitals_workloads (name text COLLATE "C" PRIMARY KEY, completed_at float8 NOT NULL);`,
-  // Sessions are of format 2, which the release before must not open.
-  'SELECT 1',
+  // The first sweep of the sessions fills `whose` and the history.
+  `ALTER TABLE vitals_sessions ADD COLUMN whose text NOT NULL DEFAULT '';
+  ALTER TABLE vitals_workloads ADD COLUMN rank float8 NOT NULL DEFAULT 0, ADD COLUMN body text NOT NULL DEFAULT '{}';
+  UPDATE vitals_workloads SET rank = completed_at;
+
+  CREATE TABLE vitals_runs (
+    started_at float8,
+    session text COLLATE "C",
+    attempt integer,
+    heard_at float8 NOT NULL,
+    state smallint NOT NULL,
+    version text COLLATE "C" NOT NULL,
+    whose text COLLATE "C" NOT NULL,
+    facts text NOT NULL,
+    models text NOT NULL,
+    costs text NOT NULL,
+    body text NOT NULL,
+    PRIMARY KEY (started_at, session, attempt)
+  );`,
 ];

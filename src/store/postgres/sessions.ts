@@ -2,6 +2,9 @@
 import type { SessionId } from '../../model/events.js';
 import { FORGET_EVIDENCE, type Rows, type Writes } from '../database.js';
 import { placeOf, ROW_COLUMNS, rowOf } from '../row.js';
+import { RUN_FIELDS, RUN_KEY } from '../run-rows.js';
+import { whoseText } from '../whose.js';
+import { type FoundWorkload, foldWorkload, WORKLOAD_COLUMNS } from '../workloads.js';
 import type { Send } from './connections.js';
 
 // In an array, the driver would escape every quote of our JSON. JSON holds no raw control character, so one can part
@@ -18,23 +21,32 @@ const LOCK_OR_INSERT = `
 const PUT = `
   WITH sessions AS (
     UPDATE vitals_sessions AS old
-    SET (wake_at, tier, urgency, since, gauge, listed, behind, evidence_count, recent_evidence, body) =
+    SET (wake_at, tier, urgency, since, gauge, listed, behind, evidence_count, recent_evidence, body, whose) =
       (new.wake_at, new.tier, new.urgency, new.since, new.gauge, new.listed, new.behind,
-       new.evidence_count, new.recent_evidence, new.body)
+       new.evidence_count, new.recent_evidence, new.body, new.whose)
     FROM unnest($1::text[], $2::float8[], $3::int[], $4::int[], $5::float8[], $6::int[], $7::int[], $8::int[],
-      ${jsonColumn('$9')}, ${jsonColumn('$10')}, ${jsonColumn('$11')})
-      AS new (id, wake_at, tier, urgency, since, listed, behind, evidence_count, gauge, recent_evidence, body)
+      ${jsonColumn('$9')}, ${jsonColumn('$10')}, ${jsonColumn('$11')}, ${jsonColumn('$12')})
+      AS new (id, wake_at, tier, urgency, since, listed, behind, evidence_count, gauge, recent_evidence, body, whose)
     WHERE old.id = new.id AND old.id = ANY($1)
   ), chunks AS (
-    INSERT INTO vitals_evidence SELECT * FROM unnest($12::text[], $13::int[], $14::int[], ${jsonColumn('$15')})
+    INSERT INTO vitals_evidence SELECT * FROM unnest($13::text[], $14::int[], $15::int[], ${jsonColumn('$16')})
     ON CONFLICT (session, slot) DO UPDATE SET number = excluded.number, lines = excluded.lines
   )
   INSERT INTO vitals_outbox (queue, session, queued_at, bytes, body)
-  SELECT 'spans', * FROM unnest($16::text[], $17::float8[], $18::int[], ${jsonColumn('$19')})`;
+  SELECT 'spans', * FROM unnest($17::text[], $18::float8[], $19::int[], ${jsonColumn('$20')})`;
 const DELETE = 'DELETE FROM vitals_sessions WHERE id = ANY($1)';
+const PUT_RUNS = `
+  INSERT INTO vitals_runs (${RUN_KEY}, ${RUN_FIELDS})
+  SELECT * FROM unnest($1::float8[], $2::text[], $3::int[], $4::float8[], $5::int[],
+    ${['$6', '$7', '$8', '$9', '$10', '$11'].map(jsonColumn)})
+  ON CONFLICT (${RUN_KEY}) DO UPDATE SET (${RUN_FIELDS}) = (${RUN_FIELDS.replaceAll(/\w+/g, 'excluded.$&')})`;
+const LOCK_WORKLOADS = `
+  INSERT INTO vitals_workloads (name, completed_at) SELECT unnest($1::text[]), 0
+  ON CONFLICT (name) DO UPDATE SET name = excluded.name RETURNING ${WORKLOAD_COLUMNS}`;
 const PUT_WORKLOADS = `
-  INSERT INTO vitals_workloads SELECT * FROM unnest($1::text[], $2::float8[]) ORDER BY 1
-  ON CONFLICT (name) DO UPDATE SET completed_at = greatest(vitals_workloads.completed_at, excluded.completed_at)`;
+  UPDATE vitals_workloads AS old SET (completed_at, rank, body) = (new.completed_at, new.rank, new.body)
+  FROM unnest($1::text[], $2::float8[], $3::float8[], ${jsonColumn('$4')}) AS new (name, completed_at, rank, body)
+  WHERE old.name = new.name`;
 
 type Found = { id: SessionId; wake_at: number; evidence_count: number; recent_evidence: string; body: string };
 
@@ -63,7 +75,7 @@ export function sendWrites(send: Send, writes: Writes, absent: SessionId[], evic
       continue;
     }
     const { tier, urgency, since, gauge, listed, behind } = placeOf(after.session);
-    const json = [gauge, after.recentEvidence, JSON.stringify(after.session)];
+    const json = [gauge, after.recentEvidence, JSON.stringify(after.session), whoseText(after.session.status)];
     updated.push([id, after.wakeAt, tier, urgency, since, listed, behind, after.evidenceCount, ...json]);
   }
   const spans = writes.spans.map(({ session, queuedAt, bytes, body }) => [session, queuedAt, bytes, body]);
@@ -71,9 +83,16 @@ export function sendWrites(send: Send, writes: Writes, absent: SessionId[], evic
   const sent = [];
   if (deleted.length > 0) sent.push(send(DELETE, [deleted]));
   if (forgotten.length > 0) sent.push(send(FORGET_EVIDENCE, [forgotten]));
-  sent.push(send(PUT, [...columnsOf(updated, 8, 3), ...columnsOf(chunks, 3, 1), ...columnsOf(spans, 3, 1)]));
-  if (writes.workloads.size > 0) sent.push(send(PUT_WORKLOADS, columnsOf([...writes.workloads], 2, 0)));
+  sent.push(send(PUT, [...columnsOf(updated, 8, 4), ...columnsOf(chunks, 3, 1), ...columnsOf(spans, 3, 1)]));
+  if (writes.runs.size > 0) sent.push(send(PUT_RUNS, columnsOf([...writes.runs.values()], 5, 6)));
   return sent;
+}
+
+/** Locks and reads the workloads, and returns what sends them back changed. */
+export async function lockWorkloads(send: Send, { workloads, now }: Writes): Promise<() => Promise<unknown>> {
+  const found = await send<FoundWorkload>(LOCK_WORKLOADS, [[...workloads.keys()].sort()]);
+  const rows = found.map((each) => foldWorkload(each, workloads.get(each.name) ?? [], now));
+  return () => send(PUT_WORKLOADS, columnsOf(rows, 3, 1));
 }
 
 /** The JSON columns come last. Each value follows a separator, so that an empty one differs from none. */

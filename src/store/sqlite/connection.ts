@@ -25,6 +25,7 @@ function translateCode(sql: string): string {
     .replaceAll(/= ANY\((\$\d+)\)/g, 'IN (SELECT value FROM json_each($1))')
     .replaceAll('= ANY(ARRAY(', 'IN (SELECT * FROM (')
     .replaceAll(/FOR UPDATE( SKIP LOCKED)?/g, '')
+    .replaceAll('strpos(', 'instr(')
     .replaceAll('$', '?');
 }
 

@@ -2,8 +2,10 @@ import { StoreUnavailable } from '../../model/errors.js';
 import type { Gap } from '../../model/policy.js';
 import type { Database, QueuedItem } from '../database.js';
 import { gapsAfter } from '../gaps.js';
+import { RUN_FIELDS, RUN_KEY } from '../run-rows.js';
 import type { StoreOptions } from '../store.js';
 import { createWatchers } from '../watchers.js';
+import { type FoundWorkload, foldWorkload, WORKLOAD_COLUMNS } from '../workloads.js';
 import { createCheckpoints } from './checkpoints.js';
 import { describeFault } from './faults.js';
 import { IN_MEMORY, openFile } from './file.js';
@@ -11,8 +13,9 @@ import { createSessions } from './sessions.js';
 
 const PUT_ITEM = 'INSERT INTO vitals_outbox VALUES ($1, $2, $3, $4, $5, $6)';
 const PUT_KEY = 'INSERT INTO vitals_forward_keys (key, seen_at) VALUES ($1, $2) ON CONFLICT DO NOTHING';
-const PUT_WORKLOAD = `
-  INSERT INTO vitals_workloads VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET completed_at = max(completed_at, $2)`;
+const PUT_RUN = `REPLACE INTO vitals_runs (${RUN_KEY}, ${RUN_FIELDS}) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)`;
+const GET_WORKLOAD = `SELECT ${WORKLOAD_COLUMNS} FROM vitals_workloads WHERE name = $1`;
+const PUT_WORKLOAD = 'REPLACE INTO vitals_workloads (name, completed_at, rank, body) VALUES ($1, $2, $3, $4)';
 
 export function openSqlite(path: string, { keyFingerprint, record, log }: StoreOptions): Database {
   const file = openFile(path, keyFingerprint);
@@ -72,7 +75,11 @@ export function openSqlite(path: string, { keyFingerprint, record, log }: StoreO
           const plan = decide(rows, evicted.length);
           const effects = Array.from(plan.sessions, ([id, write]) => sessions.write(id, write));
           for (const span of plan.spans) putItem(span);
-          for (const workload of plan.workloads) run(PUT_WORKLOAD, workload);
+          for (const row of plan.runs.values()) run(PUT_RUN, row);
+          for (const [name, rules] of plan.workloads) {
+            const [found = { name, completed_at: 0, body: '{}' }] = query<FoundWorkload>(GET_WORKLOAD, [name]);
+            run(PUT_WORKLOAD, foldWorkload(found, rules, plan.now));
+          }
           return { plan, evicted, effects };
         });
         for (const effect of effects) effect();

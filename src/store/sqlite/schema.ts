@@ -45,6 +45,25 @@ export const MIGRATIONS = [
 
   CREATE TABLE vitals_forward_keys (number INTEGER PRIMARY KEY, key TEXT NOT NULL UNIQUE, seen_at INTEGER NOT NULL);
   CREATE TABLE vitals_workloads (name TEXT NOT NULL PRIMARY KEY, completed_at INTEGER NOT NULL) WITHOUT ROWID;`,
-  // Sessions are of format 2, which the release before must not open.
-  'SELECT 1',
+  // The first sweep of the sessions fills `whose` and the history.
+  `ALTER TABLE vitals_sessions ADD COLUMN whose TEXT NOT NULL DEFAULT '';
+  ALTER TABLE vitals_workloads ADD COLUMN rank INTEGER NOT NULL DEFAULT 0;
+  ALTER TABLE vitals_workloads ADD COLUMN body TEXT NOT NULL DEFAULT '{}';
+  UPDATE vitals_workloads SET rank = completed_at;
+
+  CREATE TABLE vitals_runs (
+    started_at INTEGER NOT NULL,
+    session TEXT NOT NULL,
+    attempt INTEGER NOT NULL,
+    heard_at INTEGER NOT NULL,
+    state INTEGER NOT NULL,
+    version TEXT NOT NULL,
+    whose TEXT NOT NULL,
+    facts TEXT NOT NULL,
+    models TEXT NOT NULL,
+    costs TEXT NOT NULL,
+    body TEXT NOT NULL,
+    PRIMARY KEY (started_at, session, attempt)
+  );
+  CREATE INDEX vitals_runs_summed ON vitals_runs (started_at, facts, whose, state, version, models, costs);`,
 ];

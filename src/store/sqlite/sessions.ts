@@ -3,16 +3,17 @@
 import type { SessionId } from '../../model/events.js';
 import { EVICT, FORGET_EVIDENCE, type Rows, type SessionWrite } from '../database.js';
 import { type Place, placeOf, ROW_COLUMNS, rowOf, type StoredRow, TALLIES } from '../row.js';
+import { whoseText } from '../whose.js';
 import type { Connection } from './connection.js';
 
 const UPSERT = `
-  INSERT INTO vitals_sessions (id, evidence_count, recent_evidence, body, wake_at, tier, urgency, since, gauge, listed, behind)
-  VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)
-  ON CONFLICT (id) DO UPDATE SET evidence_count = $2, recent_evidence = $3, body = $4, wake_at = $5,
-    tier = $6, urgency = $7, since = $8, gauge = $9, listed = $10, behind = $11`;
+  INSERT INTO vitals_sessions (id, evidence_count, recent_evidence, body, whose, wake_at, tier, urgency, since, gauge, listed, behind)
+  VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)
+  ON CONFLICT (id) DO UPDATE SET evidence_count = $2, recent_evidence = $3, body = $4, whose = $5, wake_at = $6,
+    tier = $7, urgency = $8, since = $9, gauge = $10, listed = $11, behind = $12`;
 /** SQLite rewrites the index of every column that is set, changed or not. */
 const UPDATE_UNINDEXED =
-  'UPDATE vitals_sessions SET evidence_count = $2, recent_evidence = $3, body = $4 WHERE id = $1';
+  'UPDATE vitals_sessions SET evidence_count = $2, recent_evidence = $3, body = $4, whose = $5 WHERE id = $1';
 const DELETE = 'DELETE FROM vitals_sessions WHERE id = $1';
 const PUT_CHUNK = 'REPLACE INTO vitals_evidence VALUES ($1, $2, $3, $4)';
 
@@ -51,7 +52,8 @@ export function createSessions({ native, query, run }: Connection) {
       const to = after && placeOf(after.session);
       if (forget) run(FORGET_EVIDENCE, [[id]]);
       if (after && to) {
-        const values = [id, after.evidenceCount, after.recentEvidence, JSON.stringify(after.session)];
+        const { session, evidenceCount, recentEvidence } = after;
+        const values = [id, evidenceCount, recentEvidence, JSON.stringify(session), whoseText(session.status)];
         if (from && before.wakeAt === after.wakeAt && isSamePlace(from, to)) run(UPDATE_UNINDEXED, values);
         else run(UPSERT, [...values, after.wakeAt, to.tier, to.urgency, to.since, to.gauge, to.listed, to.behind]);
       } else {

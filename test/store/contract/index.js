@@ -1,5 +1,6 @@
 import { describe } from 'node:test';
 import { openTestStore } from '../steps.js';
+import { historyContract } from './history.js';
 import { outboxContract } from './outbox.js';
 import { readingContract } from './reading.js';
 import { sweepsContract } from './sweeps.js';
@@ -12,4 +13,5 @@ export function storeContract(newLocation) {
   describe('timers and sweeps', () => sweepsContract(open));
   describe('the outbox', () => outboxContract(open));
   describe('lists and gauges', () => readingContract(open));
+  describe('the history and workloads', () => historyContract(open));
 }

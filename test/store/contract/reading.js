@@ -3,7 +3,7 @@ import { test } from 'node:test';
 import fc from 'fast-check';
 import { BadInput } from '#dist/model/errors.js';
 import { BROKEN_DELIVERIES, DELIVERIES, SIGNALS, STATES, STATES_BY_URGENCY } from '#dist/model/states.js';
-import { A, B, C, D, ENDED, expire, idsUpTo, put } from '../steps.js';
+import { A, B, C, D, ENDED, expire, idsUpTo, passed, put } from '../steps.js';
 
 const listed = async (store, query) => (await store.list({ limit: 100, ...query })).sessions.map(({ id }) => id);
 
@@ -82,14 +82,15 @@ export function readingContract(open) {
     );
   });
 
-  test('the last completion of a workload outlives its session, for the latest 1,000 workloads', async (t) => {
-    const store = await open(t);
-    const complete = (workload, at) => store.update([A], put({ completed: { workload, at } }));
+  test('the last completion of a workload outlives its session, for the 1,000 last heard from', async (t) => {
+    let now = 0;
+    const store = await open(t, { clock: () => ++now });
+    const complete = (workload, at) => store.update([A], put({ runs: passed(workload, at) }));
     for (const at of [5000, 9000, 7000]) await complete('nightly', at);
     await store.update([A], expire);
-    assert.deepEqual((await store.summary(0)).workloads, [{ workload: 'nightly', completedAt: 9000 }]);
+    assert.deepEqual((await store.summary(0)).workloads.get('nightly').completedAt, 9000);
     await Promise.all(Array.from({ length: 1002 }, (_, at) => complete(`job-${at}`, at)));
-    const times = (await store.summary(0)).workloads.map(({ completedAt }) => completedAt);
-    assert.deepEqual([times.length, Math.min(...times), store.dropped('workload')], [1000, 3, 3]);
+    const { workloads } = await store.summary(0);
+    assert.deepEqual([workloads.size, workloads.has('nightly'), store.dropped('workload')], [1000, false, 3]);
   });
 }

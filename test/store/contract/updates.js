@@ -1,7 +1,21 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { StoreUnavailable, UserError } from '#dist/model/errors.js';
-import { A, B, C, D, drainAll, ENDED, expire, idsUpTo, linesFrom, openTestStore, put, revisionOf } from '../steps.js';
+import {
+  A,
+  B,
+  C,
+  D,
+  drainAll,
+  ENDED,
+  expire,
+  idsUpTo,
+  linesFrom,
+  openTestStore,
+  passed,
+  put,
+  revisionOf,
+} from '../steps.js';
 
 export function updatesContract(open) {
   test('updates of one session at the same time each see the one before', async (t) => {
@@ -35,10 +49,10 @@ export function updatesContract(open) {
     const text = `\0 \ud800 ' " \\ {,} $1 \n é 🙂`;
     const evidence = Array.from({ length: 20 }, () => ({ at: 1, kind: 'check', name: text }));
     const labels = { workload: text };
-    await store.update([A], put({ state: 'failed', labels, evidence, spans: [text], completed: { ...labels, at: 1 } }));
+    await store.update([A], put({ state: 'failed', labels, evidence, spans: [text], runs: passed(text, 1) }));
     const summary = await store.summary(10);
     assert.deepEqual((await store.detail(A)).evidence, evidence);
-    assert.deepEqual([summary.attention[0].status.labels, summary.workloads[0].workload], [labels, text]);
+    assert.deepEqual([summary.attention[0].status.labels, ...summary.workloads.keys()], [labels, text]);
     assert.equal((await drainAll(store))[0].span.name, text);
     assert.equal(await store.detail(text), undefined);
     assert.deepEqual((await store.list({ idPrefix: text, limit: 5 })).sessions, []);
