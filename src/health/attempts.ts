@@ -38,7 +38,7 @@ export function isSuperseded({ attempts }: Session, attempt: Attempt): boolean {
     const aliveAt = Math.max(attempt.aliveAt, sentAt);
     return startedAt > aliveAt || (startedAt === aliveAt && number > attempt.number);
   }
-  return !attempt.exit && attempts.some((other) => other !== attempt && tookOver(other));
+  return !attempt.exit && attempts.some(tookOver);
 }
 
 export function liveAttempts(session: Session): Attempt[] {

@@ -30,6 +30,7 @@ export function step(
   }
 
   context.now = now;
+  if (now < context.session.steppedAt) setBack(context);
   applyEvents(context, events, conclude);
   conclude(context);
 
@@ -79,6 +80,15 @@ function crossDeadlines(context: Context, now: number): boolean {
     conclude(context);
   }
   return true;
+}
+
+/** Our clock was set back, or another replica's is ahead. What comes next must still count as later. */
+function setBack({ session, now }: Context): void {
+  session.workAt &&= Math.min(session.workAt, now);
+  for (const attempt of session.attempts) {
+    attempt.startedAt = Math.min(attempt.startedAt, now);
+    attempt.aliveAt = Math.min(attempt.aliveAt, now);
+  }
 }
 
 function conclude(context: Context): void {

@@ -9,6 +9,7 @@ import {
   inTurn,
   interrupt,
   log,
+  outcome,
   register,
   registered,
   request,
@@ -246,3 +247,14 @@ test('a process whose start went unheard keeps its hooks and its log together', 
     [[0.5], [], []],
   );
 });
+
+for (const backMs of [3000, 3_600_000]) {
+  test(`after our clock is set back by ${backMs} ms, what comes next still counts as later`, () => {
+    const setBack = (session) => Object.assign(session, { now: session.now - backMs });
+    setBack(inTurn()).send(toolStart('a')).is('working', 'tool').wait('15m').is('stalled', 'tool');
+    const finished = () => setBack(inTurn().wait('1s').send(stop()));
+    finished().send(outcome('tests', 1)).is('outcome_missing', 'check_failed');
+    finished().send(sessionEnd(), sessionStart('resume'), hook('prompt', p2)).is('working', 'model');
+    setBack(inTurn()).send(sessionStart('resume'), hook('prompt', p2), stop(p2)).is('outcome_unknown', 'no_checks');
+  });
+}
