@@ -1,13 +1,14 @@
 // Usage: npm run bench [-- MEASURE ...]. It exits 1 if a figure misses its "must". docs/performance.md has the method.
 import { cpus } from 'node:os';
 import { gateway } from './gateway.js';
+import { history } from './history.js';
 import { latency } from './latency.js';
 import { memory } from './memory.js';
 import { scale } from './scale.js';
 import { start } from './start.js';
 import { hooks, logs } from './throughput.js';
 
-const MEASURES = { hooks, logs, latency, memory, start, scale, gateway };
+const MEASURES = { hooks, logs, latency, memory, start, scale, history, gateway };
 
 function verdictOf({ value, must, aim }) {
   if (value === undefined) return 'not run';

@@ -22,7 +22,7 @@ function notes({ signals, delivery, ended }: SessionView): string {
 
 /** Keeps the order given, which is by urgency. Each session that needs attention has its next action under it. */
 export function sessionTable(sessions: SessionView[], now: number): string {
-  const needsAttention = ({ state }: SessionView) => ATTENTION_STATES.includes(state);
+  const needsAttention = ({ state, acknowledged }: SessionView) => ATTENTION_STATES.includes(state) && !acknowledged;
   const [heading, ...lines] = columns([
     ['ID', 'STATE', 'REASON', 'FOR', 'COST', 'OWNER', 'LABELS', 'NOTES'],
     ...sessions.map((session) => [

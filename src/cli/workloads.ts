@@ -1,5 +1,6 @@
 import { createClient } from '../client/api.js';
 import { printableJson } from '../client/printable.js';
+import { causeOf } from '../model/run-figures.js';
 import type { WorkloadView } from '../model/runs.js';
 import { columns } from './columns.js';
 import { connectionOf, createCommand, urlOption } from './command.js';
@@ -48,7 +49,7 @@ function table(workloads: WorkloadView[]): string {
       schedule ? `${schedule.cron} ${schedule.timezone}` : '-',
       next_due_at ? inUtc(next_due_at) : '-',
       incident
-        ? `${incident.reason} ${incident.session_id?.slice(0, SHORT_ID_DIGITS) ?? ''}`
+        ? `${causeOf(incident)} ${incident.session_id?.slice(0, SHORT_ID_DIGITS) ?? ''}`
         : acknowledged
           ? 'acknowledged'
           : '-',

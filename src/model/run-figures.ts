@@ -1,9 +1,13 @@
 // What the command line and the page both work out from runs.
-import type { RunGroupView, RunView } from './runs.js';
+import type { RunGroupView, RunView, WorkloadView } from './runs.js';
 import { ATTENTION_STATES } from './states.js';
 
 export function durationOf({ started_at, ended_at }: RunView): number | null {
   return ended_at === null ? null : Date.parse(ended_at) - Date.parse(started_at);
+}
+
+export function causeOf({ state, reason }: NonNullable<WorkloadView['incident']>): string {
+  return state === reason ? state : `${state} (${reason})`;
 }
 
 /** Of the runs that have come to something, the share that needed no attention. Null if none has. */

@@ -48,5 +48,6 @@ export function registerPage(app: FastifyInstance): void {
   }
 
   app.get('/', (_request, reply) => sendFile(reply, 'index.html'));
+  app.get('/history', (_request, reply) => sendFile(reply, 'history.html'));
   app.get<{ Params: { '*': string } }>('/assets/*', (request, reply) => sendFile(reply, request.params['*']));
 }

@@ -19,6 +19,7 @@ export function hasBrokenDelivery({ delivery }: SessionView): boolean {
 
 export function flagsOf(session: SessionView): HTMLElement[] {
   const flags = session.signals.map((signal) => flag(signal, SIGNAL_MEANINGS[signal]));
+  if (session.acknowledged) flags.push(flag('acknowledged', 'Somebody has seen this verdict.'));
   return hasBrokenDelivery(session) ? [...flags, flag(session.delivery, DELIVERY_MEANINGS[session.delivery])] : flags;
 }
 

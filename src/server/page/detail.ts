@@ -1,9 +1,11 @@
 // One session, with the evidence behind its verdict.
 import type { AttemptView, CheckView, ObligationView, SessionDetailView } from '../../model/view.js';
+import { ackButton } from './ack.js';
 import { flag, hasBrokenDelivery, stateBadge } from './badges.js';
 import { costByModel, slowestTools, timeSpent } from './breakdown.js';
 import { type Child, h, icon } from './dom.js';
 import { age, clock, dollars, percent, spaced, tokens } from './format.js';
+import { needsAttention } from './route.js';
 import { timeline } from './timeline.js';
 import { DELIVERY_MEANINGS, SIGNAL_MEANINGS } from './words.js';
 
@@ -84,6 +86,7 @@ export function detail(session: SessionDetailView, now: number): Child[] {
       { class: 'standing', 'data-state': state },
       h('p', {}, stateBadge(state), h('span', {}, standing.filter(Boolean).join(' · '))),
       h('p', {}, session.next_action),
+      needsAttention(session) ? ackButton(`v1/sessions/${session.id}`) : session.acknowledged && flag('acknowledged'),
     ),
     pairs('figures', [
       ['Cost', dollars(usage.cost_usd)],

@@ -1,3 +1,4 @@
+import { handleAcks } from './ack.js';
 import { readToken } from './api.js';
 import { createDetailLoader } from './detail-loader.js';
 import { byId, show } from './dom.js';
@@ -90,6 +91,7 @@ search.addEventListener('input', onFilter);
 hideEnded.addEventListener('change', onFilter);
 addEventListener('hashchange', onRoute);
 addEventListener('keydown', onKey);
+handleAcks(drawSoon);
 setInterval(() => document.hidden || drawSoon(), 1000);
 
 // The commands need no address where the page is at their default one.

@@ -25,7 +25,7 @@ export function linkTo(route: Route): string {
 }
 
 export function needsAttention(session: SessionView): boolean {
-  return ATTENTION_STATES.includes(session.state);
+  return ATTENTION_STATES.includes(session.state) && !session.acknowledged;
 }
 
 function searchText({ id, state, reason, owner, labels, signals, delivery }: SessionView): string {

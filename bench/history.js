@@ -1,0 +1,103 @@
+import { randomBytes } from 'node:crypto';
+import { statSync } from 'node:fs';
+import { join } from 'node:path';
+import Libsql from 'libsql';
+import { RUN_FIELDS, RUN_KEY, runRow } from '#dist/store/run-rows.js';
+import { latencyOf } from './latency.js';
+import { atRate } from './load.js';
+import { exported, liveSessions, median, memoryMib, scoped, startExporting } from './rig.js';
+import { inTurn, nextHook } from './traffic.js';
+
+const RUNS = 1_000_000;
+const SPAN_MS = 30 * 86_400_000;
+const LOAD = { perSecond: 1000, seconds: 10 };
+const QUERIES = {
+  'a page of history': 'history',
+  'a page, with a filter that nothing matches': 'history?workload=none',
+  'a 30-day summary by team': 'history/summary?by=team&since=30d',
+  'a 30-day summary by model': 'history/summary?by=model&since=30d',
+  'a 30-day summary by day': 'history/summary?by=day&since=30d',
+};
+
+/** A job's run with one check and two models, in a fleet of 200 workloads and 20 teams. */
+function runNumber(n, now) {
+  const startedAt = Math.floor(now - SPAN_MS + (n / RUNS) * SPAN_MS);
+  const heardAt = startedAt + 1000 + ((n * 7919) % 900_000);
+  const [started_at, ended_at] = [startedAt, heardAt].map((time) => new Date(time).toISOString());
+  const costByModel = {
+    'claude-sonnet-4-5-20250929': (n % 9973) / 7000,
+    'claude-haiku-4-5-20251001': (n % 997) / 70_000,
+  };
+  const run = {
+    ...{ id: randomBytes(16).toString('hex'), attempt: 1, started_at, ended_at, attended: false, exit_code: 0 },
+    ...(n % 13 ? { state: 'complete', reason: 'verified' } : { state: 'failed', reason: 'overloaded' }),
+    ...{ owner: `oncall-${n % 20}`, labels: { workload: `nightly-job-${n % 200}`, team: `team-${n % 20}` } },
+    claude_code_version: `2.1.${350 + Math.floor((n / RUNS) * 10)}`,
+    checks: [{ name: 'tests', status: 'passed', exit_code: 0, at: ended_at, digest: null }],
+    usage: {
+      cost_usd: Number(
+        Object.values(costByModel)
+          .reduce((a, b) => a + b)
+          .toFixed(9),
+      ),
+      cache_hit_ratio: 1 / (1.1 + (n % 7)),
+      tokens: { input: 12_345, output: 6789, cache_read: 1_234_567, cache_creation: 98_765 },
+    },
+  };
+  return runRow({ run, costByModel, heardAt });
+}
+
+function fill(path) {
+  const database = new Libsql(path);
+  const insert = database.prepare(
+    `INSERT INTO vitals_runs (${RUN_KEY}, ${RUN_FIELDS}) VALUES (${Array(11).fill('?')})`,
+  );
+  const now = Date.now();
+  database.transaction(() => {
+    for (let n = 0; n < RUNS; n++) insert.run(runNumber(n, now));
+  })();
+  database.exec('PRAGMA wal_checkpoint(TRUNCATE)');
+  database.close();
+}
+
+export const history = () =>
+  scoped(async (scope) => {
+    const empty = await startExporting(scope);
+    await empty.stop();
+    const path = join(empty.dataDir, 'vitals.db');
+    fill(path);
+    const figures = [{ name: 'a stored run', value: statSync(path).size / RUNS, unit: 'bytes', must: 1024, note: '' }];
+
+    const sidecar = await startExporting(scope, { VITALS_DATA_DIR: empty.dataDir });
+    async function timed(query) {
+      const startedAt = performance.now();
+      const { status, text } = await sidecar.get(`/v1/${query}`);
+      if (status !== 200) throw new Error(text);
+      return performance.now() - startedAt;
+    }
+    for (const [name, query] of Object.entries(QUERIES)) {
+      const times = [await timed(query), await timed(query), await timed(query)];
+      figures.push({
+        name,
+        value: median(times),
+        unit: 'ms',
+        must: 1000,
+        note: `of ${RUNS.toLocaleString('en')} runs`,
+      });
+    }
+    figures.push({ name: 'peak memory after those', value: memoryMib(sidecar, 'VmHWM'), unit: 'MiB', note: '' });
+
+    const nextSession = inTurn(await liveSessions([sidecar.url], 1000));
+    await exported(sidecar);
+    const hooks = async () => latencyOf(await atRate([sidecar.url], () => nextHook(nextSession()), LOAD));
+    const alone = await hooks();
+    let beside;
+    const measuring = hooks().then((latency) => {
+      beside = latency;
+    });
+    while (!beside) await timed(QUERIES['a 30-day summary by team']);
+    await measuring;
+    const note = `${beside.value.toFixed(1)} and ${alone.value.toFixed(1)} ms`;
+    const ratio = { value: beside.value / alone.value, unit: '×', must: 1.5, aim: 1.1, note };
+    return [...figures, { name: 'hook p99 beside summaries, against alone', ...ratio }];
+  });
