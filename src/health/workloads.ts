@@ -56,7 +56,8 @@ export function takeRun({ run, bearing, heardAt }: RunNews): WorkloadRule {
   const { id, attempt, state, reason } = run;
   const startedAt = Date.parse(run.started_at);
   return (workload, now) => {
-    const { schedule, lastRun, passedAt = 0, marks = [] } = workload;
+    const { schedule, lastRun, passedAt = 0, deletedAt = 0, marks = [] } = workload;
+    if (heardAt < deletedAt) return;
     workload.deleted = undefined;
     if (!lastRun || lastRun.started_at <= run.started_at) workload.lastRun = run;
     const servesUntil = startedAt + Math.min(EARLY_START_MS, schedule?.graceMs ?? 0);
@@ -110,7 +111,7 @@ export function declare(schedule: Workload['schedule']): WorkloadRule {
 export const forget: WorkloadRule = (workload, now) => {
   clear(workload, now);
   const gone = { schedule: undefined, dueAt: undefined, marks: undefined, lastRun: undefined, failures: undefined };
-  Object.assign(workload, gone, { acknowledged: undefined, deleted: true, passedAt: undefined });
+  Object.assign(workload, gone, { acknowledged: undefined, passedAt: undefined, deleted: true, deletedAt: now });
 };
 
 export function statusOf(workload: Workload, now: number): WorkloadStatus {

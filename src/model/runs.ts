@@ -97,4 +97,6 @@ export interface Workload {
   acknowledged?: boolean;
   /** It is kept only so that its gauges can end its page. */
   deleted?: boolean;
+  /** A run that was last heard from before this does not bring it back. */
+  deletedAt?: number;
 }

@@ -134,6 +134,12 @@ test('an acknowledgement ends the incident without calling it ok, and new troubl
   overlapping.run(1).apply(acknowledge).is('running').wait('15m').is('failing', true);
 });
 
+test('a deleted workload does not come back when its lost run expires', () => {
+  const workload = nightly();
+  workload.start();
+  workload.wait('1h').apply(forget).wait('1d').is('unknown');
+});
+
 test('a daily run is due once on each day on which the clocks change', () => {
   const timesFrom = (cron, start) => {
     const schedule = readSchedule({ cron, timezone: 'Europe/Berlin' });
