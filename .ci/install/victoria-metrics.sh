@@ -3,7 +3,7 @@
 # Apt reads trixie with lists of its own, so the machine's packages and sources stay as they are.
 set -euo pipefail
 tools="$PWD/.tools"
-[ -x "$tools/bin/victoria-metrics" ] && exit 0
+[ -x "$tools/bin/vmalert" ] && exit 0
 
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
@@ -17,4 +17,4 @@ trixie=(-qq -o "Dir::Etc::SourceList=$work/trixie.list" -o Dir::Etc::SourceParts
 apt-get "${trixie[@]}" update
 (cd "$work" && apt-get "${trixie[@]}" download victoria-metrics/trixie)
 dpkg-deb -x "$work"/victoria-metrics_*.deb "$work/root"
-install "$work/root/usr/bin/victoria-metrics" "$tools/bin/"
+install "$work"/root/usr/bin/{victoria-metrics,vmalert} "$tools/bin/"
