@@ -51,7 +51,7 @@ export async function startSidecar(
   for (const warning of warningsAbout(given, backend)) log.warn({}, warning);
   const settings = { ...given, forward: given.forward.filter(backend.takes) };
 
-  const meter = await createMeter({ detail: settings.metrics_detail, backend });
+  const meter = await createMeter({ detail: settings.metrics_detail, backend, labelNames: settings.label_names });
   const { record } = meter;
   const hasher = createHasher(Buffer.from(key));
   const normalizer = createNormalizer({

@@ -1,5 +1,6 @@
 import type { ExportingStatus } from '../model/export-status.js';
 import type { OtlpSignal } from '../model/outbox.js';
+import { withBoot } from './boot.js';
 import { createGauges } from './gauges.js';
 import type { SendingParts } from './sending.js';
 
@@ -15,11 +16,12 @@ export interface Exporting {
 }
 
 export async function startExporting(options: SendingParts & { maxAttentionSeries: number }): Promise<Exporting> {
-  const { meter, backend, store, maxAttentionSeries } = options;
+  const { backend, store, maxAttentionSeries } = options;
+  const meter = store.isNew ? options.meter : withBoot(options.meter, Date.now());
   const newProducer = createGauges(store, meter, maxAttentionSeries);
   const scraped = newProducer();
   const sending = backend.exportsAnything
-    ? await (await import('./sending.js')).startSending(options, newProducer)
+    ? await (await import('./sending.js')).startSending({ ...options, meter }, newProducer)
     : undefined;
   const statusOf = (signal: OtlpSignal) => ({ configured: false, ...sending?.statuses[signal] });
 

@@ -1,12 +1,17 @@
 import type { Resource } from '@opentelemetry/resources';
 import { MeterProvider, type MetricData, MetricReader } from '@opentelemetry/sdk-metrics';
-import { CATALOGUE, dropped, type MetricKey, type RecordedKey, type Recorder } from '../model/catalogue.js';
+import { CATALOGUE, type MetricKey, type MetricSpec, type RecordedKey, type Recorder } from '../model/catalogue.js';
 import { type Attributes, QUEUES } from '../model/outbox.js';
 import { REASONS, STATES } from '../model/states.js';
 import type { Backend } from './backend.js';
+import { type Write, withCaps } from './series-caps.js';
 import { createSums, type Sums } from './sums.js';
 
-type Detail = 'full' | 'minimal';
+interface MeterOptions {
+  detail: 'full' | 'minimal';
+  backend: Backend;
+  labelNames: readonly string[];
+}
 
 export interface Meter {
   record: Recorder;
@@ -21,7 +26,7 @@ export interface Meter {
 /** No version, because some back ends make it a label, and an upgrade would then double every series for a while. */
 export const SCOPE = { name: 'claude-vitals' };
 
-/** Who needs attention, what it cost, and whether anything is being lost. */
+/** Who needs attention, how runs end, what they cost, and whether anything is being lost. */
 const MINIMAL: readonly MetricKey[] = [
   'sessions',
   'attention',
@@ -30,33 +35,23 @@ const MINIMAL: readonly MetricKey[] = [
   'workloadStatus',
   'incident',
   'lastCleared',
+  'runs',
+  'runDuration',
+  'versionRuns',
+  'versionCost',
   'cost',
   'tokens',
   'refused',
   'dropped',
   'outboxDropped',
 ];
-/** Senders choose these values. The caps leave room for every current model, and the built-in tools twice over. */
-const MAX_NAMES: Record<string, number> = { model: 20, tool: 100 };
 /** From a file read to a wait over lunch. */
-const BUCKETS_S = [0.1, 0.5, 1, 5, 15, 60, 300, 900, 1800, 3600];
-
-type Write = (value: number, attributes?: Attributes) => void;
+const SHORT_BUCKETS_S = [0.1, 0.5, 1, 5, 15, 60, 300, 900, 1800, 3600];
 
 /** Collects only when asked, since the pusher and the scraper each keep their own time. */
 class OnDemandReader extends MetricReader {
   protected override async onForceFlush(): Promise<void> {}
   protected override async onShutdown(): Promise<void> {}
-}
-
-function capped(write: Write, attribute: string, cap: number, record: Recorder): Write {
-  const seen = new Set<unknown>();
-  return (value, attributes = {}) => {
-    if (seen.size < cap) seen.add(attributes[attribute]);
-    if (seen.has(attributes[attribute])) return write(value, attributes);
-    record(dropped(`${attribute}_name`));
-    write(value, { ...attributes, [attribute]: 'other' });
-  };
 }
 
 /** `increase()` misses a series that is born at 1, so those that alerts use begin at 0. */
@@ -70,7 +65,7 @@ function startAtZero(record: Recorder): void {
   }
 }
 
-export async function createMeter({ detail, backend }: { detail: Detail; backend: Backend }): Promise<Meter> {
+export async function createMeter({ detail, backend, labelNames }: MeterOptions): Promise<Meter> {
   const reader = new OnDemandReader();
   // A sidecar that is only scraped does without the whole SDK, and the memory that it takes.
   const provider = backend.exportsAnything
@@ -84,24 +79,18 @@ export async function createMeter({ detail, backend }: { detail: Detail; backend
   const sums: Sums[] = [];
 
   for (const metric of (Object.keys(CATALOGUE) as MetricKey[]).filter(keeps)) {
-    const { name, type, unit, description, attributes } = CATALOGUE[metric];
+    const spec: MetricSpec = CATALOGUE[metric];
+    const { name, type, unit, description, attributes, labelled, buckets = SHORT_BUCKETS_S } = spec;
+    const register = (write: Write) => writers.set(metric, withCaps(write, spec, labelNames, record));
     if (type === 'histogram') {
-      const histogram = sdk.createHistogram(name, {
-        unit,
-        description,
-        advice: { explicitBucketBoundaries: BUCKETS_S },
-      });
-      writers.set(metric, histogram.record.bind(histogram));
+      const advice = { explicitBucketBoundaries: [...buckets] };
+      const histogram = sdk.createHistogram(name, { unit, description, advice });
+      register(histogram.record.bind(histogram));
     } else if (type === 'counter') {
       const counter = sdk.createCounter(name, { unit, description });
-      const pending = createSums(attributes, counter.add.bind(counter));
+      const pending = createSums([...attributes, ...(labelled ? labelNames : [])], counter.add.bind(counter));
       sums.push(pending);
-      let write: Write = pending.add;
-      for (const attribute of attributes) {
-        const cap = MAX_NAMES[attribute];
-        if (cap) write = capped(write, attribute, cap, record);
-      }
-      writers.set(metric, write);
+      register(pending.add);
     }
   }
   startAtZero(record);

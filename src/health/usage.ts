@@ -2,6 +2,7 @@
 import type { EventOf, UsagePoint } from '../model/events.js';
 import type { ModelUsage, Session, Spend } from '../model/session.js';
 import { hasRoom, type Scope, slide } from './context.js';
+import { labelsOf } from './ownership.js';
 
 const MAX_MODELS = 8;
 /** Takes the usage of the models past the cap, so that the total stays right. */
@@ -113,10 +114,11 @@ function add(scope: Scope, usage: ModelUsage, measure: keyof Spend, amount: numb
   const value = amount - counted;
   if (value <= 0) return;
   if (measure === 'costUsd') addToBurn(scope, value);
+  const labels = labelsOf(scope);
   scope.change.measurements.push(
     measure === 'costUsd'
-      ? { metric: 'cost', value, attributes: { model } }
-      : { metric: 'tokens', value, attributes: { model, type: TOKEN_TYPES[measure] } },
+      ? { metric: 'cost', value, attributes: { ...labels, model } }
+      : { metric: 'tokens', value, attributes: { ...labels, model, type: TOKEN_TYPES[measure] } },
   );
 }
 

@@ -9,6 +9,10 @@ export interface MetricSpec {
   attributes: readonly string[];
   /** The session's labels are attributes too. */
   labelled?: true;
+  /** People add it up over days, so its series tell one start of the sidecar from the next. */
+  totalled?: true;
+  /** A histogram's upper bounds, where those for a turn or a tool call do not fit. */
+  buckets?: readonly number[];
 }
 
 export const CATALOGUE = {
@@ -90,6 +94,53 @@ export const CATALOGUE = {
     unit: '{transition}',
     description: 'Times that a session entered a state.',
     attributes: ['state', 'reason'],
+    totalled: true,
+  },
+  runs: {
+    name: 'claude_code.health.runs',
+    type: 'counter',
+    unit: '{run}',
+    description: 'Finished runs, by the state in which they ended.',
+    attributes: ['state'],
+    labelled: true,
+    totalled: true,
+  },
+  runDuration: {
+    name: 'claude_code.health.run.duration',
+    type: 'histogram',
+    unit: 's',
+    description: 'Time from the start of a run to its end.',
+    attributes: [],
+    labelled: true,
+    totalled: true,
+    buckets: [10, 30, 60, 120, 300, 600, 1200, 1800, 3600, 7200, 21_600],
+  },
+  runCost: {
+    name: 'claude_code.health.run.cost',
+    type: 'histogram',
+    unit: '{USD}',
+    description: 'Cost of a finished run in US dollars. A run whose cost is unknown is left out.',
+    attributes: [],
+    labelled: true,
+    totalled: true,
+    buckets: [0.01, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 25, 100],
+  },
+  // Claude Code has a new version most days, which would multiply every labelled series.
+  versionRuns: {
+    name: 'claude_code.health.version.runs',
+    type: 'counter',
+    unit: '{run}',
+    description: "Finished runs, by Claude Code's version.",
+    attributes: ['version', 'state'],
+    totalled: true,
+  },
+  versionCost: {
+    name: 'claude_code.health.version.cost',
+    type: 'counter',
+    unit: '{USD}',
+    description: "Cost of finished runs in US dollars, by Claude Code's version.",
+    attributes: ['version'],
+    totalled: true,
   },
   cost: {
     name: 'claude_code.health.cost',
@@ -97,6 +148,8 @@ export const CATALOGUE = {
     unit: '{USD}',
     description: 'Cost in US dollars, as Claude Code estimates it.',
     attributes: ['model'],
+    labelled: true,
+    totalled: true,
   },
   tokens: {
     name: 'claude_code.health.tokens',
@@ -104,6 +157,8 @@ export const CATALOGUE = {
     unit: '{token}',
     description: 'Tokens by type: input, output, cache_read (the cache hits) and cache_creation.',
     attributes: ['model', 'type'],
+    labelled: true,
+    totalled: true,
   },
   toolCalls: {
     name: 'claude_code.health.tool.calls',
@@ -132,6 +187,7 @@ export const CATALOGUE = {
     unit: 's',
     description: 'Time that an agent waited for a person.',
     attributes: [],
+    totalled: true,
   },
   accepted: {
     name: 'claude_code.health.ingest.accepted',

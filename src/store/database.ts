@@ -3,6 +3,7 @@ import type { SessionId } from '../model/events.js';
 import type { Queue } from '../model/outbox.js';
 import type { Gap } from '../model/policy.js';
 import type { EvidenceChunk } from './evidence.js';
+import type { Identity } from './meta.js';
 import type { Row } from './row.js';
 import type { RunRow } from './run-rows.js';
 import type { Watchers } from './watchers.js';
@@ -11,7 +12,7 @@ export type Parameter = string | number | readonly (string | number)[];
 
 /** What differs between SQLite and PostgreSQL. The rest of the store is written once, on top of this. */
 export interface Database {
-  readonly instanceId: string;
+  readonly identity: Identity;
   /** Other processes write to it too. */
   readonly shared: boolean;
   /**

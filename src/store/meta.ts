@@ -7,6 +7,11 @@ export interface Meta {
   instance_id: string;
 }
 
+export interface Identity {
+  instanceId: string;
+  isNew: boolean;
+}
+
 export const READ_META = 'SELECT version, key_fingerprint, instance_id FROM vitals_meta';
 
 /** The migrations that the database still lacks. Throws if it must not be used at all. */

@@ -53,7 +53,7 @@ export async function openStore(given: StoreOptions): Promise<Store> {
   }
 
   return {
-    instanceId: database.instanceId,
+    ...database.identity,
     update: (ids, step) => writes.submit({ ids, step }),
     ...createSweeps(database, writes.submit, options),
     enqueue: outbox.enqueue,

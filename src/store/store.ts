@@ -43,6 +43,8 @@ export interface RunFilter extends Pick<ListQuery, 'states' | 'whose'> {
 export interface Store {
   /** Names the database, and so survives a restart. */
   readonly instanceId: string;
+  /** This process made the database. */
+  readonly isNew: boolean;
   /** A new session past the cap is left out of the result, and counted. */
   update(ids: readonly SessionId[], step: Step): Promise<Map<SessionId, Change>>;
   /** The `limit` for `updateDue` that keeps no hook waiting long. */

@@ -13,7 +13,8 @@ import { fakeLog, GENEROUS_MS, parseSamples } from './helpers.js';
 export async function startRig(t, { env = {}, detail = 'full', maxAttentionSeries = 100, shared, overrides } = {}) {
   const log = fakeLog();
   const backend = resolveBackend(env, [], log);
-  const meter = await createMeter({ detail, backend });
+  const labelNames = ['workload', 'team'];
+  const meter = await createMeter({ detail, backend, labelNames });
   const { record } = meter;
   const limits = { maxSessions: 10_000, maxOutboxItems: 10_000 };
   const store = await openStore({ location: { sqlite: ':memory:' }, keyFingerprint: 'test', ...limits, record, log });
@@ -21,13 +22,13 @@ export async function startRig(t, { env = {}, detail = 'full', maxAttentionSerie
   const engine = createEngine({ store, policy, record, log, clock: Date.now, monitorGaps: false });
   const hasher = createHasher(new Uint8Array(32));
   const forward = { signals: [], identity: 'drop', attributes: [] };
-  const normalizer = createNormalizer({ hasher, record, labelNames: ['workload', 'team'], forward });
+  const normalizer = createNormalizer({ hasher, record, labelNames, forward });
 
   const started = [];
   /** Another process's exporter on the same database. */
   async function startReplica(options) {
     const parts = {
-      meter: await createMeter({ detail, backend }),
+      meter: await createMeter({ detail, backend, labelNames }),
       backend,
       log,
       maxAttentionSeries,

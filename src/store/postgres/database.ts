@@ -16,7 +16,7 @@ const ENQUEUE_ONCE = `
   INSERT INTO vitals_outbox (queue, queued_at, bytes, body) SELECT $3, $2, $4, $5 FROM key RETURNING id`;
 
 export async function openPostgres(url: string, { keyFingerprint, record, log }: StoreOptions): Promise<Database> {
-  const instanceId = await migrate(url, keyFingerprint);
+  const identity = await migrate(url, keyFingerprint);
   const connections = createConnections(url, log);
   const { query, using, usingWriter } = connections;
   const watchers = createWatchers(log);
@@ -25,7 +25,7 @@ export async function openPostgres(url: string, { keyFingerprint, record, log }:
   await presence.confirm();
 
   return {
-    instanceId,
+    identity,
     shared: true,
     watchers,
     query,

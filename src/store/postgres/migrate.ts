@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import pg from 'pg';
 import { UserError } from '../../model/errors.js';
-import { type Meta, pendingMigrations, READ_META } from '../meta.js';
+import { type Identity, type Meta, pendingMigrations, READ_META } from '../meta.js';
 import { causeOf, clientConfig } from './connections.js';
 import { LOCKS } from './locks.js';
 import { MIGRATIONS } from './schema.js';
@@ -12,8 +12,8 @@ const MIN_SERVER_VERSION = 14;
 const CONNECT_TIMEOUT_MS = 10_000;
 const WHERE = 'the database at VITALS_DATABASE_URL';
 
-/** Resolves to the instance id. Replicas that start together take turns, and only the first finds work to do. */
-export async function migrate(url: string, keyFingerprint: string): Promise<string> {
+/** Replicas that start together take turns, and only the first finds work to do. */
+export async function migrate(url: string, keyFingerprint: string): Promise<Identity> {
   let client: pg.Client | undefined;
   try {
     client = new pg.Client({ ...clientConfig(url), connectionTimeoutMillis: CONNECT_TIMEOUT_MS });
@@ -28,7 +28,7 @@ export async function migrate(url: string, keyFingerprint: string): Promise<stri
   }
 }
 
-async function migrateOn(client: pg.Client, keyFingerprint: string): Promise<string> {
+async function migrateOn(client: pg.Client, keyFingerprint: string): Promise<Identity> {
   await client.query(`
     BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = '10s';
     SELECT pg_advisory_xact_lock(${LOCKS.migration})`);
@@ -49,5 +49,5 @@ async function migrateOn(client: pg.Client, keyFingerprint: string): Promise<str
   await client.query('DELETE FROM vitals_meta');
   await client.query('INSERT INTO vitals_meta VALUES ($1, $2, $3)', [MIGRATIONS.length, keyFingerprint, instanceId]);
   await client.query('COMMIT');
-  return instanceId;
+  return { instanceId, isNew: !meta };
 }

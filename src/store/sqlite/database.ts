@@ -59,7 +59,7 @@ export function openSqlite(path: string, { keyFingerprint, record, log }: StoreO
   }
 
   return {
-    instanceId: file.instanceId,
+    identity: file.identity,
     shared: false,
     watchers,
     query: (sql, parameters) => guarded(() => query(sql, parameters)),

@@ -3,7 +3,7 @@ import { randomUUID } from 'node:crypto';
 import { statSync } from 'node:fs';
 import Libsql from 'libsql';
 import { UserError } from '../../model/errors.js';
-import { type Meta, pendingMigrations, READ_META } from '../meta.js';
+import { type Identity, type Meta, pendingMigrations, READ_META } from '../meta.js';
 import { type Connection, connect } from './connection.js';
 import { describeFault, faultOfCode } from './faults.js';
 import { MIGRATIONS } from './schema.js';
@@ -16,7 +16,7 @@ const MAX_LOG_PAGES = 16_384;
 
 export interface DatabaseFile {
   connection: Connection;
-  instanceId: string;
+  identity: Identity;
   close(): void;
 }
 
@@ -39,7 +39,7 @@ export function openFile(path: string, keyFingerprint: string): DatabaseFile {
     connection.native.exec(`
       PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;
       PRAGMA wal_autocheckpoint = ${MAX_LOG_PAGES}; PRAGMA journal_size_limit = ${MAX_LOG_PAGES * 4096}`);
-    return { connection, instanceId: connection.transaction(() => migrate(connection, path, keyFingerprint)), close };
+    return { connection, identity: connection.transaction(() => migrate(connection, path, keyFingerprint)), close };
   } catch (error) {
     close();
     const fault = describeFault(error, path);
@@ -54,12 +54,12 @@ function checkPages({ query }: Connection, path: string): void {
 }
 
 /** Returns the instance id. It always writes, so that a read-only file fails now and not at the first event. */
-function migrate({ native, query, run }: Connection, path: string, keyFingerprint: string): string {
+function migrate({ native, query, run }: Connection, path: string, keyFingerprint: string): Identity {
   const isNew = query(`SELECT name FROM sqlite_schema WHERE name = 'vitals_meta'`).length === 0;
   const [meta] = isNew ? [] : query<Meta>(READ_META);
   for (const sql of pendingMigrations(MIGRATIONS, meta, keyFingerprint, `the database ${path}`)) native.exec(sql);
   const instanceId = meta?.instance_id ?? randomUUID();
   native.exec('DELETE FROM vitals_meta');
   run('INSERT INTO vitals_meta VALUES ($1, $2, $3)', [MIGRATIONS.length, keyFingerprint, instanceId]);
-  return instanceId;
+  return { instanceId, isNew };
 }
