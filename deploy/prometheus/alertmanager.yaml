@@ -16,12 +16,6 @@ route:
       matchers: ['notify="owner"', 'owner!=""']
       group_by: [alertname, owner]
 
-inhibit_rules:
-  # A workload that has already paged for its cause need not page again for being late.
-  - source_matchers: ['alertname=~"ClaudeWorkload(Failed|Stalled|OutcomeMissing)"']
-    target_matchers: ['alertname="ClaudeWorkloadOverdue"']
-    equal: [workload]
-
 receivers:
   - name: pager
     webhook_configs: [{ url: "https://hooks.example.com/pager" }]

@@ -3,7 +3,7 @@
 groups:
   - name: claude-vitals-expectations
     rules:
-      # One for each scheduled workload: its period, plus its longest run, plus some slack.
+      # One for each schedule that no gateway knows: its period, plus its longest run, plus some slack.
       - record: claude_code_health:workload:max_age_seconds
         expr: vector(26 * 3600)
         labels: { workload: nightly-update }

@@ -4,129 +4,146 @@ groups:
   # One group, because each rule reads what the rules above it have just recorded.
   - name: claude-vitals-workloads
     rules:
-      # The pod that reported a completion is soon gone, so the rule carries the time forward itself, for 100 days.
+      # A Job's pod pushes once and is gone, so an incident is open until any sender reports a later pass or acknowledgement.
+      # No label of the pod is kept, so a rollout is no new alert. Add any other label that you route by.
+      - record: claude_code_health:incident:opened_at
+        expr: |
+          max by (workload, state, reason, session_id, team, owner, job, namespace, cluster) (
+            max_over_time(claude_code_health_workload_incident_seconds[7d])
+          ) > on (workload) group_left ()
+            max by (workload) (max_over_time(claude_code_health_workload_last_cleared_seconds[7d]))
+
+      # One for each workload: its oldest, except that a chosen stop hides no failure.
+      # A sidecar of version 0.1 reports no incidents, so its sessions stand in for them.
+      - record: claude_code_health:workload:incident
+        expr: |
+          bottomk by (workload) (1, claude_code_health:incident:opened_at{reason!~"cancelled|max_turns"})
+          or on (workload) bottomk by (workload) (1, claude_code_health:incident:opened_at)
+          or on (workload) max by (workload, state, reason, session_id, team, owner, job, namespace, cluster) (
+            last_over_time(claude_code_health_attention{workload!="", state=~"failed|stalled|outcome_missing"}[15m]) == 1
+            unless on (workload) last_over_time(claude_code_health_workload_last_cleared_seconds[15m])
+          )
+
+      # `for` is the time that a retry has to pass.
+      - alert: ClaudeWorkloadFailed
+        expr: claude_code_health:workload:incident{state="failed", reason!~"cancelled|max_turns|max_duration"}
+        for: 5m
+        labels: { severity: critical, notify: pager }
+        annotations:
+          summary: "{{ $labels.workload }} failed ({{ $labels.reason }}): session {{ $labels.session_id }}"
+          session_url: "http://127.0.0.1:4318/#session={{ $labels.session_id }}"
+          runbook_url: docs/runbook.md#claudeworkloadfailed
+
+      - alert: ClaudeWorkloadStalled
+        expr: |
+          claude_code_health:workload:incident{state="stalled"}
+          or claude_code_health:workload:incident{reason="max_duration"}
+        labels: { severity: critical, notify: pager }
+        annotations:
+          summary: "{{ $labels.workload }} is stalled ({{ $labels.reason }}): session {{ $labels.session_id }}"
+          session_url: "http://127.0.0.1:4318/#session={{ $labels.session_id }}"
+          runbook_url: docs/runbook.md#claudeworkloadstalled
+
+      - alert: ClaudeWorkloadOutcomeMissing
+        expr: claude_code_health:workload:incident{state="outcome_missing", reason!="max_duration"}
+        for: 5m
+        labels: { severity: critical, notify: pager }
+        annotations:
+          summary: "{{ $labels.workload }} has no outcome ({{ $labels.reason }}): session {{ $labels.session_id }}"
+          session_url: "http://127.0.0.1:4318/#session={{ $labels.session_id }}"
+          runbook_url: docs/runbook.md#claudeworkloadoutcomemissing
+
+      - alert: ClaudeWorkloadStopped
+        expr: claude_code_health:workload:incident{reason=~"cancelled|max_turns"}
+        for: 5m
+        labels: { severity: warning, notify: team }
+        annotations:
+          summary: "{{ $labels.workload }} was stopped ({{ $labels.reason }}): session {{ $labels.session_id }}"
+          session_url: "http://127.0.0.1:4318/#session={{ $labels.session_id }}"
+          runbook_url: docs/runbook.md#claudeworkloadstopped
+
+      - alert: ClaudeWorkloadWaitOverdue
+        expr: max without (pod) (claude_code_health_flagged{flag="wait_overdue", workload!="", attended="false"}) > 0
+        labels: { severity: critical, notify: pager }
+        annotations:
+          summary: '{{ $labels.workload }} has waited for {{ or $labels.owner "a person" }} past its deadline'
+          runbook_url: docs/runbook.md#claudeworkloadwaitoverdue
+
+      - alert: ClaudeWorkloadUncertain
+        expr: max without (pod) (claude_code_health_attention{workload!="", state="uncertain"}) == 1
+        for: 30m
+        labels: { severity: critical, notify: pager }
+        annotations:
+          summary: "{{ $labels.workload }} cannot be judged ({{ $labels.reason }}): session {{ $labels.session_id }}"
+          session_url: "http://127.0.0.1:4318/#session={{ $labels.session_id }}"
+          runbook_url: docs/runbook.md#claudeworkloaduncertain
+
+      # For a schedule that is declared here, and not to a gateway. The rule carries the last pass forward, for 100 days.
       - record: claude_code_health:workload:completed_at
         expr: |
           max by (workload) (
-            last_over_time(claude_code_health_workload_last_completed_seconds[1h])
+            last_over_time(claude_code_health_workload_last_cleared_seconds[1h]) > 0
+            or last_over_time(claude_code_health_workload_last_completed_seconds[1h])
             or last_over_time(claude_code_health:workload:completed_at[7d])
           ) > time() - 100 * 86400
 
-      # When a schedule was first declared: the start of the clock for a workload that has never completed.
+      # When such a schedule was first declared: the start of the clock for a workload that has never passed.
       - record: claude_code_health:workload:expected_since
         expr: |
           (last_over_time(claude_code_health:workload:expected_since[7d])
             and on (workload) claude_code_health:workload:max_age_seconds)
           or max by (workload) (claude_code_health:workload:max_age_seconds) * 0 + time()
 
-      # When a workload's trouble was first reported, or 0 once it has cleared. A dead sender writes neither.
-      # The single 0 of a cleared session can be lost, so trouble has also cleared when its sender goes on
-      # without it, or when another gateway replica has taken it over.
-      - record: claude_code_health:trouble:since
-        expr: |
-          (last_over_time(claude_code_health:trouble:since[7d]) > 0 and claude_code_health_attention == 1)
-          or timestamp(claude_code_health_attention{workload!="", state=~"failed|stalled|outcome_missing"})
-            * claude_code_health_attention
-          or 0 * (last_over_time(claude_code_health:trouble:since[7d]) > 0
-            and on (job, instance) time() - timestamp(claude_code_health_sessions{state="idle"}) < 240)
-          or 0 * (last_over_time(claude_code_health:trouble:since[7d]) > 0
-            and on (session_id, state, reason) claude_code_health_attention)
-
-      # Trouble that was its sender's last word. A scheduled workload's bad ending counts too, because a gateway
-      # outlives the Job and drops the ended session from its gauges.
-      - record: claude_code_health:trouble:unsettled_since
-        expr: |
-          last_over_time(claude_code_health:trouble:since[7d]) > 0
-          or (max_over_time(claude_code_health:trouble:since{state!="stalled"}[7d]) > 0
-            and on (workload) claude_code_health:workload:max_age_seconds)
-
-      # Reported now, or unsettled with no completion since. Both have the same labels, so it pages once.
-      - record: claude_code_health:trouble:open
-        expr: |
-          claude_code_health_attention{workload!="", state=~"failed|stalled|outcome_missing"} == 1
-          or 1 + 0 * (claude_code_health:trouble:unsettled_since
-            unless claude_code_health:trouble:unsettled_since
-              < on (workload) group_left () claude_code_health:workload:completed_at)
-
-      - alert: ClaudeWorkloadFailed
-        expr: claude_code_health:trouble:open{state="failed"}
-        labels: { severity: critical, notify: pager }
-        annotations:
-          summary: "{{ $labels.workload }} failed ({{ $labels.reason }}): session {{ $labels.session_id }} on {{ or $labels.pod $labels.instance }}"
-          runbook_url: docs/runbook.md#claudeworkloadfailed
-
-      - alert: ClaudeWorkloadStalled
-        expr: claude_code_health:trouble:open{state="stalled"}
-        labels: { severity: critical, notify: pager }
-        annotations:
-          summary: "{{ $labels.workload }} is stalled ({{ $labels.reason }}): session {{ $labels.session_id }} on {{ or $labels.pod $labels.instance }}"
-          runbook_url: docs/runbook.md#claudeworkloadstalled
-
-      - alert: ClaudeWorkloadOutcomeMissing
-        expr: claude_code_health:trouble:open{state="outcome_missing"}
-        labels: { severity: critical, notify: pager }
-        annotations:
-          summary: "{{ $labels.workload }} has no outcome ({{ $labels.reason }}): session {{ $labels.session_id }} on {{ or $labels.pod $labels.instance }}"
-          runbook_url: docs/runbook.md#claudeworkloadoutcomemissing
-
-      - alert: ClaudeWorkloadWaitOverdue
-        expr: claude_code_health_flagged{flag="wait_overdue", workload!="", attended="false"} > 0
-        labels: { severity: critical, notify: pager }
-        annotations:
-          summary: '{{ $labels.workload }} on {{ or $labels.pod $labels.instance }} has waited for {{ or $labels.owner "a person" }} past its deadline'
-          runbook_url: docs/runbook.md#claudeworkloadwaitoverdue
-
-      - alert: ClaudeWorkloadUncertain
-        expr: claude_code_health_attention{workload!="", state="uncertain"} == 1
-        for: 30m
-        labels: { severity: critical, notify: pager }
-        annotations:
-          summary: "{{ $labels.workload }} cannot be judged ({{ $labels.reason }}): session {{ $labels.session_id }} on {{ or $labels.pod $labels.instance }}"
-          runbook_url: docs/runbook.md#claudeworkloaduncertain
-
+      # Runs that stop starting are news even while an earlier failure is open, since that page may be silenced.
       - alert: ClaudeWorkloadOverdue
         expr: |
-          time() - (claude_code_health:workload:completed_at or claude_code_health:workload:expected_since)
+          max by (workload, team, owner, job, namespace, cluster) (
+            claude_code_health:workload:incident{state="missed"}
+            or claude_code_health:workload:incident and on (workload) claude_code_health_workload_status{status="missed"} == 1
+          )
+          or on (workload) time() - (claude_code_health:workload:completed_at or claude_code_health:workload:expected_since)
             > max by (workload) (claude_code_health:workload:max_age_seconds)
         labels: { severity: critical, notify: pager }
         annotations:
-          summary: "{{ $labels.workload }} has not completed for {{ $value | humanizeDuration }}"
+          summary: "{{ $labels.workload }} has missed its schedule"
           runbook_url: docs/runbook.md#claudeworkloadoverdue
 
+  # `pod` is dropped, because it changes whenever a gateway is rolled out.
   - name: claude-vitals-sessions
     rules:
       # Someone at their keyboard answers well within two minutes.
       - alert: ClaudeSessionWaiting
-        expr: claude_code_health_attention{state="waiting_human", owner!=""} == 1
+        expr: max without (pod) (claude_code_health_attention{state="waiting_human", owner!=""}) == 1
         for: 2m
         labels: { severity: notice, notify: owner }
         annotations:
           summary: "Session {{ $labels.session_id }} is waiting for {{ $labels.owner }} ({{ $labels.reason }})"
+          session_url: "http://127.0.0.1:4318/#session={{ $labels.session_id }}"
           runbook_url: docs/runbook.md#claudesessionwaiting
 
       - alert: ClaudeWaitUnowned
-        expr: claude_code_health_flagged{flag="wait_unowned"} > 0
+        expr: max without (pod) (claude_code_health_flagged{flag="wait_unowned"}) > 0
         for: 10m
         labels: { severity: warning, notify: team }
         annotations:
-          summary: "A session on {{ or $labels.pod $labels.instance }} is waiting for a person, and has no owner"
+          summary: "A session on {{ or $labels.instance $labels.service_instance_id }} is waiting for a person, and has no owner"
           runbook_url: docs/runbook.md#claudewaitunowned
 
       # Longer than the 5 minutes for which a pushed series outlives its sender.
       - alert: ClaudeSessionLooping
-        expr: claude_code_health_flagged{flag=~"looping|tool_failures"} > 0
+        expr: max without (pod) (claude_code_health_flagged{flag=~"looping|tool_failures"}) > 0
         for: 6m
         labels: { severity: warning, notify: owner }
         annotations:
-          summary: 'A session of {{ or $labels.workload $labels.owner "no owner" }} on {{ or $labels.pod $labels.instance }} is going in circles ({{ $labels.flag }})'
+          summary: 'A session of {{ or $labels.workload $labels.owner "no owner" }} on {{ or $labels.instance $labels.service_instance_id }} is going in circles ({{ $labels.flag }})'
           runbook_url: docs/runbook.md#claudesessionlooping
 
       # No `for`: the sidecar has already measured the rate over its own window.
       - alert: ClaudeSessionSpending
-        expr: claude_code_health_flagged{flag=~"burn_rate|over_budget"} > 0
+        expr: max without (pod) (claude_code_health_flagged{flag=~"burn_rate|over_budget"}) > 0
         labels: { severity: warning, notify: owner }
         annotations:
-          summary: 'A session of {{ or $labels.workload $labels.owner "no owner" }} on {{ or $labels.pod $labels.instance }} is spending too much ({{ $labels.flag }})'
+          summary: 'A session of {{ or $labels.workload $labels.owner "no owner" }} on {{ or $labels.instance $labels.service_instance_id }} is spending too much ({{ $labels.flag }})'
           runbook_url: docs/runbook.md#claudesessionspending
 
   - name: claude-vitals-fleet
@@ -163,26 +180,44 @@ groups:
       # An overdue or unowned wait is a coverage gap too, but it has an alert of its own.
       - alert: ClaudeDeliveryBroken
         expr: |
-          claude_code_health_flagged{flag=~"delivery_failed_hidden|persistence_unverified|dashboard_stale|manifest_drift"} > 0
-          or (claude_code_health_flagged{flag="coverage_gap"} > 0
-            unless ignoring (flag) claude_code_health_flagged{flag=~"wait_overdue|wait_unowned"} > 0)
+          max without (pod) (
+            claude_code_health_flagged{flag=~"delivery_failed_hidden|persistence_unverified|dashboard_stale|manifest_drift"}
+            or (claude_code_health_flagged{flag="coverage_gap"}
+              unless ignoring (flag) claude_code_health_flagged{flag=~"wait_overdue|wait_unowned"} > 0)
+          ) > 0
         for: 10m
         labels: { severity: warning, notify: team }
         annotations:
-          summary: 'Evidence from {{ or $labels.workload $labels.owner "a session" }} on {{ or $labels.pod $labels.instance }} is not getting through ({{ $labels.flag }})'
+          summary: 'Evidence from {{ or $labels.workload $labels.owner "a session" }} on {{ or $labels.instance $labels.service_instance_id }} is not getting through ({{ $labels.flag }})'
           runbook_url: docs/runbook.md#claudedeliverybroken
+
+      # The second half counts a series that is new, since increase() misses its first value.
+      - alert: ClaudeTokenRefused
+        expr: |
+          sum by (job, namespace, cause, token) (
+            increase(claude_code_health_ingest_refused_total{cause=~"unauthorized|forbidden"}[15m]) > 0
+            or (claude_code_health_ingest_refused_total{cause=~"unauthorized|forbidden"}
+              unless last_over_time(claude_code_health_ingest_refused_total[1d] offset 15m))
+          ) > 0
+        labels: { severity: warning, notify: team }
+        annotations:
+          summary: 'Requests with {{ with $labels.token }}the token {{ . }}{{ else }}a wrong token or none{{ end }} are refused ({{ $labels.cause }})'
+          runbook_url: docs/runbook.md#claudetokenrefused
 
       - alert: ClaudeExportBacklog
         expr: claude_code_health_outbox_oldest_age_seconds > 300
         for: 10m
         labels: { severity: warning, notify: team }
         annotations:
-          summary: "The {{ $labels.queue }} queue on {{ or $labels.pod $labels.instance }} is {{ $value | humanizeDuration }} behind"
+          summary: "The {{ $labels.queue }} queue on {{ or $labels.pod $labels.instance $labels.service_instance_id }} is {{ $value | humanizeDuration }} behind"
           runbook_url: docs/runbook.md#claudeexportbacklog
 
       # The gauges and not `up`: this also holds for a gateway that pushes, and for replicas that have lost their database.
+      # VictoriaMetrics gives a pushed series `service_name` in place of `job`.
       - alert: ClaudeGatewayAbsent
-        expr: claude_code_health:gateway:expected unless on (job) claude_code_health_sessions{state="idle"}
+        expr: |
+          claude_code_health:gateway:expected
+          unless on (job) label_replace(claude_code_health_sessions{state="idle"}, "job", "$1", "service_name", "(.+)")
         for: 5m
         labels: { severity: warning, notify: team }
         annotations:
