@@ -201,7 +201,7 @@ groups:
           ) > 0
         labels: { severity: warning, notify: team }
         annotations:
-          summary: 'Requests with {{ with $labels.token }}the token {{ . }}{{ else }}a wrong token or none{{ end }} are refused ({{ $labels.cause }})'
+          summary: "Requests with {{ with $labels.token }}the token {{ . }}{{ else }}a wrong token or none{{ end }} are refused ({{ $labels.cause }})"
           runbook_url: docs/runbook.md#claudetokenrefused
 
       - alert: ClaudeExportBacklog
