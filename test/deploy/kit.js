@@ -10,9 +10,21 @@ export const objectsIn = (text) => parseAllDocuments(text).flatMap((document) =>
 
 export const CHART = 'deploy/helm/claude-vitals';
 export const RULES_FILE = `${CHART}/files/alerts.yaml`;
+export const ROUTING = 'deploy/prometheus/alertmanager.yaml';
 export const RULES = parse(read(RULES_FILE)).groups.flatMap(({ rules }) => rules);
 export const ALERTS = RULES.filter(({ alert }) => alert);
-export const PANELS = JSON.parse(read(`${CHART}/files/dashboard.json`)).panels.filter(({ type }) => type !== 'row');
+const DASHBOARD = JSON.parse(read(`${CHART}/files/dashboard.json`));
+export const PANELS = DASHBOARD.panels.filter(({ type }) => type !== 'row');
+
+/** A panel's query as Grafana sends it, with each variable at its default unless `chosen` has it. */
+export function asGrafanaSends(expr, chosen) {
+  const defaults = DASHBOARD.templating.list.map(({ name, allValue, query }) => [name, allValue ?? query]);
+  const values = { ...Object.fromEntries(defaults), __range: '10m', __rate_interval: '10m', ...chosen };
+  return expr.replaceAll(/\$(\w+)/g, (_, name) => values[name] ?? assert.fail(`no variable ${name}`));
+}
+export const queryOf = (title, chosen) =>
+  asGrafanaSends(PANELS.find((panel) => panel.title === title).targets[0].expr, chosen);
+
 export const EXAMPLES = readdirSync(pathOf('deploy/kubernetes'))
   .filter((name) => name.endsWith('.yaml'))
   .flatMap((name) => objectsIn(read(`deploy/kubernetes/${name}`)));

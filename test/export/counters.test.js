@@ -3,8 +3,12 @@ import { readFileSync } from 'node:fs';
 import { test } from 'node:test';
 import { CATALOGUE, prometheusName } from '#dist/model/catalogue.js';
 import { REASONS } from '#dist/model/states.js';
+import { tempDir } from '../support/cli.js';
+import { modelCallOf } from '../support/gateway.js';
 import { startOtlpReceiver } from '../support/otlp-receiver.js';
+import { startSidecar } from '../support/sidecar.js';
 import { exerciseEveryMetric } from './every-metric.js';
+import { scrape } from './helpers.js';
 import { fail, startRig } from './rig.js';
 
 const DOCS = readFileSync(new URL('../../docs/metrics.md', import.meta.url), 'utf8');
@@ -57,6 +61,36 @@ test('a flood of model and tool names is folded into "other", and loses no count
   );
   assert.deepEqual([of('tool_calls_total').length, sum('tool_calls_total', { tool: 'other' })], [101, 400]);
   assert.equal(sum('dropped_total', { what: 'model_name' }), 480);
+});
+
+test('cost is counted under the kept labels, and past the cap of series under "other"', async (t) => {
+  const rig = await startRig(t);
+  for (let n = 0; n < 2500; n++) {
+    const labels = { workload: `job-${n}`, team: 'docs', no_longer_kept: 'x' };
+    rig.record({ metric: 'cost', value: 2, attributes: { ...labels, model: 'm' } });
+    rig.record({ metric: 'runDuration', value: 1, attributes: labels });
+  }
+  const { of, sum } = await rig.scrape();
+  assert.deepEqual(of('cost_total')[0].labels, { workload: 'job-0', team: 'docs', model: 'm' });
+  assert.deepEqual(of('cost_total').at(-1).labels, { workload: 'other', team: 'other', model: 'm' });
+  assert.deepEqual([of('cost_total').length, sum('cost_total')], [1501, 5000]);
+  assert.deepEqual([of('run_duration_seconds_count').length, sum('run_duration_seconds_count')], [251, 2500]);
+  assert.equal(sum('dropped_total', { what: 'labelled_series' }), 1000 + 2250);
+});
+
+test("each later start on a database keeps the totals in series of its own, and the pipeline's counters in the old ones", async (t) => {
+  const dataDir = tempDir();
+  const boots = [];
+  for (const session_id of ['a', 'b', 'c']) {
+    const sidecar = await startSidecar(t, { dataDir });
+    await sidecar.post('/v1/logs', modelCallOf(session_id, 1));
+    const { of } = await scrape(sidecar);
+    assert.deepEqual(of('ingest_accepted_total')[0].labels, { source: 'logs' });
+    boots.push(of('cost_total')[0].labels.boot);
+    await sidecar.stop();
+  }
+  assert.equal(boots[0], undefined);
+  assert.ok(Date.parse(boots[1]) < Date.parse(boots[2]), String(boots));
 });
 
 test('deltas add up to the total, also across a failed push', async (t) => {

@@ -22,7 +22,7 @@ export const hookOf = (session, name, fields) => ({
 });
 
 /** An OTLP request with one model call of 1,000 input tokens that cost a dollar. */
-export function modelCallOf(session, sequence) {
+export function modelCallOf(session, sequence, version) {
   const fields = {
     'event.name': 'api_request',
     'event.sequence': sequence,
@@ -39,6 +39,7 @@ export function modelCallOf(session, sequence) {
   }));
   const record = { timeUnixNano: `${Date.now()}000000`, body: { stringValue: 'claude_code.api_request' }, attributes };
   const resource = { attributes: [{ key: 'service.name', value: { stringValue: 'claude-code' } }] };
+  if (version) resource.attributes.push({ key: 'service.version', value: { stringValue: version } });
   return { resourceLogs: [{ resource, scopeLogs: [{ logRecords: [record] }] }] };
 }
 

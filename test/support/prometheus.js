@@ -1,6 +1,7 @@
 // A real Prometheus and Alertmanager on loopback, each until the test ends.
 import assert from 'node:assert/strict';
-import { writeFileSync } from 'node:fs';
+import { randomUUID } from 'node:crypto';
+import { renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { stringify } from 'yaml';
 import { tempDir } from './cli.js';
@@ -28,17 +29,33 @@ async function startListening(t, program, config, args) {
 
 const targetsOf = (urls) => [{ targets: urls.map((url) => new URL(url).host) }];
 
-/** Scrapes `targets` (base URLs) and evaluates `ruleFiles` every second. `query` resolves to `{ labels, value }`s. */
-export async function startPrometheus(t, { targets, ruleFiles = [], alertmanager }) {
+/**
+ * Scrapes `targets` (base URLs) and evaluates `ruleFiles` every second. `query` resolves to `{ labels, value }`s.
+ * `discover` adds a target later, and returns a function that removes it.
+ */
+export async function startPrometheus(t, { targets = [], ruleFiles = [], alertmanager, flags = [] } = {}) {
+  const discovered = tempDir();
   const config = {
     global: { scrape_interval: '1s', evaluation_interval: '1s' },
     rule_files: ruleFiles,
-    scrape_configs: [{ job_name: 'claude-vitals', static_configs: targetsOf(targets) }],
+    scrape_configs: [
+      {
+        job_name: 'claude-vitals',
+        static_configs: targetsOf(targets),
+        file_sd_configs: [{ files: [`${discovered}/*.yaml`], refresh_interval: '1s' }],
+      },
+    ],
     ...(alertmanager && { alerting: { alertmanagers: [{ static_configs: targetsOf([alertmanager]) }] } }),
   };
-  const args = [`--storage.tsdb.path=${tempDir()}`, '--rules.alert.resend-delay=1s'];
+  // An alert expires after four of these delays, which a busy machine must not exceed.
+  const args = [`--storage.tsdb.path=${tempDir()}`, '--rules.alert.resend-delay=10s', ...flags];
   const url = await startListening(t, 'prometheus', config, args);
 
+  function discover(target, labels) {
+    const file = join(discovered, `${randomUUID()}.yaml`);
+    renameSync(yamlFile([{ ...targetsOf([target])[0], labels }]), file);
+    return () => rmSync(file);
+  }
   async function api(path, parameters) {
     const reply = await (await fetch(`${url}/api/v1/${path}?${new URLSearchParams(parameters)}`)).json();
     assert.equal(reply.status, 'success', reply.error);
@@ -48,7 +65,7 @@ export async function startPrometheus(t, { targets, ruleFiles = [], alertmanager
     const { result } = await api('query', { query: expression });
     return result.map(({ metric, value }) => ({ labels: metric, value: Number(value[1]) }));
   }
-  return { url, api, query };
+  return { url, api, query, discover };
 }
 
 /** Resolves to its URL. */

@@ -33,7 +33,7 @@ tests:
                 owner: ops,
               }
             exp_annotations:
-              summary: "nightly on pod-1 has waited for ops past its deadline"
+              summary: "nightly has waited for ops past its deadline"
               runbook_url: docs/runbook.md#claudeworkloadwaitoverdue
 
   - name: lasting uncertainty pages for a workload, but not a short spell or a sleeping laptop
@@ -67,7 +67,8 @@ tests:
                 reason: monitor_gap,
               }
             exp_annotations:
-              summary: "a cannot be judged (monitor_gap): session a1 on pod-1"
+              summary: "a cannot be judged (monitor_gap): session a1"
+              session_url: "http://127.0.0.1:4318/#session=a1"
               runbook_url: docs/runbook.md#claudeworkloaduncertain
 
   - name: a workload is overdue once its last completion is older than its schedule allows, until it completes again
@@ -93,7 +94,7 @@ tests:
         exp_alerts:
           - exp_labels: { severity: critical, notify: pager, workload: nightly }
             exp_annotations:
-              summary: "nightly has not completed for 1d 3h 0m 0s"
+              summary: "nightly has missed its schedule"
               runbook_url: docs/runbook.md#claudeworkloadoverdue
       - { eval_time: 29h, alertname: ClaudeWorkloadOverdue }
 
@@ -108,7 +109,7 @@ tests:
         exp_alerts:
           - exp_labels: { severity: critical, notify: pager, workload: hourly }
             exp_annotations:
-              summary: "hourly has not completed for 1h 31m 0s"
+              summary: "hourly has missed its schedule"
               runbook_url: docs/runbook.md#claudeworkloadoverdue
 
   - name: a wait goes to its owner, unless it is answered at once
@@ -139,6 +140,7 @@ tests:
               }
             exp_annotations:
               summary: "Session a1 is waiting for dev-1 (permission)"
+              session_url: "http://127.0.0.1:4318/#session=a1"
               runbook_url: docs/runbook.md#claudesessionwaiting
 
   - name: a wait that nobody owns goes to the team, unless it is short
@@ -282,6 +284,32 @@ tests:
               summary: "Evidence from dev-1 on g is not getting through (coverage_gap)"
               runbook_url: docs/runbook.md#claudedeliverybroken
 
+  - name: a refused token alerts, even for one request, and an old refusal or a bad body does not
+    interval: 1m
+    input_series:
+      - {
+          series: 'claude_code_health_ingest_refused_total{pod="a", cause="forbidden", token="docs-ci"}',
+          values: "_x30 1x30",
+        }
+      - { series: 'claude_code_health_ingest_refused_total{pod="a", cause="unauthorized"}', values: "4x49 5+1x10" }
+      - { series: 'claude_code_health_ingest_refused_total{pod="a", cause="bad_input"}', values: "0+1x60" }
+    alert_rule_test:
+      - { eval_time: 29m, alertname: ClaudeTokenRefused }
+      - eval_time: 40m
+        alertname: ClaudeTokenRefused
+        exp_alerts:
+          - exp_labels: { severity: warning, notify: team, cause: forbidden, token: docs-ci }
+            exp_annotations:
+              summary: "Requests with the token docs-ci are refused (forbidden)"
+              runbook_url: docs/runbook.md#claudetokenrefused
+      - eval_time: 55m
+        alertname: ClaudeTokenRefused
+        exp_alerts:
+          - exp_labels: { severity: warning, notify: team, cause: unauthorized }
+            exp_annotations:
+              summary: "Requests with a wrong token or none are refused (unauthorized)"
+              runbook_url: docs/runbook.md#claudetokenrefused
+
   - name: a queue that keeps ageing alerts, and one that drains after a short outage does not
     interval: 1m
     input_series:
@@ -309,6 +337,8 @@ tests:
           series: 'claude_code_health_sessions{job="claude-vitals-gateway", pod="replica-2", state="idle"}',
           values: "_x12 0x17 stale",
         }
+      - { series: 'claude_code_health:gateway:expected{job="pushed"}', values: "1x60" }
+      - { series: 'claude_code_health_sessions{service_name="pushed", state="idle"}', values: "0x60" }
       - { series: 'claude_code_health_sessions{job="claude-vitals", pod="worker-1", state="idle"}', values: "0x60" }
     alert_rule_test:
       - { eval_time: 11m, alertname: ClaudeGatewayAbsent }

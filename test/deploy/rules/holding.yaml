@@ -1,217 +1,220 @@
-# How long a workload's alert lasts. One sample a minute; `_` is silence, and `stale` is what a scrape writes for a series that has gone.
+# Which page an incident gives, and for how many minutes. `_` is silence, and `stale` is what a scrape writes for a series that has gone.
 rule_files: [../../../deploy/helm/claude-vitals/files/alerts.yaml]
 evaluation_interval: 1m
 tests:
-  - name: a Job's one last push fires without a break until that workload next completes
+  - name: a Job's one last push fires without a break until that workload next passes, whoever else reports
     interval: 1m
     input_series:
-      - {
-          series: 'claude_code_health_workload_last_completed_seconds{job="v", instance="pod-0", workload="nightly"}',
-          values: "_ 60",
-        }
-      - { series: 'claude_code_health_sessions{job="v", instance="pod-1", state="idle"}', values: "_x10 0" }
-      - {
-          series: 'claude_code_health_attention{job="v", instance="pod-1", workload="nightly", session_id="a1", state="failed", reason="ended_mid_turn"}',
-          values: "_x10 1",
-        }
-      - {
-          series: 'claude_code_health_workload_last_completed_seconds{job="v", instance="pod-2", workload="other"}',
-          values: "_x100 6000",
-        }
-      - {
-          series: 'claude_code_health_workload_last_completed_seconds{job="v", instance="pod-3", workload="nightly"}',
-          values: "_x1450 87000",
-        }
+      - series: 'claude_code_health_workload_last_cleared_seconds{pod="pod-0", workload="nightly"}'
+        values: "_ 60"
+      - series: 'claude_code_health_workload_incident_seconds{pod="pod-1", workload="nightly", state="failed", reason="server_error", session_id="a1"}'
+        values: "_x10 600"
+      - series: 'claude_code_health_workload_last_cleared_seconds{pod="pod-1", workload="nightly"}'
+        values: "_x10 0"
+      - series: 'claude_code_health_workload_last_cleared_seconds{pod="pod-2", workload="other"}'
+        values: "0+60x200"
+      - series: 'claude_code_health_workload_last_cleared_seconds{pod="pod-3", workload="nightly"}'
+        values: "_x115 6900"
+    promql_expr_test:
+      - expr: sum by (alertname, session_id) (count_over_time(ALERTS{alertstate="firing"}[60d]))
+        eval_time: 3h
+        exp_samples:
+          - { labels: '{alertname="ClaudeWorkloadFailed", session_id="a1"}', value: 100 }
     alert_rule_test:
-      - { eval_time: 9m, alertname: ClaudeWorkloadFailed }
-      - eval_time: 70m
+      - eval_time: 1h
         alertname: ClaudeWorkloadFailed
         exp_alerts:
           - exp_labels:
               {
                 severity: critical,
                 notify: pager,
-                job: v,
-                instance: pod-1,
                 workload: nightly,
                 session_id: a1,
                 state: failed,
-                reason: ended_mid_turn,
+                reason: server_error,
               }
             exp_annotations:
-              summary: "nightly failed (ended_mid_turn): session a1 on pod-1"
+              summary: "nightly failed (server_error): session a1"
+              session_url: "http://127.0.0.1:4318/#session=a1"
               runbook_url: docs/runbook.md#claudeworkloadfailed
-    promql_expr_test:
-      - expr: sum(count_over_time(ALERTS{alertstate="firing"}[3d]))
-        eval_time: 25h
-        exp_samples: [{ value: 1440 }]
 
-  - name: a workload that has never completed holds too
+  - name: a retry that passes within five minutes pages nobody, though the failed session is still in the gauges
     interval: 1m
     input_series:
-      - { series: 'claude_code_health_sessions{job="v", instance="pod-1", state="idle"}', values: "_ 0" }
-      - {
-          series: 'claude_code_health_attention{job="v", instance="pod-1", workload="nightly", session_id="a1", state="outcome_missing", reason="check_failed"}',
-          values: "_ 1",
-        }
+      - series: 'claude_code_health_workload_incident_seconds{pod="gateway", workload="nightly", state="failed", reason="server_error", session_id="a1"}'
+        values: "_ 60x3"
+      - series: 'claude_code_health_attention{pod="gateway", workload="nightly", state="failed", reason="server_error", session_id="a1"}'
+        values: "_ 1x15 0"
+      - series: 'claude_code_health_workload_last_cleared_seconds{pod="gateway", workload="nightly"}'
+        values: "0x4 300x60"
+    promql_expr_test:
+      - expr: sum by (alertname, session_id) (count_over_time(ALERTS{alertstate="firing"}[60d]))
+        eval_time: 1h
+
+  - name: a second failure is the same incident
+    interval: 1m
+    input_series:
+      - series: 'claude_code_health_workload_incident_seconds{pod="pod-1", workload="nightly", state="outcome_missing", reason="check_failed", session_id="a1"}'
+        values: "_ 60"
+      - series: 'claude_code_health_workload_last_cleared_seconds{pod="pod-1", workload="nightly"}'
+        values: "_ 0"
+      - series: 'claude_code_health_workload_incident_seconds{pod="pod-2", workload="nightly", state="failed", reason="server_error", session_id="a0"}'
+        values: "_x20 1200"
+      - series: 'claude_code_health_workload_last_cleared_seconds{pod="pod-2", workload="nightly"}'
+        values: "_x20 0"
+    promql_expr_test:
+      - expr: sum by (alertname, session_id) (count_over_time(ALERTS{alertstate="firing"}[60d]))
+        eval_time: 1h
+        exp_samples:
+          - { labels: '{alertname="ClaudeWorkloadOutcomeMissing", session_id="a1"}', value: 55 }
     alert_rule_test:
-      - eval_time: 2h
+      - eval_time: 1h
         alertname: ClaudeWorkloadOutcomeMissing
         exp_alerts:
           - exp_labels:
               {
                 severity: critical,
                 notify: pager,
-                job: v,
-                instance: pod-1,
                 workload: nightly,
                 session_id: a1,
                 state: outcome_missing,
                 reason: check_failed,
               }
             exp_annotations:
-              summary: "nightly has no outcome (check_failed): session a1 on pod-1"
+              summary: "nightly has no outcome (check_failed): session a1"
+              session_url: "http://127.0.0.1:4318/#session=a1"
               runbook_url: docs/runbook.md#claudeworkloadoutcomemissing
 
-  - name: a stall holds when its scraped pod disappears
+  - name: a stall is one page through a rollout and its deadline, until it is acknowledged
     interval: 1m
     input_series:
-      - {
-          series: 'claude_code_health_sessions{job="v", instance="i", pod="worker-1", state="idle"}',
-          values: "0x10 stale",
-        }
-      - {
-          series: 'claude_code_health_attention{job="v", instance="i", pod="worker-1", workload="worker", session_id="a1", state="stalled", reason="tool"}',
-          values: "_x5 1x5 stale",
-        }
+      - series: 'claude_code_health_workload_incident_seconds{pod="gateway-b", workload="nightly", state="stalled", reason="tool", session_id="a1"}'
+        values: "_ 60x8 stale"
+      - series: 'claude_code_health_workload_last_cleared_seconds{pod="gateway-b", workload="nightly"}'
+        values: "0x9 stale"
+      - series: 'claude_code_health_workload_incident_seconds{pod="gateway-a", workload="nightly", state="stalled", reason="tool", session_id="a1"}'
+        values: "_x12 60x18 stale"
+      - series: 'claude_code_health_workload_last_cleared_seconds{pod="gateway-a", workload="nightly"}'
+        values: "_x12 0x18 1860x30"
+      - series: 'claude_code_health_attention{pod="gateway-a", workload="nightly", state="failed", reason="ended_mid_turn", session_id="a1"}'
+        values: "_x20 1x10 0"
+    promql_expr_test:
+      - expr: sum by (alertname, session_id) (count_over_time(ALERTS{alertstate="firing"}[60d]))
+        eval_time: 1h
+        exp_samples:
+          - { labels: '{alertname="ClaudeWorkloadStalled", session_id="a1"}', value: 30 }
     alert_rule_test:
-      - eval_time: 2h
+      - eval_time: 11m
         alertname: ClaudeWorkloadStalled
         exp_alerts:
           - exp_labels:
-              {
-                severity: critical,
-                notify: pager,
-                job: v,
-                instance: i,
-                pod: worker-1,
-                workload: worker,
-                session_id: a1,
-                state: stalled,
-                reason: tool,
-              }
+              { severity: critical, notify: pager, workload: nightly, session_id: a1, state: stalled, reason: tool }
             exp_annotations:
-              summary: "worker is stalled (tool): session a1 on worker-1"
+              summary: "nightly is stalled (tool): session a1"
+              session_url: "http://127.0.0.1:4318/#session=a1"
               runbook_url: docs/runbook.md#claudeworkloadstalled
 
-  - name: a stall that cleared by itself does not hold, though the pod then ends
+  - name: a run past its max_duration is stalled, whatever its state
     interval: 1m
     input_series:
-      - { series: 'claude_code_health_sessions{job="v", instance="pod-1", state="idle"}', values: "0x8" }
-      - {
-          series: 'claude_code_health_attention{job="v", instance="pod-1", workload="nightly", session_id="a1", state="stalled", reason="tool"}',
-          values: "_x5 1 1 1 0",
-        }
-      - { series: 'claude_code_health:workload:max_age_seconds{workload="nightly"}', values: "93600x120" }
+      - series: 'claude_code_health_workload_incident_seconds{pod="gateway", workload="nightly", state="working", reason="max_duration", session_id="a1"}'
+        values: "_ 60x60"
+      - series: 'claude_code_health_workload_last_cleared_seconds{pod="gateway", workload="nightly"}'
+        values: "0x60"
+    promql_expr_test:
+      - expr: sum by (alertname, session_id) (count_over_time(ALERTS{alertstate="firing"}[60d]))
+        eval_time: 1h
+        exp_samples:
+          - { labels: '{alertname="ClaudeWorkloadStalled", session_id="a1"}', value: 60 }
+
+  - name: a chosen stop goes to the team, and gives way to a failure
+    interval: 1m
+    input_series:
+      - series: 'claude_code_health_workload_incident_seconds{pod="pod-1", workload="nightly", state="failed", reason="cancelled", session_id="a1"}'
+        values: "_ 60"
+      - series: 'claude_code_health_workload_last_cleared_seconds{pod="pod-1", workload="nightly"}'
+        values: "_ 0"
+      - series: 'claude_code_health_workload_incident_seconds{pod="pod-2", workload="nightly", state="failed", reason="server_error", session_id="a2"}'
+        values: "_x20 1200"
+      - series: 'claude_code_health_workload_last_cleared_seconds{pod="pod-2", workload="nightly"}'
+        values: "_x20 0"
+    promql_expr_test:
+      - expr: sum by (alertname, session_id) (count_over_time(ALERTS{alertstate="firing"}[60d]))
+        eval_time: 1h
+        exp_samples:
+          - { labels: '{alertname="ClaudeWorkloadStopped", session_id="a1"}', value: 14 }
+          - { labels: '{alertname="ClaudeWorkloadFailed", session_id="a2"}', value: 36 }
     alert_rule_test:
-      - { eval_time: 8m, alertname: ClaudeWorkloadStalled }
-    promql_expr_test:
-      - { expr: "sum(count_over_time(ALERTS[3h]))", eval_time: 2h, exp_samples: [{ value: 3 }] }
+      - eval_time: 10m
+        alertname: ClaudeWorkloadStopped
+        exp_alerts:
+          - exp_labels:
+              { severity: warning, notify: team, workload: nightly, session_id: a1, state: failed, reason: cancelled }
+            exp_annotations:
+              summary: "nightly was stopped (cancelled): session a1"
+              session_url: "http://127.0.0.1:4318/#session=a1"
+              runbook_url: docs/runbook.md#claudeworkloadstopped
 
-  - name: a cleared stall whose 0 was lost does not come back when its pod ends later
+  - name: a missed schedule holds while the late run works, and an acknowledgement ends it too
     interval: 1m
     input_series:
-      - { series: 'claude_code_health_sessions{job="v", instance="pushed", state="idle"}', values: "0x30" }
-      - {
-          series: 'claude_code_health_attention{job="v", instance="pushed", workload="a", session_id="a1", state="stalled", reason="tool"}',
-          values: "_x5 1 1 1",
-        }
-      - { series: 'claude_code_health_sessions{job="v", instance="scraped", state="idle"}', values: "0x9 stale" }
-      - {
-          series: 'claude_code_health_attention{job="v", instance="scraped", workload="b", session_id="b1", state="stalled", reason="tool"}',
-          values: "_x5 1 1 1 stale",
-        }
+      - series: 'claude_code_health_workload_incident_seconds{pod="gateway", workload="nightly", state="missed", reason="missed"}'
+        values: "_ 60x19 stale"
+      - series: 'claude_code_health_workload_status{workload="nightly", status="missed"}'
+        values: "0 1x9 0x50"
+      - series: 'claude_code_health_workload_last_cleared_seconds{pod="gateway", workload="nightly"}'
+        values: "0x20 1260x40"
+      - series: 'claude_code_health_workload_incident_seconds{pod="gateway", workload="acknowledged", state="missed", reason="missed"}'
+        values: "_ 60x4 stale"
+      - series: 'claude_code_health_workload_status{workload="acknowledged", status="missed"}'
+        values: "0 1x60"
+      - series: 'claude_code_health_workload_last_cleared_seconds{pod="gateway", workload="acknowledged"}'
+        values: "0x5 360x55"
     promql_expr_test:
-      - { expr: "count(ALERTS)", eval_time: 7m, exp_samples: [{ value: 2 }] }
-      - { expr: "count_over_time(ALERTS[105m])", eval_time: 2h }
+      - expr: sum by (alertname, session_id) (count_over_time(ALERTS{alertstate="firing"}[60d]))
+        eval_time: 1h
+        exp_samples:
+          - { labels: '{alertname="ClaudeWorkloadOverdue"}', value: 25 }
 
-  - name: a stall that clears after a gateway failover does not hold for the dead replica
+  - name: runs that stop starting page beside an earlier failure, whose page may be silenced
     interval: 1m
     input_series:
-      - { series: 'claude_code_health_sessions{job="g", instance="replica-1", state="idle"}', values: "0x9 stale" }
-      - {
-          series: 'claude_code_health_attention{job="g", instance="replica-1", workload="a", session_id="a1", state="stalled", reason="tool"}',
-          values: "_x5 1x4 stale",
-        }
-      - { series: 'claude_code_health_sessions{job="g", instance="replica-2", state="idle"}', values: "_x11 0x120" }
-      - {
-          series: 'claude_code_health_attention{job="g", instance="replica-2", workload="a", session_id="a1", state="stalled", reason="tool"}',
-          values: "_x11 1x8 0 stale",
-        }
+      - series: 'claude_code_health_workload_incident_seconds{pod="gateway", workload="nightly", state="failed", reason="server_error", session_id="a1"}'
+        values: "_ 60x60"
+      - series: 'claude_code_health_workload_last_cleared_seconds{pod="gateway", workload="nightly"}'
+        values: "0x60"
+      - series: 'claude_code_health_workload_status{workload="nightly", status="missed"}'
+        values: "0x50 1x10"
     promql_expr_test:
-      - { expr: "count(ALERTS)", eval_time: 10m, exp_samples: [{ value: 1 }] }
-      - { expr: "count(ALERTS)", eval_time: 15m, exp_samples: [{ value: 1 }] }
-      - { expr: "count_over_time(ALERTS[100m])", eval_time: 2h }
+      - expr: sum by (alertname, session_id) (count_over_time(ALERTS{alertstate="firing"}[60d]))
+        eval_time: 1h
+        exp_samples:
+          - { labels: '{alertname="ClaudeWorkloadFailed", session_id="a1"}', value: 55 }
+          - { labels: '{alertname="ClaudeWorkloadOverdue"}', value: 10 }
 
-  - name: another session's completion does not silence a stall that is still reported
+  - name: a sidecar of version 0.1 still pages, with one last push or until its session clears
     interval: 1m
     input_series:
-      - {
-          series: 'claude_code_health_attention{job="g", instance="g", workload="a", session_id="a1", state="stalled", reason="tool"}',
-          values: "_ 1x30",
-        }
-      - {
-          series: 'claude_code_health_workload_last_completed_seconds{job="g", instance="g", workload="a"}',
-          values: "_x10 600x20",
-        }
+      - series: 'claude_code_health_attention{pod="pod-1", workload="nightly", state="failed", reason="server_error", session_id="a1"}'
+        values: "_ 1"
+      - series: 'claude_code_health_attention{pod="pod-2", workload="other", state="stalled", reason="tool", session_id="b1"}'
+        values: "_ 1 1 1 0"
     promql_expr_test:
-      - { expr: "count(ALERTS)", eval_time: 30m, exp_samples: [{ value: 1 }] }
+      - expr: sum by (alertname, session_id) (count_over_time(ALERTS{alertstate="firing"}[60d]))
+        eval_time: 1h
+        exp_samples:
+          - { labels: '{alertname="ClaudeWorkloadFailed", session_id="a1"}', value: 11 }
+          - { labels: '{alertname="ClaudeWorkloadStalled", session_id="b1"}', value: 3 }
 
-  - name: through a gateway, only a scheduled workload's failure outlasts the gauge, unless a retry has completed
+  - name: a session with no workload never pages
     interval: 1m
     input_series:
-      - { series: 'claude_code_health_sessions{job="g", instance="g", state="idle"}', values: "0x120" }
-      - { series: 'claude_code_health:workload:max_age_seconds{workload="scheduled"}', values: "93600x120" }
-      - { series: 'claude_code_health:workload:max_age_seconds{workload="retried"}', values: "93600x120" }
-      - {
-          series: 'claude_code_health_attention{job="g", instance="g", workload="scheduled", session_id="a1", state="failed", reason="rate_limit"}',
-          values: "_ 1x15 0",
-        }
-      - {
-          series: 'claude_code_health_attention{job="g", instance="g", workload="retried", session_id="b1", state="failed", reason="server_error"}',
-          values: "_ 1x15 0",
-        }
-      - {
-          series: 'claude_code_health_attention{job="g", instance="g", workload="on-demand", session_id="c1", state="failed", reason="server_error"}',
-          values: "_ 1x15 0",
-        }
-      - {
-          series: 'claude_code_health_workload_last_completed_seconds{job="g", instance="g", workload="retried"}',
-          values: "_x5 300x115",
-        }
+      - series: 'claude_code_health_attention{pod="laptop", state="failed", reason="server_error", session_id="a1"}'
+        values: "1x60"
+      - series: 'claude_code_health_attention{pod="laptop", state="stalled", reason="tool", session_id="a2"}'
+        values: "1x60"
+      - series: 'claude_code_health_attention{pod="laptop", state="outcome_missing", reason="no_result", session_id="a3"}'
+        values: "1x60"
     promql_expr_test:
-      - expr: count by (workload) (ALERTS)
-        eval_time: 2h
-        exp_samples: [{ labels: '{workload="scheduled"}', value: 1 }]
-
-  - name: a session with no workload never pages, and neither does a workload's session that has cleared
-    interval: 1m
-    input_series:
-      - {
-          series: 'claude_code_health_attention{instance="laptop", owner="dev-1", session_id="a1", state="failed", reason="server_error"}',
-          values: "1x60",
-        }
-      - {
-          series: 'claude_code_health_attention{instance="laptop", owner="dev-1", session_id="a2", state="stalled", reason="tool"}',
-          values: "1x60",
-        }
-      - {
-          series: 'claude_code_health_attention{instance="laptop", owner="dev-1", session_id="a3", state="outcome_missing", reason="no_result"}',
-          values: "1x60",
-        }
-      - {
-          series: 'claude_code_health_attention{instance="pod-1", workload="a", session_id="a4", state="failed", reason="server_error"}',
-          values: "_ 0",
-        }
-    promql_expr_test:
-      - { expr: "count_over_time(ALERTS[2h])", eval_time: 1h }
+      - expr: sum by (alertname, session_id) (count_over_time(ALERTS{alertstate="firing"}[60d]))
+        eval_time: 1h

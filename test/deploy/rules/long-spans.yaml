@@ -5,10 +5,10 @@ tests:
   - name: an alert with no sender and no completion is let go after seven days
     interval: 1h
     input_series:
-      - {
-          series: 'claude_code_health_attention{job="v", instance="pod-1", workload="retired", session_id="a1", state="failed", reason="server_error"}',
-          values: "_ 1",
-        }
+      - series: 'claude_code_health_workload_incident_seconds{pod="pod-1", workload="nightly", state="failed", reason="server_error", session_id="a1"}'
+        values: "_ 3600"
+      - series: 'claude_code_health_workload_last_cleared_seconds{pod="pod-1", workload="nightly"}'
+        values: "_ 0"
     promql_expr_test:
       - { expr: "count(ALERTS)", eval_time: 7d, exp_samples: [{ value: 1 }] }
       - { expr: "count(ALERTS)", eval_time: 7d2h }
