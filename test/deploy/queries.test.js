@@ -4,15 +4,17 @@ import { test } from 'node:test';
 import { parse } from 'yaml';
 import { loadSettings } from '#dist/config/settings.js';
 import { CATALOGUE, prometheusName } from '#dist/model/catalogue.js';
-import { BROKEN_DELIVERIES, REASONS, SIGNALS, STATES } from '#dist/model/states.js';
+import { WORKLOAD_STATUSES } from '#dist/model/runs.js';
+import { BROKEN_DELIVERIES, CHOSEN_STOPS, REASONS, SIGNALS, STATES } from '#dist/model/states.js';
 import { ALERTS, PANELS, pathOf, RULES, read } from './kit.js';
 
 const { label_names: LABELS } = await loadSettings({});
 const attributesOf = ({ attributes, labelled }) => [...attributes, ...(labelled ? LABELS : [])];
-const TARGET_LABELS = ['job', 'instance', 'pod'];
+const TARGET_LABELS = ['job', 'instance', 'pod', 'namespace', 'cluster', 'service_instance_id'];
 const VALUES = {
-  state: STATES,
-  reason: Object.values(REASONS).flat(),
+  state: [...STATES, 'missed'],
+  reason: [...Object.values(REASONS).flat(), 'max_duration'],
+  status: WORKLOAD_STATUSES,
   flag: [...SIGNALS, ...BROKEN_DELIVERIES],
   attended: ['true', 'false'],
 };
@@ -66,7 +68,7 @@ test('every rule uses only metrics, labels and values from the catalogue', () =>
 
 test('every panel uses only what sidecars export, and has a unit, a description and the chosen data source', () => {
   for (const { title, description, datasource, fieldConfig, targets } of PANELS) {
-    for (const { expr, legendFormat = '' } of targets) {
+    for (const { expr, legendFormat = '' } of targets.filter(({ expr }) => !/ALERTS|^vector/.test(expr))) {
       assert.match(expr, /claude_code_health_/, title);
       assert.doesNotMatch(expr, /claude_code_health:/, title);
       assert.deepEqual(unknownIn(`${expr} ${legendFormat}`), [], title);
@@ -74,6 +76,31 @@ test('every panel uses only what sidecars export, and has a unit, a description 
     assert.ok(description && fieldConfig.defaults.unit, title);
     assert.match(datasource.uid, /^\$\{datasource\}$/, title);
   }
+});
+
+test('each graph sets its least interval on its queries, where Grafana reads it for the rate interval', () => {
+  for (const { title, targets } of PANELS.filter(({ type }) => type === 'timeseries')) {
+    for (const { interval } of targets) assert.equal(interval, '1m', title);
+  }
+});
+
+test('every total for the range is of a counter that tells one start from the next, and has the one tested form', () => {
+  const totalled = Object.values(CATALOGUE).flatMap((spec) => (spec.totalled ? prometheusName(spec) : []));
+  for (const { title, targets } of PANELS.filter(({ type }) => type !== 'table')) {
+    let { expr } = targets[0];
+    for (const [, series, name] of expr.matchAll(/increase\(((\w+)\{.*?\})/g)) {
+      assert.ok(totalled.includes(name.replace(/_(bucket|sum|count)$/, '')), name);
+      const [range, before] = [`(${series}[$__range])`, `(${series}[30d] offset $__range)`];
+      const whole = `increase${range} and resets${range} > 0 or last_over_time${range} - last_over_time${before} >= 0`;
+      expr = expr.replace(`${whole} or last_over_time${range}`, '');
+    }
+    assert.doesNotMatch(expr, /\$__range/, title);
+  }
+});
+
+test('the rules know every chosen stop', () => {
+  const lists = RULES.flatMap(({ expr }) => expr.match(/cancelled[\w|]*/g) ?? []);
+  assert.deepEqual(new Set(lists.map((list) => list.replace('|max_duration', ''))), new Set([CHOSEN_STOPS.join('|')]));
 });
 
 test('every broken delivery has an alert', () => {
@@ -87,7 +114,7 @@ test('every alert has a severity, a runbook section, a row in the docs and a pro
     .flatMap((one) => one.alert_rule_test ?? [])
     .flatMap(({ alertname, exp_alerts }) => (exp_alerts ? alertname : []));
   for (const { alert, labels, annotations } of ALERTS) {
-    assert.equal(labels.severity === 'critical', alert.startsWith('ClaudeWorkload'), alert);
+    assert.equal(labels.severity === 'critical', /^ClaudeWorkload(?!Stopped)/.test(alert), alert);
     assert.equal(annotations.runbook_url, `docs/runbook.md#${alert.toLowerCase()}`);
     assert.match(
       read('docs/alerts.md'),

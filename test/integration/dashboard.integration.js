@@ -1,19 +1,17 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { PANELS } from '../deploy/kit.js';
+import { asGrafanaSends, PANELS, pathOf, RULES_FILE } from '../deploy/kit.js';
 import { runCli } from '../support/cli.js';
 import { eventually } from '../support/eventually.js';
 import { startOtlpReceiver } from '../support/otlp-receiver.js';
 import { startPrometheus } from '../support/prometheus.js';
 import { startSidecar } from '../support/sidecar.js';
 
-const asGrafanaSends = (expr) => expr.replaceAll('$job', '.*').replaceAll(/\$__(rate_interval|range)/g, '10m');
-
 test('every panel has data above zero from a real Prometheus after the demo', async (t) => {
   // A backend that takes nothing and a short queue give the pipeline's panels a backlog and drops to show.
   const backend = await startOtlpReceiver(t, { fault: { status: 503 } });
   const sidecar = await startSidecar(t, { env: { ...backend.env, VITALS_MAX_OUTBOX_ITEMS: '20' } });
-  const prometheus = await startPrometheus(t, { targets: [sidecar.opsUrl] });
+  const prometheus = await startPrometheus(t, { targets: [sidecar.opsUrl], ruleFiles: [pathOf(RULES_FILE)] });
   const total = async (query) => (await prometheus.query(asGrafanaSends(query)))[0]?.value;
   const attributes = [{ key: 'event.name', value: { stringValue: 'api_request' } }];
   const resource = { attributes: [{ key: 'service.name', value: { stringValue: 'claude-code' } }] };

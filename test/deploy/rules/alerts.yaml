@@ -2,7 +2,7 @@
 rule_files: [../../../deploy/helm/claude-vitals/files/alerts.yaml]
 evaluation_interval: 1m
 tests:
-  - name: a workload's overdue wait pages, and a person's own does not
+  - name: through a sidecar of version 0.1, a workload's overdue wait pages, and a person's own does not
     interval: 1m
     input_series:
       - {
@@ -22,21 +22,13 @@ tests:
       - eval_time: 10m
         alertname: ClaudeWorkloadWaitOverdue
         exp_alerts:
-          - exp_labels:
-              {
-                severity: critical,
-                notify: pager,
-                instance: pod-1,
-                flag: wait_overdue,
-                attended: "false",
-                workload: nightly,
-                owner: ops,
-              }
+          - exp_labels: { severity: critical, notify: pager, state: waiting_human, workload: nightly, owner: ops }
             exp_annotations:
               summary: "nightly has waited for ops past its deadline"
+              session_url: "http://127.0.0.1:4318/#session="
               runbook_url: docs/runbook.md#claudeworkloadwaitoverdue
 
-  - name: lasting uncertainty pages for a workload, but not a short spell or a sleeping laptop
+  - name: through a sidecar of version 0.1, lasting uncertainty pages for a workload, but not a short spell or a sleeping laptop
     interval: 1m
     input_series:
       - {
@@ -57,15 +49,7 @@ tests:
         alertname: ClaudeWorkloadUncertain
         exp_alerts:
           - exp_labels:
-              {
-                severity: critical,
-                notify: pager,
-                instance: pod-1,
-                workload: a,
-                session_id: a1,
-                state: uncertain,
-                reason: monitor_gap,
-              }
+              { severity: critical, notify: pager, workload: a, session_id: a1, state: uncertain, reason: monitor_gap }
             exp_annotations:
               summary: "a cannot be judged (monitor_gap): session a1"
               session_url: "http://127.0.0.1:4318/#session=a1"

@@ -127,6 +127,24 @@ tests:
         exp_samples:
           - { labels: '{alertname="ClaudeWorkloadStalled", session_id="a1"}', value: 60 }
 
+  - name: a wait and a doubt page under their own names
+    interval: 1m
+    input_series:
+      - series: 'claude_code_health_workload_incident_seconds{pod="gateway", workload="nightly", state="waiting_human", reason="permission", session_id="a1"}'
+        values: "_ 60x60"
+      - series: 'claude_code_health_workload_last_cleared_seconds{pod="gateway", workload="nightly"}'
+        values: "0x60"
+      - series: 'claude_code_health_workload_incident_seconds{pod="gateway", workload="other", state="uncertain", reason="no_hooks", session_id="b1"}'
+        values: "_ 60x60"
+      - series: 'claude_code_health_workload_last_cleared_seconds{pod="gateway", workload="other"}'
+        values: "0x60"
+    promql_expr_test:
+      - expr: sum by (alertname, session_id) (count_over_time(ALERTS{alertstate="firing"}[60d]))
+        eval_time: 1h
+        exp_samples:
+          - { labels: '{alertname="ClaudeWorkloadWaitOverdue", session_id="a1"}', value: 60 }
+          - { labels: '{alertname="ClaudeWorkloadUncertain", session_id="b1"}', value: 55 }
+
   - name: a chosen stop goes to the team, and gives way to a failure
     interval: 1m
     input_series:

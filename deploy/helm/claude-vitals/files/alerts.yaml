@@ -20,7 +20,13 @@ groups:
           bottomk by (workload) (1, claude_code_health:incident:opened_at{reason!~"cancelled|max_turns"})
           or on (workload) bottomk by (workload) (1, claude_code_health:incident:opened_at)
           or on (workload) max by (workload, state, reason, session_id, team, owner, job, namespace, cluster) (
-            last_over_time(claude_code_health_attention{workload!="", state=~"failed|stalled|outcome_missing"}[15m]) == 1
+            (
+              last_over_time(claude_code_health_attention{workload!="", state=~"failed|stalled|outcome_missing"}[15m]) == 1
+              or claude_code_health_attention{workload!="", state="uncertain"} == 1 and claude_code_health_attention offset 25m
+              or label_replace(
+                claude_code_health_flagged{workload!="", flag="wait_overdue", attended="false"}, "state", "waiting_human", "", ""
+              ) > 0
+            )
             unless on (workload) last_over_time(claude_code_health_workload_last_cleared_seconds[15m])
           )
 
@@ -62,16 +68,18 @@ groups:
           session_url: "http://127.0.0.1:4318/#session={{ $labels.session_id }}"
           runbook_url: docs/runbook.md#claudeworkloadstopped
 
+      # A wait or a doubt is an incident only once it has outlasted the run's wait deadline, or the run.
       - alert: ClaudeWorkloadWaitOverdue
-        expr: max without (pod) (claude_code_health_flagged{flag="wait_overdue", workload!="", attended="false"}) > 0
+        expr: claude_code_health:workload:incident{state="waiting_human", reason!="max_duration"}
         labels: { severity: critical, notify: pager }
         annotations:
           summary: '{{ $labels.workload }} has waited for {{ or $labels.owner "a person" }} past its deadline'
+          session_url: "http://127.0.0.1:4318/#session={{ $labels.session_id }}"
           runbook_url: docs/runbook.md#claudeworkloadwaitoverdue
 
       - alert: ClaudeWorkloadUncertain
-        expr: max without (pod) (claude_code_health_attention{workload!="", state="uncertain"}) == 1
-        for: 30m
+        expr: claude_code_health:workload:incident{state="uncertain", reason!="max_duration"}
+        for: 5m
         labels: { severity: critical, notify: pager }
         annotations:
           summary: "{{ $labels.workload }} cannot be judged ({{ $labels.reason }}): session {{ $labels.session_id }}"
