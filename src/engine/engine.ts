@@ -12,6 +12,7 @@ import { SESSION_FORMAT } from '../model/session.js';
 import type { Store } from '../store/store.js';
 import { BEAT_EVERY_MS, createPulse } from './pulse.js';
 import { slicesOf } from './slices.js';
+import { measurementsOf } from './run-measurements.js';
 import { stepWith } from './step-with.js';
 
 /** Leaves the exporter most of the two seconds in which a transition is promised. */
@@ -63,7 +64,10 @@ export function createEngine({ store, policy, record, log, clock, monitorGaps }:
   }
 
   function recordAll(changes: Iterable<Change>): void {
-    for (const { measurements } of changes) for (const measurement of measurements) record(measurement);
+    for (const { measurements, finishedRuns } of changes) {
+      for (const measurement of measurements) record(measurement);
+      for (const run of finishedRuns) for (const measurement of measurementsOf(run)) record(measurement);
+    }
   }
 
   async function tick(): Promise<void> {
