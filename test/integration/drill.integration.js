@@ -97,7 +97,8 @@ test('an on-call drill', async (t) => {
     diesAtOnce: () => runs(13, 'dies-at-once', [], { command: ['sh', '-c', 'exit 1'] }),
     pushesOnce: () => runs(11, 'pushes-once', IS_REFUSED, { env: victoria.env }),
     async neverFires() {
-      const body = JSON.stringify({ cron: '* * * * *', grace: '5s' });
+      const due = new Date(Date.now() + 75_000);
+      const body = JSON.stringify({ cron: `${due.getUTCMinutes()} ${due.getUTCHours()} * * *`, grace: '5s' });
       const headers = { 'content-type': 'application/json' };
       assert.ok((await fetch(`${gateway.url}/v1/workloads/never-fires`, { method: 'PUT', headers, body })).ok);
     },
