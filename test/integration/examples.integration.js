@@ -58,7 +58,7 @@ async function startPod(t, kind, steps) {
 /** Gives promtool the sidecar's last push as Prometheus would store it, and expects `alerts` after an hour's silence. */
 async function assertFiresAnHourLater(backend, alerts) {
   const lastPush = backend.points(CATALOGUE.sessions.name).at(-1).timeUnixNano;
-  const input_series = [CATALOGUE.sessions, CATALOGUE.attention, CATALOGUE.flagged].flatMap((spec) =>
+  const input_series = [CATALOGUE.attention, CATALOGUE.flagged, CATALOGUE.incident, CATALOGUE.lastCleared].flatMap((spec) =>
     backend
       .points(spec.name)
       .filter(({ timeUnixNano }) => timeUnixNano === lastPush)
@@ -69,10 +69,10 @@ async function assertFiresAnHourLater(backend, alerts) {
       }),
   );
   const exp_samples = alerts.map((alert) => ({
-    labels: `{alertname="${alert}", workload="nightly-update", instance="agents.pod-1"}`,
+    labels: `{alertname="${alert}", workload="nightly-update"}`,
     value: 1,
   }));
-  const expr = 'count by (alertname, workload, instance) (ALERTS{alertstate="firing"})';
+  const expr = 'count by (alertname, workload) (ALERTS{alertstate="firing"})';
   const tests = [{ interval: '1m', input_series, promql_expr_test: [{ expr, eval_time: '61m', exp_samples }] }];
   await succeed('promtool', ['test', 'rules', yamlFile({ rule_files: [pathOf(RULES_FILE)], tests })]);
 }
