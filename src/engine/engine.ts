@@ -11,8 +11,8 @@ import type { Policy } from '../model/policy.js';
 import { SESSION_FORMAT } from '../model/session.js';
 import type { Store } from '../store/store.js';
 import { BEAT_EVERY_MS, createPulse } from './pulse.js';
-import { slicesOf } from './slices.js';
 import { measurementsOf } from './run-measurements.js';
+import { slicesOf } from './slices.js';
 import { stepWith } from './step-with.js';
 
 /** Leaves the exporter most of the two seconds in which a transition is promised. */

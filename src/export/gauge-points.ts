@@ -48,7 +48,9 @@ export function gaugePoints(summary: Summary, now: number): Record<GaugeKey, Poi
     incident: workloads.flatMap(({ workload, incident }) => {
       if (!incident) return [];
       const { state, reason, id, atS } = incident;
-      return { attributes: { workload, state, reason, ...(id && { 'session.id': id }) }, value: atS };
+      const { labels, owner } = incident.whose ?? {};
+      const known = { ...labels, ...(owner && { owner }), ...(id && { 'session.id': id }) };
+      return { attributes: { ...known, workload, state, reason }, value: atS };
     }),
     lastCleared: workloads.map(({ workload, clearedAtS = 0 }) => ({ attributes: { workload }, value: clearedAtS })),
     queued: QUEUES.map((queue) => ({ attributes: { queue }, value: summary.outbox[queue].items })),

@@ -40,10 +40,11 @@ function isFailing(workload: Workload, now: number): boolean {
 
 /** It keeps its first cause, so that one incident is one page. Only a chosen stop, which pages nobody, gives way. */
 function openIncident(workload: Workload, at: number, cause: Omit<NonNullable<Workload['incident']>, 'atS'>): void {
-  const { incident } = workload;
+  const { incident, lastRun } = workload;
   if (incident && (CHOSEN_STOPS.includes(cause.reason) || !CHOSEN_STOPS.includes(incident.reason))) return;
   if (incident) workload.clearedAtS = incident.atS;
-  workload.incident = { ...cause, atS: Math.max(Math.floor(at / 1000), (workload.clearedAtS ?? 0) + 1) };
+  const whose = lastRun && { owner: lastRun.owner, labels: lastRun.labels };
+  workload.incident = { ...cause, whose, atS: Math.max(Math.floor(at / 1000), (workload.clearedAtS ?? 0) + 1) };
   workload.acknowledged = undefined;
 }
 

@@ -79,7 +79,8 @@ export const CATALOGUE = {
     type: 'gauge',
     unit: 's',
     description: "The Unix time at which a workload's open incident began, with its first cause.",
-    attributes: ['workload', 'state', 'reason', 'session.id'],
+    attributes: ['workload', 'state', 'reason', 'session.id', 'owner'],
+    labelled: true,
   },
   lastCleared: {
     name: 'claude_code.health.workload.last_cleared',
@@ -200,8 +201,8 @@ export const CATALOGUE = {
     name: 'claude_code.health.ingest.refused',
     type: 'counter',
     unit: '{request}',
-    description: 'Requests refused, by cause.',
-    attributes: ['cause'],
+    description: 'Requests refused, by cause and by the name of their token.',
+    attributes: ['cause', 'token'],
   },
   dropped: {
     name: 'claude_code.health.dropped',

@@ -80,6 +80,9 @@ export interface Mark extends Pick<RunView, 'id' | 'attempt' | 'state'>, Pick<Ru
   acknowledged?: boolean;
 }
 
+/** Of the newest run when an incident opened, so that its page can be routed and never changes. */
+type Whose = Pick<RunView, 'owner' | 'labels'>;
+
 /** As it is stored. */
 export interface Workload {
   /** One from the settings goes when it leaves them. */
@@ -92,7 +95,7 @@ export interface Workload {
   passedAt?: number;
   completedAt?: number;
   /** These two are whole seconds, which every backend compares exactly. An open incident is always the later. */
-  incident?: { atS: number; state: State | 'missed'; reason: string; id?: SessionId };
+  incident?: { atS: number; state: State | 'missed'; reason: string; id?: SessionId; whose?: Whose };
   clearedAtS?: number;
   acknowledged?: boolean;
   /** It is kept only so that its gauges can end its page. */

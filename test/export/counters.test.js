@@ -4,7 +4,7 @@ import { test } from 'node:test';
 import { CATALOGUE, prometheusName } from '#dist/model/catalogue.js';
 import { REASONS } from '#dist/model/states.js';
 import { tempDir } from '../support/cli.js';
-import { modelCallOf } from '../support/gateway.js';
+import { hookOf, modelCallOf } from '../support/gateway.js';
 import { startOtlpReceiver } from '../support/otlp-receiver.js';
 import { startSidecar } from '../support/sidecar.js';
 import { exerciseEveryMetric } from './every-metric.js';
@@ -33,7 +33,10 @@ test('a scrape has every metric of the catalogue under its Prometheus name, with
   const { all } = await rig.scrape();
   for (const spec of specs.filter(({ type }) => type !== 'histogram')) {
     const expected = [...spec.attributes.map((name) => name.replace('.', '_')), ...(spec.labelled ? ['workload'] : [])];
-    assert.deepEqual(Object.keys(all.find(({ name }) => name === prometheusName(spec)).labels).sort(), expected.sort());
+    assert.deepEqual(
+      Object.keys(all.find(({ name }) => name === prometheusName(spec)).labels).sort(),
+      [...new Set(expected)].sort(),
+    );
   }
 });
 
@@ -91,6 +94,26 @@ test("each later start on a database keeps the totals in series of its own, and 
   }
   assert.equal(boots[0], undefined);
   assert.ok(Date.parse(boots[1]) < Date.parse(boots[2]), String(boots));
+});
+
+test('a finished run is counted once with its labels, and one with no known cost is not counted as free', async (t) => {
+  const sidecar = await startSidecar(t);
+  for (const session_id of ['paid', 'unknown']) {
+    await sidecar.post('/v1/runs', { session_id, labels: { team: 'docs' } });
+    await sidecar.post('/v1/hooks', hookOf(session_id, 'UserPromptSubmit'));
+    if (session_id === 'paid') await sidecar.post('/v1/logs', modelCallOf(session_id, 1, '2.1.300'));
+    await sidecar.post('/v1/hooks', hookOf(session_id, 'Stop'));
+    for (const _ of ['sent', 'sent again']) await sidecar.post('/v1/runs/exit', { session_id, exit_code: 0 });
+  }
+  const { of, sum } = await scrape(sidecar);
+  const names = ['runs_total', 'run_duration_seconds_count', 'run_cost_count', 'run_cost_sum', 'cost_total'];
+  assert.deepEqual(
+    names.map((name) => sum(name, { team: 'docs' })),
+    [2, 2, 1, 1, 1],
+  );
+  const byVersion = (name) => Object.fromEntries(of(name).map(({ labels, value }) => [labels.version, value]));
+  assert.deepEqual(byVersion('version_runs_total'), { '2.1.300': 1, unknown: 1 });
+  assert.deepEqual(byVersion('version_cost_total'), { '2.1.300': 1 });
 });
 
 test('deltas add up to the total, also across a failed push', async (t) => {

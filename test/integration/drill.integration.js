@@ -51,7 +51,10 @@ async function startStacks(t) {
   return { prometheus, victoria, stacks };
 }
 
-const linesOf = (pages) => Object.entries(pages).map((page) => page.join(' '));
+const linesOf = (pages) =>
+  Object.entries(pages)
+    .map((page) => page.join(' '))
+    .sort();
 const pagesIn = (alerts) =>
   alerts
     .filter(({ labels }) => labels.notify === 'pager')
@@ -65,7 +68,7 @@ test('an on-call drill', async (t) => {
 
   async function job(workload, steps, { flags = [], env = { VITALS_URL: gateway.url }, command } = {}) {
     const claude = await prepareClaude(t, { plans: { main: steps }, allow: ['Bash'] });
-    const declared = ['--labels', `workload=${workload}`, '--check', 'made=test -f made', ...flags];
+    const declared = ['--labels', `workload=${workload},team=docs`, '--check', 'made=test -f made', ...flags];
     const { child, done } = startRun(claude, { flags: declared, env, command });
     return {
       child,
@@ -126,10 +129,12 @@ test('an on-call drill', async (t) => {
   };
   await Promise.all(Object.values(stories).map((play) => play()));
 
-  await t.test('each failure pages', () =>
-    onEachStack(({ name, onCall, pages }) =>
-      assert.deepEqual(pagesIn(onCall.notified('firing')), linesOf(pages).sort(), name),
-    ),
+  await t.test('each failure pages, with its team and a link to its session', () =>
+    onEachStack(({ name, onCall, pages }) => {
+      assert.deepEqual(pagesIn(onCall.notified('firing')), linesOf(pages), name);
+      const { labels, annotations } = onCall.notified('firing').find(({ labels }) => labels.workload === 'fails');
+      assert.deepEqual([labels.team, new URL(annotations.session_url).hash], ['docs', `#session=${labels.session_id}`]);
+    }),
   );
 
   await t.test(
@@ -142,9 +147,9 @@ test('an on-call drill', async (t) => {
       await run.exits(0);
       await sleep((FIVE_MINUTES_S + MINUTE_S) * 1000);
       for (const { name, ruler, onCall, pages } of stacks) {
-        assert.deepEqual(pagesIn(onCall.notified('firing')), linesOf(pages).sort(), name);
+        assert.deepEqual(pagesIn(onCall.notified('firing')), linesOf(pages), name);
         assert.deepEqual(pagesIn(onCall.notified('resolved')), [], name);
-        assert.deepEqual(pagesIn((await ruler.api('alerts')).alerts), linesOf(pages).sort(), name);
+        assert.deepEqual(pagesIn((await ruler.api('alerts')).alerts), linesOf(pages), name);
       }
     },
   );
@@ -157,8 +162,8 @@ test('an on-call drill', async (t) => {
       assert.ok((await fetch(`${gateway.url}/v1/${path}/ack`, { method: 'POST' })).ok, path);
     }
     await onEachStack(async ({ name, ruler, onCall, pages }) => {
-      assert.deepEqual(pagesIn(onCall.notified('resolved')), linesOf(pages).sort(), name);
-      assert.deepEqual(pagesIn(onCall.notified('firing')), linesOf(pages).sort(), name);
+      assert.deepEqual(pagesIn(onCall.notified('resolved')), linesOf(pages), name);
+      assert.deepEqual(pagesIn(onCall.notified('firing')), linesOf(pages), name);
       assert.deepEqual(pagesIn((await ruler.api('alerts')).alerts), [], name);
     });
   });

@@ -58,15 +58,16 @@ async function startPod(t, kind, steps) {
 /** Gives promtool the sidecar's last push as Prometheus would store it, and expects `alerts` after an hour's silence. */
 async function assertFiresAnHourLater(backend, alerts) {
   const lastPush = backend.points(CATALOGUE.sessions.name).at(-1).timeUnixNano;
-  const input_series = [CATALOGUE.attention, CATALOGUE.flagged, CATALOGUE.incident, CATALOGUE.lastCleared].flatMap((spec) =>
-    backend
-      .points(spec.name)
-      .filter(({ timeUnixNano }) => timeUnixNano === lastPush)
-      .map(({ attributes, resource, value }) => {
-        const labels = { ...attributes, job: resource['service.name'], instance: resource['service.instance.id'] };
-        const pairs = Object.entries(labels).map(([name, text]) => `${name.replaceAll('.', '_')}="${text}"`);
-        return { series: `${prometheusName(spec)}{${pairs}}`, values: `_ ${value}` };
-      }),
+  const input_series = [CATALOGUE.attention, CATALOGUE.flagged, CATALOGUE.incident, CATALOGUE.lastCleared].flatMap(
+    (spec) =>
+      backend
+        .points(spec.name)
+        .filter(({ timeUnixNano }) => timeUnixNano === lastPush)
+        .map(({ attributes, resource, value }) => {
+          const labels = { ...attributes, job: resource['service.name'], instance: resource['service.instance.id'] };
+          const pairs = Object.entries(labels).map(([name, text]) => `${name.replaceAll('.', '_')}="${text}"`);
+          return { series: `${prometheusName(spec)}{${pairs}}`, values: `_ ${value}` };
+        }),
   );
   const exp_samples = alerts.map((alert) => ({
     labels: `{alertname="${alert}", workload="nightly-update"}`,
