@@ -1,6 +1,6 @@
 import { createInterface } from 'node:readline/promises';
 import { Option } from 'commander';
-import { additionsFor, type Setup } from '../client/init/additions.js';
+import { additionsFor, managedAdditionsFor, type Setup } from '../client/init/additions.js';
 import { askSidecar, choose, chooseVersion, defaultOwner, isLocal } from '../client/init/choose.js';
 import { describe } from '../client/init/describe.js';
 import { carrierFor, uncopied } from '../client/init/hook-install.js';
@@ -116,7 +116,7 @@ async function offer(plan: Plan, { yes }: Options, afterwards: string): Promise<
 export async function main(args: string[]): Promise<void> {
   const options = parse(args);
   if (options.service) return console.log(serviceUnit(options.service, sidecarOf(options, {}).url));
-  if (options.managed) return printJson(additionsFor(await setupFor(options), {}));
+  if (options.managed) return printJson(managedAdditionsFor(await setupFor(options)));
   if (options.print) {
     const setup = await setupFor(options, { file: { path: options.settings, settings: {} } });
     const carrier = uncopied(setup.carrier);

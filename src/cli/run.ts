@@ -31,6 +31,7 @@ async function embed(settings: Settings, dataDir: string): Promise<Stoppable> {
     database_url: undefined,
     tls_cert: undefined,
     tls_key: undefined,
+    tokens: [],
     gateway: false,
     final_on_exit: true,
     log_level: process.env.VITALS_LOG_LEVEL ? settings.log_level : 'warn',

@@ -101,7 +101,11 @@ export async function startSidecar(
     const services: Services = {
       ...{ settings, tls, store, engine, exporting, hasher, record },
       authorize: createAuthorize(settings),
-      refuse: createRefuse(record, log),
+      refuse: createRefuse(
+        record,
+        log,
+        settings.tokens.map(({ name }) => name),
+      ),
       intake: createIntake(normalizer, engine, record),
       senderOf: isGateway(settings) ? createSenders(settings, record, log) : undefined,
     };

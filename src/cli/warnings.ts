@@ -8,11 +8,11 @@ const MIN_SECRET_LENGTH = 16;
 
 /** Settings that work, but are probably not what was meant. */
 export function warningsAbout(settings: Settings, backend: Backend): string[] {
-  const { token, outcome_token, read_token, hash_key } = settings;
+  const { token, outcome_token, read_token, tokens, hash_key } = settings;
   const unsent = settings.forward.filter((signal) => !backend.takes(signal));
   const exposed = exposedListeners(settings);
   const remote = !isLoopback(settings.http_addr.host);
-  const secrets = [token, outcome_token, read_token, hash_key ?? []].flat();
+  const secrets = [token, outcome_token, read_token, ...tokens.map((named) => named.token), hash_key ?? []].flat();
   return [
     unsent.length > 0 && `VITALS_FORWARD names ${unsent.join(' and ')}, which no OTLP endpoint is set to take`,
     exposed.length > 0 && `${exposed.join(' and ')}: anyone who can connect is let in, as no VITALS_TOKEN is set`,

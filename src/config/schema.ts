@@ -5,6 +5,7 @@ import { OTLP_SIGNALS } from '../model/outbox.js';
 import { DEFAULT_POLICY as POLICY } from '../model/policy.js';
 import { DEFAULT_HTTP_ADDR } from './address.js';
 import { formatDuration } from './format.js';
+import { type GivenToken, type NamedToken, namedTokens } from './tokens.js';
 import * as is from './values.js';
 
 /** Each label multiplies the series that a backend may have to hold. */
@@ -41,6 +42,7 @@ const SERVING = {
   token: setting(is.listOf(is.token), '', 'the tokens that may send hooks and telemetry'),
   outcome_token: setting(is.listOf(is.token), '', 'the tokens that may register runs and report results'),
   read_token: setting(is.listOf(is.token), '', 'the tokens that may read every session'),
+  tokens: setting(namedTokens, '', 'tokens with a name and, for a team, labels: a list in the file, or JSON'),
   allow_unauthenticated: setting(is.boolean, false, 'listen beyond loopback without a token'),
   tls_cert: optional(is.path, 'a PEM certificate chain for the HTTP and gRPC listeners'),
   tls_key: optional(is.path, "the certificate's PEM private key"),
@@ -108,9 +110,11 @@ type Given<T> = T extends string | boolean
       ? readonly Given<Item>[]
       : T extends ReadonlyMap<string, unknown>
         ? Record<string, ScheduleRequest>
-        : T extends Labels
-          ? Labels
-          : string;
+        : T extends NamedToken
+          ? GivenToken
+          : T extends Labels
+            ? Labels
+            : string;
 export type GivenSettings = { [Name in SettingName]?: Given<NonNullable<Settings[Name]>> };
 
 export type JudgingName = keyof typeof JUDGING;

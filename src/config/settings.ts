@@ -2,6 +2,7 @@ import { BadInput, UserError } from '../model/errors.js';
 import type { Policy } from '../model/policy.js';
 import { type GivenSettings, SCHEMA, SETTING_NAMES, type SettingName, type Settings, variableOf } from './schema.js';
 import { type Flags, fromFile, fromFlags, fromProgram, fromVariables, type Written } from './sources.js';
+import { faultsOfTokens } from './tokens.js';
 
 export type { Flags, Settings };
 
@@ -55,7 +56,9 @@ function contradictions(settings: Settings, originOf: (name: SettingName) => str
     const names = settings.label_names.join(', ');
     faults.push(`${originOf('labels')} may use only the names in ${originOf('label_names')}: ${names}`);
   }
-  return faults;
+  const plain = [...settings.token, ...settings.outcome_token, ...settings.read_token];
+  const ofTokens = faultsOfTokens(settings.tokens, plain, settings.label_names);
+  return [...faults, ...ofTokens.map((fault) => `${originOf('tokens')}: ${fault}`)];
 }
 
 export function isGateway(settings: Settings): boolean {

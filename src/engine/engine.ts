@@ -6,10 +6,12 @@ import type { Recorder } from '../model/catalogue.js';
 import type { Change, StepContext } from '../model/change.js';
 import { StoreUnavailable } from '../model/errors.js';
 import type { SessionId } from '../model/events.js';
+import { contradicts } from '../model/labels.js';
 import type { Logger } from '../model/logger.js';
 import type { Policy } from '../model/policy.js';
 import { SESSION_FORMAT } from '../model/session.js';
 import type { Store } from '../store/store.js';
+import { registersForeignRun } from './foreign-run.js';
 import { BEAT_EVERY_MS, createPulse } from './pulse.js';
 import { measurementsOf } from './run-measurements.js';
 import { slicesOf } from './slices.js';
@@ -36,6 +38,8 @@ interface Ingested {
   lastChange?: Change;
   /** New sessions for which the store had no room. */
   refused: Set<SessionId>;
+  /** A session or its workload was outside the batch's scope. Its events were left out, and so was the batch's copy. */
+  foreign?: boolean;
 }
 
 export interface Engine {
@@ -124,8 +128,9 @@ export function createEngine({ store, policy, record, log, clock, monitorGaps }:
   return {
     tick,
 
-    async ingest({ events, forward }) {
+    async ingest({ events, forward, scope }) {
       const ingested: Ingested = { refused: new Set() };
+      if (scope && (await registersForeignRun(store, events, scope))) return { ...ingested, foreign: true };
       for (const slice of slicesOf(events)) {
         const context = await currentContext();
         const ids = [...slice.keys()];
@@ -134,8 +139,10 @@ export function createEngine({ store, policy, record, log, clock, monitorGaps }:
         for (const id of ids) {
           if (changes.has(id)) ingested.lastChange = changes.get(id);
           else ingested.refused.add(id);
+          if (scope && contradicts(changes.get(id)?.session?.status.labels, scope)) ingested.foreign = true;
         }
       }
+      if (ingested.foreign) return ingested;
       if (forward) await store.enqueue(forward);
       return ingested;
     },

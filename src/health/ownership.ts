@@ -1,4 +1,4 @@
-// Whose session it is: from its run, else from its sender, else from the sidecar's settings.
+// Whose session it is: from its token, else from its run, else from its sender, else from the sidecar's settings.
 import type { Labels } from '../model/events.js';
 import type { Attributes } from '../model/outbox.js';
 import type { Attempt, Status } from '../model/session.js';
@@ -13,7 +13,7 @@ export function ownerOf({ session, policy }: Facts): string | undefined {
 }
 
 export function labelsOf({ session, policy }: Facts): Labels {
-  return { ...policy.labels, ...session.sender.labels, ...session.run?.labels };
+  return { ...policy.labels, ...session.sender.labels, ...session.run?.labels, ...session.sender.scope };
 }
 
 export function ownershipAttributes({ attended, owner, labels }: Status): Attributes {

@@ -53,7 +53,7 @@ export function judgeRun(scope: Scope, isLastWord = false): void {
   const costByModel = Object.fromEntries(attempt.usage.models.map((usage) => [usage.model, usage.costUsd]));
   const checkedAt = run.checks.map(({ at }) => (at ? Date.parse(at) : 0));
   const heardAt = Math.max(attempt.aliveAt, endedAt ?? 0, ...checkedAt);
-  change.runs.push({ run: view, costByModel, bearing: run.bearing, heardAt });
+  change.runs.push({ run: view, costByModel, bearing: run.bearing, heardAt, scope: session.sender.scope });
   if (!finishes) return;
   change.finishedRuns.push(view);
   announceRun(scope, view);

@@ -1,5 +1,7 @@
 // A workload's standing, as a fold over its runs. The newest word wins: a pass clears whatever fell silent before it.
 // Each rule alters the record that it is given.
+import type { Labels } from '../model/events.js';
+import { contradicts } from '../model/labels.js';
 import type { Mark, RunNews, Workload, WorkloadStatus, WorkloadView } from '../model/runs.js';
 import { nextTime } from '../model/schedule.js';
 import { CHOSEN_STOPS } from '../model/states.js';
@@ -53,12 +55,19 @@ function clear(workload: Workload, now: number): void {
   workload.incident = undefined;
 }
 
-export function takeRun({ run, bearing, heardAt }: RunNews): WorkloadRule {
+/** Names are the whole fleet's. A workload belongs to whoever ran it last, or else declared it. */
+export function labelsOfWorkload(name: string, { scope, lastRun }: Workload = {}): Labels {
+  return { ...scope, ...lastRun?.labels, workload: name };
+}
+
+export function takeRun({ run, bearing, heardAt, scope }: RunNews): WorkloadRule {
   const { id, attempt, state, reason } = run;
   const startedAt = Date.parse(run.started_at);
   return (workload, now) => {
     const { schedule, lastRun, passedAt = 0, deletedAt = 0, marks = [] } = workload;
     if (heardAt < deletedAt) return;
+    // Or one team's pass would end another's page.
+    if (contradicts(labelsOfWorkload(run.labels.workload ?? '', workload), scope)) return;
     workload.deleted = undefined;
     if (!lastRun || lastRun.started_at <= run.started_at) workload.lastRun = run;
     const servesUntil = startedAt + Math.min(EARLY_START_MS, schedule?.graceMs ?? 0);
@@ -112,7 +121,13 @@ export function declare(schedule: Workload['schedule']): WorkloadRule {
 export const forget: WorkloadRule = (workload, now) => {
   clear(workload, now);
   const gone = { schedule: undefined, dueAt: undefined, marks: undefined, lastRun: undefined, failures: undefined };
-  Object.assign(workload, gone, { acknowledged: undefined, passedAt: undefined, deleted: true, deletedAt: now });
+  Object.assign(workload, gone, {
+    scope: undefined,
+    acknowledged: undefined,
+    passedAt: undefined,
+    deleted: true,
+    deletedAt: now,
+  });
 };
 
 export function statusOf(workload: Workload, now: number): WorkloadStatus {

@@ -1,4 +1,4 @@
-import type { EventsBySession } from './events.js';
+import type { EventsBySession, Labels } from './events.js';
 import type { ForwardItem } from './outbox.js';
 
 /** One request, after the allowlist. */
@@ -7,4 +7,6 @@ export interface Batch {
   forward?: ForwardItem;
   /** Claude Code's records that could not be used, for OTLP's partial success. */
   rejected: number;
+  /** The labels of the token that sent it. */
+  scope?: Labels;
 }

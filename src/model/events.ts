@@ -150,6 +150,8 @@ export interface Sender {
   version?: string;
   owner?: string;
   labels?: Labels;
+  /** The labels of the tokens that have sent for it. Nothing overrides them. */
+  scope?: Labels;
   canary?: boolean;
 }
 

@@ -72,6 +72,8 @@ export interface RunNews {
   bearing: Bearing;
   /** Its last sign of life. */
   heardAt: number;
+  /** The labels of the tokens that sent it. */
+  scope?: Labels;
 }
 
 /** A run that is under way or in trouble, and that has been heard from since its workload last passed. */
@@ -91,6 +93,8 @@ export interface Workload {
   dueAt?: number;
   marks?: Mark[];
   lastRun?: RunView;
+  /** The labels of the token that declared it. */
+  scope?: Labels;
   failures?: number;
   passedAt?: number;
   completedAt?: number;

@@ -1,43 +1,82 @@
-import { createHash, timingSafeEqual } from 'node:crypto';
+import { createHash } from 'node:crypto';
 import { type Address, formatAddress, isLoopback } from '../config/address.js';
 import type { Settings } from '../config/settings.js';
+import type { Ability, NamedToken } from '../config/tokens.js';
 import { UserError } from '../model/errors.js';
 import { Refusal } from './refusal.js';
 
 /** `any` is for what only a session's own sender can ask about, since it takes the raw id or a receipt. */
-export type Scope = 'ingest' | 'outcome' | 'read' | 'any';
-export type Authorize = (scope: Scope, authorization: string | undefined) => void;
+export type Scope = Ability | 'any';
 
-/** Digests have one length, so comparing them does not give away a token's. */
-const digestOf = (token: string) => createHash('sha256').update(token).digest();
+/** Whose token a request has. It is empty for a token from a plain list, and where none is needed. */
+export type Holder = Partial<Pick<NamedToken, 'name' | 'labels'>>;
 
-/** A scope with no token of its own takes the ingest token, so none is ever more open than ingest is. */
+/** A token with labels is refused unless `scoped` says that the route keeps to them. */
+export type Authorize = (scope: Scope, authorization: string | undefined, scoped?: boolean) => Holder;
+
+/** The options of a route that needs the read token, and keeps to its labels. */
+export const SCOPED = { config: { scoped: true } };
+
+const ANYONE: Holder = {};
+
+/** Tokens are looked up by their digests, so the time that it takes tells nothing of a token. */
+const digestOf = (token: string) => createHash('sha256').update(token).digest('base64');
+
+const hasTokenFor = ({ token, tokens }: Settings, ability: Ability) =>
+  token.length > 0 || tokens.some(({ can }) => can.includes(ability));
+
+/**
+ * A scope with no plain list of its own takes the plain ingest token, and none is ever more open than ingest is.
+ * A revoked token still counts as one that is set, so revoking the last one opens nothing.
+ */
 export function createAuthorize(settings: Settings): Authorize {
-  const { token, outcome_token, read_token } = settings;
-  const lock = (variable: string, tokens: string[]) => ({ variable, digests: tokens.map(digestOf) });
-  const ingest = lock('VITALS_TOKEN', token);
+  const { token, outcome_token, read_token, tokens } = settings;
+  const named = new Map(tokens.flatMap((entry) => entry.token.map((secret) => [digestOf(secret), entry])));
+  const lock = (variable: string, plain: string[], isLocked: boolean) => ({
+    source: tokens.length > 0 ? `${variable} or VITALS_TOKENS` : variable,
+    digests: new Set(plain.map(digestOf)),
+    isLocked,
+  });
+  const ingest = lock('VITALS_TOKEN', token, hasTokenFor(settings, 'ingest'));
+  const lockFor = (ability: Ability, variable: string, own: string[]) =>
+    own.length > 0
+      ? lock(variable, own, true)
+      : { ...ingest, isLocked: ingest.isLocked || hasTokenFor(settings, ability) };
   const locks = {
     ingest,
-    outcome: outcome_token.length > 0 ? lock('VITALS_OUTCOME_TOKEN', outcome_token) : ingest,
-    read: read_token.length > 0 ? lock('VITALS_READ_TOKEN', read_token) : ingest,
-    any: token.length > 0 ? lock('VITALS_TOKEN', [...token, ...outcome_token, ...read_token]) : ingest,
+    outcome: lockFor('outcome', 'VITALS_OUTCOME_TOKEN', outcome_token),
+    read: lockFor('read', 'VITALS_READ_TOKEN', read_token),
+    any: lock('VITALS_TOKEN', [...token, ...outcome_token, ...read_token], ingest.isLocked),
   };
 
-  return (scope, authorization) => {
-    const { variable, digests } = locks[scope];
-    if (digests.length === 0) return;
+  return (scope, authorization, scoped = false) => {
+    const { source, digests, isLocked } = locks[scope];
+    if (!isLocked) return ANYONE;
     const offered = digestOf(/^Bearer +(\S+)$/i.exec(authorization ?? '')?.[1] ?? '');
-    if (digests.filter((digest) => timingSafeEqual(digest, offered)).length > 0) return;
-    throw new Refusal(
-      'unauthorized',
-      `this route needs a token from ${variable}, sent as "Authorization: Bearer TOKEN"`,
-    );
+    if (digests.has(offered)) return ANYONE;
+    const entry = named.get(offered);
+    if (!entry) {
+      throw new Refusal(
+        'unauthorized',
+        `this route needs a token from ${source}, sent as "Authorization: Bearer TOKEN"`,
+      );
+    }
+    const { name, can, labels, revoked } = entry;
+    if (revoked) throw new Refusal('unauthorized', `the token ${name} has been revoked`, name);
+    if (scope !== 'any' && !can.includes(scope)) {
+      throw new Refusal('forbidden', `this route needs a token that can ${scope}, which ${name} cannot`, name);
+    }
+    if (labels && !scoped) {
+      throw new Refusal('forbidden', `this route is for the whole fleet, and the token ${name} has labels`, name);
+    }
+    return { name, labels };
   };
 }
 
 /** The ingest listeners that other machines can reach with no token. */
-export function exposedListeners({ token, http_addr, grpc_addr }: Settings): string[] {
-  if (token.length > 0) return [];
+export function exposedListeners(settings: Settings): string[] {
+  if (hasTokenFor(settings, 'ingest')) return [];
+  const { http_addr, grpc_addr } = settings;
   return Object.entries({ VITALS_HTTP_ADDR: http_addr, VITALS_GRPC_ADDR: grpc_addr }).flatMap(([variable, address]) =>
     address === 'off' || isLoopback(address.host) ? [] : `${variable}=${formatAddress(address)}`,
   );

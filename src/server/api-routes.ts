@@ -3,11 +3,12 @@ import { policyOf } from '../config/settings.js';
 import { VERSION } from '../config/version.js';
 import { detailOf, viewOf } from '../health/view.js';
 import type { Reply } from '../model/api.js';
-import type { SessionId } from '../model/events.js';
+import type { Labels, SessionId } from '../model/events.js';
+import { isWithin } from '../model/labels.js';
 import { MANIFEST_VERSION } from '../model/manifest.js';
 import type { SessionDetailView } from '../model/view.js';
 import { rawId } from '../normalize/allowlist.js';
-import type { Scope } from './access.js';
+import { SCOPED, type Scope } from './access.js';
 import { filterOf, pageOf, type Query } from './queries.js';
 import { readReceipt } from './receipts.js';
 import { Refusal } from './refusal.js';
@@ -22,31 +23,31 @@ export function registerApiRoutes(app: FastifyInstance, services: Services): voi
   const { settings, store, exporting, hasher, senderOf } = services;
   /** What every sender may call counts against its rate. */
   const forSenders = (scope: Scope): RouteShorthandOptions => ({
-    config: { scope },
+    config: { scope, scoped: true },
     preHandler: async ({ raw, headers }) =>
       senderOf?.(raw.socket.remoteAddress, headers['x-forwarded-for']).admitRequest(),
   });
 
-  app.get<{ Querystring: Query }>('/v1/sessions', async ({ query }): Promise<Reply<'sessions'>> => {
+  app.get<{ Querystring: Query }>('/v1/sessions', SCOPED, async ({ query, holder }): Promise<Reply<'sessions'>> => {
     const { sessions, nextCursor } = await store.list({
-      ...filterOf(query, settings, ['limit', 'cursor']),
+      ...filterOf(query, settings, ['limit', 'cursor'], holder.labels),
       ...pageOf(query),
     });
     return { sessions: sessions.map((session) => viewOf(session)), next_cursor: nextCursor };
   });
 
-  app.get<{ Params: { id: string } }>('/v1/sessions/:id', async ({ params }) =>
-    detail(services, await idByPrefix(store, params.id.toLowerCase())),
+  app.get<{ Params: { id: string } }>('/v1/sessions/:id', SCOPED, async ({ params, holder }) =>
+    detail(services, await idByPrefix(store, params.id.toLowerCase(), holder.labels), holder.labels),
   );
 
   app.post('/v1/sessions/lookup', forSenders('any'), async (request) => {
     const id = rawId(Object(await readJson(request)).session_id);
     if (id === undefined) throw new Refusal('bad_input', 'session_id must be the id that Claude Code gave the session');
-    return detail(services, hasher.sessionId(id));
+    return detail(services, hasher.sessionId(id), request.holder.labels);
   });
 
-  app.get<{ Params: { receipt: string } }>('/v1/receipts/:receipt', forSenders('any'), ({ params }) =>
-    readReceipt(services, params.receipt),
+  app.get<{ Params: { receipt: string } }>('/v1/receipts/:receipt', forSenders('any'), ({ params, holder }) =>
+    readReceipt(services, params.receipt, holder.labels),
   );
 
   app.get(
@@ -70,8 +71,14 @@ export function registerApiRoutes(app: FastifyInstance, services: Services): voi
   });
 }
 
-async function detail({ store, settings }: Services, id: SessionId | undefined): Promise<SessionDetailView> {
+async function detail(
+  { store, settings }: Services,
+  id: SessionId | undefined,
+  scope?: Labels,
+): Promise<SessionDetailView> {
   const found = id === undefined ? undefined : await store.detail(id);
-  if (!found) throw new Refusal('not_found', 'no session has this id; it may have expired');
+  if (!found || !isWithin(found.session.status.labels, scope)) {
+    throw new Refusal('not_found', 'no session has this id; it may have expired');
+  }
   return detailOf(found.session, found.evidence, policyOf(settings));
 }

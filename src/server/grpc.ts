@@ -12,12 +12,13 @@ import type { Address } from '../config/address.js';
 import { OTLP_SIGNALS, type OtlpSignal } from '../model/outbox.js';
 import { GRPC_METHODS } from '../otlp/encoding.js';
 import { encodeResponse } from '../otlp/responses.js';
-import { createOriginCheck } from './access.js';
+import { createOriginCheck, type Holder } from './access.js';
 import { isGzip } from './body.js';
 import { otlpRoute } from './intake.js';
 import { type Listener, listen, REQUEST_TIMEOUT_MS } from './listen.js';
 import { Refusal } from './refusal.js';
 import type { Services } from './services.js';
+import { stampOf } from './stamp.js';
 
 const METHODS = new Map<string | undefined, OtlpSignal>(OTLP_SIGNALS.map((signal) => [GRPC_METHODS[signal], signal]));
 /** A flag for compression, then the message's length. */
@@ -31,23 +32,28 @@ const IDLE_TIMEOUT_MS = 120_000;
 const HEADERS = { ':status': 200, 'content-type': 'application/grpc', 'grpc-accept-encoding': 'identity,gzip' };
 
 export async function startGrpc(services: Services, address: Address): Promise<Listener> {
-  const { tls, authorize, refuse, intake, senderOf, record } = services;
+  const { settings, tls, authorize, refuse, intake, senderOf, record } = services;
   const checkOrigin = createOriginCheck(address);
   let calls = 0;
 
-  async function answer(stream: ServerHttp2Stream, headers: IncomingHttpHeaders): Promise<Uint8Array> {
+  async function answer(
+    stream: ServerHttp2Stream,
+    headers: IncomingHttpHeaders,
+    call: { holder?: Holder },
+  ): Promise<Uint8Array> {
     const sender = senderOf?.(stream.session?.socket.remoteAddress, headers['x-forwarded-for']);
     checkOrigin(headers[':authority'], headers.origin);
     const signal = METHODS.get(headers[':path']);
     if (!signal) throw new Refusal('no_route', "the only methods are OTLP's three Export calls");
-    authorize('ingest', headers.authorization);
+    call.holder = authorize('ingest', headers.authorization, true);
     if (!/^application\/grpc(\+proto)?(;|$)/.test(headers['content-type'] ?? '')) {
       throw new Refusal('unsupported_type', 'Content-Type must be application/grpc');
     }
     const prefix = await readPrefix(stream);
     const gzip = prefix[0] !== 0 && isGzip(headers['grpc-encoding']?.toString());
     const payload = { stream, encoding: 'protobuf' as const, gzip, bytes: prefix.readUInt32BE(1) };
-    const { rejected, message } = await intake(otlpRoute(signal), payload, sender);
+    const stamp = stampOf(call.holder, headers, settings.label_names);
+    const { rejected, message } = await intake(otlpRoute(signal), payload, sender, stamp);
     return encodeResponse(signal, 'protobuf', rejected, message);
   }
 
@@ -66,10 +72,11 @@ export async function startGrpc(services: Services, address: Address): Promise<L
       calls--;
       clearTimeout(timer);
     });
+    const call: { holder?: Holder } = {};
     try {
-      respond(stream, await answer(stream, headers));
+      respond(stream, await answer(stream, headers, call));
     } catch (error) {
-      const { status, message } = refuse(error, METHODS.has(headers[':path']));
+      const { status, message } = refuse(error, METHODS.has(headers[':path']), call.holder?.name);
       if (stream.destroyed || stream.closed) return;
       const trailers = { 'grpc-status': status.grpc, 'grpc-message': encodeURIComponent(message) };
       stream.resume().respond({ ...HEADERS, ...trailers }, { endStream: true });

@@ -4,7 +4,7 @@ import Fastify, { type FastifyReply, type FastifyRequest } from 'fastify';
 import type { ErrorReply } from '../model/api.js';
 import { MEDIA_TYPES } from '../otlp/encoding.js';
 import { encodeStatus } from '../otlp/responses.js';
-import { createOriginCheck, type Scope } from './access.js';
+import { createOriginCheck, type Holder, type Scope } from './access.js';
 import { registerApiRoutes } from './api-routes.js';
 import { encodingOf } from './body.js';
 import { registerHistoryRoutes } from './history-routes.js';
@@ -21,7 +21,12 @@ declare module 'fastify' {
   interface FastifyContextConfig {
     /** A route that names none needs the read token. */
     scope?: Scope;
+    /** The route keeps to the labels of `request.holder`. Any other refuses a token that has some. */
+    scoped?: boolean;
     ingest?: IngestRoute;
+  }
+  interface FastifyRequest {
+    holder: Holder;
   }
 }
 
@@ -42,7 +47,7 @@ export async function startHttp(services: Services): Promise<Listener> {
 
   function sendError(error: unknown, request: FastifyRequest, reply: FastifyReply): void {
     const route = request.routeOptions.config?.ingest;
-    const { code, status, message } = refuse(error, route !== undefined);
+    const { code, status, message } = refuse(error, route !== undefined, request.holder?.name);
     reply.code(status.http);
     if (status.http === 429 || status.http === 503) reply.header('retry-after', RETRY_AFTER_SECONDS);
     if (status.http === 401) reply.header('www-authenticate', 'Bearer');
@@ -71,6 +76,7 @@ export async function startHttp(services: Services): Promise<Listener> {
   for (const method of app.supportedMethods) {
     app.addHttpMethod(method, { hasBody: false, overrideExisting: true });
   }
+  app.decorateRequest('holder');
   app.setErrorHandler(sendError).setNotFoundHandler(noSuchRoute);
   app.addHook('onRequest', ({ headers }, _reply, done) => {
     checkOrigin(headers.host, headers.origin);
@@ -81,8 +87,8 @@ export async function startHttp(services: Services): Promise<Listener> {
   app.register(async (guarded) => {
     guarded.addHook('onRoute', (route) => {
       const scope = route.config?.scope ?? 'read';
-      route.onRequest = ({ headers }, reply, done) => {
-        authorize(scope, headers.authorization);
+      route.onRequest = (request, reply, done) => {
+        request.holder = authorize(scope, request.headers.authorization, route.config?.scoped);
         if (route.method !== 'POST') reply.header('cache-control', 'no-store');
         done();
       };

@@ -7,16 +7,22 @@ import { payloadOf } from './body.js';
 import { type Accepted, INGEST_ROUTES } from './intake.js';
 import { receiptOf } from './receipts.js';
 import type { Services } from './services.js';
+import { stampOf } from './stamp.js';
 
-export function registerIngestRoutes(app: FastifyInstance, { intake, senderOf }: Services): void {
+export function registerIngestRoutes(app: FastifyInstance, { intake, senderOf, settings }: Services): void {
   for (const [path, route] of INGEST_ROUTES) {
-    app.post(path, { config: { scope: route.scope, ingest: route } }, async ({ raw, headers }, reply) => {
-      const payload = payloadOf(raw, headers, route.encodings);
-      const accepted = await intake(route, payload, senderOf?.(raw.socket.remoteAddress, headers['x-forwarded-for']));
-      if (route.reader !== 'otlp') return acknowledge(reply, accepted, route.source);
-      reply.type(MEDIA_TYPES[payload.encoding]);
-      return encodeResponse(route.source, payload.encoding, accepted.rejected, accepted.message);
-    });
+    app.post(
+      path,
+      { config: { scope: route.scope, scoped: true, ingest: route } },
+      async ({ raw, headers, holder }, reply) => {
+        const payload = payloadOf(raw, headers, route.encodings);
+        const sender = senderOf?.(raw.socket.remoteAddress, headers['x-forwarded-for']);
+        const accepted = await intake(route, payload, sender, stampOf(holder, headers, settings.label_names));
+        if (route.reader !== 'otlp') return acknowledge(reply, accepted, route.source);
+        reply.type(MEDIA_TYPES[payload.encoding]);
+        return encodeResponse(route.source, payload.encoding, accepted.rejected, accepted.message);
+      },
+    );
   }
 }
 

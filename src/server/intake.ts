@@ -11,8 +11,9 @@ import type { Scope } from './access.js';
 import { type Payload, readBody } from './body.js';
 import { createBudget, MIB, SMALL_BYTES } from './budget.js';
 import { parseJson } from './json-body.js';
-import { Refusal } from './refusal.js';
+import { outOfScope, Refusal } from './refusal.js';
 import type { Sender } from './senders.js';
+import { type Stamp, stamped } from './stamp.js';
 
 /** The size that the OTLP specification recommends. */
 const MAX_OTLP_BYTES = 64 * MIB;
@@ -66,7 +67,7 @@ export interface Accepted {
 }
 
 /** Resolves only after the commit. */
-export type Intake = (route: IngestRoute, payload: Payload, sender?: Sender) => Promise<Accepted>;
+export type Intake = (route: IngestRoute, payload: Payload, sender?: Sender, stamp?: Stamp) => Promise<Accepted>;
 
 export function createIntake(normalizer: Normalizer, engine: Engine, record: Recorder): Intake {
   // Two budgets, so that no amount of telemetry can shut out a hook. Each fits one body of the largest size and some.
@@ -81,13 +82,15 @@ export function createIntake(normalizer: Normalizer, engine: Engine, record: Rec
     throw new Refusal('overloaded', 'too many large batches are waiting; try again shortly');
   }
 
-  async function commit(batch: Batch, sender: Sender | undefined): Promise<Accepted> {
+  async function commit(sent: Batch, sender: Sender | undefined, stamp?: Stamp): Promise<Accepted> {
+    const batch = stamped(sent, stamp);
     const offered = batch.events;
     const events = sender ? new Map([...offered].filter(([id]) => sender.admitsSession(id))) : offered;
     const overShare = events.size < offered.size;
     if (overShare && events.size === 0) throw capRefusal(true);
 
-    const { lastChange, refused } = await engine.ingest(overShare ? { ...batch, events } : batch);
+    const { lastChange, refused, foreign } = await engine.ingest(overShare ? { ...batch, events } : batch);
+    if (foreign && batch.scope) throw outOfScope('the session or its workload', batch.scope);
     if (!overShare && refused.size === 0) return { lastChange, rejected: batch.rejected };
     if (!lastChange) throw capRefusal(false);
     const lost = [...offered].flatMap(([id, list]) => (events.has(id) && !refused.has(id) ? [] : list));
@@ -95,15 +98,15 @@ export function createIntake(normalizer: Normalizer, engine: Engine, record: Rec
     return { lastChange, rejected, message: capRefusal(overShare).message };
   }
 
-  return async (route, payload, sender) => {
+  return async (route, payload, sender, stamp) => {
     sender?.admitRequest();
     const lease = route.reader === 'otlp' ? leaseForOtlp() : leaseForJson();
     try {
       const body = await readBody(payload, route.maxBytes, lease);
       sender?.chargeBytes(body.length);
       const accepted = await (route.reader === 'otlp'
-        ? inTurn(body, async () => commit(await normalizer.otlp(route.source, payload.encoding, body), sender))
-        : commit(normalizer[route.reader](parseJson(body)), sender));
+        ? inTurn(body, async () => commit(await normalizer.otlp(route.source, payload.encoding, body), sender, stamp))
+        : commit(normalizer[route.reader](parseJson(body)), sender, stamp));
       record({ metric: 'accepted', value: 1, attributes: { source: route.source } });
       return accepted;
     } finally {

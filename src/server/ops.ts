@@ -1,4 +1,4 @@
-// For the kubelet and Prometheus: plain HTTP and no token.
+// For the kubelet and Prometheus: plain HTTP, and no token unless there are teams to keep apart.
 import { createServer, type IncomingMessage } from 'node:http';
 import type { Address } from '../config/address.js';
 import { PROMETHEUS_CONTENT_TYPE } from '../export/exporting.js';
@@ -12,7 +12,9 @@ import type { Services } from './services.js';
 const NO_SESSION = '0'.repeat(32);
 const OK = { type: MEDIA_TYPES.json, body: '{"status":"ok"}' };
 
-export function startOps({ store, exporting, refuse, record }: Services, address: Address): Promise<Listener> {
+export function startOps(services: Services, address: Address): Promise<Listener> {
+  const { settings, store, exporting, authorize, refuse, record } = services;
+  const hasTeams = settings.tokens.some(({ labels }) => labels);
   const checkOrigin = createOriginCheck(address);
 
   async function answer({ method, url = '', headers }: IncomingMessage): Promise<{ type: string; body: string }> {
@@ -25,6 +27,7 @@ export function startOps({ store, exporting, refuse, record }: Services, address
         await store.detail(NO_SESSION);
         return OK;
       case '/metrics':
+        if (hasTeams) authorize('read', headers.authorization);
         return { type: PROMETHEUS_CONTENT_TYPE, body: await exporting.prometheus() };
       default:
         throw new Refusal('no_route', 'this port serves GET /metrics, /healthz and /readyz');

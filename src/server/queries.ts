@@ -1,9 +1,11 @@
 // Reads the query of a route that lists. A filter that is not understood is refused: ignored, it would match all.
 import type { Settings } from '../config/settings.js';
 import { parseDurationMs } from '../model/duration.js';
+import type { Labels } from '../model/events.js';
+import { contradicts } from '../model/labels.js';
 import { STATES, type State } from '../model/states.js';
 import type { RunFilter } from '../store/store.js';
-import { Refusal } from './refusal.js';
+import { outOfScope, Refusal } from './refusal.js';
 
 const DEFAULT_PAGE = 200;
 /** A page is built in one turn of the event loop, and hooks wait for it. */
@@ -15,7 +17,7 @@ const GROUPINGS = ['owner', 'version', 'model', 'day'];
 export type Query = Record<string, string | string[] | undefined>;
 
 /** `own` are the route's parameters beside `state`, `owner` and the labels. */
-export function filterOf(query: Query, { label_names }: Settings, own: string[]): RunFilter {
+export function filterOf(query: Query, { label_names }: Settings, own: string[], scope?: Labels): RunFilter {
   const allowed = [...own, 'state', 'owner', ...label_names];
   for (const [name, value] of Object.entries(query)) {
     if (!allowed.includes(name)) {
@@ -29,7 +31,9 @@ export function filterOf(query: Query, { label_names }: Settings, own: string[])
     throw bad(`state must be a comma-separated list of ${STATES.join(', ')}`);
   }
   const given = label_names.filter((name) => !own.includes(name) && text(name));
-  const whose = { owner: text('owner'), labels: Object.fromEntries(given.map((name) => [name, String(query[name])])) };
+  const labels = Object.fromEntries(given.map((name) => [name, String(query[name])]));
+  if (scope && contradicts(labels, scope)) throw outOfScope('the query', scope);
+  const whose = { owner: text('owner'), labels: { ...labels, ...scope } };
   if (!own.includes('since')) return { states, whose };
   const [since, until] = ['since', 'until'].map((name) => timeOf(name, text(name)));
   if ((since ?? 0) > (until ?? Infinity)) throw bad('since must not be after until');

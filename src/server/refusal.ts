@@ -2,6 +2,7 @@
 import type { Recorder } from '../model/catalogue.js';
 import { BadInput, StoreUnavailable } from '../model/errors.js';
 import type { Logger } from '../model/logger.js';
+import type { Attributes } from '../model/outbox.js';
 
 /** OTLP senders retry only 429 and 503 of these, and over gRPC only UNAVAILABLE (14). */
 const STATUSES = {
@@ -33,11 +34,16 @@ export class Refusal extends Error {
   constructor(
     readonly code: Cause,
     message: string,
+    /** The name of the token that was refused. */
+    readonly token?: string,
   ) {
     super(message);
     this.status = STATUSES[code];
   }
 }
+
+export const outOfScope = (what: string, scope: object) =>
+  new Refusal('forbidden', `${what} is not within this token's labels (${Object.keys(scope).join(', ')})`);
 
 export function refusalOf(error: unknown): Refusal {
   if (error instanceof Refusal) return error;
@@ -57,19 +63,28 @@ export function whereabouts(error: unknown): object {
   };
 }
 
-export type Refuse = (error: unknown, ingest: boolean) => Refusal;
+/** `accepted` names the request's token, if it got past the check. */
+export type Refuse = (error: unknown, ingest: boolean, accepted?: string) => Refusal;
 
-/** Counts each refused ingest request, and logs each cause now and then. */
-export function createRefuse(record: Recorder, log: Logger): Refuse {
-  const quietUntil = new Map<Cause, number>();
-  return (error, ingest) => {
+/** Counts each refused ingest request and each refusal of a named token, and logs each kind now and then. */
+export function createRefuse(record: Recorder, log: Logger, tokenNames: string[]): Refuse {
+  // `increase()` misses a series that is born at 1, and a job with a bad token asks only once.
+  for (const token of tokenNames) {
+    for (const cause of ['unauthorized', 'forbidden'])
+      record({ metric: 'refused', value: 0, attributes: { cause, token } });
+  }
+  const quietUntil = new Map<string, number>();
+  return (error, ingest, accepted) => {
     const refusal = refusalOf(error);
-    const cause = refusal.code;
-    if (ingest) record({ metric: 'refused', value: 1, attributes: { cause } });
-    if ((ingest || cause === 'internal') && performance.now() >= (quietUntil.get(cause) ?? 0)) {
-      quietUntil.set(cause, performance.now() + LOG_EACH_CAUSE_EVERY_MS);
+    const { code: cause, token = accepted } = refusal;
+    const attributes: Attributes = token === undefined ? { cause } : { cause, token };
+    const counts = ingest || refusal.token !== undefined;
+    if (counts) record({ metric: 'refused', value: 1, attributes });
+    const kind = `${cause} ${token}`;
+    if ((counts || cause === 'internal') && performance.now() >= (quietUntil.get(kind) ?? 0)) {
+      quietUntil.set(kind, performance.now() + LOG_EACH_CAUSE_EVERY_MS);
       if (cause === 'internal') log.error(whereabouts(error), 'a request failed');
-      else log.warn({ cause }, `refused a request: ${refusal.message}`);
+      else log.warn(attributes, `refused a request: ${refusal.message}`);
     }
     return refusal;
   };

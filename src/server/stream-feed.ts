@@ -1,9 +1,9 @@
 // Turns the store's changes into the stream's events. It exists only while somebody listens, or just did.
 import { viewOf } from '../health/view.js';
-import type { SessionId } from '../model/events.js';
+import type { Labels, SessionId } from '../model/events.js';
 import type { Session } from '../model/session.js';
-import { STATES, type State } from '../model/states.js';
 import type { Store } from '../store/store.js';
+import { audienceOf } from './stream-audience.js';
 import { createHistory, encodeEvent } from './stream-history.js';
 
 /** A session is sent at most this often, however busy it is. A person sees no delay this short. */
@@ -19,7 +19,8 @@ export interface Feed {
   stop(): void;
 }
 
-export function startFeed(store: Store, broadcast: (text: string) => void): Feed {
+export function startFeed(store: Store, broadcast: (text: string) => void, scope?: Labels): Feed {
+  let audience = audienceOf(store, scope);
   let history = createHistory();
   const pending = new Map<SessionId, Session | undefined>();
   let sendTimer: NodeJS.Timeout | undefined;
@@ -40,17 +41,17 @@ export function startFeed(store: Store, broadcast: (text: string) => void): Feed
     if (askingStore) return;
     askingStore = true;
     // No heartbeat is how a client learns that the store is down.
-    const summary = await store.summary(0).catch(() => undefined);
+    const states = await audience.states().catch(() => undefined);
     askingStore = false;
-    if (!summary) return;
-    const counts = STATES.map((state) => [state, summary.states[state].attended + summary.states[state].unattended]);
-    const states: Record<State, number> = Object.fromEntries(counts);
+    if (!states) return;
     sendPending();
     broadcast(encodeEvent('heartbeat', { now: new Date().toISOString(), states }));
   }
 
   function onChange(id: SessionId, session: Session | undefined): void {
-    pending.set(id, session);
+    const news = audience.sees(id, session);
+    if (!news) return;
+    pending.set(id, news === 'gone' ? undefined : session);
     if (pending.size >= MAX_PENDING) sendPending();
     else sendTimer ??= setTimeout(sendPending, COALESCE_MS);
   }
@@ -58,6 +59,7 @@ export function startFeed(store: Store, broadcast: (text: string) => void): Feed
   /** What is pending may be older than a change that was missed, and must not be laid over the fresh list. */
   function onMissed(): void {
     pending.clear();
+    audience = audienceOf(store, scope);
     history = createHistory();
     broadcast(history.after(undefined));
   }

@@ -1,6 +1,7 @@
 import type { ServerResponse } from 'node:http';
 import type { FastifyInstance } from 'fastify';
 import { dropped, type Recorder } from '../model/catalogue.js';
+import type { Labels } from '../model/events.js';
 import type { Store } from '../store/store.js';
 import { Refusal } from './refusal.js';
 import { type Feed, startFeed } from './stream-feed.js';
@@ -20,7 +21,10 @@ const HEADERS = {
   connection: 'close',
 };
 
-export function registerStream(app: FastifyInstance, { store, record }: { store: Store; record: Recorder }): void {
+type Services = { store: Store; record: Recorder };
+
+/** The clients that have one scope, and so share a feed. */
+function createChannel({ store, record }: Services, scope: Labels | undefined) {
   const clients = new Set<ServerResponse>();
   let feed: Feed | undefined;
   let lingerTimer: NodeJS.Timeout | undefined;
@@ -48,24 +52,41 @@ export function registerStream(app: FastifyInstance, { store, record }: { store:
     if (clients.delete(client) && clients.size === 0) lingerTimer = setTimeout(stopFeed, LINGER_MS).unref();
   }
 
-  app.get('/v1/stream', { exposeHeadRoute: false }, (request, reply) => {
-    if (clients.size >= MAX_CLIENTS) {
-      record(dropped('stream_client'));
+  return {
+    clients,
+    join(client: ServerResponse, lastEventId: string | undefined): void {
+      clearTimeout(lingerTimer);
+      feed ??= startFeed(store, broadcast, scope);
+      client.writeHead(200, HEADERS).flushHeaders();
+      client.write(feed.join(lastEventId));
+      clients.add(client.once('close', () => leave(client)));
+    },
+    close(): void {
+      stopFeed();
+      // `end` alone would wait for a client that has stopped reading.
+      for (const client of clients) client.end().destroy();
+      clients.clear();
+    },
+  };
+}
+
+export function registerStream(app: FastifyInstance, services: Services): void {
+  /** One for the fleet, and at most one for each token of the settings. */
+  const channels = new Map<Labels | undefined, ReturnType<typeof createChannel>>();
+
+  app.get('/v1/stream', { exposeHeadRoute: false, config: { scoped: true } }, ({ headers, holder }, reply) => {
+    if ([...channels.values()].reduce((sum, { clients }) => sum + clients.size, 0) >= MAX_CLIENTS) {
+      services.record(dropped('stream_client'));
       throw new Refusal('overloaded', `the stream already has its limit of ${MAX_CLIENTS} clients`);
     }
     const client = reply.hijack().raw;
     if (client.destroyed) return;
-    clearTimeout(lingerTimer);
-    feed ??= startFeed(store, broadcast);
-    client.writeHead(200, HEADERS).flushHeaders();
-    client.write(feed.join(request.headers['last-event-id']?.toString()));
-    clients.add(client.once('close', () => leave(client)));
+    const channel = channels.get(holder.labels) ?? createChannel(services, holder.labels);
+    channels.set(holder.labels, channel);
+    channel.join(client, headers['last-event-id']?.toString());
   });
 
   app.addHook('preClose', async () => {
-    stopFeed();
-    // `end` alone would wait for a client that has stopped reading.
-    for (const client of clients) client.end().destroy();
-    clients.clear();
+    for (const channel of channels.values()) channel.close();
   });
 }

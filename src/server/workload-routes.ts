@@ -1,22 +1,38 @@
 import type { FastifyInstance } from 'fastify';
 import { shortText } from '../config/values.js';
-import { acknowledge, applyRule, declare, forget, type WorkloadRule, workloadView } from '../health/workloads.js';
+import {
+  acknowledge,
+  applyRule,
+  declare,
+  forget,
+  labelsOfWorkload,
+  type WorkloadRule,
+  workloadView,
+} from '../health/workloads.js';
 import type { Reply } from '../model/api.js';
+import type { Labels } from '../model/events.js';
+import { isWithin } from '../model/labels.js';
 import { WORKLOAD_STATUSES, type Workload, type WorkloadView } from '../model/runs.js';
 import { readSchedule } from '../model/schedule.js';
 import { MAX_WORKLOADS } from '../store/workloads.js';
-import { Refusal } from './refusal.js';
+import { SCOPED } from './access.js';
+import { outOfScope, Refusal } from './refusal.js';
 import type { Services } from './services.js';
 import { idByPrefix } from './session-ids.js';
 import { readJson } from './small-body.js';
 
 type Named = { Params: { name: string } };
-const FOR_OUTCOME = { config: { scope: 'outcome' } } as const;
+const FOR_OUTCOME = { config: { scope: 'outcome', scoped: true } } as const;
 
 export function registerWorkloadRoutes(app: FastifyInstance, { store, engine }: Services): void {
-  async function find(name: string): Promise<Workload> {
-    const workload = (await store.workloads()).get(name);
-    if (!workload || workload.deleted) throw new Refusal('not_found', 'no workload has this name');
+  async function within(scope: Labels | undefined): Promise<Map<string, Workload>> {
+    const all = [...(await store.workloads())];
+    return new Map(all.filter(([name, each]) => !each.deleted && isWithin(labelsOfWorkload(name, each), scope)));
+  }
+
+  async function find(name: string, scope?: Labels): Promise<Workload> {
+    const workload = (await within(scope)).get(name);
+    if (!workload) throw new Refusal('not_found', 'no workload has this name');
     return workload;
   }
 
@@ -25,8 +41,8 @@ export function registerWorkloadRoutes(app: FastifyInstance, { store, engine }: 
     return workloadView(name, await find(name), Date.now());
   }
 
-  app.get('/v1/workloads', async (): Promise<Reply<'workloads'>> => {
-    const kept = [...(await store.workloads())].filter(([, { deleted }]) => !deleted);
+  app.get('/v1/workloads', SCOPED, async ({ holder }): Promise<Reply<'workloads'>> => {
+    const kept = [...(await within(holder.labels))];
     const views = kept.map(([name, workload]) => workloadView(name, workload, Date.now()));
     const urgency = ({ status }: WorkloadView) => WORKLOAD_STATUSES.indexOf(status);
     return { workloads: views.sort((a, b) => urgency(a) - urgency(b)) };
@@ -36,19 +52,32 @@ export function registerWorkloadRoutes(app: FastifyInstance, { store, engine }: 
     const { name } = request.params;
     if (shortText.parse(name) !== name) throw new Refusal('bad_input', `the name must be ${shortText.hint}`);
     const schedule = readSchedule(await readJson(request));
-    const others = [...(await store.workloads())].filter(([other, { schedule }]) => schedule && other !== name);
+    const scope = request.holder.labels;
+    const all = await store.workloads();
+    const known = all.get(name);
+    if (scope && !isWithin(labelsOfWorkload(name, known && !known.deleted ? known : { scope }), scope)) {
+      throw outOfScope('the workload', scope);
+    }
+    const others = [...all].filter(([other, { schedule }]) => schedule && other !== name);
     if (others.length >= MAX_WORKLOADS) throw new Refusal('bad_input', `at most ${MAX_WORKLOADS} can have a schedule`);
-    return change(name, declare(schedule));
+    return change(name, (workload, now) => {
+      workload.scope ??= scope;
+      declare(schedule)(workload, now);
+    });
   });
 
-  app.delete<Named>('/v1/workloads/:name', FOR_OUTCOME, async ({ params }): Promise<Reply<'deleteWorkload'>> => {
-    await find(params.name);
-    await store.updateWorkload(params.name, forget);
-    return { name: params.name };
-  });
+  app.delete<Named>(
+    '/v1/workloads/:name',
+    FOR_OUTCOME,
+    async ({ params, holder }): Promise<Reply<'deleteWorkload'>> => {
+      await find(params.name, holder.labels);
+      await store.updateWorkload(params.name, forget);
+      return { name: params.name };
+    },
+  );
 
-  app.post<Named>('/v1/workloads/:name/ack', FOR_OUTCOME, async ({ params }): Promise<Reply<'ackWorkload'>> => {
-    await find(params.name);
+  app.post<Named>('/v1/workloads/:name/ack', FOR_OUTCOME, async ({ params, holder }): Promise<Reply<'ackWorkload'>> => {
+    await find(params.name, holder.labels);
     return change(params.name, acknowledge);
   });
 
@@ -56,9 +85,9 @@ export function registerWorkloadRoutes(app: FastifyInstance, { store, engine }: 
   app.post<{ Params: { id: string } }>(
     '/v1/sessions/:id/ack',
     FOR_OUTCOME,
-    async ({ params }): Promise<Reply<'ack'>> => {
+    async ({ params, holder: { labels: scope } }): Promise<Reply<'ack'>> => {
       const prefix = params.id.toLowerCase();
-      const troubled = [...(await store.workloads())].flatMap(([name, workload]) => {
+      const troubled = [...(await within(scope))].flatMap(([name, workload]) => {
         const { incident, marks = [] } = applyRule(workload, Date.now());
         const ids = [incident?.id ?? [], marks.filter(({ bearing }) => bearing === 'trouble').map(({ id }) => id)];
         return ids.flat().flatMap((id) => (id.startsWith(prefix) ? { name, id } : []));
@@ -66,9 +95,11 @@ export function registerWorkloadRoutes(app: FastifyInstance, { store, engine }: 
       const id = await idByPrefix(
         store,
         prefix,
+        scope,
         troubled.map((each) => each.id),
       );
-      const isHeld = id !== undefined && (await engine.acknowledge(id));
+      const session = id === undefined ? undefined : (await store.detail(id))?.session;
+      const isHeld = session && isWithin(session.status.labels, scope) && (await engine.acknowledge(session.id));
       if (id === undefined || (!isHeld && troubled.length === 0)) {
         throw new Refusal('not_found', 'no session has this id; it may have expired');
       }

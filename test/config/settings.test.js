@@ -107,7 +107,7 @@ test('a value that only looks right is refused', async () => {
 });
 
 test('a misspelt name stops the start, with the likely one', async () => {
-  assert.match(await faultOf(loadSettings({ VITALS_TOKENS: 'SECRET' })), /VITALS_TOKENS .* mean VITALS_TOKEN\?/);
+  assert.match(await faultOf(loadSettings({ VITALS_TOKENN: 'SECRET' })), /VITALS_TOKENN .* mean VITALS_TOKEN\?/);
   assert.match(await faultOf(loadSettings({ VITALS_PORT: '4318' })), /VITALS_PORT is not a setting/);
   assert.match(await faultOf(fromYaml('owner: a\nstallAfter: 1m')), /line 2: stallAfter .* mean stall_after\?/);
 });

@@ -2,11 +2,12 @@ import assert from 'node:assert/strict';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
-import { prepareClaude } from '../support/claude.js';
-import { CLI } from '../support/cli.js';
+import { CLAUDE_BINARY, CLAUDE_VERSION, prepareClaude } from '../support/claude.js';
+import { CLI, runCli } from '../support/cli.js';
 import { connectClaude } from '../support/connected-claude.js';
 import { createLaptop, deadUrl, onPath } from '../support/laptop.js';
 import { bash, prompt } from '../support/model-stub.js';
+import { startSidecar } from '../support/sidecar.js';
 
 const made = ({ claude }, name = 'made') => existsSync(join(claude.cwd, name));
 
@@ -91,5 +92,23 @@ for (const [answer, written] of [
     claude.key('Enter');
     await claude.sees(written ? /Written\./ : /Nothing was written/);
     assert.equal('hooks' in laptop.read(), written);
+  });
+}
+
+for (const [version, binary] of [
+  [CLAUDE_VERSION, CLAUDE_BINARY],
+  ['2.1.81', onPath('claude-2.1.81')],
+]) {
+  test(`${version}: the labels of managed settings leave the shell's owner in place`, async (t) => {
+    const sidecar = await startSidecar(t, { env: { VITALS_TOKEN: 'fleet-token' } });
+    const labels = { team: 'Büro 文档 100%', workload: 'docs' };
+    const flags = ['--url', sidecar.url, '--claude-version', version, '--labels', `team=${labels.team},workload=docs`];
+    const { stdout } = await runCli(['init', '--managed', ...flags], { env: { VITALS_TOKEN: 'fleet-token' } });
+    // Any settings file's variables replace the shell's.
+    const env = { OTEL_RESOURCE_ATTRIBUTES: 'owner=on-call' };
+    const claude = await prepareClaude(t, { binary, env, settings: JSON.parse(stdout) });
+    assert.equal((await claude.print('hello').done).code, 0);
+    const [session] = (await sidecar.get('/v1/sessions', { authorization: 'Bearer fleet-token' })).body.sessions;
+    assert.deepEqual([session.owner, session.labels], ['on-call', labels]);
   });
 }

@@ -17,7 +17,7 @@ const log = { debug() {}, info() {}, warn() {}, error() {} };
 const names = (count, prefix = 's') => Array.from({ length: count }, (_, i) => `${prefix}${i}`);
 
 /** The stream on a real store and engine. `probe` counts the store's watchers and can act out its faults. */
-async function startStream(t) {
+async function startStream(t, holder = {}) {
   const drops = [];
   const record = ({ metric, attributes }) => metric === 'dropped' && drops.push(attributes.what);
   const limits = { maxSessions: 10_000, maxOutboxItems: 100 };
@@ -27,11 +27,12 @@ async function startStream(t) {
   const engine = createEngine({ store, policy: DEFAULT_POLICY, record, log, clock, monitorGaps: false });
   const forward = { signals: [], identity: 'drop', attributes: [] };
   const normalizer = createNormalizer({ hasher, record, labelNames: [], forward });
-  const app = Fastify();
+  const app = Fastify().decorateRequest('holder', { getter: () => holder });
   registerStream(app, {
     record,
     store: {
       summary: (limit) => (probe.down ? Promise.reject(new Error('down')) : store.summary(limit)),
+      list: store.list,
       watch(listener, onMissed) {
         const unwatch = store.watch(listener);
         probe.miss = onMissed;
@@ -69,7 +70,8 @@ async function startStream(t) {
   const hook = (session_id, hook_event_name, fields) =>
     engine.ingest(normalizer.hook({ session_id, hook_event_name, ...fields }));
   const prompt = (ids, prompt_id) => Promise.all(ids.map((id) => hook(id, 'UserPromptSubmit', { prompt_id })));
-  return { app, engine, probe, drops, listen, hook, prompt };
+  const register = (session_id, team) => engine.ingest(normalizer.run({ session_id, labels: { team } }));
+  return { app, engine, probe, drops, listen, hook, prompt, register };
 }
 
 test('a new client gets a reset, a heartbeat with the gauge, and then each change', async (t) => {
@@ -94,6 +96,24 @@ test('an expired session is announced', async (t) => {
   probe.skewMs = 2 * DEFAULT_POLICY.expireAfterMs;
   await engine.tick();
   assert.deepEqual((await client.awaits('expired'))[0].data, { id: hasher.sessionId('old') });
+});
+
+test("a team's stream has its own changes, counts and expiries alone", async (t) => {
+  const { listen, register, prompt, engine, probe } = await startStream(t, { labels: { team: 'docs' } });
+  const early = names(250, 'ours');
+  await Promise.all([register('theirs', 'data'), prompt(['nobody']), ...early.map((id) => register(id, 'docs'))]);
+  const client = await listen();
+  const [{ data: heartbeat }] = await client.awaits('heartbeat');
+  assert.deepEqual(Object.values(heartbeat.states).filter(Boolean), [early.length]);
+
+  await prompt(['theirs', 'nobody']);
+  await register('late', 'docs');
+  const idsOf = (events) => events.map(({ data }) => data.id).sort();
+  assert.deepEqual(idsOf(await client.awaits('session')), [hasher.sessionId('late')]);
+  probe.skewMs = 2 * DEFAULT_POLICY.expireAfterMs;
+  await engine.tick();
+  const ours = [...early, 'late'].map((id) => hasher.sessionId(id)).sort();
+  assert.deepEqual(idsOf(await client.awaits('expired', ours.length)), ours);
 });
 
 test('a canary travels on the stream, marked, and outside the counts', async (t) => {

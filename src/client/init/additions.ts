@@ -1,3 +1,4 @@
+import { labelHeader } from '../../model/labels.js';
 import { hookSettings, type Variables } from './claude-settings.js';
 import type { Carrier } from './hook-commands.js';
 import type { Additions } from './merge.js';
@@ -13,4 +14,18 @@ export function additionsFor(setup: Setup, current: Variables): Additions {
   const hooks = sources === 'telemetry' ? {} : hookSettings(connection);
   if (sources === 'hooks') return { env: token ? { VITALS_TOKEN: token } : {}, hooks };
   return { env: fittedVariables(connection, { ...(owner && { owner }), ...labels }, current), hooks };
+}
+
+/**
+ * A settings file's OTEL_RESOURCE_ATTRIBUTES replaces the shell's whole value, where each person of a fleet names the
+ * owner. So the fleet's labels go in headers, unless the settings name the owner too.
+ */
+export function managedAdditionsFor(setup: Setup): Additions {
+  if (setup.owner || !setup.labels || setup.sources === 'hooks') return additionsFor(setup, {});
+  const { env, hooks } = additionsFor({ ...setup, labels: undefined }, {});
+  const headers = Object.entries(setup.labels).map(
+    ([name, value]) => `${labelHeader(name)}=${encodeURIComponent(value)}`,
+  );
+  const OTEL_EXPORTER_OTLP_HEADERS = [env.OTEL_EXPORTER_OTLP_HEADERS ?? [], headers].flat().join(',');
+  return { env: { ...env, OTEL_EXPORTER_OTLP_HEADERS }, hooks };
 }

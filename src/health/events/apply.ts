@@ -1,5 +1,6 @@
 // Hands each event of a step to its attempt, and drops repeats.
 import type { Event, HookEvent, LogEvent, NoteEvent, UsagePoint } from '../../model/events.js';
+import { contradicts } from '../../model/labels.js';
 import type { Attempt } from '../../model/session.js';
 import { liveAttempts } from '../attempts.js';
 import { applyBreaker } from '../breaker.js';
@@ -19,6 +20,9 @@ type Batch = [LogEvent, ...LogEvent[]];
 
 /** One batch can hold several turns, and each owes its transitions: `conclude` is called around each. */
 export function applyEvents(context: Context, events: readonly Event[], conclude: (context: Context) => void): void {
+  const [first] = events;
+  // One team's token cannot touch another's session, even if it knows the id.
+  if (first?.kind === 'sender' && contradicts(context.session.status.labels, first.scope)) return;
   for (const event of inBatches(events)) {
     if (Array.isArray(event)) takeLogs(context, event, conclude);
     else if (event.source === 'hook') takeHook(context, event);
@@ -114,6 +118,7 @@ function takeNote(context: Context, event: NoteEvent): void {
       session.sender.version = event.version ?? session.sender.version;
       session.sender.owner = event.owner ?? session.sender.owner;
       session.sender.labels = event.labels ?? session.sender.labels;
+      if (event.scope) session.sender.scope = { ...session.sender.scope, ...event.scope };
       session.sender.canary ||= event.canary;
       return;
     case 'export_lag':

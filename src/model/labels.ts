@@ -1,0 +1,12 @@
+// A scope is the labels of a team's token. It is undefined for a token of the whole fleet.
+import type { Labels } from './events.js';
+
+export const isWithin = (labels: Labels, scope: Labels = {}) =>
+  Object.entries(scope).every(([name, value]) => labels[name] === value);
+
+/** Whether `labels` name another team. Those that name none do not. */
+export const contradicts = (labels: Labels = {}, scope: Labels = {}) =>
+  Object.entries(scope).some(([name, value]) => Object.hasOwn(labels, name) && labels[name] !== value);
+
+/** The request header that gives a label its value, percent-encoded. */
+export const labelHeader = (name: string) => `vitals-label-${name.toLowerCase()}`;

@@ -1,0 +1,59 @@
+// Labels that come with a request and not in its body: those of its token, and those in its headers.
+import type { IncomingHttpHeaders } from 'node:http';
+import { unescape as percentDecoded } from 'node:querystring';
+import type { Batch } from '../model/batch.js';
+import type { Event, Labels } from '../model/events.js';
+import { contradicts, labelHeader } from '../model/labels.js';
+import { labelValue } from '../normalize/allowlist.js';
+import type { Holder } from './access.js';
+import { outOfScope } from './refusal.js';
+
+export interface Stamp {
+  /** The token's. Nothing that it sends may say otherwise. */
+  scope?: Labels;
+  /** The sender's own word, which outranks its resource attributes. */
+  labels?: Labels;
+}
+
+export function stampOf({ labels: scope }: Holder, headers: IncomingHttpHeaders, labelNames: string[]): Stamp {
+  let labels: Labels | undefined;
+  for (const name of labelNames) {
+    const written = headers[labelHeader(name)];
+    const value = written && labelValue(percentDecoded(String(written)));
+    if (value) labels = { ...labels, [name]: value };
+  }
+  return { scope, labels };
+}
+
+/** Throws if the request says anywhere that it is another team's. */
+export function stamped(batch: Batch, { scope, labels }: Stamp = {}): Batch {
+  if (!scope && !labels) return batch;
+  const events: Batch['events'] = new Map();
+  for (const [id, own] of batch.events) {
+    const labelled = own.map((event) =>
+      labels && event.kind === 'sender' ? { ...event, labels: { ...event.labels, ...labels } } : event,
+    );
+    if (scope && [labels, ...labelled.map(labelsIn)].some((claimed) => contradicts(claimed, scope))) {
+      throw outOfScope('the request', scope);
+    }
+    events.set(id, [{ source: 'note', kind: 'sender', scope, labels }, ...labelled]);
+  }
+  if (scope && [batch.forward ?? []].flat().some(({ json }) => copyContradicts(json, scope))) {
+    throw outOfScope('the request', scope);
+  }
+  return { ...batch, events, scope };
+}
+
+function labelsIn(event: Event): Labels | undefined {
+  if (event.kind === 'run_registered') return event.run.labels;
+  return event.kind === 'sender' ? event.labels : undefined;
+}
+
+/** A copy can have a label on any record. We wrote its text, so every attribute has this form, and no string can. */
+function copyContradicts(json: string, scope: Labels): boolean {
+  return Object.entries(scope).some(([name, stringValue]) => {
+    const values = json.split(`{"key":${JSON.stringify(name)},"value":`).slice(1);
+    const own = JSON.stringify({ stringValue });
+    return values.some((value) => !value.startsWith(own));
+  });
+}

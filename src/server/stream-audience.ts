@@ -1,0 +1,67 @@
+// What a feed's clients may be told: all of the fleet, or what is within a team's scope.
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import type { Labels, SessionId } from '../model/events.js';
+import { isWithin } from '../model/labels.js';
+import type { Session } from '../model/session.js';
+import { STATES, type State } from '../model/states.js';
+import type { Store } from '../store/store.js';
+
+/** A page is read in one turn of the event loop, and hooks wait for it. */
+const PAGE = 200;
+
+export interface Audience {
+  /** Called with every change. `gone` is for a session that has expired, or has left the scope. */
+  sees(id: SessionId, session: Session | undefined): 'changed' | 'gone' | undefined;
+  /** As the gauges count them. It rejects while the store is down. */
+  states(): Promise<Record<State, number>>;
+}
+
+const byState = (count: (state: State) => number) =>
+  Object.fromEntries(STATES.map((state) => [state, count(state)])) as Record<State, number>;
+
+export function audienceOf(store: Store, scope: Labels | undefined): Audience {
+  if (scope) return team(store, scope);
+  return {
+    sees: (_id, session) => (session ? 'changed' : 'gone'),
+    async states() {
+      const { states } = await store.summary(0);
+      return byState((state) => states[state].attended + states[state].unattended);
+    },
+  };
+}
+
+/** An expired session has no labels, and the store's tallies have few. So this keeps the list of the team's sessions. */
+function team(store: Store, scope: Labels): Audience {
+  /** The state in which each counts. The store's cap on sessions is this map's too. */
+  const own = new Map<SessionId, State | undefined>();
+  /** Until the first listing is whole: the sessions of which a page may have older news. */
+  let changedSinceStart: Set<SessionId> | undefined = new Set();
+  const keep = ({ id, status }: Session) => own.set(id, status.inGauges ? status.state : undefined);
+
+  async function listAll(changed: Set<SessionId>): Promise<void> {
+    let cursor: string | undefined;
+    do {
+      const page = await store.list({ whose: { labels: scope }, limit: PAGE, cursor });
+      for (const session of page.sessions) if (!changed.has(session.id)) keep(session);
+      cursor = page.nextCursor;
+      await nextTurn();
+    } while (cursor);
+    changedSinceStart = undefined;
+  }
+
+  return {
+    sees(id, session) {
+      changedSinceStart?.add(id);
+      if (!session || !isWithin(session.status.labels, scope)) return own.delete(id) ? 'gone' : undefined;
+      keep(session);
+      return 'changed';
+    },
+    async states() {
+      // Once the list is whole, the store is asked only to prove that it answers.
+      await (changedSinceStart ? listAll(changedSinceStart) : store.list({ limit: 1 }));
+      const counts = byState(() => 0);
+      for (const state of own.values()) if (state) counts[state]++;
+      return counts;
+    },
+  };
+}
