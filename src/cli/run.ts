@@ -3,6 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { ApiError, type Connection, createClient } from '../client/api.js';
 import { catchInterruptions } from '../client/checks/interruption.js';
+import { whileAttached } from '../client/run/attach.js';
 import { addRunOptions, type RunOptions, requestOf, settingFlags } from '../client/run/options.js';
 import { planRun } from '../client/run/plan.js';
 import { report } from '../client/run/report.js';
@@ -78,6 +79,7 @@ export async function main(args: string[]): Promise<void> {
     console.error(`claude-vitals: ${warning}`);
 
   const request = requestOf(settings, flags, process.env);
-  const result = await supervise(plan, request, sidecar, { scratchDir, signals }).finally(sidecar.stop);
+  const supervised = supervise(plan, request, sidecar, { scratchDir, signals });
+  const result = await whileAttached(sidecar.api, supervised).finally(sidecar.stop);
   process.exitCode = report(plan, result, process.env);
 }

@@ -10,6 +10,7 @@ import { createMeter } from '../export/meter.js';
 import { createHasher } from '../normalize/hasher.js';
 import { createNormalizer } from '../normalize/normalizer.js';
 import { createAuthorize, requireToken } from '../server/access.js';
+import { createAttachments } from '../server/attachments.js';
 import { startGrpc } from '../server/grpc.js';
 import { startHttp } from '../server/http.js';
 import { createIntake } from '../server/intake.js';
@@ -22,7 +23,7 @@ import { openStore } from '../store/open.js';
 import { createLog } from './log.js';
 import { warningsAbout } from './warnings.js';
 
-/** With the listeners' 2 s, this leaves time to settle and close within 10 s. */
+/** With an attached run's 1 s and the listeners' 2 s, this leaves time to settle and close within 10 s. */
 const LAST_EXPORT_MS = 5000;
 
 export interface Sidecar {
@@ -96,7 +97,8 @@ export async function startSidecar(
     const engine = createEngine({ store, policy, record, log, clock: Date.now, monitorGaps: true });
     await engine.start();
     // A start that fails must not end the sessions that it found.
-    started.push(() => engine.stop({ final: serving && settings.final_on_exit }));
+    let final = false;
+    started.push(() => engine.stop({ final }));
 
     const services: Services = {
       ...{ settings, tls, store, engine, exporting, hasher, record },
@@ -107,6 +109,7 @@ export async function startSidecar(
         settings.tokens.map(({ name }) => name),
       ),
       intake: createIntake(normalizer, engine, record),
+      attachments: createAttachments(settings.final_on_exit),
       senderOf: isGateway(settings) ? createSenders(settings, record, log) : undefined,
     };
     const listeners: Listener[] = [];
@@ -121,6 +124,10 @@ export async function startSidecar(
     // Last, so that a probe of it proves that the others listen.
     const opsUrl = ops_addr === 'off' ? undefined : `http://${addressOf(await startOps(services, ops_addr))}`;
     serving = true;
+    started.push(async () => {
+      final = settings.final_on_exit && !(await services.attachments.anyStays());
+      if (settings.final_on_exit && !final) log.info({}, 'a run is still attached, so its sessions stay open');
+    });
 
     const backends = Object.entries(exporting.status()).flatMap(([signal, { endpoint }]) =>
       endpoint ? `${signal} to ${endpoint}` : [],

@@ -50,6 +50,9 @@ export function createClient({ url: given, token, outcomeToken, readToken }: Con
     reportExit: (body: Body<'reportExit'>) => json<Reply<'reportExit'>>('/v1/runs/exit', { token: reporting, body }),
     reportOutcome: (body: Body<'reportOutcome'>) =>
       json<Reply<'reportOutcome'>>('/v1/outcomes', { token: reporting, body }),
+    /** Aborting `signal` detaches, and rejects. */
+    attach: (signal: AbortSignal = new AbortController().signal) =>
+      json<Reply<'attach'>>('/v1/runs/attach', { token: reporting, body: {}, signal }),
     flush: () => json<Reply<'flush'>>('/v1/flush', { token: reporting, body: {} }),
 
     sessions: (query: Filters<'sessions'> = {}) =>

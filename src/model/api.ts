@@ -23,6 +23,11 @@ export interface Routes {
     reply: Acknowledgement;
     receipt: true;
   };
+  /**
+   * Says that a run is alive for as long as the request is open, so that a restart of a sidecar with
+   * `VITALS_FINAL_ON_EXIT` ends no session. That sidecar ends its reply as it stops, and any other at once, with false.
+   */
+  attach: { route: 'POST /v1/runs/attach'; token: 'outcome'; reply: { held: boolean } };
   /** Reports a check's result. */
   reportOutcome: {
     route: 'POST /v1/outcomes';

@@ -88,6 +88,8 @@ export interface Attempt {
   run?: RunStatus;
   /** Its run has been counted and announced. Late evidence still corrects its row. */
   finished?: boolean;
+  /** Its exit was only presumed, when the sidecar stopped. This is what that closed. */
+  beforeShutdown?: Pick<Attempt, 'obligations' | 'subagents'> & { end?: Turn['end'] };
   /** The budget breaker denied its last tool call. */
   overBudget?: boolean;
   /** The newest is last. Older ones are kept so that late telemetry finds its turn. */

@@ -97,6 +97,7 @@ export async function startHttp(services: Services): Promise<Listener> {
     registerApiRoutes(guarded, services);
     registerHistoryRoutes(guarded, services);
     registerWorkloadRoutes(guarded, services);
+    services.attachments.register(guarded);
     registerStream(guarded, services);
   });
 

@@ -5,6 +5,7 @@ import type { Recorder } from '../model/catalogue.js';
 import type { Hasher } from '../normalize/hasher.js';
 import type { Store } from '../store/store.js';
 import type { Authorize } from './access.js';
+import type { Attachments } from './attachments.js';
 import type { Intake } from './intake.js';
 import type { Tls } from './listen.js';
 import type { Refuse } from './refusal.js';
@@ -17,6 +18,7 @@ export interface Services {
   authorize: Authorize;
   refuse: Refuse;
   intake: Intake;
+  attachments: Attachments;
   /** Present on a gateway. */
   senderOf: SenderOf | undefined;
   store: Store;

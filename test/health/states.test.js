@@ -13,6 +13,8 @@ import {
   reply,
   request,
   START,
+  sessionEnd,
+  sessionStart,
   stop,
   timeline,
   toolEnd,
@@ -164,6 +166,25 @@ test('an ended session keeps its verdict, leaves the gauges after 15 minutes and
   assert.equal(session.wait('1s').session.status.inGauges, false);
   assert.equal(session.wait('11h44m').is('failed', 'ended_mid_turn').view.ended, true);
   assert.equal(session.wait('1m').session, undefined);
+});
+
+test('a hook after a final shutdown takes it back, with all that was open', () => {
+  const shutdown = note('shutdown');
+  const run = inTurn().send(register({ checks: ['tests'] }), toolStart('a'), toolStart('b'), shutdown);
+  run.is('failed', 'ended_mid_turn').send(toolEnd('a')).is('working', 'tool');
+  assert.deepEqual([run.view.ended, run.view.open_tools.length, run.session.attempts.length], [false, 1, 1]);
+  run.send(toolEnd('b'), stop(), sessionEnd(), exit(0), outcome('tests', 0)).is('complete', 'verified');
+
+  const delegated = inTurn().send(toolStart('a', { agent: 'sub' }), stop({ tasks: ['sub'] }));
+  const { state, reason } = delegated.view;
+  delegated.send(shutdown, toolStart('b', { agent: 'sub' })).is(state, reason);
+  delegated.send(shutdown).is('failed', 'ended_mid_turn');
+});
+
+test('a final shutdown stands after late telemetry, a resume, or the exit of a process that was killed', () => {
+  for (const event of [request(), sessionStart('resume'), exit(137), sessionEnd()]) {
+    inTurn().send(note('shutdown'), event).is('failed', 'ended_mid_turn');
+  }
 });
 
 test('a final shutdown fails open turns and waits, and gives up on checks', () => {

@@ -1,14 +1,19 @@
 // Which sidecar a run uses, and what does and does not get to each side.
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
-import { readFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { test } from 'node:test';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { CATALOGUE } from '#dist/model/catalogue.js';
 import { prepareClaude } from '../support/claude.js';
+import { tempDir } from '../support/cli.js';
+import { eventually } from '../support/eventually.js';
 import { bash } from '../support/model-stub.js';
 import { startOtlpReceiver } from '../support/otlp-receiver.js';
+import { freePort } from '../support/programs.js';
 import { MAKES_REPORT, startRun, verdictOf } from '../support/run.js';
 import { startSidecar } from '../support/sidecar.js';
 
@@ -129,4 +134,33 @@ test('hooks to a gateway on another host are stripped of content first', async (
   assert.deepEqual([verdictOf(result), result.report.delivery], ['0 complete verified', 'healthy']);
   assert.match(hooks.join(), /PreToolUse.*Stop/s);
   assert.doesNotMatch(hooks.join(), /CANARY/);
+});
+
+test("a Job's sidecar that restarts twice beside a healthy run never calls it failed", async (t) => {
+  const backend = await startOtlpReceiver(t);
+  const waits = bash('until test -e go; do sleep 0.1; done; echo done > report.md');
+  const claude = await prepareClaude(t, { ...WORKS, plans: { main: [waits] } });
+  const address = `127.0.0.1:${await freePort()}`;
+  const options = {
+    dataDir: tempDir(),
+    env: { ...backend.env, VITALS_FINAL_ON_EXIT: 'true', VITALS_HTTP_ADDR: address },
+  };
+  let sidecar = await startSidecar(t, options);
+  const run = startRun(claude, { flags: MAKES_REPORT, env: { VITALS_URL: sidecar.url } });
+  const session = async () => (await sidecar.get('/v1/sessions')).body.sessions[0];
+  await eventually(async () => assert.equal((await session())?.reason, 'tool'), { timeoutMs: 60_000 });
+
+  for (let restarts = 0; restarts < 2; restarts++) {
+    await sidecar.stop();
+    sidecar = await startSidecar(t, options);
+    assert.equal((await session()).ended, false);
+    // Nothing shows that the run is attached again, which it tries four times a second.
+    await sleep(2000);
+  }
+  writeFileSync(join(claude.cwd, 'go'), '');
+  assert.equal(verdictOf(await run.done), '0 complete verified');
+  await sidecar.stop();
+  const counted = backend.points(CATALOGUE.transitions.name).filter(({ value }) => value > 0);
+  const states = counted.map(({ attributes }) => attributes.state);
+  assert.deepEqual([states.includes('complete'), states.includes('failed')], [true, false]);
 });

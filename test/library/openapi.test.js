@@ -101,6 +101,7 @@ test("the client calls every route, and each request and reply, the recordings' 
     ...{ budget_usd: 0.1, traceparent: `00-${'a'.repeat(32)}-${'b'.repeat(16)}-01`, new_attempt: true },
     ...{ stall_after: '15m', background_stall_after: 60, wait_deadline: 60, result_grace: 0, expire_after: '1h' },
   });
+  assert.deepEqual(await client.attach(), { held: false });
   await client.hook(hook(session_id));
   await client.otlp('logs', logs([session_id]));
   const { reply } = await client.hook(hook(session_id, 'PreToolUse', { tool_name: 'Bash', tool_use_id: '1' }));

@@ -34,6 +34,7 @@ test('each token opens its own routes and no others', async (t) => {
     ['/v1/runs/exit', { session_id: 's', exit_code: 0 }, ['outcome']],
     ['/v1/outcomes', { session_id: 's', check: 'tests', exit_code: 0 }, ['outcome']],
     ['/v1/%6futcomes', { session_id: 's', check: 'tests', exit_code: 0 }, ['outcome']],
+    ['/v1/runs/attach', {}, ['outcome']],
     ['/v1/flush', {}, ['outcome']],
     ['/v1/sessions', undefined, ['read']],
     [`/v1/sessions/${id}`, undefined, ['read']],

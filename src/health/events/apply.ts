@@ -2,14 +2,13 @@
 import type { Event, HookEvent, LogEvent, NoteEvent, UsagePoint } from '../../model/events.js';
 import { contradicts } from '../../model/labels.js';
 import type { Attempt } from '../../model/session.js';
-import { liveAttempts } from '../attempts.js';
 import { applyBreaker } from '../breaker.js';
 import { clocksAgree, isLateness, learnDelay } from '../clock.js';
 import { addEvidence, type Context, lastTurn, type Scope, scopeOf } from '../context.js';
-import { closeAttempt } from '../exit.js';
 import { isRepeatedHook } from '../repeats.js';
 import { attemptForHook, attemptForLogs, attemptForUsage, hasLogged } from '../routing.js';
 import { addRecord, hasSequenceGap, highest } from '../sequence.js';
+import { presumeEnded, revive } from '../shutdown.js';
 import { turnNamed } from '../turns.js';
 import { addUsagePoint } from '../usage.js';
 import { applyHook } from './hooks.js';
@@ -23,6 +22,7 @@ export function applyEvents(context: Context, events: readonly Event[], conclude
   const [first] = events;
   // One team's token cannot touch another's session, even if it knows the id.
   if (first?.kind === 'sender' && contradicts(context.session.status.labels, first.scope)) return;
+  if (context.session.final && events.some(showsLife)) revive(context);
   for (const event of inBatches(events)) {
     if (Array.isArray(event)) takeLogs(context, event, conclude);
     else if (event.source === 'hook') takeHook(context, event);
@@ -30,6 +30,11 @@ export function applyEvents(context: Context, events: readonly Event[], conclude
     else if (event.source === 'run') applyRunEvent(context, event);
     else takeNote(context, event);
   }
+}
+
+/** Telemetry may have waited in a Collector, and a start may be another process's. */
+function showsLife(event: Event): boolean {
+  return event.source === 'hook' ? event.kind !== 'session_start' : event.kind === 'run_exit';
 }
 
 /** Log records whose numbers rise are one process's. */
@@ -129,7 +134,6 @@ function takeNote(context: Context, event: NoteEvent): void {
       session.status.acknowledged = true;
       return;
     case 'shutdown':
-      session.final = true;
-      for (const attempt of liveAttempts(session)) closeAttempt(scopeOf(context, attempt));
+      presumeEnded(context);
   }
 }
