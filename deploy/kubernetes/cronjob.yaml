@@ -1,4 +1,4 @@
-# A nightly run that counts as done only if its pull request is open. See docs/kubernetes.md.
+# A nightly run that counts as done only if its pull request is open, for a cluster with no gateway. See docs/kubernetes.md.
 apiVersion: batch/v1
 kind: CronJob
 metadata:
@@ -31,6 +31,8 @@ spec:
                 - { name: VITALS_LABELS, value: workload=nightly-update }
                 # The pod ends before any scrape, so the last verdict is pushed on SIGTERM.
                 - { name: VITALS_FINAL_ON_EXIT, value: "true" }
+                # Each pod is a new instance, so every series that it starts is stored once more for each run.
+                - { name: VITALS_METRICS_DETAIL, value: minimal }
                 - { name: VITALS_BUDGET_ENFORCE, value: "true" }
                 - { name: VITALS_GRPC_ADDR, value: "off" }
                 - name: VITALS_HASH_KEY
@@ -76,7 +78,9 @@ spec:
                 - -euc
                 - |
                   gh auth setup-git
-                  git clone --quiet "$REPOSITORY" .
+                  # Root owns an emptyDir, and git refuses a repository in a folder of another user's.
+                  git clone --quiet "$REPOSITORY" project
+                  cd project
                   git switch --quiet --create "$BRANCH"
                   git config user.name "Nightly update"
                   git config user.email nightly-update@example.com

@@ -26,6 +26,7 @@ for (const kind of ['CronJob', 'Deployment']) {
     assert.deepEqual(settings.labels, { workload: workload.metadata.name });
     assert.deepEqual(settings.outcome_token, [agent.VITALS_OUTCOME_TOKEN]);
     assert.equal(settings.final_on_exit, kind === 'CronJob');
+    assert.equal(settings.metrics_detail, kind === 'CronJob' ? 'minimal' : 'full');
     assert.deepEqual(sidecar.resources, VALUES.sidecar.resources);
     assert.equal(sidecar.image, `claude-vitals:${PACKAGE.version}`);
   });
@@ -42,7 +43,8 @@ test("the managed settings in the examples and the chart are what init prints fo
 
 test("the chart has the package's version, and takes every setting but those that it sets itself", () => {
   assert.equal(parse(read(`${CHART}/Chart.yaml`)).appVersion, PACKAGE.version);
-  const itsOwn = /_addr$|token$|^tls_|^(data_dir|database_url|hash_key|gateway|final_on_exit|allow_unauthenticated)$/;
+  const itsOwn =
+    /_addr$|tokens?$|^tls_|^(data_dir|database_url|hash_key|gateway|workloads|final_on_exit|allow_unauthenticated)$/;
   const { settings } = JSON.parse(read(`${CHART}/values.schema.json`)).definitions;
   assert.deepEqual(settings.propertyNames.enum.toSorted(), SETTING_NAMES.filter((name) => !itsOwn.test(name)).sort());
 });

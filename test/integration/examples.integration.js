@@ -1,7 +1,7 @@
 // The Kubernetes examples' own scripts, variables and managed settings, with the real Claude Code.
 // GitHub is a local repository and a stand-in for `gh`.
 import assert from 'node:assert/strict';
-import { mkdirSync, writeFileSync } from 'node:fs';
+import { chownSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { CATALOGUE, prometheusName } from '#dist/model/catalogue.js';
@@ -27,6 +27,21 @@ const WITH_ETC_LAYER = ['--mount', 'sh', '-c', 'mount -t overlay -o "lowerdir=$0
 
 const shell = (command, more) => ({ tools: [['Bash', { command }]], ...more });
 
+const OPENS_PULL_REQUEST = ['git commit --allow-empty -m Update', 'git push origin HEAD', 'gh pr create --fill'];
+
+async function prepareAgent(t, workload, sidecar, steps) {
+  const claude = await prepareClaude(t, { plans: { task: steps } });
+  // As with an emptyDir, the working directory is another user's.
+  chownSync(claude.cwd, 65534, 65534);
+  for (const [name, script] of Object.entries({ gh: GH, 'claude-vitals': `exec node '${CLI}' "$@"` })) {
+    writeFileSync(join(claude.home, 'bin', name), `#!/bin/sh\n${script}\n`, { mode: 0o755 });
+  }
+  const repository = tempDir();
+  await succeed('git', ['init', '--bare', repository]);
+  const own = envOf(containerOf(workload, 'agent'), [...EXAMPLES, SECRET]);
+  return { claude, env: { ...own, VITALS_URL: sidecar.url, REPOSITORY: repository, PROMPT: prompt('task') } };
+}
+
 async function startPod(t, kind, steps) {
   const workload = EXAMPLES.find((object) => object.kind === kind);
   const variables = (name) => envOf(containerOf(workload, name), [...EXAMPLES, SECRET]);
@@ -43,13 +58,7 @@ async function startPod(t, kind, steps) {
     writeFileSync(join(mount, name), text.replaceAll(variables('agent').VITALS_URL, sidecar.url));
   }
 
-  const claude = await prepareClaude(t, { plans: { task: steps } });
-  for (const [name, script] of Object.entries({ gh: GH, 'claude-vitals': `exec node '${CLI}' "$@"` })) {
-    writeFileSync(join(claude.home, 'bin', name), `#!/bin/sh\n${script}\n`, { mode: 0o755 });
-  }
-  const repository = tempDir();
-  await succeed('git', ['init', '--bare', repository]);
-  const env = { ...variables('agent'), VITALS_URL: sidecar.url, REPOSITORY: repository, PROMPT: prompt('task') };
+  const { claude, env } = await prepareAgent(t, workload, sidecar, steps);
   const startAgent = (argv = command) => claude.start('unshare', [...WITH_ETC_LAYER, layer, ...argv], { env });
   const session = async () => (await sidecar.get('/v1/sessions')).body.sessions[0];
   return { backend, sidecar, startAgent, session };
@@ -89,22 +98,23 @@ test('the managed settings alone connect both hooks and telemetry', async (t) =>
 });
 
 test('the nightly run that opens its pull request succeeds, pushes its completion, and pages nobody', async (t) => {
-  const steps = ['git commit --allow-empty -m Update', 'git push origin HEAD', 'gh pr create --fill'];
   const pod = await startPod(
     t,
     'CronJob',
-    steps.map((step) => shell(step)),
+    OPENS_PULL_REQUEST.map((step) => shell(step)),
   );
   const { code, stderr } = await pod.startAgent().done;
   assert.equal(code, 0, stderr);
-  const { state, delivery, signals } = await pod.session();
+  const { id, state, delivery, signals } = await pod.session();
   assert.deepEqual([state, delivery, signals], ['complete', 'healthy', []]);
+  // Both the managed settings and `run` connect the hooks, and still each call counts once.
+  const { evidence } = (await pod.sidecar.get(`/v1/sessions/${id}`)).body;
+  assert.equal(evidence.filter(({ kind }) => kind === 'tool_ended').length, OPENS_PULL_REQUEST.length);
 
   assert.equal(await pod.sidecar.stop(), 0);
   const { attributes, resource } = pod.backend.points(CATALOGUE.lastCompleted.name).at(-1);
   assert.deepEqual([attributes.workload, resource['k8s.pod.name']], ['nightly-update', 'pod-1']);
-  // Both the managed settings and `run` connect the hooks, and still each call counts once.
-  assert.equal(pod.backend.points(CATALOGUE.toolCalls.name).at(-1).value, steps.length);
+  assert.deepEqual(pod.backend.points(CATALOGUE.toolCalls.name), [], 'a short-lived pod has few series');
   await assertFiresAnHourLater(pod.backend, []);
 });
 
@@ -143,4 +153,37 @@ test('the worker that is told to stop in mid-run completes that run first', asyn
   agent.child.kill('SIGTERM');
   const { stderr } = await agent.done;
   assert.equal((await pod.session()).state, 'complete', stderr);
+});
+
+test('the run that reports to a gateway, with tokens of its team, has its verdict there once its pod has gone', async (t) => {
+  const workload = EXAMPLES.find(({ metadata }) => metadata.name === 'nightly-docs');
+  const keys = { ingest: 'token', outcome: 'outcome-token', read: 'read-token' };
+  const tokens = Object.entries(keys).map(([can, name]) => ({
+    name,
+    token: atob(SECRET.data[name]),
+    can,
+    labels: { team: 'docs' },
+  }));
+  const gateway = await startSidecar(t, { env: { VITALS_GATEWAY: 'true', VITALS_TOKENS: JSON.stringify(tokens) } });
+  const [program, ...args] = containerOf(workload, 'agent').command;
+  for (const steps of [OPENS_PULL_REQUEST, []]) {
+    const { claude, env } = await prepareAgent(
+      t,
+      workload,
+      gateway,
+      steps.map((step) => shell(step)),
+    );
+    const { code, stderr } = await claude.start(program, args, { env }).done;
+    assert.equal(code === 0, steps.length > 0, stderr);
+  }
+  const { sessions } = (await gateway.get('/v1/sessions', { authorization: `Bearer ${tokens.at(-1).token}` })).body;
+  const labels = { workload: 'nightly-docs', team: 'docs' };
+  assert.deepEqual(
+    sessions.map((one) => [one.state, one.labels]),
+    [
+      ['outcome_missing', labels],
+      ['complete', labels],
+    ],
+  );
+  assert.doesNotMatch(gateway.output(), /refused/);
 });

@@ -2,11 +2,12 @@
 image:
   repository: claude-vitals
   tag: "" # the chart's appVersion if empty
+  digest: "" # sha256:…, which pins the image whatever its tag
   pullPolicy: IfNotPresent
   pullSecrets: []
 
 # One Secret with the keys hash-key, token, outcome-token and read-token, and optionally otlp-headers.
-# A sidecar reads only hash-key, outcome-token and otlp-headers.
+# A sidecar reads only hash-key, outcome-token and the headers.
 secret:
   name: claude-vitals
   # Give the keys here for the chart to create the Secret. Leave it empty if you create it yourself.
@@ -16,6 +17,21 @@ secret:
 otlp:
   endpoint: ""
   protocol: http/protobuf
+  # A signal with a backend of its own takes `endpoint`, which over HTTP includes the path, and optionally `protocol`.
+  # Its credential is the Secret's key otlp-metrics-headers, otlp-traces-headers or otlp-logs-headers.
+  metrics: {}
+  traces: {}
+  logs: {}
+
+# Of the gateway's container and the sidecar. Set runAsUser and runAsGroup to null where the platform assigns them.
+securityContext:
+  runAsNonRoot: true
+  runAsUser: 1000
+  runAsGroup: 1000
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities: { drop: [ALL] }
+  seccompProfile: { type: RuntimeDefault }
 
 gateway:
   enabled: true
@@ -36,9 +52,22 @@ gateway:
   service:
     type: ClusterIP
     annotations: {}
+  # For port 4318: hooks, OTLP over HTTP, the API and the page.
+  ingress:
+    enabled: false
+    className: ""
+    annotations: {}
+    hosts: []
+    tlsSecret: ""
   # A Secret of type kubernetes.io/tls, unless something in front of the gateway ends TLS.
   tlsSecret: ""
-  # Any of docs/configuration.md, by its YAML name.
+  # Schedules by the workload's name, such as
+  # nightly-update: { cron: "0 3 * * *", timezone: Etc/UTC, grace: 15m, max_duration: 1h }
+  workloads: {}
+  # Named tokens (docs/security.md). Each is read from a key of a Secret, which is secret.name unless you name another:
+  # - { name: docs-ci, can: [ingest, outcome], labels: { team: docs }, secretKeyRef: { key: token-docs-ci } }
+  tokens: []
+  # Any of docs/configuration.md, by its YAML name, such as `history: 90d`.
   settings:
     # The CIDRs of your ingress or load balancer. Without them, everyone behind it shares one sender's limits.
     trusted_proxies: []
@@ -48,7 +77,18 @@ gateway:
   resources:
     requests: { cpu: 250m, memory: 256Mi }
     limits: { memory: 1Gi }
+  # The gateway never calls the Kubernetes API, so no token is mounted.
+  serviceAccount:
+    create: false
+    name: "" # the gateway's own name if it is created, and otherwise the namespace's default
+    annotations: {}
+  podLabels: {}
   podAnnotations: {}
+  podSecurityContext: { fsGroup: 1000, fsGroupChangePolicy: OnRootMismatch }
+  priorityClassName: ""
+  # Such as a certificate authority for the database or the backend.
+  extraVolumes: []
+  extraVolumeMounts: []
   nodeSelector: {}
   tolerations: []
   affinity: {}
@@ -57,12 +97,18 @@ gateway:
 sidecar:
   # Creates the ConfigMap of Claude Code's managed settings.
   enabled: false
+  # In a Job, metrics_detail is minimal unless you set it here.
   settings: {}
   env: []
+  extraVolumes: []
+  extraVolumeMounts: []
   # docs/kubernetes.md has the readings behind these.
   resources:
     requests: { cpu: 50m, memory: 128Mi }
     limits: { memory: 384Mi }
+
+# Where people open the gateway's status page. Alerts and the dashboard link to a session there.
+statusPageUrl: http://127.0.0.1:4318
 
 # These two need the Prometheus Operator. Its selectors usually want a label, such as `release`.
 podMonitor:
@@ -74,7 +120,11 @@ prometheusRule:
   labels: {}
   # Where your copy of docs/runbook.md can be read.
   runbookUrl: docs/runbook.md
-  # The most hours that each scheduled workload may go without completing, such as `nightly-update: 26`.
+  # By an alert's name: `enabled`, `for`, `labels` to add, and `threshold`, which is the number that ends its expression.
+  #   ClaudeSessionWaiting: { enabled: false }
+  #   ClaudeFleetRateLimited: { threshold: 10, for: 5m, labels: { severity: critical } }
+  alerts: {}
+  # For workloads that report to no gateway: the most hours that each may go without completing, such as `nightly-update: 26`.
   maxAgeHours: {}
 
 # Limits who may reach the gateway. Each list holds NetworkPolicy peers.

@@ -23,7 +23,8 @@ app.kubernetes.io/component: gateway
 
 {{/* What the gateway's container and the sidecar share. */}}
 {{- define "claude-vitals.container" -}}
-image: {{ printf "%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion) | quote }}
+{{- $image := .Values.image -}}
+image: {{ list (printf "%s:%s" $image.repository ($image.tag | default .Chart.AppVersion)) $image.digest | compact | join "@" | quote }}
 imagePullPolicy: {{ .Values.image.pullPolicy }}
 startupProbe:
   httpGet: { path: /readyz, port: vitals-ops }
@@ -32,14 +33,7 @@ startupProbe:
 livenessProbe:
   httpGet: { path: /healthz, port: vitals-ops }
   timeoutSeconds: 5
-securityContext:
-  runAsNonRoot: true
-  runAsUser: 1000
-  runAsGroup: 1000
-  allowPrivilegeEscalation: false
-  readOnlyRootFilesystem: true
-  capabilities: { drop: [ALL] }
-  seccompProfile: { type: RuntimeDefault }
+securityContext: {{ toJson .Values.securityContext }}
 {{- end }}
 
 {{/* Takes (list VARIABLE SECRET KEY). */}}
@@ -71,16 +65,39 @@ securityContext:
   valueFrom: { fieldRef: { fieldPath: metadata.namespace } }
 {{ include "claude-vitals.fromSecret" (list "VITALS_HASH_KEY" $values.secret.name "hash-key") }}
 {{ include "claude-vitals.fromSecret" (list "VITALS_OUTCOME_TOKEN" $values.secret.name "outcome-token") }}
-{{- if $values.otlp.endpoint }}
+{{- with $values.otlp.endpoint }}
 - name: OTEL_EXPORTER_OTLP_ENDPOINT
-  value: {{ $values.otlp.endpoint | quote }}
-- name: OTEL_EXPORTER_OTLP_PROTOCOL
-  value: {{ $values.otlp.protocol }}
-- name: OTEL_EXPORTER_OTLP_HEADERS
-  valueFrom: { secretKeyRef: { name: {{ $values.secret.name | quote }}, key: otlp-headers, optional: true } }
+  value: {{ quote . }}
+{{- end }}
+{{- /* Headers go by signal, because the general ones would also be sent to a signal's own backend. */}}
+{{- range $signal := list "metrics" "traces" "logs" }}
+{{- $own := get $values.otlp $signal }}
+{{- $prefix := printf "OTEL_EXPORTER_OTLP_%s" (upper $signal) }}
+{{- with $own.endpoint }}
+- name: {{ $prefix }}_ENDPOINT
+  value: {{ quote . }}
+{{- end }}
+{{- if or $own.endpoint $values.otlp.endpoint }}
+- name: {{ $prefix }}_PROTOCOL
+  value: {{ $own.protocol | default $values.otlp.protocol }}
+- name: {{ $prefix }}_HEADERS
+  valueFrom: { secretKeyRef: { name: {{ $values.secret.name | quote }}, key: otlp-{{ if $own.endpoint }}{{ $signal }}-{{ end }}headers, optional: true } }
+{{- end }}
+{{- end }}
 {{- if .scraped }}
 - name: OTEL_METRICS_EXPORTER
   value: none
 {{- end }}
 {{- end }}
+
+{{/* The gateway's settings file, for what does not fit in a variable. It names each token's file, and holds no secret. */}}
+{{- define "claude-vitals.settingsFile" -}}
+{{- $file := dict }}
+{{- with .Values.gateway.workloads }}{{ $_ := set $file "workloads" . }}{{ end }}
+{{- $tokens := list }}
+{{- range .Values.gateway.tokens }}
+{{- $tokens = append $tokens (set (omit . "secretKeyRef") "token_file" (printf "/etc/claude-vitals/config/tokens/%s" .name)) }}
+{{- end }}
+{{- with $tokens }}{{ $_ := set $file "tokens" . }}{{ end }}
+{{- with $file }}{{ toPrettyJson . }}{{ end }}
 {{- end }}

@@ -9,13 +9,14 @@ For a chart that depends on this one. Each template takes the same dict:
 {{/* An item of initContainers. */}}
 {{- define "claude-vitals.sidecar" -}}
 {{- $values := .vitals.Values -}}
-{{- if and .job (not $values.otlp.endpoint) -}}
+{{- if and .job (not (or $values.otlp.endpoint $values.otlp.metrics.endpoint)) -}}
 {{- fail "A Job's pod ends before it can be scraped: set otlp.endpoint, so that its verdict is pushed." -}}
 {{- end -}}
 {{- $settings := deepCopy $values.sidecar.settings -}}
 {{- with .workload }}{{ $_ := set $settings "labels" (join "," (compact (list (printf "workload=%s" .) $settings.labels))) }}{{ end -}}
 {{- with .owner }}{{ $_ := set $settings "owner" . }}{{ end -}}
-{{- if .job }}{{ $_ := set $settings "final_on_exit" true }}{{ end -}}
+{{- /* Each pod is a new instance, so every series that it starts is stored once more for each run. */ -}}
+{{- if .job }}{{ $settings = merge $settings (dict "final_on_exit" true "metrics_detail" "minimal") }}{{ end -}}
 - name: claude-vitals
   restartPolicy: Always
   {{- include "claude-vitals.container" .vitals | nindent 2 }}
@@ -32,6 +33,7 @@ For a chart that depends on this one. Each template takes the same dict:
   resources: {{ toJson $values.sidecar.resources }}
   volumeMounts:
     - { name: claude-vitals-data, mountPath: /var/lib/claude-vitals }
+    {{- with $values.sidecar.extraVolumeMounts }}{{ toYaml . | nindent 4 }}{{ end }}
 {{- end }}
 
 {{/* Items of the pod's volumes. */}}
@@ -43,6 +45,7 @@ For a chart that depends on this one. Each template takes the same dict:
   emptyDir: { sizeLimit: 1Gi }
 - name: claude-managed-settings
   configMap: { name: {{ include "claude-vitals.name" .vitals }}-managed-settings }
+{{- with .vitals.Values.sidecar.extraVolumes }}{{ toYaml . | nindent 0 }}{{ end }}
 {{- end }}
 
 {{/* An item of the agent container's volumeMounts. */}}

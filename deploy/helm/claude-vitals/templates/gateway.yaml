@@ -2,6 +2,8 @@
 {{- $gateway := .Values.gateway }}
 {{- $name := include "claude-vitals.gatewayName" . }}
 {{- $shared := or $gateway.database.existingSecret $gateway.database.url }}
+{{- $settingsFile := include "claude-vitals.settingsFile" . }}
+{{- $account := $gateway.serviceAccount.name | default (ternary $name "" $gateway.serviceAccount.create) }}
 {{- if and (gt (int $gateway.replicas) 1) (not $shared) }}
 {{- fail "More than one replica needs PostgreSQL, or each would see a part of every session: set gateway.database.existingSecret or gateway.database.url." }}
 {{- end }}
@@ -21,15 +23,22 @@ spec:
     matchLabels: {{- include "claude-vitals.gatewaySelector" . | nindent 6 }}
   template:
     metadata:
-      labels: {{- include "claude-vitals.gatewaySelector" . | nindent 8 }}
+      labels: {{- merge (include "claude-vitals.gatewaySelector" . | fromYaml) $gateway.podLabels | toYaml | nindent 8 }}
       annotations:
         checksum/secrets: {{ toJson (list .Values.secret.values $gateway.database.url) | sha256sum | quote }}
+        checksum/settings: {{ sha256sum $settingsFile | quote }}
         {{- with $gateway.podAnnotations }}{{ toYaml . | nindent 8 }}{{ end }}
     spec:
+      {{- with $account }}
+      serviceAccountName: {{ quote . }}
+      {{- end }}
+      {{- with $gateway.priorityClassName }}
+      priorityClassName: {{ quote . }}
+      {{- end }}
       automountServiceAccountToken: false
       enableServiceLinks: false
       imagePullSecrets: {{ toJson .Values.image.pullSecrets }}
-      securityContext: { fsGroup: 1000, fsGroupChangePolicy: OnRootMismatch }
+      securityContext: {{ toJson $gateway.podSecurityContext }}
       nodeSelector: {{ toJson $gateway.nodeSelector }}
       tolerations: {{ toJson $gateway.tolerations }}
       affinity: {{ toJson $gateway.affinity }}
@@ -68,6 +77,9 @@ spec:
             {{- if $gateway.tlsSecret }}
             {{- $fixed = merge $fixed (dict "tls_cert" "/etc/claude-vitals/tls/tls.crt" "tls_key" "/etc/claude-vitals/tls/tls.key") }}
             {{- end }}
+            {{- if $settingsFile }}
+            {{- $_ := set $fixed "config" "/etc/claude-vitals/config/vitals.yaml" }}
+            {{- end }}
             {{- include "claude-vitals.settings" (merge $fixed $gateway.settings) | trim | nindent 12 }}
             {{- with $gateway.env }}{{ toYaml . | nindent 12 }}{{ end }}
           resources: {{ toJson $gateway.resources }}
@@ -78,6 +90,10 @@ spec:
             {{- if $gateway.tlsSecret }}
             - { name: tls, mountPath: /etc/claude-vitals/tls, readOnly: true }
             {{- end }}
+            {{- if $settingsFile }}
+            - { name: config, mountPath: /etc/claude-vitals/config, readOnly: true }
+            {{- end }}
+            {{- with $gateway.extraVolumeMounts }}{{ toYaml . | nindent 12 }}{{ end }}
       volumes:
         {{- if not $shared }}
         - name: data
@@ -87,6 +103,38 @@ spec:
         - name: tls
           secret: { secretName: {{ quote . }} }
         {{- end }}
+        {{- if $settingsFile }}
+        - name: config
+          projected:
+            sources:
+              - configMap: { name: {{ $name }} }
+              {{- range $gateway.tokens }}
+              - secret:
+                  name: {{ .secretKeyRef.name | default $.Values.secret.name | quote }}
+                  items: [{ key: {{ quote .secretKeyRef.key }}, path: {{ printf "tokens/%s" .name | quote }} }]
+              {{- end }}
+        {{- end }}
+        {{- with $gateway.extraVolumes }}{{ toYaml . | nindent 8 }}{{ end }}
+{{- if $settingsFile }}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: {{ $name }}
+  labels: {{- include "claude-vitals.labels" . | nindent 4 }}
+data:
+  vitals.yaml: | {{- $settingsFile | nindent 4 }}
+{{- end }}
+{{- if $gateway.serviceAccount.create }}
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: {{ quote $account }}
+  labels: {{- include "claude-vitals.labels" . | nindent 4 }}
+  annotations: {{ toJson $gateway.serviceAccount.annotations }}
+automountServiceAccountToken: false
+{{- end }}
 ---
 apiVersion: v1
 kind: Service
