@@ -12,6 +12,7 @@ const COMMANDS: Record<string, string> = {
   workloads: 'list the workloads, or declare a schedule',
   ack: 'acknowledge a session or a workload, which ends its page',
   run: 'run Claude Code unattended, verify its outcome and exit with the verdict',
+  gate: 'exit with the verdict of a session that something else started',
   verify: 'run checks and report their results',
   demo: 'play a synthetic session for each state',
   replay: 'judge a recording offline',

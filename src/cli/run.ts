@@ -1,85 +1,18 @@
-import { mkdtempSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
-import { ApiError, type Connection, createClient } from '../client/api.js';
-import { catchInterruptions } from '../client/checks/interruption.js';
 import { whileAttached } from '../client/run/attach.js';
-import { addRunOptions, type RunOptions, requestOf, settingFlags } from '../client/run/options.js';
-import { planRun } from '../client/run/plan.js';
 import { report } from '../client/run/report.js';
-import { type Sidecar, supervise } from '../client/run/supervise.js';
-import { warningsOf } from '../client/run/warnings.js';
-import { loadSettings, type Settings } from '../config/settings.js';
-import { UserError } from '../model/errors.js';
-import { connectionOf, createCommand, urlOption } from './command.js';
-
-type Stoppable = Sidecar & { stop?(): Promise<void> };
-
-async function connect(connection: Connection): Promise<Sidecar> {
-  const api = createClient(connection);
-  return { api, info: await api.info(), token: connection.token };
-}
-
-/** It shares neither ports nor data with any other sidecar, so that runs can go in parallel. */
-async function embed(settings: Settings, dataDir: string): Promise<Stoppable> {
-  const { startSidecar } = await import('./sidecar.js');
-  const own: Settings = {
-    ...settings,
-    http_addr: { host: '127.0.0.1', port: 0 },
-    grpc_addr: 'off',
-    ops_addr: 'off',
-    data_dir: dataDir,
-    database_url: undefined,
-    tls_cert: undefined,
-    tls_key: undefined,
-    tokens: [],
-    gateway: false,
-    final_on_exit: true,
-    log_level: process.env.VITALS_LOG_LEVEL ? settings.log_level : 'warn',
-  };
-  const { httpUrl, stop } = await startSidecar(own, process.env);
-  const [[token], [outcomeToken], [readToken]] = [settings.token, settings.outcome_token, settings.read_token];
-  try {
-    return { ...(await connect({ url: httpUrl, token, outcomeToken, readToken })), stop };
-  } catch (error) {
-    await stop();
-    throw error;
-  }
-}
-
-/** A sidecar that was named must answer, and so must one that is there but refuses us. */
-async function findSidecar(options: RunOptions, settings: Settings, scratchDir: string): Promise<Stoppable> {
-  if (options.embedded) return embed(settings, scratchDir);
-  try {
-    return await connect(connectionOf(options));
-  } catch (error) {
-    const refused = error instanceof ApiError && error.code !== undefined && error.status !== 404;
-    if (!(error instanceof UserError) || options.url || process.env.VITALS_URL || refused) throw error;
-    return embed(settings, scratchDir);
-  }
-}
+import { supervise } from '../client/run/supervise.js';
+import { runCommand, setUpRun } from './run-setup.js';
 
 export async function main(args: string[]): Promise<void> {
-  const command = addRunOptions(createCommand('run', 'Run Claude Code, verify its outcome and exit with the verdict.'))
-    .addOption(urlOption().conflicts('embedded'))
-    .usage('[options] -- claude -p PROMPT …')
-    .argument('<command...>', 'Claude Code and its own arguments')
+  const command = runCommand()
+    .usage('[options] -- claude -p PROMPT …\n       claude-vitals run --program [options] -- COMMAND …')
+    .argument('<command...>', 'Claude Code, or with --program any command, and its own arguments')
     .passThroughOptions()
     .parse(args, { from: 'user' });
-  const options = command.opts<RunOptions>();
-  const flags = settingFlags(command);
-  const settings = await loadSettings(process.env, flags);
-  const plan = await planRun(command.args, options, process.env);
+  const { settings, plan, signals, sidecar, link, warnings } = await setUpRun(command);
+  for (const warning of warnings) console.error(`claude-vitals: ${warning}`);
 
-  const signals = catchInterruptions();
-  const scratchDir = mkdtempSync(join(tmpdir(), 'claude-vitals-run-'));
-  process.on('exit', () => rmSync(scratchDir, { recursive: true, force: true }));
-  const sidecar = await findSidecar(options, settings, scratchDir);
-  for (const warning of warningsOf(plan, settings, sidecar.info, sidecar.api.url))
-    console.error(`claude-vitals: ${warning}`);
-
-  const request = requestOf(settings, flags, process.env);
-  const supervised = supervise(plan, request, sidecar, { scratchDir, signals });
-  const result = await whileAttached(sidecar.api, supervised).finally(sidecar.stop);
-  process.exitCode = report(plan, result, process.env);
+  const limits = { signals, stallAfterMs: settings.stall_after };
+  const result = await whileAttached(sidecar.api, supervise(plan, sidecar.api, link, limits)).finally(sidecar.stop);
+  process.exitCode = report(plan, result, process.env).run.exit_code;
 }

@@ -8,6 +8,7 @@ import { createReporter, declarationOf, runChecks } from '../client/checks/repor
 import { verifyAsHook } from '../client/checks/stop-hook.js';
 import { EXIT_CODES, exitCodeOfInterruption } from '../client/run/exit-codes.js';
 import { UserError } from '../model/errors.js';
+import type { SessionDetailView } from '../model/view.js';
 import { connectionOf, createCommand, urlOption } from './command.js';
 
 interface Options extends CheckOptions {
@@ -29,20 +30,33 @@ function parse(args: string[]): Options {
   return options;
 }
 
+/** The exit code speaks of the checks alone, which is easily taken for more. */
+function warningAbout(session: SessionDetailView | undefined): string | undefined {
+  // An earlier `verify` registers a session, though no process has spoken.
+  if (!session || session.obligations?.some(({ kind }) => kind === 'start')) {
+    return "the sidecar has never seen this session. Is --session-id Claude Code's own id, and was it connected?";
+  }
+  if (session.state !== 'failed') return undefined;
+  return `the session has failed (${session.reason}). verify judges the checks alone: claude-vitals gate fails the job for this.`;
+}
+
 async function asStep(args: string[]): Promise<number> {
   const options = parse(args);
   const workspace = { dir: process.cwd(), env: withoutSecrets(process.env) };
   const checks = await loadChecks(options, workspace);
   const reporter = options.sessionId
-    ? createReporter(createClient(connectionOf(options)), options.sessionId)
+    ? createReporter(createClient(connectionOf(options)), [options.sessionId])
     : undefined;
   const cancel = catchInterruptions();
 
+  const [before] = (await reporter?.sessions([])) ?? [];
   await reporter?.declare(declarationOf(checks));
   const results = await runChecks(checks, workspace, cancel, reporter);
   console.log(results.flatMap(describeWithOutput).join('\n'));
   const fault = reporter ? reporter.fault() : 'no --session-id was given';
   if (fault) console.error(`claude-vitals: the results were not reported: ${fault}`);
+  const warning = !fault && warningAbout(before?.view);
+  if (warning) console.error(`claude-vitals: ${warning}`);
 
   if (cancel.aborted) return exitCodeOfInterruption(cancel.reason);
   if (results.some(hasFailed)) return EXIT_CODES.outcome_missing;

@@ -81,6 +81,7 @@ export function policyOf(settings: Settings, exportSpans = false): Policy {
     exportSpans,
     historyMs: settings.history,
     budgetEnforce: settings.budget_enforce,
+    hasOutcomeToken: settings.outcome_token.length > 0,
     loopRepeats: settings.loop_repeats,
     loopWindow: settings.loop_window,
     toolFailures: settings.tool_failures,

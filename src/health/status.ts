@@ -48,6 +48,7 @@ export function judgeFlags(context: Context): void {
     announceSignal(context, signal, raised);
   }
   status.signals = signals;
+  if (signals.length > 0) session.raised = [...new Set([...(session.raised ?? []), ...signals])];
 
   const delivery = deliveryOf(context);
   if (delivery !== status.delivery) addEvidence(context, { kind: 'delivery', name: delivery });

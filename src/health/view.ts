@@ -53,6 +53,7 @@ export function detailOf(session: Session, evidence: Evidence[], policy: Policy)
     ...viewOf(session),
     claude_code_version: session.sender.version ?? null,
     exit_code: session.attempts.at(-1)?.exit?.code ?? null,
+    signals_raised: session.raised ?? session.status.signals,
     checks: session.checks.map(checkView),
     obligations: deciding.flatMap((attempt) => obligationViews(factsOf(attempt))),
     attempts: session.attempts.map((attempt) => attemptView(factsOf(attempt))),
@@ -103,6 +104,7 @@ function attemptView(facts: AttemptFacts): AttemptView {
     exit_code: exit?.code ?? null,
     attended: isAttended(facts),
     superseded: isSuperseded(facts.session, facts.attempt),
+    hooks: facts.attempt.hooks.lastAt !== undefined,
     usage: spendView(totalSpend(usage.models)),
   };
 }

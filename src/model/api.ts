@@ -106,6 +106,7 @@ export interface RunRequest {
   labels?: Labels;
   attended?: boolean;
   sources?: Sources;
+  /** A later registration can lower it. With `new_attempt` it can raise it too: see docs/runs.md. */
   budget_usd?: number;
   /** A W3C trace that the run's turns link to. */
   traceparent?: string;

@@ -52,3 +52,6 @@ export function knowsEvent(version: string, event: ManifestEvent): boolean {
 export function manifestFor(version: string): ManifestEvent[] {
   return MANIFEST_EVENTS.filter((event) => knowsEvent(version, event));
 }
+
+/** The first version that knows every event of the manifest. */
+export const WHOLE_MANIFEST_VERSION = Object.values<string>(FIRST_VERSION).reduce((a, b) => (isAtLeast(a, b) ? a : b));

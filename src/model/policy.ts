@@ -28,6 +28,8 @@ export interface Policy extends Limits {
   /** How long a run is kept after its session has expired. */
   historyMs: number;
   budgetEnforce: boolean;
+  /** Registering a run takes a token that agents are not given. */
+  hasOutcomeToken: boolean;
   loopRepeats: number;
   loopWindow: number;
   toolFailures: number;
@@ -50,6 +52,7 @@ export const DEFAULT_POLICY: Policy = {
   exportSpans: false,
   historyMs: 30 * 24 * HOUR_MS,
   budgetEnforce: false,
+  hasOutcomeToken: false,
   loopRepeats: 3,
   loopWindow: 5,
   toolFailures: 5,

@@ -54,6 +54,8 @@ export interface Session {
   exportBehind?: boolean;
   sender: Sender;
   run?: Run;
+  /** Every signal that has held since a run last began, cleared or not. */
+  raised?: Signal[];
   /** In the order in which we learnt of them. */
   attempts: Attempt[];
   turnCount: number;

@@ -115,12 +115,16 @@ export interface AttemptView {
   attended: boolean;
   /** A later process has taken over, and this one has not been heard from since. */
   superseded: boolean;
+  /** Whether any of its hooks has arrived. */
+  hooks: boolean;
   usage: { cost_usd: number; cache_hit_ratio: number | null; tokens: TokensView };
 }
 
 export interface SessionDetailView extends SessionView {
   claude_code_version: string | null;
   exit_code: number | null;
+  /** Every signal since a run last began, or else since the session did, also those that have cleared. */
+  signals_raised: Signal[];
   checks: CheckView[];
   obligations: ObligationView[];
   /** The last eight, oldest first. */

@@ -1,7 +1,7 @@
 import type { Batch } from '../model/batch.js';
 import type { OtlpSignal } from '../model/outbox.js';
 import type { Encoding } from '../otlp/encoding.js';
-import { flattenLog, valueIn } from '../otlp/flat.js';
+import { flattenLog, SCOPE_PREFIX, valueIn } from '../otlp/flat.js';
 import { bufferOf } from '../otlp/messages.js';
 import type { Range } from '../otlp/outline.js';
 import { Pace } from '../otlp/pace.js';
@@ -16,7 +16,6 @@ import type { NormalizerOptions } from './options.js';
 import { usagePoint } from './usage-point.js';
 
 const SERVICES: unknown[] = ['claude-code', 'claude-code-desktop'];
-const SCOPE_PREFIX = 'com.anthropic.claude_code';
 /** What a resource or a scope counts for in the pace: they are small, but are decoded fully. */
 const HEADER_BYTES = 2048;
 const WANTED = wantedKeys(LOG_ATTRIBUTES);

@@ -12,6 +12,7 @@ export interface FlatLog<Key extends string> {
 }
 
 const NAME_PREFIX = 'claude_code.';
+export const SCOPE_PREFIX = 'com.anthropic.claude_code';
 
 export function scalarOf(value: AnyValue | undefined): Scalar | undefined {
   const number = value?.intValue ?? value?.doubleValue;

@@ -1,11 +1,18 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { DEFAULT_POLICY } from '../../model/policy.js';
+import type { SessionDetailView } from '../../model/view.js';
 import { type Api, ApiError, type RunRequest } from '../api.js';
 import type { Check, CheckResult, Workspace } from './check.js';
 import { runCheck } from './run-check.js';
 
 /** About 15 s in all, which outlasts a sidecar's restart. A repeated report changes nothing. */
 const RETRY_DELAYS_MS = [250, 750, 2000, 4000, 8000];
+
+/** `rawId` is Claude Code's own. */
+export interface Known {
+  rawId: string;
+  view: SessionDetailView;
+}
 
 export type Reporter = ReturnType<typeof createReporter>;
 
@@ -19,10 +26,10 @@ export function declarationOf(checks: Pick<Check, 'name' | 'timeoutMs'>[], slack
 const mayPass = ({ status }: ApiError) => status === undefined || status === 429 || status >= 500;
 
 /**
- * Speaks to the sidecar about one session. It never rejects, so that the checks run and the person hears of them
+ * Speaks to the sidecar about a job's sessions. It never rejects, so that the checks run and the person hears of them
  * whatever becomes of the sidecar. After one call has failed for good it makes no more, and `fault` says why.
  */
-export function createReporter(api: Api, session_id: string) {
+export function createReporter(api: Api, rawIds: string[]) {
   let fault: string | undefined;
 
   async function attempt<T>(call: () => Promise<T>, delaysMs = RETRY_DELAYS_MS): Promise<T | undefined> {
@@ -38,17 +45,43 @@ export function createReporter(api: Api, session_id: string) {
     }
   }
 
+  async function forEach(ids: string[], call: (session_id: string) => Promise<unknown>, delaysMs?: number[]) {
+    for (const id of ids) await attempt(() => call(id), delaysMs);
+  }
+
   return {
     fault: () => fault,
     /** Tried once: a sidecar that is absent from the start is not restarting. */
-    declare: (run: Partial<RunRequest>) => attempt(() => api.registerRun({ ...run, session_id }), []),
-    exit: (exit_code: number) => attempt(() => api.reportExit({ session_id, exit_code })),
-    session: () => attempt(() => api.lookup(session_id)),
+    declare: (run: Partial<RunRequest>) => forEach(rawIds, (session_id) => api.registerRun({ ...run, session_id }), []),
+    exit(exit_code: number, except: string[] = []) {
+      const ids = rawIds.filter((id) => !except.includes(id));
+      return forEach(ids, (session_id) => api.reportExit({ session_id, exit_code }));
+    },
+    /** Those that the sidecar knows. */
+    async sessions(delaysMs?: number[]): Promise<Known[]> {
+      const known: Known[] = [];
+      async function lookUp(rawId: string): Promise<void> {
+        const view = await api.lookup(rawId);
+        if (view) known.push({ rawId, view });
+      }
+      await forEach(rawIds, lookUp, delaysMs);
+      return known;
+    },
     result({ name, exitCode, digest, durationMs }: CheckResult) {
       const [observed_at, startedAt] = [new Date().toISOString(), performance.now() - durationMs];
-      const outcome = { session_id, check: name, exit_code: exitCode, digest, observed_at };
+      const outcome = { check: name, exit_code: exitCode, digest, observed_at };
       // The sidecar counts back from the request's arrival, so a retry must not hide work done since the check began.
-      return attempt(() => api.reportOutcome({ ...outcome, duration_ms: Math.round(performance.now() - startedAt) }));
+      return forEach(rawIds, (session_id) =>
+        api.reportOutcome({ ...outcome, session_id, duration_ms: Math.round(performance.now() - startedAt) }),
+      );
+    },
+    giveUp(why: string): void {
+      fault ??= why;
+    },
+    count: () => rawIds.length,
+    /** Leaves these out from now on. */
+    forget(ids: string[]): void {
+      rawIds = rawIds.filter((id) => !ids.includes(id));
     },
   };
 }

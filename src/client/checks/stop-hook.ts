@@ -23,7 +23,7 @@ async function loadPinned(options: CheckOptions, workspace: Workspace): Promise<
 
 /** Resolves to what the person must be told: nothing when every check passed and was reported. */
 export async function verifyAsHook(options: CheckOptions, workspace: Workspace, api: Api, cancel: AbortSignal) {
-  const reporter = createReporter(api, await sessionOfHook());
+  const reporter = createReporter(api, [await sessionOfHook()]);
   const messages: string[] = [];
   const checks = await loadPinned(options, workspace).catch((error: unknown) => {
     if (!(error instanceof UserError)) throw error;

@@ -17,6 +17,7 @@ export interface Connection {
   cumulative?: boolean;
   /** What carries the command hooks. By default, this installation's `claude-vitals hook`. */
   carrier?: Carrier;
+  protocol?: 'http/protobuf' | 'http/json';
 }
 
 type Handler =
@@ -60,12 +61,13 @@ export function hookSettings(connection: Connection): Record<string, { hooks: Ha
 const authorization = (token: string) => `Authorization=Bearer ${token}`;
 
 /** The `env` of a settings file. No content switch is among them. */
-export function telemetryEnv({ url, token, cumulative }: Pick<Connection, 'url' | 'token' | 'cumulative'>): Variables {
+export function telemetryEnv(connection: Omit<Connection, 'version' | 'transport'>): Variables {
+  const { url, token, cumulative, protocol = PROTOCOL } = connection;
   return {
     CLAUDE_CODE_ENABLE_TELEMETRY: '1',
     OTEL_LOGS_EXPORTER: 'otlp',
     OTEL_METRICS_EXPORTER: 'otlp',
-    OTEL_EXPORTER_OTLP_PROTOCOL: PROTOCOL,
+    OTEL_EXPORTER_OTLP_PROTOCOL: protocol,
     OTEL_EXPORTER_OTLP_ENDPOINT: url,
     OTEL_LOGS_EXPORT_INTERVAL: String(LOG_INTERVAL_MS),
     OTEL_METRICS_INCLUDE_SESSION_ID: 'true',
@@ -77,13 +79,13 @@ export function telemetryEnv({ url, token, cumulative }: Pick<Connection, 'url' 
 }
 
 /** The variables for one signal, which outrank the general ones wherever either is set. */
-export function signalEnv({ url, token }: Connection): Variables {
+export function signalEnv({ url, token, protocol = PROTOCOL }: Connection): Variables {
   return Object.fromEntries(
     ['logs', 'metrics'].flatMap((signal) => {
       const prefix = `OTEL_EXPORTER_OTLP_${signal.toUpperCase()}`;
       return [
         [`${prefix}_ENDPOINT`, `${url}/v1/${signal}`],
-        [`${prefix}_PROTOCOL`, PROTOCOL],
+        [`${prefix}_PROTOCOL`, protocol],
         ...(token ? [[`${prefix}_HEADERS`, authorization(token)]] : []),
       ];
     }),

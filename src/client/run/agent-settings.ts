@@ -10,9 +10,9 @@ const CLEARED = ['HEADERS', 'LOGS_HEADERS', 'METRICS_HEADERS', 'TRACES_HEADERS',
 /** Without hooks, the last batch of logs is the only evidence. Claude Code's default is 2000. */
 const SHUTDOWN_TIMEOUT_MS = 10_000;
 
-export function runsHooks(command: ClaudeCommand, user: UserSettings, env: NodeJS.ProcessEnv): boolean {
+export function runsHooks(command: ClaudeCommand | undefined, user: UserSettings, env: NodeJS.ProcessEnv): boolean {
   const switches = [env.CLAUDE_CODE_SIMPLE, env.CLAUDE_CODE_SAFE_MODE, String(user.disableAllHooks)];
-  return !command.has('bare') && !command.has('safe-mode') && !switches.some(isOn);
+  return !command?.has('bare') && !command?.has('safe-mode') && !switches.some(isOn);
 }
 
 export function agentSettings(user: UserSettings, connection: Connection): UserSettings {
@@ -24,14 +24,19 @@ export function agentSettings(user: UserSettings, connection: Connection): UserS
     hooks,
     // A helper's headers would replace our token.
     otelHeadersHelper: '',
-    env: {
-      CLAUDE_CODE_OTEL_SHUTDOWN_TIMEOUT_MS: String(SHUTDOWN_TIMEOUT_MS),
-      ...user.env,
-      ...Object.fromEntries(CLEARED.map((name) => [`OTEL_EXPORTER_OTLP_${name}`, ''])),
-      ...telemetryEnv(connection),
-      ...signalEnv(connection),
-      // For a `claude-vitals verify` among the user's hooks.
-      VITALS_URL: connection.url,
-    },
+    env: agentVariables(connection, user.env),
+  };
+}
+
+/** `own` are the user's, which ours outrank wherever the connection depends on it. */
+export function agentVariables<T = string>(connection: Connection, own: Record<string, T> = {}) {
+  return {
+    CLAUDE_CODE_OTEL_SHUTDOWN_TIMEOUT_MS: String(SHUTDOWN_TIMEOUT_MS),
+    ...own,
+    ...Object.fromEntries(CLEARED.map((name) => [`OTEL_EXPORTER_OTLP_${name}`, ''])),
+    ...telemetryEnv(connection),
+    ...signalEnv(connection),
+    // For a `claude-vitals verify` among the user's hooks.
+    VITALS_URL: connection.url,
   };
 }

@@ -8,6 +8,8 @@ import { familyOf } from './process-tree.js';
 
 /** Leaves most of Kubernetes' default 30 s for reporting the verdict. */
 const STOP_GRACE_MS = 10_000;
+/** GitHub kills a step 10 s after it has sent SIGINT. */
+const SIGINT_GRACE_MS = 5000;
 const POLL_MS = 100;
 /** As a shell has it. */
 const NOT_STARTED = 127;
@@ -26,7 +28,7 @@ export function startAgent([program = '', ...args]: string[], env: NodeJS.Proces
   async function stop(signal: NodeJS.Signals): Promise<void> {
     if (child.pid === undefined || !isRunning()) return;
     let family = familyOf([child.pid]);
-    const giveUpAt = performance.now() + STOP_GRACE_MS;
+    const giveUpAt = performance.now() + (signal === 'SIGINT' ? SIGINT_GRACE_MS : STOP_GRACE_MS);
     async function waitWhile(holds: () => boolean): Promise<void> {
       while (holds() && performance.now() < giveUpAt) {
         await sleep(POLL_MS);

@@ -95,7 +95,10 @@ export function parseClaudeCommand(words: string[]): ClaudeCommand {
 }
 
 /** A wrapper's words may hold a secret, as in `env KEY=… claude`, so only a package runner's are repeated. */
-export function resumeCommand({ launcher = ['claude'], sessionId }: ClaudeCommand, dir: string): string {
+export function resumeCommand(
+  { launcher = ['claude'], sessionId }: Pick<ClaudeCommand, 'launcher' | 'sessionId'>,
+  dir: string,
+): string {
   const isRunner = /^(npx|npm|pnpm|yarn|bunx)$/.test(basename(launcher[0] ?? ''));
   const words = [...(isRunner ? launcher : launcher.slice(-1)), '--resume', sessionId];
   return `cd ${shellWord(dir)} && ${words.map(shellWord).join(' ')}`;

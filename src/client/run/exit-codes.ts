@@ -1,5 +1,5 @@
-import type { State } from '../../model/states.js';
-import type { SessionView } from '../../model/view.js';
+import { type Signal, STATES_BY_URGENCY, type State } from '../../model/states.js';
+import type { SessionDetailView, SessionView } from '../../model/view.js';
 import { type CheckResult, exitCodeOfSignal, hasFailed } from '../checks/check.js';
 import type { Interruption } from '../checks/interruption.js';
 
@@ -15,18 +15,27 @@ export const EXIT_CODES = {
   working: 16,
   uncertain: 17,
   idle: 18,
+  signal: 19,
   agent_failed: 20,
   no_verdict: 21,
   /** As timeout(1) has it. */
   deadline: 124,
 } as const satisfies Record<State, number> & Record<string, number>;
 
+export type StopCause = 'stalled' | Signal;
+type Verdict = Pick<SessionView, 'state' | 'reason'>;
+
 export interface Ending {
   interruption?: Interruption;
-  agentExitCode: number;
+  /** The cause in --stop-on for which the agent was ended. */
+  stoppedOn?: StopCause;
+  /** Absent when nobody has told it. */
+  agentExitCode?: number;
   results: CheckResult[];
-  /** Absent when the sidecar was lost. */
-  session?: Pick<SessionView, 'state' | 'reason'>;
+  /** The worst of the job's. Absent when the sidecar was lost, or does not know it. */
+  session?: Verdict;
+  /** The signals that were raised and that fail the job. */
+  tripped?: Signal[];
   requireChecks?: boolean;
 }
 
@@ -34,24 +43,49 @@ export function exitCodeOfInterruption(interruption: Interruption): number {
   return interruption === 'deadline' ? EXIT_CODES.deadline : exitCodeOfSignal(interruption);
 }
 
+export const totalCost = (views: SessionView[]) => views.reduce((sum, { usage }) => sum + usage.cost_usd, 0);
+
+/** The sidecar holds each session to the budget. The job's sessions must also keep to it together. */
+export function raisedSignals(views: SessionDetailView[], budgetUsd = Infinity): Signal[] {
+  // An older sidecar tells only of those that still hold.
+  const raised = views.flatMap(({ signals, signals_raised = signals }) => signals_raised);
+  return [...new Set<Signal>([...raised, ...(totalCost(views) > budgetUsd ? (['over_budget'] as const) : [])])];
+}
+
+/** Whether the verdict by itself fails the job. The agent's own exit status has a code of its own. */
+export function fails({ state, reason }: Verdict, agentExitCode = 0): boolean {
+  return state !== 'complete' && reason !== 'no_checks' && !(reason === 'agent_failed' && agentExitCode !== 0);
+}
+
+/** Of equals, the last. */
+export function worstOf<T extends { view: Verdict }>(sessions: T[], agentExitCode?: number): T | undefined {
+  const failing = sessions.filter(({ view }) => fails(view, agentExitCode));
+  const unverified = sessions.filter(({ view }) => view.state !== 'complete');
+  const urgency = ({ view }: T) => STATES_BY_URGENCY.indexOf(view.state);
+  const worst = [failing, unverified].find((some) => some.length > 0) ?? sessions;
+  return worst.toSorted((a, b) => urgency(b) - urgency(a)).at(-1);
+}
+
 /** The first rule that holds decides, and `why` is for the person. */
 export function judge(ending: Ending): { exitCode: number; why: string } {
-  const { interruption, agentExitCode, results, session, requireChecks } = ending;
+  const { interruption, stoppedOn, agentExitCode = 0, results, session, tripped = [], requireChecks } = ending;
+  if (stoppedOn) {
+    const exitCode = stoppedOn === 'stalled' ? EXIT_CODES.stalled : EXIT_CODES.signal;
+    return { exitCode, why: `--stop-on ${stoppedOn} ended the agent` };
+  }
   if (interruption) {
     const why = interruption === 'deadline' ? 'the deadline passed' : `interrupted by ${interruption}`;
     return { exitCode: exitCodeOfInterruption(interruption), why };
   }
   if (!session) return { exitCode: EXIT_CODES.no_verdict, why: 'the sidecar gave no verdict' };
-
-  const unchecked = session.reason === 'no_checks';
-  const isOwnFailure = session.reason === 'agent_failed' && agentExitCode !== 0;
-  if (session.state !== 'complete' && !unchecked && !isOwnFailure) {
+  if (fails(session, agentExitCode)) {
     return { exitCode: EXIT_CODES[session.state], why: `the verdict is ${session.state}` };
   }
   // What this process saw for itself outranks anything that others have told the sidecar.
   if (results.some(hasFailed)) return { exitCode: EXIT_CODES.outcome_missing, why: 'a check failed' };
   if (agentExitCode !== 0) return { exitCode: EXIT_CODES.agent_failed, why: `the agent exited with ${agentExitCode}` };
-  if (!unchecked) return { exitCode: 0, why: 'every check passed' };
+  if (tripped.length > 0) return { exitCode: EXIT_CODES.signal, why: `the run raised ${tripped.join(', ')}` };
+  if (session.reason !== 'no_checks') return { exitCode: 0, why: 'every check passed' };
   if (requireChecks)
     return { exitCode: EXIT_CODES.outcome_unknown, why: '--require-checks, and no check was declared' };
   return { exitCode: 0, why: 'no check was declared, so nothing shows that the work was done' };

@@ -1,28 +1,26 @@
 import { spawnSync } from 'node:child_process';
-import { readdirSync, readFileSync } from 'node:fs';
+import { readdirSync } from 'node:fs';
+import { statOf } from '../checks/proc.js';
+
+type Row = [id: number, parent: number];
 
 /** Each live process's parent, by its id. Slim Linux images have no `ps`, and macOS has no /proc. */
 function liveProcesses(): Map<number, number> {
-  const rows = process.platform === 'linux' ? rowsOfProc() : rowsOfPs();
-  return new Map(rows.flatMap(([id, state, parent]) => (state?.startsWith('Z') ? [] : [[Number(id), Number(parent)]])));
+  return new Map(process.platform === 'linux' ? rowsOfProc() : rowsOfPs());
 }
 
-function rowsOfProc(): string[][] {
+function rowsOfProc(): Row[] {
   const ids = readdirSync('/proc').filter((name) => /^\d+$/.test(name));
-  return ids.flatMap((id) => {
-    try {
-      const stat = readFileSync(`/proc/${id}/stat`, 'utf8');
-      // The program's name comes first, in brackets, and may itself hold anything.
-      return [[id, ...stat.slice(stat.lastIndexOf(')') + 2).split(' ', 2)]];
-    } catch {
-      return []; // It has just exited.
-    }
+  return ids.flatMap((id): Row[] => {
+    const { isAlive, parent } = statOf(id);
+    return isAlive ? [[Number(id), Number(parent)]] : [];
   });
 }
 
-function rowsOfPs(): string[][] {
+function rowsOfPs(): Row[] {
   const { stdout } = spawnSync('ps', ['-A', '-o', 'pid=', '-o', 'state=', '-o', 'ppid='], { encoding: 'utf8' });
-  return (stdout ?? '').split('\n').map((line) => line.trim().split(/\s+/));
+  const rows = (stdout ?? '').split('\n').map((line) => line.trim().split(/\s+/));
+  return rows.flatMap(([id, state, parent]): Row[] => (state?.startsWith('Z') ? [] : [[Number(id), Number(parent)]]));
 }
 
 /** Those of `roots` that are alive, and all that descend from them. */

@@ -1,3 +1,4 @@
+import { basename } from 'node:path';
 import type { Settings } from '../../config/settings.js';
 import { OLDEST_VERSION } from '../../model/manifest.js';
 import type { Info } from '../api.js';
@@ -5,23 +6,47 @@ import { effectiveEnv, readableSettings } from '../init/layers.js';
 import { routesOf, shownUrl } from '../init/telemetry-route.js';
 import type { Plan } from './plan.js';
 
+const INTERPRETER = /^(node|bun|deno|tsx|uv|python[\d.]*)$/;
+
 /** Where the run will differ from what the person may expect, to be said before it starts. */
 export function warningsOf(plan: Plan, settings: Settings, info: Info, url: string): string[] {
-  const { command, hooks, version, userSettings } = plan;
+  const { command, hooks, version, userSettings, options } = plan;
+  const asked = [...(options.failOn ?? []), ...(options.stopOn ?? [])];
+  const stopsOnBudget = options.stopOn?.includes('over_budget');
   const [own = {}] = readableSettings();
   const diverted = routesOf(effectiveEnv([own, userSettings])).find(
     ({ signal, base }) => base !== url && !info.forward.includes(signal),
   );
+  // A program is connected through its environment, which a settings file outranks.
+  const inFile = Object.keys(own.env ?? {}).includes('OTEL_EXPORTER_OTLP_LOGS_ENDPOINT');
+  const kept =
+    !command && inFile && routesOf(effectiveEnv([own])).find(({ signal, base }) => signal === 'logs' && base !== url);
   return [
-    command.forked && "the conversation goes on in a fork, since a run must know its session's id beforehand",
-    hooks &&
+    command?.forked && "the conversation goes on in a fork, since a run must know its session's id beforehand",
+    command &&
+      hooks &&
       !version &&
       `Claude Code's version is unknown, so only the hooks of ${OLDEST_VERSION} are used. See --claude-version.`,
+    command &&
+      !command.launcher &&
+      INTERPRETER.test(basename(plan.words[0] ?? '')) &&
+      'this command gets two more flags, which it must pass to Claude Code. For an Agent SDK program, use --program.',
+    !hooks && asked.includes('looping') && 'looping is never raised without hooks',
+    asked.includes('over_budget') &&
+      !settings.budget_usd &&
+      "no --budget-usd was given, so over_budget depends on the sidecar's own budget",
     settings.budget_enforce &&
+      !stopsOnBudget &&
       !info.budget_enforce &&
       'the budget will not be enforced: VITALS_BUDGET_ENFORCE is off in the running sidecar',
-    info.budget_enforce && !hooks && "no budget can be enforced without hooks. Use Claude Code's --max-budget-usd.",
+    info.budget_enforce &&
+      !hooks &&
+      !stopsOnBudget &&
+      'no budget can be enforced without hooks, unless you add --stop-on over_budget',
+    kept &&
+      `Claude Code's settings send its logs to ${shownUrl(kept.base)}, so this run may learn no cost. agentOptions() in the program overrides them.`,
     diverted &&
+      !kept &&
       `this run's ${diverted.signal} go to the sidecar, not to ${shownUrl(diverted.base)}. VITALS_FORWARD passes them on.`,
   ].filter((warning) => typeof warning === 'string');
 }

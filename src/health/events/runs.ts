@@ -1,6 +1,7 @@
 // What a run's own reports do: its registration, its checks' results and its exit.
 import type { EventOf, Run, RunEvent } from '../../model/events.js';
 import type { Limits } from '../../model/policy.js';
+import { liveAttempts } from '../attempts.js';
 import { declareCheck, markWork, takeResult } from '../checks.js';
 import { addEvidence, type Context, limitOf, scopeOf } from '../context.js';
 import { markExit, windUp } from '../exit.js';
@@ -25,13 +26,17 @@ const REPORTS: { [K in RunEvent['kind']]: (context: Context, event: EventOf<K>) 
     const newest = session.attempts.at(-1);
     const isAwaited = newest && !newest.exit && owing(newest, 'start').length > 0;
     const starts = !isAwaited && (newAttempt || (isFirst && !newest));
+    // Without a token of its own the caller may be the agent, which cannot call once all its processes have gone.
+    const setsBudget = newAttempt && (context.policy.hasOutcomeToken || liveAttempts(session).length === 0);
     if (starts) {
+      session.raised = undefined;
       const attempt = beginAttempt(context);
       attempt.registered = true;
       attempt.obligations.push({ kind: 'start', since: now });
       markWork(context);
     }
     session.run = session.run ? tightened(context, session.run, run) : run;
+    if (setsBudget && run.budgetUsd) session.run = { ...session.run, budgetUsd: run.budgetUsd };
     if (starts && run.link) session.run = { ...session.run, link: run.link };
     for (const name of checks) declareCheck(context, name);
     if (!isFirst && !starts) return;

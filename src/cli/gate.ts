@@ -1,0 +1,34 @@
+import { createClient } from '../client/api.js';
+import { catchInterruptions } from '../client/checks/interruption.js';
+import { flagValue } from '../client/checks/load-checks.js';
+import { gate, type Waiting } from '../client/run/gate.js';
+import { addGateOptions, type GateOptions } from '../client/run/options.js';
+import { planGate } from '../client/run/plan.js';
+import { report } from '../client/run/report.js';
+import * as is from '../config/values.js';
+import { UserError } from '../model/errors.js';
+import { connectionOf, createCommand, urlOption } from './command.js';
+
+export async function main(args: string[]): Promise<void> {
+  const command = addGateOptions(
+    createCommand('gate', 'Exit with the verdict of a session that something else started.'),
+  )
+    .option('--base <commit>', 'the starting commit, which a git check needs')
+    .option('--budget-usd <value>', 'the cost that raises over_budget', flagValue(is.dollars))
+    .option('--exit-code <status>', "the agent's own, if its process has gone", flagValue(is.whole(0, 255)))
+    .option(
+      '--wait <duration>',
+      'for a session that is still at work (default: 5s, or 70s without hooks)',
+      flagValue(is.duration),
+    )
+    .addOption(urlOption())
+    .argument('<session-id...>', "Claude Code's own id. Of several, the worst verdict counts")
+    .parse(args, { from: 'user' });
+  const options = command.opts<GateOptions & Waiting & { budgetUsd?: number }>();
+  const rawIds = [...new Set(command.args.map((id) => id.trim()))];
+  if (rawIds.includes('')) throw new UserError('the session id is empty');
+  const plan = await planGate(options, process.env, options.budgetUsd);
+
+  const result = await gate(plan, createClient(connectionOf(options)), rawIds, options, catchInterruptions());
+  process.exitCode = report(plan, result, process.env).run.exit_code;
+}
