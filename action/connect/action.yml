@@ -1,0 +1,61 @@
+name: Claude Vitals connect
+description: Connects every Claude Code that later steps start to Claude Vitals. The gate action ends it.
+inputs:
+  check:
+    description: Checks as NAME=COMMAND, one on each line. The gate step runs them.
+    required: false
+  checks:
+    description: A YAML file of checks. It is read now, so the agent cannot change it.
+    required: false
+  check-timeout:
+    description: The time limit of a check that sets none.
+    required: false
+  require-checks:
+    description: Fail a job that has no check.
+    default: 'false'
+  fail-on:
+    description: Signals that fail the job, such as looping,over_budget.
+    required: false
+  budget-usd:
+    description: The cost that raises over_budget.
+    required: false
+  owner:
+    description: The sessions' owner.
+    required: false
+  labels:
+    description: The sessions' labels, such as workload=nightly,team=docs.
+    required: false
+  url:
+    description: A sidecar or gateway. By default VITALS_URL, else a sidecar for this job alone.
+    required: false
+  json:
+    description: A file for the report as JSON.
+    required: false
+  junit:
+    description: A file for the report as JUnit XML.
+    required: false
+  working-directory:
+    description: Where the checks run.
+    default: .
+outputs:
+  plugin:
+    description: The folder of the hooks' plugin, for --plugin-dir in a Claude Code that ignores CLAUDE_CODE_PLUGIN_DIRS.
+    value: ${{ steps.connect.outputs.plugin }}
+runs:
+  using: composite
+  steps:
+    - name: Build Claude Vitals
+      shell: bash
+      run: |
+        cd "$GITHUB_ACTION_PATH/../.."
+        if [ ! -f dist/cli/main.js ]; then
+          npm ci --include=dev --ignore-scripts --no-audit --no-fund
+          npm run build
+        fi
+    - name: Connect Claude Code
+      id: connect
+      shell: bash
+      working-directory: ${{ inputs.working-directory }}
+      env:
+        INPUTS: ${{ toJSON(inputs) }}
+      run: exec node "$GITHUB_ACTION_PATH/../../dist/cli/action/main.js" connect

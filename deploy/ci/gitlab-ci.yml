@@ -1,0 +1,22 @@
+# Set two CI/CD variables: ANTHROPIC_API_KEY, masked, and CLAUDE_VITALS_PACKAGE, a git URL or the URL of a file
+# that `npm pack` made. For an Agent SDK program, write: --program … -- node agent.mjs
+agent:
+  image: node:24
+  timeout: 1h
+  variables:
+    PROMPT: Write report.md
+  before_script:
+    - npm install --prefix /tmp/agent-tools @anthropic-ai/claude-code "$CLAUDE_VITALS_PACKAGE"
+    - export PATH="/tmp/agent-tools/node_modules/.bin:$PATH"
+  script:
+    # The deadline comes before the job's timeout, after which GitLab keeps no artifacts.
+    - >-
+      claude-vitals run --check 'report=test -s report.md' --deadline 50m
+      --budget-usd 5 --stop-on stalled,looping,over_budget
+      --junit vitals.xml --json vitals.json
+      -- claude -p "$PROMPT" --allowedTools Write
+  artifacts:
+    when: always
+    paths: [vitals.json]
+    reports:
+      junit: vitals.xml

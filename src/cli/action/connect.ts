@@ -1,0 +1,45 @@
+import { fork } from 'node:child_process';
+import { once } from 'node:events';
+import { openSync, readFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { UserError } from '../../model/errors.js';
+import { JOB_VARIABLE, type Started } from './messages.js';
+import { annotate, publish } from './runner.js';
+
+/** Each input is the flag of `run` that has its name. */
+function flagsOf({ check = '', 'require-checks': required, ...inputs }: Record<string, string>): string[] {
+  if (!/^(true|false)?$/i.test(required ?? '')) throw new UserError('require-checks must be true or false');
+  const checks = check.split(/\r?\n/).map((line) => ['check', line]);
+  const given = [...Object.entries(inputs), ...checks].filter(
+    ([name, value]) => value?.trim() && name !== 'working-directory',
+  );
+  return [
+    '--program',
+    // A sidecar that happens to run on a self-hosted runner is not this job's.
+    ...(inputs.url || process.env.VITALS_URL ? [] : ['--embedded']),
+    ...(required?.toLowerCase() === 'true' ? ['--require-checks'] : []),
+    ...given.map(([name, value]) => `--${name}=${value?.trim()}`),
+  ];
+}
+
+export async function main(): Promise<void> {
+  if (process.env[JOB_VARIABLE]) throw new UserError('this job is connected already: a gate action must come first');
+  const flags = flagsOf(JSON.parse(process.env.INPUTS ?? '{}'));
+  // The runner waits for a step's output to close, so the keeper must not hold it.
+  const logFile = join(process.env.RUNNER_TEMP ?? tmpdir(), 'claude-vitals.log');
+  const log = openSync(logFile, 'a');
+  const keeper = fork(new URL('main.js', import.meta.url), ['keeper', ...flags], {
+    detached: true,
+    stdio: ['ignore', log, log, 'ipc'],
+  });
+  const [started]: Started[] = await Promise.race([once(keeper, 'message'), once(keeper, 'disconnect')]);
+  if (keeper.connected) keeper.disconnect();
+  keeper.unref();
+  if (!started) throw new Error(`the keeper did not start:\n${readFileSync(logFile, 'utf8')}`);
+  if ('mistake' in started) throw new UserError(started.mistake);
+
+  for (const warning of started.warnings) annotate('warning', warning);
+  publish('GITHUB_ENV', started.variables);
+  publish('GITHUB_OUTPUT', { plugin: started.plugin });
+}

@@ -1,0 +1,57 @@
+// It outlives the connect step, and so alone holds the checks and the tokens while the agent works.
+import { once } from 'node:events';
+import { symlinkSync } from 'node:fs';
+import { createServer, type Socket } from 'node:net';
+import { join } from 'node:path';
+import { createInterface } from 'node:readline';
+import { fileURLToPath } from 'node:url';
+import { exitCodeOfSignal } from '../../client/checks/check.js';
+import { withoutSecrets } from '../../client/checks/environment.js';
+import { conclude } from '../../client/run/conclude.js';
+import { pluginDir } from '../../client/run/link.js';
+import { UserError } from '../../model/errors.js';
+import { runCommand, setUpRun } from '../run-setup.js';
+import { type GateReply, type GateRequest, JOB_VARIABLE, type Started, socketIn } from './messages.js';
+
+const EXIT_CODE_OF_STATUS: Record<string, number> = { failure: 1, cancelled: exitCodeOfSignal('SIGINT') };
+
+const tell = (started: Started) => process.send?.(started);
+
+async function keep(): Promise<void> {
+  const { plan, signals, scratchDir, sidecar, link, warnings } = await setUpRun(
+    runCommand().parse(process.argv.slice(3), { from: 'user' }),
+  );
+  const variables = { ...link.variables, [JOB_VARIABLE]: scratchDir };
+  const restored = Object.fromEntries(Object.keys(variables).map((name) => [name, process.env[name] ?? '']));
+  symlinkSync(process.execPath, join(scratchDir, 'node'));
+  symlinkSync(fileURLToPath(new URL('main.js', import.meta.url)), join(scratchDir, 'main.js'));
+
+  const server = createServer();
+  await once(server.listen(socketIn(scratchDir)), 'listening');
+  tell({ variables, plugin: pluginDir(scratchDir), warnings });
+
+  const hangUp = new AbortController();
+  const cancel = AbortSignal.any([signals, hangUp.signal]);
+  // A job may end with no gate step. Its sessions are then closed as a cancelled job's are.
+  const [socket]: Socket[] = await once(server, 'connection', { signal: cancel }).catch(() => []);
+  server.close();
+  socket?.on('error', () => {}).on('close', () => hangUp.abort('SIGINT'));
+  const lines = socket ? await once(createInterface(socket), 'line', { signal: cancel }).catch(() => []) : [];
+  const { env, jobStatus }: GateRequest = lines[0] ? JSON.parse(lines[0]) : { env: {}, jobStatus: 'cancelled' };
+  if (jobStatus === 'cancelled') hangUp.abort('SIGINT');
+
+  const agentExitCode = EXIT_CODE_OF_STATUS[jobStatus] ?? 0;
+  const reporter = await link.close(agentExitCode, cancel.aborted);
+  // The checks need what the steps since have added, such as a toolchain on the PATH.
+  const workspace = { dir: plan.workspace.dir, env: withoutSecrets({ ...env, ...restored }) };
+  const result = await conclude({ ...plan, workspace }, sidecar.api, reporter, cancel).finally(sidecar.stop);
+  const reply: GateReply = { plan: { ...plan, workspace }, result: { ...result, agentExitCode }, restored };
+  socket?.end(JSON.stringify(reply));
+}
+
+export async function main(): Promise<void> {
+  await keep().catch((error: unknown) => {
+    if (!(error instanceof UserError)) throw error;
+    tell({ mistake: error.message });
+  });
+}
