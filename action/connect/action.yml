@@ -12,7 +12,7 @@ inputs:
     required: false
   require-checks:
     description: Fail a job that has no check.
-    default: 'false'
+    default: "false"
   fail-on:
     description: Signals that fail the job, such as looping,over_budget.
     required: false

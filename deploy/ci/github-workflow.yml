@@ -2,7 +2,7 @@
 name: Nightly agent
 on:
   schedule:
-    - cron: '0 3 * * *'
+    - cron: "0 3 * * *"
   workflow_dispatch:
 permissions:
   contents: write

@@ -134,6 +134,20 @@ test('registering again can tighten a run and cannot loosen it', () => {
     .is('stalled', 'model');
 });
 
+test('a new attempt raises the budget only when the agent cannot be the one who asks', () => {
+  const overspent = (policy) =>
+    timeline(policy).send(register({ budgetUsd: 1 }), hook('prompt'), request({ costUsd: 2 }));
+  const more = register({ budgetUsd: 99, newAttempt: true });
+  overspent().send(more).signals('over_budget');
+  overspent()
+    .send(exit(1), register({ budgetUsd: 99 }))
+    .signals('over_budget');
+  overspent({ hasOutcomeToken: true }).send(more).signals();
+  const resumed = overspent().send(exit(1));
+  assert.deepEqual(resumed.view.signals_raised, ['over_budget']);
+  assert.deepEqual(resumed.send(more).signals().view.signals_raised, []);
+});
+
 test('declaring checks after the end keeps the verdict, and a new attempt does not', () => {
   const session = inTurn()
     .send(stop(), exit(0), register({ checks: ['tests'] }), outcome('tests', 0))

@@ -80,7 +80,7 @@ async function assertExamplesWork(project) {
   }
 }
 
-async function assertOnlyThreeArePublic(project) {
+async function assertNothingElseIsPublic(project) {
   const mistakes = [
     `await startSidecar({ stall_afer: '1m' })`,
     `await startSidecar({ forward: ['spans'] })`,
@@ -100,7 +100,7 @@ async function assertOnlyThreeArePublic(project) {
     console.log(JSON.stringify([names, deep, openapi]));`;
   writeFileSync(join(project, 'names.js'), script);
   assert.deepEqual(JSON.parse(await succeed(process.execPath, ['names.js'], { cwd: project })), [
-    ['createClient', 'judge', 'startSidecar'],
+    ['agentOptions', 'createClient', 'judge', 'startSidecar'],
     'ERR_PACKAGE_PATH_NOT_EXPORTED',
     '3.1.0',
   ]);
@@ -114,7 +114,7 @@ test('installed from npm pack, with no install script run, it serves the page an
   await assertInstalledCopyServes(t, project);
 
   await t.test("the library page's examples compile against its types, and run", () => assertExamplesWork(project));
-  await t.test('its types refuse mistakes, and nothing else can be imported', () => assertOnlyThreeArePublic(project));
+  await t.test('its types refuse mistakes, and nothing else can be imported', () => assertNothingElseIsPublic(project));
 });
 
 test('installed from a git URL, it builds itself and serves the page and the demo', async (t) => {

@@ -1,9 +1,13 @@
 // `run --program` around the real Agent SDK.
 import assert from 'node:assert/strict';
+import { once } from 'node:events';
+import { createServer } from 'node:http';
 import { join } from 'node:path';
+import { text } from 'node:stream/consumers';
 import { test } from 'node:test';
 import { isAlive } from '../support/checks.js';
 import { telemetryEnv } from '../support/claude.js';
+import { CLI } from '../support/cli.js';
 import { eventually } from '../support/eventually.js';
 import { prompt } from '../support/model-stub.js';
 import { MAKES_REPORT, prepareJob, sdkProgram, startRun, verdictOf } from '../support/run.js';
@@ -75,7 +79,7 @@ test("the program's own failure is kept, and blames only its last session", asyn
 test('a shared sidecar has each session marked, and the program has none of its tokens', async (t) => {
   const tokens = { VITALS_TOKEN: 'ingest-secret', VITALS_OUTCOME_TOKEN: 'outcome-secret' };
   const [sidecar, claude] = await Promise.all([startSidecar(t, { env: tokens }), prepareJob(t)]);
-  const script = `env; claude -p '${prompt('works')}'; claude -p '${prompt('talks')}'`;
+  const script = `env; claude -p '${prompt('works')}'; claude -p '${prompt('talks')}'; node '${CLI}' status`;
   const flags = ['--program', ...MAKES_REPORT, '--owner', 'ops', '--labels', 'workload=nightly'];
   const env = { ...tokens, VITALS_URL: sidecar.url };
   const { code, stdout } = await startRun(claude, { flags, command: ['sh', '-c', script], env }).done;
@@ -120,4 +124,22 @@ test('agentOptions connects a program to a sidecar of its choice, and without on
   const { sessions } = (await sidecar.get('/v1/sessions', { authorization: 'Bearer secret' })).body;
   const seen = sessions.map(({ reason, ended, usage }) => [reason, ended, usage.cost_usd > 0]);
   assert.deepEqual(seen, [['no_checks', true, true]]);
+});
+
+test('hooks for a sidecar on another machine are stripped of content before they leave', async (t) => {
+  const [sidecar, claude] = await Promise.all([startSidecar(t), prepareJob(t)]);
+  const hooks = [];
+  const front = createServer(async (request, response) => {
+    const body = request.method === 'GET' ? undefined : await text(request);
+    if (request.url === '/v1/hooks') hooks.push(body);
+    const reply = await (body ? sidecar.post(request.url, body) : sidecar.get(request.url));
+    response.writeHead(reply.status, { 'content-type': 'application/json' }).end(reply.text);
+  });
+  await once(front.listen(0, '127.0.0.1'), 'listening');
+  t.after(() => front.close());
+  // It reaches this machine, under a name that is not loopback's.
+  const env = { VITALS_URL: `http://0.0.0.0:${front.address().port}` };
+  assert.equal(verdictOf(await start(claude, { rounds: [['works']] }, { env }).done), '0 complete verified');
+  assert.match(hooks.join(), /PreToolUse/);
+  assert.doesNotMatch(hooks.join(), /CANARY/);
 });

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { test } from 'node:test';
-import { EXIT_CODES, judge } from '#dist/client/run/exit-codes.js';
+import { EXIT_CODES, judge, worstOf } from '#dist/client/run/exit-codes.js';
 import { REASONS } from '#dist/model/states.js';
 
 const VERDICTS = Object.entries(REASONS).flatMap(([state, reasons]) => reasons.map((reason) => ({ state, reason })));
@@ -21,6 +21,17 @@ test("no verdict turns the agent's failure, a failed check, a signal or the dead
   assert.deepEqual(passing({ interruption: 'SIGINT' }), []);
   assert.deepEqual(passing({ interruption: 'deadline' }), []);
   assert.deepEqual(passing({ session: undefined }), []);
+  assert.deepEqual(passing({ tripped: ['looping'] }), []);
+  assert.deepEqual(passing({ stoppedOn: 'stalled' }), []);
+});
+
+test('two sessions pass together only if each passes alone', () => {
+  for (const requireChecks of [false, true]) {
+    const passes = (session) => judge({ session, results: [], requireChecks }).exitCode === 0;
+    for (const pair of VERDICTS.flatMap((a) => VERDICTS.map((b) => [a, b]))) {
+      assert.equal(passes(worstOf(pair.map((view) => ({ view }))).view), pair.every(passes));
+    }
+  }
 });
 
 test('each ending has a code of its own, which is the documented one', () => {

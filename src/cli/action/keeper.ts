@@ -22,7 +22,9 @@ async function keep(): Promise<void> {
     runCommand().parse(process.argv.slice(3), { from: 'user' }),
   );
   const variables = { ...link.variables, [JOB_VARIABLE]: scratchDir };
-  const restored = Object.fromEntries(Object.keys(variables).map((name) => [name, process.env[name] ?? '']));
+  // A backend's credentials may have been given to the connect step alone.
+  const earlier = (name: string) => (name.endsWith('_HEADERS') ? '' : (process.env[name] ?? ''));
+  const restored = Object.fromEntries(Object.keys(variables).map((name) => [name, earlier(name)]));
   symlinkSync(process.execPath, join(scratchDir, 'node'));
   symlinkSync(fileURLToPath(new URL('main.js', import.meta.url)), join(scratchDir, 'main.js'));
 

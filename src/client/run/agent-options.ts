@@ -1,4 +1,5 @@
 // Connects a Claude Code whose command line is not ours.
+import { basename } from 'node:path';
 import { isLoopback } from '../../config/address.js';
 import { WHOLE_MANIFEST_VERSION } from '../../model/manifest.js';
 import { baseUrl } from '../api.js';
@@ -7,7 +8,7 @@ import { agentVariables } from './agent-settings.js';
 
 /** Claude Code loads the plugins in these folders, and a plugin can hold hooks. */
 export const PLUGIN_DIRS = 'CLAUDE_CODE_PLUGIN_DIRS';
-export const PLUGIN_NAME = 'claude-vitals-run';
+export const PLUGIN_NAME = 'claude-vitals-hooks';
 
 /** The program may turn the sandbox on, and only a command hook gets through that. */
 export function blindConnection(url: string, token?: string, version = WHOLE_MANIFEST_VERSION): Connection {
@@ -38,7 +39,7 @@ export function agentOptions(
   if (!url) return { env, settings: {} };
   const connection = blindConnection(baseUrl(url, 'url'), token, sidecar.claudeVersion);
   // With the run's plugin as well, every hook would run twice.
-  const plugins = env[PLUGIN_DIRS]?.split(':').filter((dir) => !dir.endsWith(`/${PLUGIN_NAME}`));
+  const plugins = env[PLUGIN_DIRS]?.split(':').filter((dir) => !basename(dir).startsWith(PLUGIN_NAME));
   const variables = agentVariables(connection);
   return {
     env: { ...env, ...variables, [PLUGIN_DIRS]: plugins?.join(':') },

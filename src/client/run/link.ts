@@ -1,12 +1,12 @@
 // How an agent is joined to the sidecar: `claude` through its flags, and any other program through its environment.
 import { randomUUID } from 'node:crypto';
 import { mkdirSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import { isLoopback } from '../../config/address.js';
-import { OLDEST_VERSION } from '../../model/manifest.js';
+import { knowsEvent, type ManifestEvent, OLDEST_VERSION } from '../../model/manifest.js';
 import type { Api, Info, RunRequest } from '../api.js';
 import { createReporter, declarationOf, type Reporter } from '../checks/reporter.js';
-import { hookSettings, type Variables } from '../init/claude-settings.js';
+import { type Connection, hookSettings, type Variables } from '../init/claude-settings.js';
 import { carrierFor } from '../init/hook-install.js';
 import { readableSettings } from '../init/layers.js';
 import { blocksHttpHooks } from '../init/sandbox.js';
@@ -19,6 +19,8 @@ import { MAX_SESSIONS, startTap } from './tap.js';
 /** The SDK gives its Claude Code a few seconds to exit. A job that is cancelled has less. */
 const DRAIN_MS = 10_000;
 const HURRIED_DRAIN_MS = 1500;
+/** The oldest Claude Code that was seen to load the plugin. */
+const OLDEST_PLUGIN_VERSION = '2.1.240';
 
 export interface Sidecar {
   api: Api;
@@ -88,9 +90,9 @@ async function linkProgram(plan: Plan, run: Partial<RunRequest>, sidecar: Sideca
     const new_attempt = isStart && (await api.lookup(session_id))?.ended;
     return api.registerRun({ ...run, result_grace, session_id, new_attempt });
   }
-  const tap = await startTap(sidecar, register);
+  const tap = await startTap(api.url, sidecar.token, register);
   const connection = { ...blindConnection(tap.url, undefined, plan.version), cumulative: isCumulative(sidecar.info) };
-  const plugins = [plan.workspace.env[PLUGIN_DIRS], writePlugin(scratchDir, hookSettings(connection))];
+  const plugins = [plan.workspace.env[PLUGIN_DIRS], ...writePlugins(scratchDir, connection)];
 
   return {
     argv: plan.words,
@@ -116,10 +118,22 @@ async function linkProgram(plan: Plan, run: Partial<RunRequest>, sidecar: Sideca
 
 export const pluginDir = (scratchDir: string) => join(scratchDir, PLUGIN_NAME);
 
-function writePlugin(scratchDir: string, hooks: object): string {
-  const dir = pluginDir(scratchDir);
+/** One event that Claude Code does not know voids all of a plugin's hooks, so the newer events have their own. */
+function writePlugins(scratchDir: string, connection: Connection): string[] {
+  const all = Object.entries(hookSettings(connection));
+  const isOld = ([event]: (typeof all)[number]) => knowsEvent(OLDEST_PLUGIN_VERSION, event as ManifestEvent);
+  return [
+    writePlugin(pluginDir(scratchDir), all.filter(isOld)),
+    writePlugin(
+      `${pluginDir(scratchDir)}-newer`,
+      all.filter((entry) => !isOld(entry)),
+    ),
+  ];
+}
+
+function writePlugin(dir: string, hooks: [string, object][]): string {
   for (const folder of ['.claude-plugin', 'hooks']) mkdirSync(join(dir, folder), { recursive: true });
-  writeFileSync(join(dir, '.claude-plugin', 'plugin.json'), JSON.stringify({ name: PLUGIN_NAME }));
-  writeFileSync(join(dir, 'hooks', 'hooks.json'), JSON.stringify({ hooks }));
+  writeFileSync(join(dir, '.claude-plugin', 'plugin.json'), JSON.stringify({ name: basename(dir) }));
+  writeFileSync(join(dir, 'hooks', 'hooks.json'), JSON.stringify({ hooks: Object.fromEntries(hooks) }));
   return dir;
 }

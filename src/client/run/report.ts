@@ -64,7 +64,9 @@ function reportOf({ options, command, workspace, budgetUsd }: GatePlan, run: Run
   const session = worst?.view;
   const raised = raisedSignals(views, budgetUsd);
   // An agent that ends before --stop-on has seen the signal fails all the same.
-  const tripped = raised.filter((signal) => options.failOn?.includes(signal) || options.stopOn?.includes(signal));
+  const asked = [...(options.failOn ?? []), ...(options.stopOn ?? [])];
+  const tripped = raised.filter((signal) => asked.includes(signal));
+  const isBlind = asked.includes('looping') && views.some(({ attempts }) => attempts?.at(-1)?.hooks === false);
   const { exitCode, why } = judge({ ...run, session, tripped, requireChecks: options.requireChecks });
   const hasStarted = session?.reason !== 'never_started';
   const sessionId = command?.sessionId ?? (hasStarted ? worst?.rawId : undefined);
@@ -89,7 +91,7 @@ function reportOf({ options, command, workspace, budgetUsd }: GatePlan, run: Run
         duration_ms: result.durationMs,
         cause: result.cause ?? null,
       })),
-      problems: run.faults,
+      problems: [...run.faults, ...(isBlind ? ['no hook arrived, and without hooks looping is never raised'] : [])],
       session_id: sessionId ?? null,
       resume_command: canResume ? resumeCommand({ launcher: command?.launcher, sessionId }, workspace.dir) : null,
       sessions: sessions.map(({ rawId, view: { id, state, reason, usage } }) => ({

@@ -4,16 +4,13 @@ import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer, type IncomingMessage } from 'node:http';
 import type { AddressInfo } from 'node:net';
-import { pipeline } from 'node:stream';
-import { json } from 'node:stream/consumers';
+import { buffer } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { createGunzip } from 'node:zlib';
+import { gunzipSync } from 'node:zlib';
 import { isLoopback } from '../../config/address.js';
-import { OTLP_SIGNALS } from '../../model/outbox.js';
 import { rawId } from '../../normalize/allowlist.js';
 import { SCOPE_PREFIX, valueIn } from '../../otlp/flat.js';
 import type { Attributed } from '../../otlp/types.js';
-import { type Api, ApiError } from '../api.js';
 import { forwardHook } from '../hook/forward.js';
 
 /** Each is looked up and given every check's result. */
@@ -21,6 +18,7 @@ export const MAX_SESSIONS = 1000;
 /** A process that is told to exit has sent its last hook and its last logs within this. */
 const QUIET_MS = 500;
 const POLL_MS = 50;
+const TIMEOUT_MS = 15_000;
 
 interface Logs {
   resourceLogs?: { scopeLogs?: { scope?: { name?: string }; logRecords?: Attributed[] }[] }[];
@@ -34,11 +32,10 @@ function sessionsIn({ resourceLogs = [] }: Logs): unknown[] {
     .map((record) => valueIn(record, 'session.id'));
 }
 
-export type Tap = Awaited<ReturnType<typeof startTap>>;
-
 /** `register` is called for each new session until it succeeds. `isStart`: the event says that a process begins. */
 export async function startTap(
-  { api, token }: { api: Api; token?: string },
+  sidecarUrl: string,
+  token: string | undefined,
   register: (rawId: string, isStart: boolean) => Promise<unknown>,
 ) {
   /** When each session was last heard from, in the order of their starts. */
@@ -46,7 +43,7 @@ export async function startTap(
   const registrations = new Map<string, Promise<unknown>>();
   // It stands in for a token, since whatever comes here goes on with ours.
   const secret = randomUUID();
-  const isLocal = isLoopback(new URL(api.url).hostname);
+  const isLocal = isLoopback(new URL(sidecarUrl).hostname);
   let [overflowed, lastTrafficAt, pending] = [false, 0, 0];
 
   async function meet(written: unknown, isStart = false): Promise<void> {
@@ -62,26 +59,40 @@ export async function startTap(
     await registration;
   }
 
-  async function passOn(route: string, request: IncomingMessage): Promise<object | undefined> {
-    const signal = OTLP_SIGNALS.find((name) => name === route);
-    if (!signal && route !== 'hooks') return undefined;
-    const body = Object(await json(request.headers['content-encoding'] === 'gzip' ? gunzipped(request) : request));
-    if (signal) {
-      for (const id of new Set(sessionsIn(body))) await meet(id);
-      return api.otlp(signal, body);
+  /** Every route is passed on, since a program or a `verify` among its hooks may call any. */
+  async function passOn(request: IncomingMessage): Promise<Response> {
+    const { method, headers, url = '' } = request;
+    if (!url.startsWith(`/${secret}/v1/`)) return Response.json({}, { status: 404 });
+    const route = url.slice(secret.length + 1);
+    const sent = await buffer(request);
+    const body = headers['content-encoding'] === 'gzip' ? gunzipSync(sent) : sent;
+    const type = headers['content-type'] ?? '';
+    if (route === '/v1/logs' && type.includes('json')) {
+      for (const id of new Set(sessionsIn(JSON.parse(body.toString())))) await meet(id);
+    } else if (route === '/v1/hooks') {
+      const event = JSON.parse(body.toString());
+      await meet(event.session_id, event.hook_event_name === 'SessionStart');
+      if (!isLocal) return Response.json((await forwardHook(event, sidecarUrl, token)) ?? {});
     }
-    await meet(body.session_id, body.hook_event_name === 'SessionStart');
-    return isLocal ? (await api.hook(body)).reply : ((await forwardHook(body, api.url, token)) ?? {});
+    return fetch(sidecarUrl + route, {
+      method,
+      headers: { 'content-type': type, ...(token && { authorization: `Bearer ${token}` }) },
+      body: method === 'GET' ? undefined : body,
+      redirect: 'manual',
+      signal: AbortSignal.timeout(TIMEOUT_MS),
+    });
   }
 
   const server = createServer(async (request, response) => {
     pending++;
-    const [status, reply] = await passOn(request.url?.split(`/${secret}/v1/`)[1] ?? '', request).then(
-      (passed) => [passed ? 200 : 404, passed] as const,
+    try {
+      const reply = await passOn(request);
+      const bytes = Buffer.from(await reply.arrayBuffer());
+      response.writeHead(reply.status, { 'content-type': reply.headers.get('content-type') ?? '' }).end(bytes);
+    } catch (error) {
       // An exporter tries again after a 503.
-      (error) => [error instanceof ApiError ? (error.status ?? 503) : 400] as const,
-    );
-    response.writeHead(status, { 'content-type': 'application/json' }).end(JSON.stringify(reply ?? {}));
+      response.writeHead(error instanceof SyntaxError ? 400 : 503).end();
+    }
     pending--;
     lastTrafficAt = performance.now();
   });
@@ -107,8 +118,4 @@ export async function startTap(
       server.close().closeAllConnections();
     },
   };
-}
-
-function gunzipped(request: IncomingMessage) {
-  return pipeline(request, createGunzip(), () => {});
 }

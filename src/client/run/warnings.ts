@@ -31,7 +31,6 @@ export function warningsOf(plan: Plan, settings: Settings, info: Info, url: stri
       !command.launcher &&
       INTERPRETER.test(basename(plan.words[0] ?? '')) &&
       'this command gets two more flags, which it must pass to Claude Code. For an Agent SDK program, use --program.',
-    !hooks && asked.includes('looping') && 'looping is never raised without hooks',
     asked.includes('over_budget') &&
       !settings.budget_usd &&
       "no --budget-usd was given, so over_budget depends on the sidecar's own budget",
