@@ -45,17 +45,29 @@ runs:
   using: composite
   steps:
     - name: Build Claude Vitals
+      id: build
       shell: bash
       run: |
         cd "$GITHUB_ACTION_PATH/../.."
         if [ ! -f dist/cli/main.js ]; then
+          copy=$(mktemp -d "$RUNNER_TEMP/claude-vitals.XXXXXX")
+          cp -R package.json package-lock.json tsconfig.json src proto "$copy"
+          cd "$copy"
+          # The tests' own packages are most of the download.
+          node -e '
+            const own = require("./package.json");
+            const needed = Object.entries(own.devDependencies).filter(([name]) => /^(typescript|@types\/)/.test(name));
+            fs.writeFileSync("package.json", JSON.stringify({ ...own, devDependencies: Object.fromEntries(needed) }));
+          '
           npm ci --include=dev --ignore-scripts --no-audit --no-fund
           npm run build
         fi
+        printf 'root<<END\n%s\nEND\n' "$PWD" >>"$GITHUB_OUTPUT"
     - name: Connect Claude Code
       id: connect
       shell: bash
       working-directory: ${{ inputs.working-directory }}
       env:
         INPUTS: ${{ toJSON(inputs) }}
-      run: exec node "$GITHUB_ACTION_PATH/../../dist/cli/action/main.js" connect
+        BUILD: ${{ steps.build.outputs.root }}
+      run: exec node "$BUILD/dist/cli/action/main.js" connect

@@ -5,6 +5,7 @@ import { gate, type Waiting } from '../client/run/gate.js';
 import { addGateOptions, type GateOptions } from '../client/run/options.js';
 import { planGate } from '../client/run/plan.js';
 import { report } from '../client/run/report.js';
+import { budgetWarning } from '../client/run/warnings.js';
 import * as is from '../config/values.js';
 import { UserError } from '../model/errors.js';
 import { connectionOf, createCommand, urlOption } from './command.js';
@@ -28,6 +29,8 @@ export async function main(args: string[]): Promise<void> {
   const rawIds = [...new Set(command.args.map((id) => id.trim()))];
   if (rawIds.includes('')) throw new UserError('the session id is empty');
   const plan = await planGate(options, process.env, options.budgetUsd);
+  const warning = budgetWarning(plan);
+  if (warning) console.error(`claude-vitals: ${warning}`);
 
   const result = await gate(plan, createClient(connectionOf(options)), rawIds, options, catchInterruptions());
   process.exitCode = report(plan, result, process.env).run.exit_code;

@@ -6,7 +6,7 @@ import type { Command } from 'commander';
 import { ApiError, type Connection, createClient } from '../client/api.js';
 import { catchInterruptions } from '../client/checks/interruption.js';
 import { linkAgent, type Sidecar } from '../client/run/link.js';
-import { addRunOptions, type RunOptions, requestOf, settingFlags } from '../client/run/options.js';
+import { addRunOptions, causesIn, type RunOptions, requestOf, settingFlags } from '../client/run/options.js';
 import { planRun } from '../client/run/plan.js';
 import { warningsOf } from '../client/run/warnings.js';
 import { loadSettings, type Settings } from '../config/settings.js';
@@ -78,7 +78,7 @@ export async function setUpRun(command: Command) {
   const sidecar = await findSidecar(options, settings, scratchDir);
   try {
     const isEmbedded = sidecar.stop !== undefined;
-    if (isEmbedded && !settings.budget_usd && [options.failOn, options.stopOn].flat().includes('over_budget')) {
+    if (isEmbedded && !settings.budget_usd && causesIn(options).includes('over_budget')) {
       throw new UserError('over_budget needs a budget: give --budget-usd');
     }
     const warnings = warningsOf(plan, settings, sidecar.info, sidecar.api.url);

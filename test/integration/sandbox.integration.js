@@ -6,7 +6,7 @@ import { prepareClaude, REPLIED } from '../support/claude.js';
 import { connectClaude } from '../support/connected-claude.js';
 import { writeJson } from '../support/laptop.js';
 import { bash, prompt } from '../support/model-stub.js';
-import { MAKES_REPORT, startRun, verdictOf } from '../support/run.js';
+import { MAKES_REPORT, sdkProgram, startRun, verdictOf } from '../support/run.js';
 
 const sandbox = { enabled: true, enableWeakerNestedSandbox: true };
 const plans = { main: [bash('echo done > report.md')] };
@@ -20,6 +20,13 @@ for (const place of ['user', 'project', '--settings']) {
     assert.deepEqual([verdictOf(result), result.report.delivery], ['0 complete verified', 'healthy']);
   });
 }
+
+test('run --program hears every hook of a program that turns the sandbox on itself', async (t) => {
+  const claude = await prepareClaude(t, { plans });
+  const command = sdkProgram({ rounds: [['main']], options: { sandbox } });
+  const result = await startRun(claude, { flags: ['--program', ...MAKES_REPORT], command }).done;
+  assert.deepEqual([verdictOf(result), result.report.delivery], ['0 complete verified', 'healthy']);
+});
 
 test('init carries the hooks past the sandbox without widening it, and a terminal shows no dialog', async (t) => {
   const rig = await connectClaude(t, { settings: { sandbox } });

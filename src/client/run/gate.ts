@@ -31,7 +31,9 @@ export async function gate(plan: GatePlan, api: Api, rawIds: string[], waiting: 
 
   function isWorthWaiting({ view }: Known): boolean {
     const waitedMs = performance.now() - startedAt;
-    const isOwedByOthers = view.checks.some(({ name, exit_code }) => exit_code === null && !ownChecks.includes(name));
+    const isOwedByOthers = view.checks.some(
+      ({ name, status }) => ['no_result', 'void'].includes(status) && !ownChecks.includes(name),
+    );
     if (!isAtWork(view) && !(view.reason === 'pending' && isOwedByOthers))
       return !view.ended && waitedMs < Math.min(wait ?? LOGS_MS, LOGS_MS);
     const hasNoHooks = view.state === 'working' && view.attempts?.at(-1)?.hooks === false;

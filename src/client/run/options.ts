@@ -29,6 +29,8 @@ export interface RunOptions extends GateOptions {
   claudeVersion?: string;
 }
 
+export const causesIn = ({ failOn = [], stopOn = [] }: Pick<RunOptions, 'failOn' | 'stopOn'>) => [...failOn, ...stopOn];
+
 /** The flag may be repeated. An empty list is what an unset variable leaves behind, and would gate nothing. */
 function causes<T extends string>(choices: readonly T[]) {
   const { hint, parse } = is.listOf(is.oneOf(choices));

@@ -9,6 +9,7 @@ import { resumeCommand } from './claude-command.js';
 import type { RunResult } from './conclude.js';
 import { fails, judge, raisedSignals, totalCost, worstOf } from './exit-codes.js';
 import { junitOf } from './junit.js';
+import { causesIn } from './options.js';
 import type { GatePlan } from './plan.js';
 
 /** Enough to see how the turn ended. The JSON has the whole timeline. */
@@ -64,7 +65,7 @@ function reportOf({ options, command, workspace, budgetUsd }: GatePlan, run: Run
   const session = worst?.view;
   const raised = raisedSignals(views, budgetUsd);
   // An agent that ends before --stop-on has seen the signal fails all the same.
-  const asked = [...(options.failOn ?? []), ...(options.stopOn ?? [])];
+  const asked = causesIn(options);
   const tripped = raised.filter((signal) => asked.includes(signal));
   const isBlind = asked.includes('looping') && views.some(({ attempts }) => attempts?.at(-1)?.hooks === false);
   const { exitCode, why } = judge({ ...run, session, tripped, requireChecks: options.requireChecks });
@@ -95,7 +96,10 @@ function reportOf({ options, command, workspace, budgetUsd }: GatePlan, run: Run
       session_id: sessionId ?? null,
       resume_command: canResume ? resumeCommand({ launcher: command?.launcher, sessionId }, workspace.dir) : null,
       sessions: sessions.map(({ rawId, view: { id, state, reason, usage } }) => ({
-        ...{ session_id: rawId, id, state, reason },
+        session_id: rawId,
+        id,
+        state,
+        reason,
         cost_usd: usage.cost_usd,
       })),
     },

@@ -4,14 +4,19 @@ import { OLDEST_VERSION } from '../../model/manifest.js';
 import type { Info } from '../api.js';
 import { effectiveEnv, readableSettings } from '../init/layers.js';
 import { routesOf, shownUrl } from '../init/telemetry-route.js';
-import type { Plan } from './plan.js';
+import { causesIn } from './options.js';
+import type { GatePlan, Plan } from './plan.js';
 
 const INTERPRETER = /^(node|bun|deno|tsx|uv|python[\d.]*)$/;
+
+export function budgetWarning({ options, budgetUsd }: GatePlan): string | undefined {
+  if (budgetUsd || !causesIn(options).includes('over_budget')) return undefined;
+  return "no --budget-usd was given, so over_budget depends on the sidecar's own budget";
+}
 
 /** Where the run will differ from what the person may expect, to be said before it starts. */
 export function warningsOf(plan: Plan, settings: Settings, info: Info, url: string): string[] {
   const { command, hooks, version, userSettings, options } = plan;
-  const asked = [...(options.failOn ?? []), ...(options.stopOn ?? [])];
   const stopsOnBudget = options.stopOn?.includes('over_budget');
   const [own = {}] = readableSettings();
   const diverted = routesOf(effectiveEnv([own, userSettings])).find(
@@ -31,9 +36,7 @@ export function warningsOf(plan: Plan, settings: Settings, info: Info, url: stri
       !command.launcher &&
       INTERPRETER.test(basename(plan.words[0] ?? '')) &&
       'this command gets two more flags, which it must pass to Claude Code. For an Agent SDK program, use --program.',
-    asked.includes('over_budget') &&
-      !settings.budget_usd &&
-      "no --budget-usd was given, so over_budget depends on the sidecar's own budget",
+    budgetWarning(plan),
     settings.budget_enforce &&
       !stopsOnBudget &&
       !info.budget_enforce &&
