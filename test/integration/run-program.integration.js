@@ -79,11 +79,12 @@ test("the program's own failure is kept, and blames only its last session", asyn
 test('a shared sidecar has each session marked, and the program has none of its tokens', async (t) => {
   const tokens = { VITALS_TOKEN: 'ingest-secret', VITALS_OUTCOME_TOKEN: 'outcome-secret' };
   const [sidecar, claude] = await Promise.all([startSidecar(t, { env: tokens }), prepareJob(t)]);
-  const script = `env; claude -p '${prompt('works')}'; claude -p '${prompt('talks')}'; node '${CLI}' status`;
+  const script = `env; claude -p '${prompt('works')}'; claude -p '${prompt('talks')}'; node '${CLI}' status --json`;
   const flags = ['--program', ...MAKES_REPORT, '--owner', 'ops', '--labels', 'workload=nightly'];
   const env = { ...tokens, VITALS_URL: sidecar.url };
   const { code, stdout } = await startRun(claude, { flags, command: ['sh', '-c', script], env }).done;
   assert.deepEqual([code, stdout.includes('-secret')], [0, false]);
+  assert.equal(stdout.match(/"reason": "pending"/g).length, 2);
   const { sessions } = (await sidecar.get('/v1/sessions', { authorization: 'Bearer ingest-secret' })).body;
   const marks = sessions.map(({ state, owner, labels, attended }) => [state, owner, labels.workload, attended]);
   assert.deepEqual(marks, Array(2).fill(['complete', 'ops', 'nightly', false]));

@@ -4,6 +4,7 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { isLoopback } from '../../config/address.js';
 import { knowsEvent, type ManifestEvent, OLDEST_VERSION } from '../../model/manifest.js';
+import { DEFAULT_POLICY } from '../../model/policy.js';
 import type { Api, Info, RunRequest } from '../api.js';
 import { createReporter, declarationOf, type Reporter } from '../checks/reporter.js';
 import { type Connection, hookSettings, type Variables } from '../init/claude-settings.js';
@@ -19,6 +20,8 @@ import { MAX_SESSIONS, startTap } from './tap.js';
 /** The SDK gives its Claude Code a few seconds to exit. A job that is cancelled has less. */
 const DRAIN_MS = 10_000;
 const HURRIED_DRAIN_MS = 1500;
+/** As long as a job on GitHub may take, and within a session's expiry. */
+const LONGEST_PROGRAM_MS = 6 * 3_600_000;
 /** The oldest Claude Code that was seen to load the plugin. */
 const OLDEST_PLUGIN_VERSION = '2.1.240';
 
@@ -84,11 +87,12 @@ async function linkClaude(
 
 async function linkProgram(plan: Plan, run: Partial<RunRequest>, sidecar: Sidecar, scratchDir: string): Promise<Link> {
   const { api } = sidecar;
-  // The checks are declared only at the end, or a session that finished early would page for their results.
-  const { checks, result_grace } = declarationOf(plan.checks);
+  // A session that finishes early waits for the rest of the program, and must neither pass nor page meanwhile.
+  const slackMs = (plan.options.deadline ?? LONGEST_PROGRAM_MS) + DEFAULT_POLICY.resultGraceMs;
+  const declared = { ...run, ...declarationOf(plan.checks, slackMs) };
   async function register(session_id: string, isStart: boolean) {
     const new_attempt = isStart && (await api.lookup(session_id))?.ended;
-    return api.registerRun({ ...run, result_grace, session_id, new_attempt });
+    return api.registerRun({ ...declared, session_id, new_attempt });
   }
   const tap = await startTap(api.url, sidecar.token, register);
   const connection = { ...blindConnection(tap.url, undefined, plan.version), cumulative: isCumulative(sidecar.info) };
@@ -106,7 +110,8 @@ async function linkProgram(plan: Plan, run: Partial<RunRequest>, sidecar: Sideca
       // A process that was given no prompt, as for a list of models or a warm start, has nothing to prove.
       const working = sessions.filter(({ view }) => view.reason !== 'new');
       if (working.length > 0) reporter.forget(sessions.flatMap((each) => (working.includes(each) ? [] : each.rawId)));
-      await reporter.declare({ ...run, result_grace, checks });
+      // Its first registration may have found the sidecar away.
+      await reporter.declare(declared);
       // The program's status says nothing of an earlier session that ended by itself.
       const over = working.slice(0, -1).flatMap(({ rawId, view }) => (view.ended ? rawId : []));
       await reporter.exit(exitCode, over);
