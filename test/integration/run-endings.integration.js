@@ -31,7 +31,7 @@ for (const [mode, args] of [
       plans: { main: [{ ...bash('true'), say: 'Looking.' }, bash('true')] },
     });
     const result = await startRun(claude, { flags: PASSES, args: [...args, '--max-turns', '1'] }).done;
-    assert.equal(verdictOf(result), '11 failed ended_mid_turn');
+    assert.equal(verdictOf(result), `11 failed ${args.length === 0 ? 'max_turns' : 'ended_mid_turn'}`);
   });
 
   test(`${mode}, denied tools are named, and --require-checks fails a run with no check`, async (t) => {
@@ -51,7 +51,7 @@ for (const [signal, code] of [
     const run = startRun(claude, { flags: PASSES });
     await toolStarted(claude);
     run.child.kill(signal);
-    assert.equal(verdictOf(await run.done), `${code} failed ended_mid_turn`);
+    assert.equal(verdictOf(await run.done), `${code} failed cancelled`);
     assert.equal(isAlive(join(claude.cwd, 'pid')), false);
   });
 }
@@ -61,7 +61,7 @@ test('under --bare, SIGINT during a model request does not read as a finished tu
   const run = startRun(claude, { args: ['--bare'] });
   await eventually(() => assert.equal(claude.model.requests.length, 1));
   run.child.kill('SIGINT');
-  assert.equal(verdictOf(await run.done), '130 failed ended_mid_turn');
+  assert.equal(verdictOf(await run.done), '130 failed cancelled');
 });
 
 test('a run fails when the breaker stops a background subagent, though the main agent then replies', async (t) => {
@@ -90,7 +90,7 @@ test('a signal also ends an agent behind a wrapper that does not pass it on', as
   const run = startRun(claude, { command: ['sh', '-c', 'claude "$@"; exit', 'sh', '-p', prompt('main')] });
   await toolStarted(claude);
   run.child.kill('SIGTERM');
-  assert.equal(verdictOf(await run.done), '143 failed ended_mid_turn');
+  assert.equal(verdictOf(await run.done), '143 failed cancelled');
   assert.equal(isAlive(join(claude.cwd, 'pid')), false);
 });
 

@@ -82,7 +82,7 @@ test('a signal that reaches only the shell of the step ends the agent, and the r
   const step = inShell(claude, `sh -c '"$@"; exit' sh "$@" | cat; exit`, 'hangs');
   await eventually(() => assert.ok(isAlive(join(claude.cwd, 'pid'))));
   step.child.kill('SIGTERM');
-  assert.match((await step.done).stderr, /failed \(ended_mid_turn\)\n +Exit +129: interrupted by SIGHUP/);
+  assert.match((await step.done).stderr, /failed \(cancelled\)\n +Exit +129: interrupted by SIGHUP/);
   assert.deepEqual([reportIn(claude).run.exit_code, isAlive(join(claude.cwd, 'pid'))], [129, false]);
 });
 

@@ -43,7 +43,10 @@ async function keep(): Promise<void> {
   if (jobStatus === 'cancelled') hangUp.abort('SIGINT');
 
   const agentExitCode = EXIT_CODE_OF_STATUS[jobStatus] ?? 0;
-  const reporter = await link.close(agentExitCode, cancel.aborted);
+  const reporter = await link.close(
+    { exit_code: agentExitCode, stopped_by: cancel.aborted ? 'cancelled' : undefined },
+    cancel.aborted,
+  );
   // The checks need what the steps since have added, such as a toolchain on the PATH.
   const workspace = { dir: plan.workspace.dir, env: withoutSecrets({ ...env, ...restored }) };
   const result = await conclude({ ...plan, workspace }, sidecar.api, reporter, cancel).finally(sidecar.stop);

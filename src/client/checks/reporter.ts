@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { ExitRequest } from '../../model/api.js';
 import { DEFAULT_POLICY } from '../../model/policy.js';
 import type { SessionDetailView } from '../../model/view.js';
 import { type Api, ApiError, type RunRequest } from '../api.js';
@@ -13,6 +14,8 @@ export interface Known {
   rawId: string;
   view: SessionDetailView;
 }
+
+export type Exit = Omit<ExitRequest, 'session_id'>;
 
 export type Reporter = ReturnType<typeof createReporter>;
 
@@ -53,9 +56,14 @@ export function createReporter(api: Api, rawIds: string[]) {
     fault: () => fault,
     /** Tried once: a sidecar that is absent from the start is not restarting. */
     declare: (run: Partial<RunRequest>) => forEach(rawIds, (session_id) => api.registerRun({ ...run, session_id }), []),
-    exit(exit_code: number, except: string[] = []) {
+    exit({ exit_code, stopped_by }: Exit, except: string[] = []) {
       const ids = rawIds.filter((id) => !except.includes(id));
-      return forEach(ids, (session_id) => api.reportExit({ session_id, exit_code }));
+      return forEach(ids, (session_id) =>
+        api.reportExit({ session_id, exit_code, stopped_by }).catch((error: ApiError) =>
+          // An older sidecar refuses a field that it does not know.
+          stopped_by && error.status === 400 ? api.reportExit({ session_id, exit_code }) : Promise.reject(error),
+        ),
+      );
     },
     /** Those that the sidecar knows. */
     async sessions(delaysMs?: number[]): Promise<Known[]> {

@@ -57,7 +57,7 @@ export async function gate(plan: GatePlan, api: Api, rawIds: string[], waiting: 
   }
 
   if (exitCode !== undefined) {
-    await reporter.exit(exitCode);
+    await reporter.exit({ exit_code: exitCode });
     sessions = await reporter.sessions();
   }
   await lookAgainWhile(() => sessions.some(isWorthWaiting));

@@ -6,7 +6,7 @@ import { isLoopback } from '../../config/address.js';
 import { knowsEvent, type ManifestEvent, OLDEST_VERSION } from '../../model/manifest.js';
 import { DEFAULT_POLICY } from '../../model/policy.js';
 import type { Api, Info, RunRequest } from '../api.js';
-import { createReporter, declarationOf, type Reporter } from '../checks/reporter.js';
+import { createReporter, declarationOf, type Exit, type Reporter } from '../checks/reporter.js';
 import { type Connection, hookSettings, type Variables } from '../init/claude-settings.js';
 import { carrierFor } from '../init/hook-install.js';
 import { readableSettings } from '../init/layers.js';
@@ -39,7 +39,7 @@ export interface Link {
   /** The sessions so far, by raw id, each with the time on `performance`'s clock up to which it may have changed. */
   heardAt: ReadonlyMap<string, number>;
   /** Tells the sidecar that the agent has gone. The reporter is for the sessions that count. */
-  close(exitCode: number, isHurried: boolean): Promise<Reporter>;
+  close(exit: Exit, isHurried: boolean): Promise<Reporter>;
 }
 
 export function linkAgent(plan: Plan, request: Partial<RunRequest>, sidecar: Sidecar, scratchDir: string) {
@@ -77,9 +77,9 @@ async function linkClaude(
     argv: command.argv(file),
     variables: {},
     heardAt: new Map([[command.sessionId, Infinity]]),
-    async close(exitCode) {
+    async close(exit) {
       const reporter = createReporter(api, [command.sessionId]);
-      await reporter.exit(exitCode);
+      await reporter.exit(exit);
       return reporter;
     },
   };
@@ -102,7 +102,7 @@ async function linkProgram(plan: Plan, run: Partial<RunRequest>, sidecar: Sideca
     argv: plan.words,
     variables: { ...agentVariables(connection), [PLUGIN_DIRS]: plugins.filter(Boolean).join(':') },
     heardAt: tap.heardAt,
-    async close(exitCode, isHurried) {
+    async close(exit, isHurried) {
       await tap.drain(isHurried ? HURRIED_DRAIN_MS : DRAIN_MS);
       // A program that started nothing gets a session all the same, so that the sidecar can tell of the failure.
       const reporter = createReporter(api, tap.heardAt.size > 0 ? [...tap.heardAt.keys()] : [randomUUID()]);
@@ -114,7 +114,7 @@ async function linkProgram(plan: Plan, run: Partial<RunRequest>, sidecar: Sideca
       await reporter.declare(declared);
       // The program's status says nothing of an earlier session that ended by itself.
       const over = working.slice(0, -1).flatMap(({ rawId, view }) => (view.ended ? rawId : []));
-      await reporter.exit(exitCode, over);
+      await reporter.exit(exit, over);
       if (tap.overflowed()) reporter.giveUp(`the program had more than ${MAX_SESSIONS} sessions, which is the limit`);
       return reporter;
     },

@@ -43,9 +43,16 @@ export async function supervise(
 
   // Claude Code exits 0 on SIGINT, which without hooks would read as a finished turn.
   const told = stoppedWith && agentExitCode === 0 ? exitCodeOfSignal(stoppedWith) : agentExitCode;
-  const result = await conclude(plan, api, await link.close(told, cancel.aborted), cancel);
+  const stopped_by = stoppedWith && !isOurChoice ? 'cancelled' : limitBehind(plan, told);
+  const reporter = await link.close({ exit_code: told, stopped_by }, cancel.aborted);
+  const result = await conclude(plan, api, reporter, cancel);
   const faults = [...(fault ? [fault] : []), ...result.faults];
   return { ...result, ...(stoppedOn && { stoppedOn, interruption: undefined }), atEnd, agentExitCode, faults };
+}
+
+/** Claude Code exits 1 at either of its limits, and no event says which. The sidecar heeds this only for a turn cut off. */
+function limitBehind({ command }: Plan, exitCode: number) {
+  return exitCode === 1 && command?.has('max-turns') && !command.has('max-budget-usd') ? 'max_turns' : undefined;
 }
 
 async function lastLook(api: Api, { heardAt }: Link) {
