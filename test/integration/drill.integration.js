@@ -117,12 +117,14 @@ test('an on-call drill', async (t) => {
       }, PATIENTLY);
     },
     async sidecarRestarts() {
-      const env = { VITALS_HTTP_ADDR: `127.0.0.1:${await freePort()}` };
+      const env = { VITALS_HTTP_ADDR: `127.0.0.1:${await freePort()}`, VITALS_FINAL_ON_EXIT: 'true' };
       const sidecar = await startPod('worker', { env });
       const run = await job('sidecar-restarts', LINGERS, { env: { VITALS_URL: sidecar.url } });
       await run.started();
       await sidecar.stop();
       await startPod('worker', { env, dataDir: sidecar.dataDir });
+      // Otherwise its pass would clear a false incident before that could page.
+      await sleep((FIVE_MINUTES_S + MINUTE_S) * 1000);
       run.letGo();
       await run.exits(0);
     },
