@@ -25,6 +25,8 @@ const NEXT_ACTIONS: { [S in keyof typeof REASONS]: Record<Reason<S>, string> } =
     budget_exceeded: 'The budget breaker stopped it. A person must review the spending before another run.',
     ended_mid_turn: 'The process ended during its work. Find out why and inspect the workspace before resuming.',
     cancelled: 'It was cancelled during its work. Inspect the workspace before resuming.',
+    terminated:
+      'It was told to terminate during its work, as an evicted pod is. Inspect the workspace before resuming.',
     max_turns: 'It reached its --max-turns. Raise the limit or shrink the task, and resume.',
     agent_failed: 'The turn finished, and the process exited with an error. Read its output before another run.',
     halted: 'Another hook or Claude Code itself stopped the turn. Read its output for the cause before resuming.',

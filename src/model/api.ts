@@ -4,7 +4,7 @@ import type { ExportingStatus } from './export-status.js';
 import type { OtlpSignal } from './outbox.js';
 import type { Sources } from './policy.js';
 import type { HistoryView, RunGroupView, WorkloadView } from './runs.js';
-import type { State } from './states.js';
+import type { State, StopCause } from './states.js';
 import type { ReceiptView, SessionDetailView, SessionsView, StreamEvents } from './view.js';
 
 /** By the name of the client's method. `token` is the kind that the route needs when tokens are set. */
@@ -125,7 +125,7 @@ export interface ExitRequest {
   /** @asType integer */
   exit_code: number;
   /** Becomes the reason in place of `ended_mid_turn`, so that a chosen stop can be told from a crash. */
-  stopped_by?: 'cancelled' | 'max_turns';
+  stopped_by?: StopCause;
 }
 
 /** A field that is not listed is refused. */

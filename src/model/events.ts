@@ -1,7 +1,7 @@
 // Everything that may pass the allowlist. No field holds content or a raw identifier.
 import type { ManifestEvent } from './manifest.js';
 import type { Limits, Sources } from './policy.js';
-import type { ApiError } from './states.js';
+import type { ApiError, StopCause } from './states.js';
 
 /** The first 32 hex digits of HMAC-SHA256(key, raw session id). */
 export type SessionId = string;
@@ -141,7 +141,7 @@ export type RunEvent = {
   source: 'run';
 } /** `newAttempt` says that a process is about to start, so a resumed session's old verdict no longer holds. */ & (
   | { kind: 'run_registered'; run: Run; checks: string[]; newAttempt: boolean }
-  | { kind: 'run_exit'; exitCode: number; stoppedBy?: 'cancelled' | 'max_turns' }
+  | { kind: 'run_exit'; exitCode: number; stoppedBy?: StopCause }
   /** `observedAt` is on the sender's clock. `durationMs` tells on our own clock when the check began. */
   | { kind: 'outcome'; check: string; exitCode: number; digest?: string; observedAt?: number; durationMs?: number }
 );

@@ -2,7 +2,7 @@
 import type { Digest, Labels, Run, Sender, SessionId, Task, Tokens } from './events.js';
 import type { ManifestEvent } from './manifest.js';
 import type { Bearing } from './runs.js';
-import type { ApiError, Delivery, Reason, Signal, State } from './states.js';
+import type { ApiError, Delivery, Reason, Signal, State, StopCause } from './states.js';
 import type { CheckView } from './view.js';
 
 /** Raise it, with a migration in the store, when a stored session can no longer be read as it is. */
@@ -86,7 +86,7 @@ export interface Attempt {
   /** `left`: a person chose to. `byHook`: `SessionEnd` told of it, so the hooks were there to the end. */
   exit?: { at: number; left?: boolean; code?: number; byHook?: boolean; leftWork?: boolean };
   /** Whoever ran it says that this ended it. */
-  stoppedBy?: 'cancelled' | 'max_turns';
+  stoppedBy?: StopCause;
   run?: RunStatus;
   /** Its run has been counted and announced. Late evidence still corrects its row. */
   finished?: boolean;

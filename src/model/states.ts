@@ -44,8 +44,12 @@ export const API_ERRORS = [
 ] as const;
 export type ApiError = (typeof API_ERRORS)[number];
 
+/** What whoever ran a process can say ended it. */
+export const STOP_CAUSES = ['cancelled', 'terminated', 'max_turns'] as const;
+export type StopCause = (typeof STOP_CAUSES)[number];
+
 export const REASONS = {
-  failed: [...API_ERRORS, 'budget_exceeded', 'ended_mid_turn', 'halted', 'agent_failed', 'cancelled', 'max_turns'],
+  failed: [...API_ERRORS, 'budget_exceeded', 'ended_mid_turn', 'halted', 'agent_failed', ...STOP_CAUSES],
   waiting_human: ['permission', 'question', 'plan_approval', 'elicitation', 'deferred'],
   uncertain: ['no_hooks', 'possibly_interrupted', 'monitor_gap', 'no_telemetry', 'unconfirmed'],
   stalled: ['tool', 'model', 'compaction', 'background', 'never_started', 'wake_up'],
@@ -60,7 +64,7 @@ export type Reason<S extends State = State> = (typeof REASONS)[S][number];
 export type Verdict = { [S in State]: { state: S; reason: Reason<S> } }[State];
 
 /** The failures that somebody asked for. */
-export const CHOSEN_STOPS: readonly string[] = ['cancelled', 'max_turns'] satisfies Reason<'failed'>[];
+export const CHOSEN_STOPS: readonly string[] = ['cancelled', 'max_turns'] satisfies StopCause[];
 
 export const SIGNALS = [
   'looping',

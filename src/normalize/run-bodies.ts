@@ -2,6 +2,7 @@
 // a misspelt `checks` that was let through would make a run look as if it had nothing to prove.
 import { DURATION_HINT, parseDurationMs } from '../model/duration.js';
 import type { RunEvent } from '../model/events.js';
+import { STOP_CAUSES } from '../model/states.js';
 import { amount, MAX_DURATION_MS, MAX_ID_LENGTH, matching, oneOf, rawId } from './allowlist.js';
 import { field, readBody } from './body-fields.js';
 import { LABEL_TEXT, LABELS } from './run-labels.js';
@@ -17,7 +18,7 @@ const ISO_TIME = /^\d{4}-\d\d-\d\dT\d\d:\d\d(:\d\d(\.\d{1,9})?)?(Z|[+-]\d\d:?\d\
 const SESSION_ID = field(`a string of 1 to ${MAX_ID_LENGTH} characters`, rawId);
 const CHECK = field('1 to 64 letters, digits, spaces or _ . : / + -', (name) => matching(CHECK_NAME, name));
 const EXIT_CODE = field('a whole number', (code) => (Number.isSafeInteger(code) ? Number(code) : undefined));
-const STOPPED_BY = field('cancelled or max_turns', (name) => oneOf(['cancelled', 'max_turns'] as const, name));
+const STOPPED_BY = field(`one of ${STOP_CAUSES.join(', ')}`, (name) => oneOf(STOP_CAUSES, name));
 const FLAG = field('true or false', (flag) => (typeof flag === 'boolean' ? flag : undefined));
 const DURATION = field(DURATION_HINT, (value) =>
   typeof value === 'string' || typeof value === 'number' ? parseDurationMs(value) : undefined,

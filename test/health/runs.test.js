@@ -76,7 +76,7 @@ test('the calls of a turn write no row, and a canary has none', () => {
 test('a chosen stop has a reason of its own, and a crash under --max-turns does not', () => {
   const ended = (stoppedBy, ...last) =>
     on.inTurn().send(begin({ newAttempt: false }), ...last, { ...exit(1), stoppedBy });
-  ended('cancelled').is('failed', 'cancelled');
+  for (const cause of ['cancelled', 'terminated']) ended(cause).is('failed', cause);
   ended('max_turns', sessionEnd()).is('failed', 'max_turns');
   ended('max_turns').is('failed', 'ended_mid_turn');
   ended('max_turns', hook('stop_failure', { error: 'overloaded' }), sessionEnd()).is('failed', 'overloaded');

@@ -51,7 +51,7 @@ for (const [signal, code] of [
     const run = startRun(claude, { flags: PASSES });
     await toolStarted(claude);
     run.child.kill(signal);
-    assert.equal(verdictOf(await run.done), `${code} failed cancelled`);
+    assert.equal(verdictOf(await run.done), `${code} failed ${code === 143 ? 'terminated' : 'cancelled'}`);
     assert.equal(isAlive(join(claude.cwd, 'pid')), false);
   });
 }
@@ -90,7 +90,7 @@ test('a signal also ends an agent behind a wrapper that does not pass it on', as
   const run = startRun(claude, { command: ['sh', '-c', 'claude "$@"; exit', 'sh', '-p', prompt('main')] });
   await toolStarted(claude);
   run.child.kill('SIGTERM');
-  assert.equal(verdictOf(await run.done), '143 failed cancelled');
+  assert.equal(verdictOf(await run.done), '143 failed terminated');
   assert.equal(isAlive(join(claude.cwd, 'pid')), false);
 });
 

@@ -102,7 +102,7 @@ test('a signal ends the program, its Claude Code and the tool, and is reported',
   const { child, done } = start(claude, { rounds: [['hangs']] });
   await eventually(() => assert.ok(isAlive(join(claude.cwd, 'pid'))));
   child.kill('SIGTERM');
-  assert.equal(verdictOf(await done), '143 failed cancelled');
+  assert.equal(verdictOf(await done), '143 failed terminated');
   assert.equal(isAlive(join(claude.cwd, 'pid')), false);
 });
 

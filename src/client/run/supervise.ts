@@ -43,7 +43,9 @@ export async function supervise(
 
   // Claude Code exits 0 on SIGINT, which without hooks would read as a finished turn.
   const told = stoppedWith && agentExitCode === 0 ? exitCodeOfSignal(stoppedWith) : agentExitCode;
-  const stopped_by = stoppedWith && !isOurChoice ? 'cancelled' : limitBehind(plan, told);
+  // SIGTERM may be an eviction, which nobody chose and which must page.
+  const signalled = stoppedWith === 'SIGTERM' ? 'terminated' : 'cancelled';
+  const stopped_by = stoppedWith && !isOurChoice ? signalled : limitBehind(plan, told);
   const reporter = await link.close({ exit_code: told, stopped_by }, cancel.aborted);
   const result = await conclude(plan, api, reporter, cancel);
   const faults = [...(fault ? [fault] : []), ...result.faults];

@@ -50,7 +50,7 @@ const REPORTS: { [K in RunEvent['kind']]: (context: Context, event: EventOf<K>) 
     context.session.lastSeenAt = context.now;
     addEvidence(scope, { kind: 'run_exited', result: String(exitCode) });
     // A process that reaches its limit says goodbye. One that crashes does not.
-    if (stoppedBy === 'cancelled' || scope.attempt.exit?.byHook) scope.attempt.stoppedBy = stoppedBy;
+    if (stoppedBy !== 'max_turns' || scope.attempt.exit?.byHook) scope.attempt.stoppedBy = stoppedBy;
     markExit(scope, { code: exitCode });
     windUp(scope);
   },
