@@ -4,7 +4,7 @@ import fc from 'fast-check';
 import { additionsFor } from '#dist/client/init/additions.js';
 import { rewriteJson } from '#dist/client/init/json-text.js';
 import { merge, unmerge } from '#dist/client/init/merge.js';
-import { shellWord, textOfWord } from '#dist/client/init/shell.js';
+import { shellWord, textOfWord } from '#dist/config/shell.js';
 import { manifestFor } from '#dist/model/manifest.js';
 
 const RUNS = { seed: 4, numRuns: 200 };

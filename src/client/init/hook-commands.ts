@@ -2,7 +2,7 @@
 // user's terminal, and prints only where a denial can come: what SessionStart prints enters the model's context.
 import { dirname } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { shellWord } from './shell.js';
+import { shellWord } from '../../config/shell.js';
 
 export type Carrier =
   /** The cheapest process. It sends the event as it is, so it is for loopback only. */

@@ -1,9 +1,10 @@
 // Tells our hooks from everyone else's.
+
+import { textOfWord, WORD_PATTERN as WORD } from '../../config/shell.js';
 import { MANIFEST_HEADER } from './claude-settings.js';
 import { type Carrier, COMMAND_MARK, hookCommand } from './hook-commands.js';
 import { isObject } from './json-text.js';
 import type { ClaudeSettings } from './settings-file.js';
-import { textOfWord, WORD_PATTERN as WORD } from './shell.js';
 
 export interface OurHook {
   event: string;

@@ -2,8 +2,8 @@
 import { randomUUID } from 'node:crypto';
 import { basename } from 'node:path';
 import { parseArgs } from 'node:util';
+import { shellWord } from '../../config/shell.js';
 import { UserError } from '../../model/errors.js';
-import { shellWord } from '../init/shell.js';
 
 const CLAUDE = /^claude(-code)?(@.+|-[\d.]+)?$/;
 const UUID = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i;
