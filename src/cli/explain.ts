@@ -1,23 +1,47 @@
-import { createClient } from '../client/api.js';
+import { type Api, createClient } from '../client/api.js';
 import { printableJson } from '../client/printable.js';
+import { isCalled, listSessions, namesFor } from '../client/sessions.js';
 import { UserError } from '../model/errors.js';
+import type { SessionDetailView, SessionView } from '../model/view.js';
 import { connectionOf, createCommand, urlOption } from './command.js';
 import { explanation } from './explanation.js';
+import { sessionTable } from './session-table.js';
 
 const HASH_OR_PREFIX = /^[\da-f]{1,32}$/i;
+const RAW_ID = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i;
+
+/** A whole name wins over a part of one, and a session that runs over those that have ended. */
+async function byName(api: Api, name: string): Promise<SessionDetailView | undefined> {
+  const { sessions } = await listSessions(api);
+  const names = await namesFor(api, sessions);
+  const isExact = ({ id }: SessionView) => [names.get(id)?.project, names.get(id)?.name].includes(name);
+  let found = sessions.filter((session) => isCalled([name], session, names.get(session.id)));
+  for (const wins of [isExact, ({ ended }: SessionView) => !ended]) if (found.some(wins)) found = found.filter(wins);
+  if (found.length > 1)
+    throw new UserError(`several sessions have that name. Give an id.\n${sessionTable(found, Date.now(), names)}`);
+  return found[0] && api.session(found[0].id);
+}
+
+export async function findSession(api: Api, given: string): Promise<SessionDetailView> {
+  const id = given.trim();
+  // A raw id may look like a hash, so it is tried as one first, in a body: proxies log URLs.
+  const session =
+    (await api.lookup(id)) ??
+    (HASH_OR_PREFIX.test(id) ? await api.session(id) : undefined) ??
+    (RAW_ID.test(id) ? undefined : await byName(api, id));
+  if (!session) throw new UserError(`${api.url} has no such session. It may have expired: see claude-vitals status.`);
+  return session;
+}
 
 export async function main(args: string[]): Promise<void> {
   const command = createCommand('explain', 'Show the evidence behind one verdict, and where the time and money went.')
-    .argument('<id>', "the session's hash, a prefix of it, or Claude Code's own session id")
+    .argument('<session>', "its hash or a prefix of it, Claude Code's own session id, its name or its project")
     .addOption(urlOption())
     .option('--json', 'print what GET /v1/sessions/{id} does')
     .parse(args, { from: 'user' });
   const options = command.opts();
-  const id: string = command.processedArgs[0].trim();
   const api = createClient(connectionOf(options));
-
-  // A raw id may look like a hash, so it is tried as one first, in a body: proxies log URLs.
-  const session = (await api.lookup(id)) ?? (HASH_OR_PREFIX.test(id) ? await api.session(id) : undefined);
-  if (!session) throw new UserError(`${api.url} has no such session. It may have expired: see claude-vitals status.`);
-  console.log(options.json ? printableJson(session) : explanation(session, Date.now()));
+  const session = await findSession(api, command.processedArgs[0]);
+  if (options.json) return console.log(printableJson(session));
+  console.log(explanation(session, Date.now(), (await namesFor(api, [session])).get(session.id)));
 }

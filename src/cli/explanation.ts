@@ -1,6 +1,13 @@
 import { formatDuration } from '../config/format.js';
-import type { AttemptView, BreakdownView, EvidenceView, ObligationView, SessionDetailView } from '../model/view.js';
-import { columns, dollars } from './columns.js';
+import type {
+  AttemptView,
+  BreakdownView,
+  EvidenceView,
+  LocalName,
+  ObligationView,
+  SessionDetailView,
+} from '../model/view.js';
+import { columns, cost, dollars } from './columns.js';
 import { age, labelList } from './session-table.js';
 
 const percent = (ratio: number | null) => (ratio === null ? '-' : `${Math.round(ratio * 100)}%`);
@@ -11,7 +18,7 @@ function section(title: string, rows: string[][], heading?: string[]): string[] 
   return rows.length === 0 ? [] : ['', title, ...columns(heading ? [heading, ...rows] : rows, '  ')];
 }
 
-export function explanation(session: SessionDetailView, now: number): string {
+export function explanation(session: SessionDetailView, now: number, local?: LocalName): string {
   const checks = session.checks.map(({ name, status, exit_code, at }) => [
     name,
     status,
@@ -19,7 +26,7 @@ export function explanation(session: SessionDetailView, now: number): string {
     at ?? '',
   ]);
   return [
-    ...columns(facts(session, now).filter(([, value]) => value)),
+    ...columns(facts(session, now, local).filter(([, value]) => value)),
     ...section(
       'Owed',
       session.obligations.map((owed) => owedRow(owed, now)),
@@ -28,16 +35,23 @@ export function explanation(session: SessionDetailView, now: number): string {
     ...section('Attempts', session.attempts.length > 1 ? session.attempts.map(attemptRow) : []),
     ...section('Checks', checks),
     ...breakdown(session.breakdown),
-    ...section('Evidence', session.evidence.map(evidenceRow)),
+    ...section(
+      session.evidence_dropped > 0 ? `Evidence (${session.evidence_dropped} older lines are gone)` : 'Evidence',
+      session.evidence.map(evidenceRow),
+    ),
   ].join('\n');
 }
 
-function facts(session: SessionDetailView, now: number): string[][] {
+function facts(session: SessionDetailView, now: number, local?: LocalName): string[][] {
   const { usage, exit_code } = session;
   return [
     ['Session', session.id],
-    ['State', `${session.state} (${session.reason}) for ${age(session.since, now)}`],
+    ['Project', local?.directory ?? ''],
+    ['Name', local?.name ?? ''],
+    ['Terminal', local?.terminal ?? ''],
+    ['State', `${session.state} (${session.reason}) for ${age(session.since, now)}${session.ready ? ', ready' : ''}`],
     ['Next', session.next_action],
+    ['Resume', (session.ended && local?.resume) || ''],
     ['Signals', session.signals.join(', ')],
     ['Delivery', session.delivery],
     ['Hooks missing', session.unregistered_hooks.join(', ')],
@@ -47,7 +61,7 @@ function facts(session: SessionDetailView, now: number): string[][] {
     ['Attended', session.attended ? 'yes' : 'no'],
     ['Ended', `${session.ended ? 'yes' : 'no'}${exit_code === null ? '' : `, with exit code ${exit_code}`}`],
     ['Last seen', `${age(session.last_seen_at, now)} ago`],
-    ['Cost', dollars(usage.cost_usd)],
+    ['Cost', cost(usage)],
     ['Context', usage.context_tokens > 0 ? `${usage.context_tokens} tokens` : ''],
     ['Claude Code', session.claude_code_version ?? ''],
   ];
@@ -72,10 +86,10 @@ function attemptRow({ attempt, started_at, ended_at, exit_code, superseded, usag
     : superseded
       ? 'superseded'
       : 'running';
-  return [`${attempt}`, started_at, ending, dollars(usage.cost_usd)];
+  return [`${attempt}`, started_at, ending, cost(usage)];
 }
 
-function breakdown({ time_ms, slowest_tools, models }: BreakdownView): string[] {
+function breakdown({ time_ms, tools = [], slowest_tools, models }: BreakdownView): string[] {
   const times = Object.entries(time_ms);
   const total = times.reduce((sum, [, ms]) => sum + ms, 0);
   const shares = times.map(([name, ms]) => [name.replace('_', ' '), formatDuration(ms), percent(ms / total)]);
@@ -101,6 +115,11 @@ function breakdown({ time_ms, slowest_tools, models }: BreakdownView): string[] 
   ];
   return [
     ...section('Time', total > 0 ? shares : []),
+    ...section(
+      'Time by tool',
+      tools.map(({ tool, calls, duration_ms }) => [tool, `${calls}`, formatDuration(duration_ms)]),
+      ['TOOL', 'CALLS', 'TIME'],
+    ),
     ...section('Slowest tools', slowest),
     ...section('Cost and tokens', spending, heading),
   ];

@@ -5,8 +5,10 @@ import { UserError } from '../model/errors.js';
 const COMMANDS: Record<string, string> = {
   serve: 'run the sidecar',
   init: 'connect Claude Code to the sidecar',
+  service: 'keep the sidecar running as your user service',
   doctor: 'prove that events get through, boundary by boundary',
   status: 'list the sessions, those that need attention first',
+  watch: 'show a live table, and notify when a session needs you',
   explain: 'show the evidence behind one verdict',
   history: 'list past runs, or sum them up',
   workloads: 'list the workloads, or declare a schedule',

@@ -1,7 +1,8 @@
 import { formatDuration } from '../config/format.js';
+import type { Names } from '../local/names.js';
 import { ATTENTION_STATES, BROKEN_DELIVERIES } from '../model/states.js';
-import type { SessionView } from '../model/view.js';
-import { columns, dollars } from './columns.js';
+import type { LocalName, SessionView } from '../model/view.js';
+import { columns, cost } from './columns.js';
 
 /** Enough of the hash for `explain` to tell tens of thousands of sessions apart. */
 export const SHORT_ID_DIGITS = 10;
@@ -16,31 +17,44 @@ export const labelList = ({ labels }: Pick<SessionView, 'labels'>) =>
     .map(([name, value]) => `${name}=${value}`)
     .join(' ');
 
-function notes({ signals, delivery, ended }: SessionView): string {
-  return [signals, BROKEN_DELIVERIES.includes(delivery) ? delivery : [], ended ? 'ended' : []].flat().join(' ');
+function notes({ ready, signals, delivery, ended }: SessionView): string {
+  const broken = BROKEN_DELIVERIES.includes(delivery) ? delivery : [];
+  return [ready ? 'ready' : [], signals, broken, ended ? 'ended' : []].flat().join(' ');
 }
 
-/** Keeps the order given, which is by urgency. Each session that needs attention has its next action under it. */
-export function sessionTable(sessions: SessionView[], now: number): string {
+/**
+ * Keeps the order given, which is by urgency. Each session that needs attention has its next action under it.
+ * A column that would be empty is left out.
+ */
+export function sessionTable(sessions: SessionView[], now: number, names?: Names): string {
   const needsAttention = ({ state, acknowledged }: SessionView) => ATTENTION_STATES.includes(state) && !acknowledged;
+  const cells: Record<string, (session: SessionView, local?: LocalName) => string | null | undefined> = {
+    ID: ({ id }) => id.slice(0, SHORT_ID_DIGITS),
+    PROJECT: (_, local) => local?.project,
+    NAME: (_, local) => local?.name,
+    TERMINAL: (_, local) => local?.terminal,
+    STATE: ({ state }) => state,
+    REASON: ({ reason }) => reason,
+    FOR: ({ since }) => age(since, now),
+    COST: ({ usage }) => cost(usage),
+    OWNER: ({ owner }) => owner,
+    LABELS: labelList,
+  };
+  const filled = Object.entries(cells).filter(([, cell]) => sessions.some((one) => cell(one, names?.get(one.id))));
   const [heading, ...lines] = columns([
-    ['ID', 'STATE', 'REASON', 'FOR', 'COST', 'OWNER', 'LABELS', 'NOTES'],
+    [...filled.map(([title]) => title), 'NOTES'],
     ...sessions.map((session) => [
-      session.id.slice(0, SHORT_ID_DIGITS),
-      session.state,
-      session.reason,
-      age(session.since, now),
-      dollars(session.usage.cost_usd),
-      session.owner ?? '-',
-      labelList(session) || '-',
+      ...filled.map(([, cell]) => cell(session, names?.get(session.id)) || '-'),
       notes(session),
     ]),
   ]);
-  const body = sessions.flatMap((session, i) => [
-    lines[i],
-    ...(needsAttention(session) ? columns([[session.next_action]], '  -> ') : []),
-  ]);
-  return [heading, ...body, '', `Need attention: ${sessions.filter(needsAttention).length} of ${sessions.length}`].join(
-    '\n',
-  );
+  const body = sessions.flatMap((session, i) => {
+    const resume = session.ended && names?.get(session.id)?.resume;
+    const wasCut = needsAttention(session) || session.reason === 'interrupted';
+    const advice = [needsAttention(session) && session.next_action, wasCut && resume];
+    return [lines[i], ...advice.flatMap((line) => (line ? columns([[line]], '  -> ') : []))];
+  });
+  const ready = sessions.filter((session) => session.ready).length;
+  const total = `Need attention: ${sessions.filter(needsAttention).length} of ${sessions.length}`;
+  return [heading, ...body, '', ready > 0 ? `${total}. Ready: ${ready}` : total].join('\n');
 }

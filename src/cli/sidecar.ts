@@ -21,6 +21,7 @@ import { createSenders } from '../server/senders.js';
 import type { Services } from '../server/services.js';
 import { openStore } from '../store/open.js';
 import { createLog } from './log.js';
+import { startThisMachine } from './this-machine.js';
 import { warningsAbout } from './warnings.js';
 
 /** With an attached run's 1 s and the listeners' 2 s, this leaves time to settle and close within 10 s. */
@@ -100,8 +101,12 @@ export async function startSidecar(
     let final = false;
     started.push(() => engine.stop({ final }));
 
+    const machine = startThisMachine({ settings, env, engine, hasher, log });
+    started.push(machine.stop);
+
     const services: Services = {
       ...{ settings, tls, store, engine, exporting, hasher, record },
+      findNames: machine.findNames,
       authorize: createAuthorize(settings),
       refuse: createRefuse(
         record,

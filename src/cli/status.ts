@@ -1,18 +1,28 @@
-import { createClient } from '../client/api.js';
+import { Option } from 'commander';
+import { type Api, createClient } from '../client/api.js';
 import { printableJson } from '../client/printable.js';
+import { isCalled, listSessions, namesFor } from '../client/sessions.js';
 import * as is from '../config/values.js';
 import { UserError } from '../model/errors.js';
 import { STATES } from '../model/states.js';
 import type { SessionView } from '../model/view.js';
 import { connectionOf, createCommand, parserOf, urlOption } from './command.js';
 import { sessionTable } from './session-table.js';
+import { printShortStatus } from './short-status.js';
 
 /** A screenful or two. JSON is for programs, and has no limit unless one is given. */
 const TABLE_ROWS = 100;
-const PAGE_SIZE = 500;
+
+async function search(api: Api, sessions: SessionView[], words: string[]) {
+  const [byRawId, names] = await Promise.all([api.lookup(words.join(' ')), namesFor(api, sessions)]);
+  const matches = (session: SessionView) =>
+    session.id === byRawId?.id || isCalled(words, session, names.get(session.id));
+  return { found: sessions.filter(matches), names };
+}
 
 export async function main(args: string[]): Promise<void> {
-  const options = createCommand('status', 'List the sessions, those that need attention first.')
+  const command = createCommand('status', 'List the sessions, those that need attention first.')
+    .argument('[words...]', "only sessions with these in their project or name, or with this hash or Claude Code's id")
     .addOption(urlOption())
     .option(
       '--state <states>',
@@ -25,25 +35,30 @@ export async function main(args: string[]): Promise<void> {
       parserOf('--limit', is.whole(1)),
     )
     .option('--json', 'print {"sessions": [...]}, as GET /v1/sessions does')
-    .parse(args, { from: 'user' })
-    .opts();
+    .addOption(
+      new Option('--short', 'one line for a status bar or a prompt, and nothing if the sidecar is down').conflicts([
+        'state',
+        'limit',
+        'json',
+      ]),
+    )
+    .parse(args, { from: 'user' });
+  const options = command.opts();
+  const words = command.args.flatMap((arg) => arg.match(/\S+/g) ?? []);
   const api = createClient(connectionOf(options));
+  if (options.short && words.length > 0) throw new UserError('--short takes no words to search for');
+  if (options.short) return printShortStatus(api);
+
   const limit: number = options.limit ?? (options.json ? Number.POSITIVE_INFINITY : TABLE_ROWS);
+  const listed = await listSessions(api, options.state, words.length > 0 ? undefined : limit);
+  const { found = listed.sessions, names } = words.length > 0 ? await search(api, listed.sessions, words) : {};
+  const sessions = found.slice(0, limit);
 
-  // A session whose state changes between two pages may be on both.
-  const found = new Map<string, SessionView>();
-  let cursor: string | undefined;
-  do {
-    const page = await api.sessions({ state: options.state, limit: Math.min(limit - found.size, PAGE_SIZE), cursor });
-    if (!Array.isArray(page.sessions)) throw new UserError(`${api.url} answers, but it is not Claude Vitals`);
-    for (const session of page.sessions) found.set(session.id, session);
-    cursor = page.next_cursor;
-  } while (cursor && found.size < limit);
-
-  const sessions = [...found.values()];
   if (options.json) return console.log(printableJson({ sessions }));
-  if (sessions.length > 0) console.log(sessionTable(sessions, Date.now()));
+  if (sessions.length > 0) console.log(sessionTable(sessions, Date.now(), names ?? (await namesFor(api, sessions))));
+  else if (words.length > 0) console.log('No session has that name or id.');
   else if (options.state) console.log('No session is in those states.');
   else console.log('No sessions yet. Connect Claude Code with "claude-vitals init", or try "claude-vitals demo".');
-  if (cursor) console.log(`These are the first ${limit}. See more with --limit or --state.`);
+  if (listed.hasMore || found.length > limit)
+    console.log(`These are the first ${limit}. See more with --limit or --state.`);
 }

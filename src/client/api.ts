@@ -63,6 +63,7 @@ export function createClient({ url: given, token, outcomeToken, readToken }: Con
     /** By the raw id. Any token will do, since the id proves that the session is the caller's. */
     lookup: (rawId: string) =>
       orAbsent(json<Reply<'lookup'>>('/v1/sessions/lookup', { token: any, body: { session_id: rawId } })),
+    names: () => json<Reply<'names'>>('/v1/names', { token: reading }),
     ack: (id: string) =>
       json<Reply<'ack'>>(`/v1/sessions/${encodeURIComponent(id)}/ack`, { token: reporting, body: {} }),
 

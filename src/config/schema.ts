@@ -44,6 +44,7 @@ const SERVING = {
   read_token: setting(is.listOf(is.token), '', 'the tokens that may read every session'),
   tokens: setting(namedTokens, '', 'tokens with a name and, for a team, labels: a list in the file, or JSON'),
   allow_unauthenticated: setting(is.boolean, false, 'listen beyond loopback without a token'),
+  local_names: setting(is.boolean, false, "give the page the names of this machine's sessions; loopback only"),
   tls_cert: optional(is.path, 'a PEM certificate chain for the HTTP and gRPC listeners'),
   tls_key: optional(is.path, "the certificate's PEM private key"),
 

@@ -1,5 +1,6 @@
 import { BadInput, UserError } from '../model/errors.js';
 import type { Policy } from '../model/policy.js';
+import { isLoopback } from './address.js';
 import { type GivenSettings, SCHEMA, SETTING_NAMES, type SettingName, type Settings, variableOf } from './schema.js';
 import { type Flags, fromFile, fromFlags, fromProgram, fromVariables, type Written } from './sources.js';
 import { faultsOfTokens } from './tokens.js';
@@ -51,6 +52,9 @@ function contradictions(settings: Settings, originOf: (name: SettingName) => str
   }
   if (settings.final_on_exit && settings.database_url !== undefined) {
     faults.push(`${originOf('final_on_exit')} would end the sessions of every replica of ${originOf('database_url')}`);
+  }
+  if (settings.local_names && (isGateway(settings) || !isLoopback(settings.http_addr.host))) {
+    faults.push(`${originOf('local_names')} is only for a sidecar that listens on loopback and is no gateway`);
   }
   if (Object.keys(settings.labels).some((name) => !settings.label_names.includes(name))) {
     const names = settings.label_names.join(', ');

@@ -5,12 +5,12 @@ import { addEvidence, hasRoom, lastTurn, remove, type Scope, slide } from './con
 import { noteCall, noteResult } from './loops.js';
 import { delegates, owing } from './obligations.js';
 import { compactionSpan, toolSpan } from './spans.js';
+import { addToolTime } from './usage.js';
 import { closeWaits, isElicitationOfCall } from './waits.js';
 
 /** Claude Code runs ten tools at once for each agent. */
 const MAX_OPEN_CALLS = 128;
 const MAX_DENIED_TOOLS = 16;
-const SLOWEST_TOOLS_KEPT = 5;
 const CLOSED_KEPT = 32;
 /** More calls than one log batch is likely to cover. */
 const UNDECIDED_TOOLS_KEPT = 64;
@@ -101,13 +101,6 @@ export function noteDenial(scope: Scope, tool: string): void {
   const { deniedTools } = scope.attempt;
   if (!deniedTools.includes(tool) && hasRoom(scope, deniedTools, MAX_DENIED_TOOLS, 'denied_tool'))
     deniedTools.push(tool);
-}
-
-function addToolTime({ session: { timing }, change }: Scope, tool: string, durationMs: number): void {
-  timing.toolMs += durationMs;
-  timing.slowestTools.push({ tool, durationMs });
-  timing.slowestTools.sort((a, b) => b.durationMs - a.durationMs).splice(SLOWEST_TOOLS_KEPT);
-  change.measurements.push({ metric: 'toolDuration', value: durationMs / 1000 });
 }
 
 export function compactionOf(attempt: Attempt, agent: Digest | undefined) {

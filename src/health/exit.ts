@@ -21,8 +21,14 @@ const WAITS_FOR_SHELLS = '2.1.358';
 
 export function markExit(scope: Scope, how: Omit<NonNullable<Attempt['exit']>, 'at'> = {}): void {
   const { attempt, now } = scope;
-  if (!attempt.exit) addEvidence(scope, { kind: 'session_ended' });
+  if (!attempt.exit) addEvidence(scope, { kind: 'session_ended', ...(how.found && { result: 'process_gone' }) });
   attempt.exit = { at: now, ...how, ...attempt.exit };
+}
+
+/** A process that says nothing as it goes. One with a person at it was theirs to close. */
+export function findGone(scope: Scope, killedAtWork: boolean): void {
+  markExit(scope, { found: killedAtWork ? 'killed' : 'gone', left: isAttended(scope) });
+  windUp(scope);
 }
 
 /** It runs again after late telemetry, which may have shown more work. */
@@ -63,7 +69,8 @@ function isWork(owed: Owed, scope: Scope): boolean {
 function cutOff({ exit }: Attempt, call?: Digest): Ending {
   if (exit?.left) return { how: 'interrupted' };
   // After SIGINT, too, Claude Code exits 0, and only a hook would have told the two apart.
-  return exit?.code === 0 && !exit.byHook ? { how: 'unknown' } : { how: 'cut_short', reason: 'ended_mid_turn', call };
+  const mayBeClean = exit?.code === undefined ? exit?.found === 'gone' : exit.code === 0 && !exit.byHook;
+  return mayBeClean ? { how: 'unknown' } : { how: 'cut_short', reason: 'ended_mid_turn', call };
 }
 
 function endingOfOpenTurn(scope: Scope, turn: Turn): Ending {
@@ -83,6 +90,7 @@ function endingOfOpenTurn(scope: Scope, turn: Turn): Ending {
 }
 
 function isLastReply(attempt: Attempt, turn: Turn): boolean {
+  if (attempt.exit?.found === 'killed') return false;
   if (attempt.exit?.code === 0) return !attempt.exit.byHook;
   return turn.lastWord?.kind === 'reply' && telemetryLeads(attempt) && !isAtLimit(turn);
 }

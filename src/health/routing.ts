@@ -1,5 +1,5 @@
 // Which attempt an event belongs to. No event names its process, so this goes by ids, sequence numbers and time.
-import type { Digest, HookEvent, LogEvent, UsagePoint } from '../model/events.js';
+import type { Digest, EventOf, HookEvent, LogEvent, UsagePoint } from '../model/events.js';
 import type { Attempt } from '../model/session.js';
 import { liveAttempts, newAttempt } from './attempts.js';
 import { isLateness } from './clock.js';
@@ -14,6 +14,8 @@ const MAX_ATTEMPTS = 8;
 const TOGETHER_MS = 1000;
 /** A process still logs for a moment after its `SessionEnd`. */
 const LAST_RECORDS_MS = 2000;
+/** A process's first event and its entry in its machine's list are at most this far apart. */
+const FIRST_EVENT_MS = 10_000;
 
 /** The one way in which an attempt begins, whichever evidence reveals it. */
 export function beginAttempt(context: Context, startedAt = context.now): Attempt {
@@ -73,6 +75,21 @@ export function attemptForHook(context: Context, event: HookEvent): Attempt | un
   // A process takes a new prompt, or is told to exit, while it is at rest. Another hook may have brought it to rest.
   if (turn.promptHooks === 'started' || turn.awaitsBatch) return current;
   return running.findLast((attempt) => !openTurn(attempt)) ?? current;
+}
+
+/** Undefined wherever the attempt could be another process's: to end that one would be a false page. */
+export function attemptOfGone({ session }: Context, gone: EventOf<'process_gone'>): Attempt | undefined {
+  const nearest = (at: number, attempts = session.attempts) =>
+    attempts.toSorted((a, b) => Math.abs(a.startedAt - at) - Math.abs(b.startedAt - at))[0];
+  const inItsTime = session.attempts.filter(
+    ({ startedAt, registered }) =>
+      startedAt <= gone.aliveAt + FIRST_EVENT_MS && (registered || startedAt >= gone.startedAt - FIRST_EVENT_MS),
+  );
+  const attempt = nearest(gone.startedAt, inItsTime);
+  if (!attempt || attempt.exit || attempt.aliveAt > gone.goneAt + LAST_RECORDS_MS) return undefined;
+  // A run that is about to start its process has announced the next attempt.
+  const isAwaited = attempt.obligations.some(({ kind }) => kind === 'start');
+  return isAwaited || gone.othersStartedAt.some((at) => nearest(at) === attempt) ? undefined : attempt;
 }
 
 /** `batch` is a rising run of one process's records. */

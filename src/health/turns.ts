@@ -77,7 +77,7 @@ export function reopenTurn(scope: Scope, turn: Turn): void {
   // An exported span cannot grow, so the rest of the turn becomes its child.
   if (turn.sealed)
     Object.assign(turn, { resumed: { count: (turn.resumed?.count ?? 0) + 1, at: scope.now }, costUsd: 0 });
-  turn.end = turn.sealed = turn.lastWord = turn.awaitsBatch = undefined;
+  turn.end = turn.sealed = turn.lastWord = turn.awaitsBatch = turn.typedAfter = undefined;
   settleWakes(scope.attempt);
   addEvidence(scope, { kind: 'turn_started', result: 'reopened' });
 }

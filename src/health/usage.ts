@@ -5,13 +5,16 @@ import { hasRoom, type Scope, slide } from './context.js';
 import { labelsOf } from './ownership.js';
 
 const MAX_MODELS = 8;
-/** Takes the usage of the models past the cap, so that the total stays right. */
-const OTHER_MODELS = 'other';
+/** Takes the usage of the models, or the tools, past the cap, so that the total stays right. */
+const OTHER = 'other';
 /** Five measures for each model, thread and kind of agent. */
 const MAX_SERIES = 200;
 /** A retry is at most a few exports old. */
 const POINT_TIMES_KEPT = 4;
 const BURN_BUCKETS = 10;
+const SLOWEST_TOOLS_KEPT = 5;
+/** More than one session uses, since every MCP tool has one name here. */
+const MAX_TOOLS = 24;
 
 const TOKEN_TYPES = { input: 'input', output: 'output', cacheRead: 'cache_read', cacheCreation: 'cache_creation' };
 const MEASURES = ['costUsd', 'input', 'output', 'cacheRead', 'cacheCreation'] as const;
@@ -37,7 +40,7 @@ export const sessionSpend = (session: Session) => totalSpend(modelsOf(session));
 export function byModel(models: readonly ModelUsage[]): ModelUsage[] {
   const sums = new Map<string, ModelUsage>();
   for (const usage of models) {
-    const model = sums.size < MAX_MODELS || sums.has(usage.model) ? usage.model : OTHER_MODELS;
+    const model = sums.size < MAX_MODELS || sums.has(usage.model) ? usage.model : OTHER;
     const sum = sums.get(model) ?? { model, requests: 0, durationMs: 0, ...noSpend() };
     for (const measure of [...MEASURES, 'requests', 'durationMs'] as const) sum[measure] += usage[measure];
     sums.set(model, sum);
@@ -99,7 +102,7 @@ function usageOf(scope: Scope, name: string): ModelUsage {
   const { models } = scope.attempt.usage;
   const known = models.find(({ model }) => model === name);
   if (known) return known;
-  if (name !== OTHER_MODELS && !hasRoom(scope, models, MAX_MODELS, 'model')) return usageOf(scope, OTHER_MODELS);
+  if (name !== OTHER && !hasRoom(scope, models, MAX_MODELS, 'model')) return usageOf(scope, OTHER);
   const added = { model: name, requests: 0, durationMs: 0, ...noSpend() };
   models.push(added);
   return added;
@@ -120,6 +123,21 @@ function add(scope: Scope, usage: ModelUsage, measure: keyof Spend, amount: numb
       ? { metric: 'cost', value, attributes: { ...labels, model } }
       : { metric: 'tokens', value, attributes: { ...labels, model, type: TOKEN_TYPES[measure] } },
   );
+}
+
+export function addToolTime(scope: Scope, tool: string, durationMs: number): void {
+  const { timing } = scope.session;
+  timing.toolMs += durationMs;
+  timing.slowestTools.push({ tool, durationMs });
+  timing.slowestTools.sort((a, b) => b.durationMs - a.durationMs).splice(SLOWEST_TOOLS_KEPT);
+  scope.change.measurements.push({ metric: 'toolDuration', value: durationMs / 1000 });
+
+  const totals = timing.byTool ?? [];
+  const name =
+    totals.some((total) => total.tool === tool) || hasRoom(scope, totals, MAX_TOOLS, 'tool_total') ? tool : OTHER;
+  const total = totals.find((known) => known.tool === name) ?? { tool: name, calls: 0, durationMs: 0 };
+  if (total.calls++ === 0) timing.byTool = [...totals, total];
+  total.durationMs += durationMs;
 }
 
 function addToBurn({ session: { spending }, policy, now }: Scope, costUsd: number): void {

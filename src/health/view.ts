@@ -1,6 +1,7 @@
 // A stored session as the API shows it.
 import type { Policy } from '../model/policy.js';
 import type { Attempt, Check, Obligation, Session, Spend } from '../model/session.js';
+import type { State } from '../model/states.js';
 import type {
   AttemptView,
   BreakdownView,
@@ -11,9 +12,9 @@ import type {
   SessionView,
   TokensView,
 } from '../model/view.js';
-import { decidingAttempts, endedAt, isSuperseded, latestAttempt } from './attempts.js';
+import { decidingAttempts, endedAt, isSuperseded, latestAttempt, liveAttempts } from './attempts.js';
 import { owedChecks } from './checks.js';
-import type { AttemptFacts } from './context.js';
+import { type AttemptFacts, lastTurn } from './context.js';
 import { nextActionFor } from './next-action.js';
 import { kindOf, obligationsOf, owing, runningSubagents } from './obligations.js';
 import { isAttended } from './ownership.js';
@@ -33,6 +34,7 @@ export function viewOf(session: Session): SessionView {
     last_seen_at: iso(session.lastSeenAt),
     ended: endedAt(session) !== undefined,
     attended: status.attended,
+    ready: isReady(session),
     owner: status.owner ?? null,
     labels: status.labels,
     signals: status.signals,
@@ -43,7 +45,24 @@ export function viewOf(session: Session): SessionView {
   };
 }
 
-export function detailOf(session: Session, evidence: Evidence[], policy: Policy): SessionDetailView {
+const AT_REST: readonly State[] = ['outcome_unknown', 'complete', 'outcome_missing', 'waiting_background'];
+
+function isReady(session: Session): boolean {
+  const { attended, state } = session.status;
+  const attempt = attended && AT_REST.includes(state) ? latestAttempt(session) : undefined;
+  if (!attempt || !liveAttempts(session).includes(attempt)) return false;
+  const turn = lastTurn(attempt);
+  // A shell may be a server that runs for ever. Other background work brings the agent back by itself.
+  const goesOn = obligationsOf(attempt).some((owed) => owed.kind !== 'task' || owed.name !== 'shell');
+  return turn?.end?.how === 'finished' && !turn.typedAfter && !goesOn;
+}
+
+export function detailOf(
+  session: Session,
+  evidence: Evidence[],
+  policy: Policy,
+  evidenceCount = evidence.length,
+): SessionDetailView {
   const factsOf = (attempt: Attempt): AttemptFacts => ({ session, attempt, policy, now: session.steppedAt, gaps: [] });
   const latest = latestAttempt(session);
   const deciding = decidingAttempts(session);
@@ -73,6 +92,7 @@ export function detailOf(session: Session, evidence: Evidence[], policy: Policy)
     breakdown: breakdownOf(session),
     // Telemetry is stored seconds after the moment that it tells of.
     evidence: evidence.toSorted((a, b) => a.at - b.at).map((row) => ({ ...row, at: iso(row.at) })),
+    evidence_dropped: evidenceCount - evidence.length,
   };
 }
 
@@ -118,6 +138,9 @@ function breakdownOf(session: Session): BreakdownView {
       tool: timing.toolMs,
       human_wait: timing.waitMs,
     },
+    tools: (timing.byTool ?? [])
+      .toSorted((a, b) => b.durationMs - a.durationMs)
+      .map(({ tool, calls, durationMs }) => ({ tool, calls, duration_ms: durationMs })),
     slowest_tools: timing.slowestTools.map(({ tool, durationMs }) => ({ tool, duration_ms: durationMs })),
     models: models
       .toSorted((a, b) => b.costUsd - a.costUsd)

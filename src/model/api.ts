@@ -5,7 +5,7 @@ import type { OtlpSignal } from './outbox.js';
 import type { Sources } from './policy.js';
 import type { HistoryView, RunGroupView, WorkloadView } from './runs.js';
 import type { State, StopCause } from './states.js';
-import type { ReceiptView, SessionDetailView, SessionsView, StreamEvents } from './view.js';
+import type { NamesView, ReceiptView, SessionDetailView, SessionsView, StreamEvents } from './view.js';
 
 /** By the name of the client's method. `token` is the kind that the route needs when tokens are set. */
 export interface Routes {
@@ -63,6 +63,8 @@ export interface Routes {
   deleteWorkload: { route: 'DELETE /v1/workloads/{name}'; token: 'outcome'; reply: { name: string } };
   /** Ends a workload's incident. */
   ackWorkload: { route: 'POST /v1/workloads/{name}/ack'; token: 'outcome'; reply: WorkloadView };
+  /** The names of this machine's sessions, for a page on the same machine. */
+  names: { route: 'GET /v1/names'; token: 'read'; reply: NamesView };
   /** Reads a receipt back from the database. */
   receipt: { route: 'GET /v1/receipts/{receipt}'; token: 'any'; reply: ReceiptView };
   /** The sidecar's version and settings, and how its exports fare. */
@@ -204,6 +206,8 @@ export interface Info {
   sources: Sources;
   forward: OtlpSignal[];
   budget_enforce: boolean;
+  /** Its senders are other machines. */
+  gateway: boolean;
   export: ExportingStatus;
 }
 

@@ -163,6 +163,18 @@ export type NoteEvent = { source: 'note' } /** Comes before the events that it d
   | { kind: 'acknowledged' }
   /** The sidecar dies with its Job, so no more evidence will come. */
   | { kind: 'shutdown' }
+  /**
+   * A process of this machine, which lived from `startedAt` until some time between `aliveAt` and `goneAt`.
+   * `othersStartedAt` is for those that still hold the session.
+   */
+  | {
+      kind: 'process_gone';
+      startedAt: number;
+      aliveAt: number;
+      goneAt: number;
+      killedAtWork: boolean;
+      othersStartedAt: number[];
+    }
 );
 
 export type Event = HookEvent | LogEvent | UsagePoint | RunEvent | NoteEvent;

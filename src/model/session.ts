@@ -83,8 +83,11 @@ export interface Attempt {
   starts?: number;
   attended?: boolean;
   version?: string;
-  /** `left`: a person chose to. `byHook`: `SessionEnd` told of it, so the hooks were there to the end. */
-  exit?: { at: number; left?: boolean; code?: number; byHook?: boolean; leftWork?: boolean };
+  /**
+   * `left`: a person chose to. `byHook`: `SessionEnd` told of it, so the hooks were there to the end.
+   * `found`: nothing told of it, and its machine showed it `killed` at its work, or else just `gone`.
+   */
+  exit?: { at: number; left?: boolean; code?: number; byHook?: boolean; found?: 'killed' | 'gone'; leftWork?: boolean };
   /** Whoever ran it says that this ended it. */
   stoppedBy?: StopCause;
   run?: RunStatus;
@@ -155,6 +158,8 @@ export interface Turn {
   awaitsBatch?: boolean;
   /** A person rejected a tool, and the main agent has done nothing since. */
   rejected?: boolean;
+  /** A person has typed a command since it ended. */
+  typedAfter?: boolean;
   /** The turn's span has been exported and can no longer grow. */
   sealed?: boolean;
   /** The turn went on after its span was exported. */
@@ -253,6 +258,8 @@ export interface Timing {
   toolMs: number;
   waitMs: number;
   slowestTools: { tool: string; durationMs: number }[];
+  /** Absent until a call ends, also in a session that an earlier release began. */
+  byTool?: { tool: string; calls: number; durationMs: number }[];
 }
 
 /** The hooks that have arrived, beside what telemetry says of them. */

@@ -19,6 +19,8 @@ export interface SessionView {
   last_seen_at: string;
   ended: boolean;
   attended: boolean;
+  /** Its turn has finished, and its person has neither typed nor acknowledged since. It never pages. */
+  ready: boolean;
   owner: string | null;
   labels: Labels;
   signals: Signal[];
@@ -42,6 +44,8 @@ export interface CheckView {
 /** Where the time and the money went. Parallel work counts once for each agent, so the times may exceed the clock's. */
 export interface BreakdownView {
   time_ms: { model: number; tool: number; human_wait: number };
+  /** Each tool's finished calls, with the most time first. */
+  tools: { tool: string; calls: number; duration_ms: number }[];
   slowest_tools: { tool: string; duration_ms: number }[];
   models: {
     model: string;
@@ -138,6 +142,27 @@ export interface SessionDetailView extends SessionView {
   breakdown: BreakdownView;
   /** Oldest first. */
   evidence: EvidenceView[];
+  /** How many older lines are no longer kept. */
+  evidence_dropped: number;
+}
+
+/** What a person knows a session by. It is read from their machine when it is asked for, and is kept nowhere. */
+export interface LocalName {
+  /** The last part of `directory`. */
+  project: string;
+  directory: string;
+  /** Claude Code's name for the session, which `/rename` sets. */
+  name: string | null;
+  /** Such as `tmux work:1.0` or `pts/3`. */
+  terminal: string | null;
+  /** A command for a POSIX shell. */
+  resume: string;
+}
+
+export interface NamesView {
+  /** False without `VITALS_LOCAL_NAMES`, and so on every gateway. There are then no names. */
+  enabled: boolean;
+  names: (LocalName & { id: SessionId })[];
 }
 
 export interface SessionsView {

@@ -1,5 +1,5 @@
 import type { FastifyInstance, RouteShorthandOptions } from 'fastify';
-import { policyOf } from '../config/settings.js';
+import { isGateway, policyOf } from '../config/settings.js';
 import { VERSION } from '../config/version.js';
 import { detailOf, viewOf } from '../health/view.js';
 import type { Reply } from '../model/api.js';
@@ -46,6 +46,12 @@ export function registerApiRoutes(app: FastifyInstance, services: Services): voi
     return detail(services, hasher.sessionId(id), request.holder.labels);
   });
 
+  app.get('/v1/names', async ({ holder }): Promise<Reply<'names'>> => {
+    // They are those of the whole machine, so a team's token gets none.
+    const found = holder.labels ? undefined : await services.findNames?.();
+    return { enabled: found !== undefined, names: [...(found ?? [])].map(([id, name]) => ({ id, ...name })) };
+  });
+
   app.get<{ Params: { receipt: string } }>('/v1/receipts/:receipt', forSenders('any'), ({ params, holder }) =>
     readReceipt(services, params.receipt, holder.labels),
   );
@@ -61,6 +67,7 @@ export function registerApiRoutes(app: FastifyInstance, services: Services): voi
       sources: settings.sources,
       forward: settings.forward,
       budget_enforce: settings.budget_enforce,
+      gateway: isGateway(settings),
       export: exporting.status(),
     }),
   );
@@ -80,5 +87,5 @@ async function detail(
   if (!found || !isWithin(found.session.status.labels, scope)) {
     throw new Refusal('not_found', 'no session has this id; it may have expired');
   }
-  return detailOf(found.session, found.evidence, policyOf(settings));
+  return detailOf(found.session, found.evidence, policyOf(settings), found.evidenceCount);
 }

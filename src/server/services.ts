@@ -1,6 +1,7 @@
 import type { Settings } from '../config/settings.js';
 import type { Engine } from '../engine/engine.js';
 import type { Exporting } from '../export/exporting.js';
+import type { Names } from '../local/names.js';
 import type { Recorder } from '../model/catalogue.js';
 import type { Hasher } from '../normalize/hasher.js';
 import type { Store } from '../store/store.js';
@@ -21,6 +22,8 @@ export interface Services {
   attachments: Attachments;
   /** Present on a gateway. */
   senderOf: SenderOf | undefined;
+  /** Present with `VITALS_LOCAL_NAMES`. */
+  findNames: (() => Promise<Names>) | undefined;
   store: Store;
   engine: Engine;
   exporting: Exporting;

@@ -20,7 +20,7 @@ const OF_STATE = 'urgency = $2 AND (since, id) > ($3, $4)';
 const OF_PREFIX = `urgency + 0 = $2 AND (since, id) > ($3, $4) AND id >= $5 AND id < $5 || '~'`;
 
 const DETAIL = `
-  SELECT body, recent_evidence, refused,
+  SELECT body, evidence_count, recent_evidence, refused,
     (SELECT count(*) FROM vitals_outbox WHERE session = $1) AS queued,
     (SELECT string_agg(lines, '' ORDER BY number) FROM vitals_evidence WHERE session = $1) AS evidence
   FROM vitals_sessions WHERE id = $1`;
@@ -47,12 +47,20 @@ export async function list(database: Database, query: ListQuery): ReturnType<Sto
 
 export async function detail(database: Database, id: SessionId): ReturnType<Store['detail']> {
   if (!ID.test(id)) return undefined;
-  type Found = { body: string; recent_evidence: string; refused: number; queued: number; evidence: string | null };
+  type Found = {
+    body: string;
+    evidence_count: number;
+    recent_evidence: string;
+    refused: number;
+    queued: number;
+    evidence: string | null;
+  };
   const [row] = await database.query<Found>(DETAIL, [id]);
   if (!row) return undefined;
   return {
     session: parseSession(row.body),
     evidence: parseEvidence((row.evidence ?? '') + row.recent_evidence),
+    evidenceCount: row.evidence_count,
     exports: { queued: row.queued, refused: row.refused === 1 },
   };
 }

@@ -66,7 +66,9 @@ export interface Store {
   /** By urgency of state, then the longest in that state first. Canaries are left out. A bad cursor is `BadInput`. */
   list(query: ListQuery): Promise<{ sessions: Session[]; nextCursor?: string }>;
   /** It must read the database, because it proves receipts. */
-  detail(id: SessionId): Promise<{ session: Session; evidence: Evidence[]; exports: ExportStatus } | undefined>;
+  detail(
+    id: SessionId,
+  ): Promise<{ session: Session; evidence: Evidence[]; evidenceCount: number; exports: ExportStatus } | undefined>;
   /** The run that began last comes first. A bad cursor is `BadInput`. */
   history(query: RunFilter & Pick<ListQuery, 'limit' | 'cursor'>): Promise<HistoryView>;
   summarizeRuns(by: string | undefined, filter: RunFilter): Promise<RunGroupView[]>;

@@ -1,5 +1,6 @@
 import { appendFileSync, writeFileSync } from 'node:fs';
 import { formatDuration } from '../../config/format.js';
+import { knownCost } from '../../model/cost.js';
 import type { EvidenceView, SessionDetailView } from '../../model/view.js';
 import { hasFailed } from '../checks/check.js';
 import { describeResult, describeWithOutput } from '../checks/describe.js';
@@ -33,7 +34,14 @@ function sessionRows({ usage, breakdown, evidence, ...session }: SessionDetailVi
     ['Evidence', events.map(eventLine)],
     ['Delivery', [session.delivery]],
     ['Denied', [session.denied_tools.join(', ')]],
-    ['Cost', [`$${usage.cost_usd.toFixed(4)} for ${requests} model request${requests === 1 ? '' : 's'}`]],
+    [
+      'Cost',
+      [
+        knownCost(usage) === undefined
+          ? 'unknown'
+          : `$${usage.cost_usd.toFixed(4)} for ${requests} model request${requests === 1 ? '' : 's'}`,
+      ],
+    ],
     ['Time', [`model ${formatDuration(model)}, tools ${formatDuration(tool)}`]],
     ['Next', [session.state !== 'complete' && session.next_action]],
     ['Session', [session.id]],

@@ -5,8 +5,9 @@ import type { Attempt } from '../../model/session.js';
 import { applyBreaker } from '../breaker.js';
 import { clocksAgree, isLateness, learnDelay } from '../clock.js';
 import { addEvidence, type Context, lastTurn, type Scope, scopeOf } from '../context.js';
+import { findGone } from '../exit.js';
 import { isRepeatedHook } from '../repeats.js';
-import { attemptForHook, attemptForLogs, attemptForUsage, hasLogged } from '../routing.js';
+import { attemptForHook, attemptForLogs, attemptForUsage, attemptOfGone, hasLogged } from '../routing.js';
 import { addRecord, hasSequenceGap, highest } from '../sequence.js';
 import { presumeEnded, revive } from '../shutdown.js';
 import { turnNamed } from '../turns.js';
@@ -133,6 +134,11 @@ function takeNote(context: Context, event: NoteEvent): void {
       if (!session.status.acknowledged) addEvidence(context, { kind: 'acknowledged' });
       session.status.acknowledged = true;
       return;
+    case 'process_gone': {
+      const attempt = attemptOfGone(context, event);
+      if (attempt) findGone(scopeOf(context, attempt), event.killedAtWork);
+      return;
+    }
     case 'shutdown':
       presumeEnded(context);
   }

@@ -42,6 +42,8 @@ const RECORDS: Reactions = {
   user_prompt(scope, { prompt, command, attended }, told) {
     const { attempt, now } = scope;
     attempt.attended = attended ?? attempt.attended;
+    const last = lastTurn(attempt);
+    if (command && last?.end && told.at > last.end.at) last.typedAfter = true;
     if (command || !told.isNews) return;
     // A resume logs one for the subagents that it has lost, and starts no turn. A real first prompt runs its hooks.
     if (attempt.turns.length === 0 && attempt.hooks.unregistered?.includes('UserPromptSubmit') === false) return;

@@ -1,0 +1,70 @@
+// Tells of each listed process that has gone. One that was never listed is never taken for dead.
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { EventOf } from '../model/events.js';
+import { type ClaudeProcess, listProcesses, mayBeAlive } from './processes.js';
+
+/** A death is told one look after it is found, so that the process's last telemetry and a run's exit code come first. */
+const LOOK_EVERY_MS = 5000;
+
+/** If it rejects, the same death is told again at the next look. */
+export type TellDeath = (rawSessionId: string, event: EventOf<'process_gone'>) => Promise<unknown>;
+
+interface Known {
+  listed: ClaudeProcess;
+  aliveAt?: number;
+  goneAt?: number;
+  isTold?: boolean;
+}
+
+/** Returns one look. It remembers no more than the list holds, and those that have just left it. */
+export function createLiveness(dir: string, tell: TellDeath): (now: number) => Promise<void> {
+  const known = new Map<number, Known>();
+
+  return async (now) => {
+    const list = new Map((await listProcesses(dir)).map((listed) => [listed.pid, listed]));
+    for (const [pid, listed] of list) {
+      const earlier = known.get(pid);
+      known.set(pid, earlier?.listed.startedAt === listed.startedAt ? { ...earlier, listed } : { listed });
+    }
+    for (const one of known.values()) {
+      if (one.goneAt !== undefined) continue;
+      if (await mayBeAlive(one.listed)) one.aliveAt = now;
+      else one.goneAt = now;
+    }
+
+    for (const [pid, one] of known) {
+      const { listed, aliveAt, goneAt } = one;
+      if (goneAt === now) continue;
+      // A pid that is not known to be ours proves nothing, unless we saw it go.
+      if (goneAt !== undefined && !one.isTold && (listed.isHere || aliveAt !== undefined)) {
+        const others = [...known.values()].filter(
+          (other) => !other.goneAt && other.listed.sessionId === listed.sessionId,
+        );
+        await tell(listed.sessionId, {
+          ...{ source: 'note', kind: 'process_gone', goneAt },
+          startedAt: listed.startedAt,
+          aliveAt: aliveAt ?? listed.updatedAt,
+          killedAtWork: list.has(pid) && !listed.atRest,
+          othersStartedAt: others.map((other) => other.listed.startedAt),
+        });
+        one.isTold = true;
+      }
+      // A process takes its file away a moment before it goes.
+      if (!list.has(pid) && (goneAt !== undefined || listed.isHere === false)) known.delete(pid);
+    }
+  };
+}
+
+/** Returns the function that stops it. */
+export function watchLiveness(dir: string, tell: TellDeath, onError: (error: unknown) => void): () => Promise<void> {
+  const look = createLiveness(dir, tell);
+  const stopping = new AbortController();
+  const loop = (async () => {
+    do await look(Date.now()).catch(onError);
+    while (await sleep(LOOK_EVERY_MS, true, { signal: stopping.signal }).catch(() => false));
+  })();
+  return () => {
+    stopping.abort();
+    return loop;
+  };
+}

@@ -1,0 +1,92 @@
+// Claude Code's own list of this machine's processes: the files that `claude agents --json` prints. Reading them
+// starts no program, and they tell more: the tmux pane, and that a process was killed, which leaves its file behind.
+import { readdir, readFile, readlink } from 'node:fs/promises';
+import { join } from 'node:path';
+
+export interface ClaudeProcess {
+  pid: number;
+  /** Raw. */
+  sessionId: string;
+  directory: string;
+  name?: string;
+  /** As `SESSION:@WINDOW.%PANE`. */
+  tmux?: string;
+  /** When it took up this session, and when it last wrote its file. */
+  startedAt: number;
+  updatedAt: number;
+  atRest: boolean;
+  /** Whether its pid is one of ours, and no container's or other host's that shares the folder. Absent if unknown. */
+  isHere?: boolean;
+  /** Linux's start time for the pid, which tells the process from a later one with the same pid. */
+  procStart?: string;
+}
+
+/** It goes into a command line, where it must not read as an option. */
+export const RAW_ID = /^\w[\w-]*$/;
+
+export function claudeDir({ CLAUDE_CONFIG_DIR, HOME }: NodeJS.ProcessEnv): string | undefined {
+  return CLAUDE_CONFIG_DIR || (HOME ? join(HOME, '.claude') : undefined);
+}
+
+export const textIn = (value: unknown) => (typeof value === 'string' && value !== '' ? value : undefined);
+const timeIn = (value: unknown) => (typeof value === 'number' ? value : undefined);
+
+/** Claude Code may be writing the file, or removing it. */
+export function fieldsIn(path: string): Promise<Record<string, unknown>> {
+  return readFile(path, 'utf8')
+    .then(JSON.parse)
+    .then(Object, () => ({}));
+}
+
+let ownDomain: Promise<string> | undefined;
+
+async function isOwnDomain(domain: string | undefined): Promise<boolean | undefined> {
+  if (domain === undefined) return undefined;
+  if (process.platform !== 'linux') return domain.startsWith('linux') ? false : undefined;
+  ownDomain ??= Promise.all(
+    [readFile('/etc/machine-id', 'utf8'), readlink('/proc/self/ns/pid')].map((part) => part.catch(() => '')),
+  ).then((parts) => ['linux', ...parts.map((part) => part.trim())].join(':'));
+  return domain === (await ownDomain);
+}
+
+async function readProcess(path: string): Promise<ClaudeProcess | undefined> {
+  const fields = await fieldsIn(path);
+  const [pid, sessionId, directory] = [Number(fields.pid), textIn(fields.sessionId), textIn(fields.cwd)];
+  const startedAt = timeIn(fields.sessionSince) ?? timeIn(fields.startedAt);
+  if (!(Number.isInteger(pid) && pid > 0 && sessionId && RAW_ID.test(sessionId) && directory && startedAt)) return;
+  return {
+    ...{ pid, sessionId, directory, startedAt },
+    name: textIn(fields.name),
+    tmux: textIn(fields.tmux),
+    updatedAt: timeIn(fields.updatedAt) ?? startedAt,
+    atRest: fields.status === 'idle',
+    isHere: await isOwnDomain(textIn(fields.pidDomain)),
+    procStart: textIn(fields.procStart),
+  };
+}
+
+/** The killed ones too, until Claude Code clears their files away. */
+export async function listProcesses(dir: string): Promise<ClaudeProcess[]> {
+  const files = await readdir(join(dir, 'sessions')).catch(() => []);
+  const listed: ClaudeProcess[] = [];
+  for (const file of files.filter((name) => /^\d+\.json$/.test(name))) {
+    const one = await readProcess(join(dir, 'sessions', file));
+    if (one) listed.push(one);
+  }
+  return listed;
+}
+
+/** False only on proof that it is gone. */
+export async function mayBeAlive({ pid, isHere, procStart }: ClaudeProcess): Promise<boolean> {
+  if (isHere === false) return true;
+  try {
+    process.kill(pid, 0);
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code === 'ESRCH') return false;
+  }
+  const stat = await readFile(`/proc/${pid}/stat`, 'utf8').catch(() => undefined);
+  if (stat === undefined) return true;
+  // Fields 3 and 22 of proc_pid_stat(5), which follow a name that may hold anything.
+  const fields = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
+  return fields[0] !== 'Z' && (!isHere || !procStart || fields[19] === procStart);
+}

@@ -1,0 +1,74 @@
+// When a person is told about a session, and in which words. `watch` and the page share it.
+import type { SessionId } from './events.js';
+import type { Reason } from './states.js';
+import type { LocalName, SessionView } from './view.js';
+
+/** An approval shows a second late, in telemetry. So this leaves a person two seconds to answer at once. */
+export const NOTICE_AFTER_MS = 3000;
+
+/** Most urgent first. `uncertain` is not among them, since every sleep of a laptop brings it. */
+export const NEEDS = ['failed', 'waiting_human', 'stalled', 'outcome_missing', 'ready'] as const;
+export type Need = (typeof NEEDS)[number];
+
+export function needOf({ state, ready }: SessionView): Need | undefined {
+  return NEEDS.find((need) => need === state) ?? (ready ? 'ready' : undefined);
+}
+
+const WAITS: Record<Reason<'waiting_human'>, string> = {
+  permission: 'needs permission',
+  question: 'has a question',
+  plan_approval: 'has a plan to approve',
+  elicitation: 'needs input',
+  deferred: 'needs a decision',
+};
+
+export const titleOf = ({ labels, owner, id }: SessionView, local?: LocalName) =>
+  local?.project ?? labels.workload ?? owner ?? `Session ${id.slice(0, 8)}`;
+
+export function wordsOf(session: SessionView, local: LocalName | undefined): { title: string; message: string } {
+  const reason = session.reason.replaceAll('_', ' ');
+  const happened: Record<Need, string> = {
+    failed: `failed (${reason})`,
+    waiting_human: WAITS[session.reason as Reason<'waiting_human'>],
+    stalled: `has stalled (${reason})`,
+    outcome_missing: `lacks its outcome (${reason})`,
+    ready: 'is ready',
+  };
+  return {
+    title: `${titleOf(session, local)} ${happened[needOf(session) ?? 'ready']}`,
+    message: [local?.name ?? session.id.slice(0, 8), local?.terminal].filter(Boolean).join(' · '),
+  };
+}
+
+interface Episode {
+  need: Need;
+  /** Absent after a doubt, which restarts the state's clock and not the episode. */
+  since?: string;
+  /** Absent once it has been told. */
+  dueAt?: number;
+}
+
+/**
+ * Give each look all the sessions. It returns those to tell of now, once for each episode, and whether more are held
+ * back. What the first look finds had begun before anybody watched, and is not told.
+ */
+export function createNotices(): (sessions: SessionView[], now: number) => { due: SessionView[]; held: boolean } {
+  let episodes: Map<SessionId, Episode> | undefined;
+  return (sessions, now) => {
+    const before = episodes;
+    episodes = new Map();
+    const due: SessionView[] = [];
+    for (const session of sessions) {
+      const { id, since, state } = session;
+      const [need, last] = [needOf(session), before?.get(id)];
+      if (last && state === 'uncertain') episodes.set(id, { ...last, since: undefined });
+      if (!need) continue;
+      const goesOn = last?.need === need && (last.since ?? since) === since;
+      const dueAt = goesOn ? last.dueAt : before && now + NOTICE_AFTER_MS;
+      const isDue = dueAt !== undefined && now >= dueAt;
+      if (isDue) due.push(session);
+      episodes.set(id, { need, since, dueAt: isDue ? undefined : dueAt });
+    }
+    return { due, held: [...episodes.values()].some(({ since, dueAt }) => since && dueAt !== undefined) };
+  };
+}
