@@ -11,6 +11,8 @@ import { createCommand } from './command.js';
 /** Longer than a Collector's usual batching, and than a backend takes to answer. */
 const TIMEOUT_MS = 15_000;
 
+type Options = ClaudeOptions & { timeout?: number; json?: boolean };
+
 export async function main(args: string[]): Promise<void> {
   const options = withClaudeOptions(
     createCommand(
@@ -21,8 +23,11 @@ export async function main(args: string[]): Promise<void> {
     .option('--timeout <duration>', 'how long to wait for each receipt (default: 15s)', parserOf(positiveDuration))
     .option('--json', 'print the report as JSON')
     .parse(args, { from: 'user' })
-    .opts<ClaudeOptions & { timeout?: number; json?: boolean }>();
+    .opts<Options>();
+  await runDoctor(options);
+}
 
+export async function runDoctor(options: Options): Promise<void> {
   const configured = readConfigured(options.settings, options.managedDir);
   const api = createClient(sidecarOf(options, { url: configured.url, token: configured.env.VITALS_TOKEN }));
   const version = options.claudeVersion ?? (await probeClaudeVersion());

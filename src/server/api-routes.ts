@@ -46,9 +46,8 @@ export function registerApiRoutes(app: FastifyInstance, services: Services): voi
     return detail(services, hasher.sessionId(id), request.holder.labels);
   });
 
-  app.get('/v1/names', async ({ holder }): Promise<Reply<'names'>> => {
-    // They are those of the whole machine, so a team's token gets none.
-    const found = holder.labels ? undefined : await services.findNames?.();
+  app.get('/v1/names', async (): Promise<Reply<'names'>> => {
+    const found = await services.findNames?.();
     return { enabled: found !== undefined, names: [...(found ?? [])].map(([id, name]) => ({ id, ...name })) };
   });
 

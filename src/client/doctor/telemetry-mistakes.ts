@@ -32,7 +32,7 @@ function contentSwitches(env: Variables): Finding[] {
         'content_switches',
         undefined,
         `content switches send content to ${shownUrl(remote.base)}: ${on}`,
-        `Unset ${on}.`,
+        `Unset ${on}, unless that backend is meant to have the content: it would get none from then on.`,
       ),
     ];
   return [
@@ -82,7 +82,13 @@ export function examineTelemetry(configured: Configured, info: Info | undefined)
   const helper = layers.find(({ settings }) => settings.otelHeadersHelper);
   if (helper) {
     const message = `otelHeadersHelper in ${helper.path} outranks the configured headers, and was not run`;
-    findings.push(warning('headers_helper', message, "Remove it, unless it gives the sidecar's token."));
+    findings.push(
+      warning(
+        'headers_helper',
+        message,
+        "Keep it if it gives the sidecar's token, or that of a backend which Claude Code exports to: without it, that backend is cut off. Otherwise remove it.",
+      ),
+    );
   }
   return [...findings, ...contentSwitches(env), ...temporality(env, info)];
 }

@@ -1,6 +1,7 @@
 import { UserError } from '../../model/errors.js';
 import type { SessionDetailView } from '../../model/view.js';
 import { type Api, ApiError, type Info } from '../api.js';
+import { KEEP_BOTH } from '../init/existing-telemetry.js';
 import { sameUrl } from '../init/our-hooks.js';
 import { routeOf, shownUrl } from '../init/telemetry-route.js';
 import { RUN_INIT } from './hook-mistakes.js';
@@ -88,8 +89,7 @@ async function carryLogs({ api, canary, configured: { env }, info, timeoutMs }: 
   if (!route || !hasProtocol(route)) return undefined;
   const direct = sameUrl(route.base, api.url);
   const place = `${shownUrl(route.base)} over ${route.protocol}`;
-  const redirect =
-    'Run: claude-vitals init --redirect. If hooks alone are meant, start the sidecar with VITALS_SOURCES=hooks.';
+  const redirect = `To leave telemetry where it goes, start the sidecar with VITALS_SOURCES=hooks. claude-vitals init --redirect takes it, and so cuts ${shownUrl(route.base)} off. ${KEEP_BOTH}`;
 
   const fault = await sendLogs(canary.logs(), route, env);
   if (fault) {

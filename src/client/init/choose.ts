@@ -33,7 +33,7 @@ export async function askSidecar({ url, token }: Given, note: Note): Promise<Inf
   } catch (error) {
     if (!(error instanceof UserError)) throw error;
     const { status } = error instanceof ApiError ? error : { status: 200 };
-    if (status === undefined) note(`No sidecar answers at ${url} yet. Start one with: claude-vitals serve`);
+    if (status === undefined) note(`No sidecar answers at ${url} yet.`);
     else if (status === 401)
       note(`${url} wants ${token ? 'another' : 'a'} token. Set VITALS_TOKEN, and run init again.`);
     else note(error.message);
@@ -57,7 +57,7 @@ export function choose(given: Given, last: Partial<Choices>, info: Info | undefi
   }
   return {
     url,
-    transport: local ? (given.transport ?? last.transport ?? 'http') : 'command',
+    transport: local ? (given.transport ?? last.transport ?? 'command') : 'command',
     sources: given.sources ?? last.sources ?? 'both',
     temporality: given.temporality ?? temporalityFor(info) ?? last.temporality ?? 'delta',
     owner: given.owner ?? last.owner,

@@ -4,10 +4,10 @@ import type { Plan } from './plan.js';
 import type { ClaudeSettings } from './settings-file.js';
 import { shownUrl } from './telemetry-route.js';
 
-const SECRET = /TOKEN|HEADERS/;
+const SECRET = /TOKEN|HEADERS|HASH_KEY|DATABASE_URL/;
 
-function variableLine(name: string, value: unknown): string {
-  return `env.${name} = ${value && SECRET.test(name) ? '(hidden)' : JSON.stringify(shownUrl(String(value)))}`;
+export function variableLine(name: string, value: unknown): string {
+  return `${name} = ${value && SECRET.test(name) ? '(hidden)' : JSON.stringify(shownUrl(String(value)))}`;
 }
 
 /** One entry for each distinct handler, with the events that it serves. */
@@ -26,7 +26,7 @@ export function describe({ file, settings: after, record }: Plan): string {
   const before = file.settings;
   const names = Object.keys({ ...before.env, ...after.env }).filter((name) => before.env?.[name] !== after.env?.[name]);
   const side = (sign: string, { env = {} }: ClaudeSettings, name: string) =>
-    name in env ? [`${sign} ${variableLine(name, env[name])}`] : [];
+    name in env ? [`${sign} env.${variableLine(name, env[name])}`] : [];
   const lines = [
     ...names.flatMap((name) => [...side('-', before, name), ...side('+', after, name)]),
     ...hookEntries(before, after, record?.choices.url).map((line) => `- ${line}`),

@@ -16,6 +16,10 @@ export interface Surroundings {
   note: Note;
 }
 
+/** It goes with every word of `--redirect`. */
+export const KEEP_BOTH =
+  "To keep both, start the sidecar with VITALS_FORWARD=logs,metrics and that backend's OTEL_EXPORTER_OTLP_* variables, and it passes the telemetry on.";
+
 const listed = (endpoints: string[]) => endpoints.map(shownUrl).join(' and ');
 
 function telemetryMayMove({ file, url }: Installed, setup: Setup, { managed, redirect, note }: Surroundings): boolean {
@@ -26,15 +30,16 @@ function telemetryMayMove({ file, url }: Installed, setup: Setup, { managed, red
   const byPolicy = managed.some((settings) =>
     Object.keys(settings.env ?? {}).some((name) => /^OTEL_.*ENDPOINT$/.test(name)),
   );
-  const forwarding = `Start the sidecar with VITALS_FORWARD=logs,metrics and that backend's OTEL_EXPORTER_OTLP_* variables, and it passes the telemetry on.`;
   if (redirect && !byPolicy) {
-    note(`Telemetry will no longer go straight to ${listed(endpoints)}. ${forwarding}`);
+    note(`Telemetry will no longer go straight to ${listed(endpoints)}. ${KEEP_BOTH}`);
     return true;
   }
-  const next = byPolicy ? 'Managed settings choose it, so ask their administrator.' : 'Then run init --redirect.';
+  const next = byPolicy
+    ? 'Managed settings choose it, so ask their administrator.'
+    : 'Then run init --redirect, which without that cuts the backend off.';
   note(
     `Telemetry already goes to ${listed(endpoints)}, and stays there: only the hooks are connected, so there is no cost and no sign of an approval.\n` +
-      `Claude Code has one endpoint for each signal. ${forwarding} ${next}\n` +
+      `Claude Code has one endpoint for each signal. ${KEEP_BOTH} ${next}\n` +
       'To stay with hooks alone, start the sidecar with VITALS_SOURCES=hooks.',
   );
   return false;
@@ -42,7 +47,9 @@ function telemetryMayMove({ file, url }: Installed, setup: Setup, { managed, red
 
 function noteHazards({ url }: Setup, theirs: ClaudeSettings, note: Note): void {
   if (theirs.otelHeadersHelper) {
-    note("otelHeadersHelper will send its headers to the sidecar, and they outrank the sidecar's token. Remove it.");
+    note(
+      "otelHeadersHelper will send its headers to the sidecar, and they outrank the sidecar's token. Remove it, and give a backend's headers to the sidecar in OTEL_EXPORTER_OTLP_HEADERS.",
+    );
   }
   const switches = contentSwitchesOn(effectiveEnv([theirs]));
   if (switches.length > 0) note(`${switches.join(' and ')} will send content to ${url}, which has no use for it.`);

@@ -1,6 +1,6 @@
 // A hook's command outlives the run of `init` that wrote it, so it must not point into a place that will go away.
 import { spawnSync } from 'node:child_process';
-import { cpSync, rmSync } from 'node:fs';
+import { cpSync } from 'node:fs';
 import { join } from 'node:path';
 import { VERSION } from '../../config/version.js';
 import { clientDir } from '../hook/client-dir.js';
@@ -33,8 +33,4 @@ export function installCarrier(carrier: Carrier): void {
   if (carrier.kind !== 'script' || carrier.script === THIS_INSTALL.script) return;
   replaceFile(join(copyDir(), 'package.json'), JSON.stringify({ type: 'module', version: VERSION }));
   cpSync(join(THIS_INSTALL.script, '..', '..'), join(copyDir(), 'dist'), { recursive: true });
-}
-
-export function removeCopy(): void {
-  rmSync(copyDir(), { recursive: true, force: true });
 }

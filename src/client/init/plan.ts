@@ -3,10 +3,10 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Setup } from './additions.js';
 import { fittedAdditions, type Surroundings } from './existing-telemetry.js';
 import type { Carrier } from './hook-commands.js';
-import { installCarrier, removeCopy } from './hook-install.js';
+import { installCarrier } from './hook-install.js';
 import { rewriteJson } from './json-text.js';
 import { guessUndo, merge, unmerge } from './merge.js';
-import { anyRecords, type InitRecord, type Installed, readRecord, writeRecord } from './record.js';
+import { anyRecords, type InitRecord, type Installed, readRecord, removeClientFiles, writeRecord } from './record.js';
 import { assertUnchanged, type ClaudeSettings, PRIVATE_MODE, replaceFile, type SettingsFile } from './settings-file.js';
 
 export interface Plan {
@@ -70,5 +70,5 @@ export function carryOut(plan: Plan): void {
   }
   if (record) return;
   writeRecord(file.path, undefined);
-  if (!anyRecords()) removeCopy();
+  if (!anyRecords()) removeClientFiles();
 }

@@ -1,6 +1,6 @@
 // What `init` remembers about each settings file that it has changed.
 import { createHash } from 'node:crypto';
-import { existsSync, readdirSync } from 'node:fs';
+import { existsSync, readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Labels } from '../../model/events.js';
 import type { Sources } from '../../model/policy.js';
@@ -40,8 +40,15 @@ export function writeRecord(settingsPath: string, record: InitRecord | undefined
   replaceFile(recordPath(settingsPath), record && JSON.stringify({ settings: settingsPath, record }, null, 2));
 }
 
-export function anyRecords(): boolean {
-  return existsSync(recordsDir()) && readdirSync(recordsDir()).length > 0;
+/** Whether any settings file but this one is connected. */
+export function anyRecords(except?: string): boolean {
+  const paths = existsSync(recordsDir()) ? readdirSync(recordsDir()).map((name) => join(recordsDir(), name)) : [];
+  return paths.some((path) => except === undefined || path !== recordPath(except));
+}
+
+/** The records' folder, the hooks' copy of the program, and their key. */
+export function removeClientFiles(): void {
+  rmSync(clientDir(), { recursive: true, force: true });
 }
 
 export interface Installed {

@@ -1,0 +1,42 @@
+// A service starts with no shell's variables, so it is given those that `serve` would have found in this one.
+import { existsSync } from 'node:fs';
+import { delimiter, join } from 'node:path';
+import { SCHEMA, SETTING_NAMES, variableOf } from '../../config/schema.js';
+import * as is from '../../config/values.js';
+import type { Variables } from '../init/claude-settings.js';
+import { sameUrl } from '../init/our-hooks.js';
+
+/** The address is the unit's own argument. */
+const CARRIED =
+  /^(VITALS_(?!URL$|HTTP_ADDR$)\w+|OTEL_\w+|NODE_EXTRA_CA_CERTS|CLAUDE_CONFIG_DIR|XDG_STATE_HOME|TMUX_TMPDIR)$/;
+const ENDPOINT = /^OTEL_EXPORTER_OTLP_(\w+_)?ENDPOINT$/;
+const OTHER_PATHS = /^(VITALS_CONFIG|OTEL_\w+_(CERTIFICATE|CLIENT_KEY)|NODE_EXTRA_CA_CERTS|CLAUDE_CONFIG_DIR)$/;
+const PATH_SETTINGS = SETTING_NAMES.filter((name) => SCHEMA[name].kind === is.path).map(variableOf);
+
+const without = (variables: Variables, unwanted: (name: string, value: string) => boolean): Variables =>
+  Object.fromEntries(Object.entries(variables).filter(([name, value]) => !unwanted(name, value)));
+const withoutBackend = (variables: Variables) => without(variables, (name) => name.startsWith('OTEL_'));
+const endpointsIn = (variables: Variables) => Object.values(without(variables, (name) => !ENDPOINT.test(name)));
+
+/** Paths are made absolute. Variables that lead to the sidecar at `url` are Claude Code's, and name no backend. */
+export function shellSettings(url: string): Variables {
+  const found: Variables = {};
+  for (const [name, value = ''] of Object.entries(process.env)) {
+    const isPath = PATH_SETTINGS.includes(name) || OTHER_PATHS.test(name);
+    if (CARRIED.test(name)) found[name] = (isPath && value && is.path.parse(value)) || value;
+  }
+  const isOurs = (endpoint: string) => sameUrl(endpoint.replace(/\/v1\/\w+$/, ''), url);
+  return endpointsIn(found).some(isOurs) ? withoutBackend(found) : found;
+}
+
+/** An earlier variable stays unless it is now set or emptied. One backend's headers never go to another. */
+export function serviceVariables(earlier: Variables, now: Variables): Variables {
+  const kept = endpointsIn(now).every((endpoint) => endpointsIn(earlier).includes(endpoint));
+  return without({ ...(kept ? earlier : withoutBackend(earlier)), ...now }, (_, value) => value === '');
+}
+
+/** Naming a pane takes tmux, which a package manager may have put anywhere. */
+export function servicePath(): string {
+  const tmuxDir = process.env.PATH?.split(delimiter).find((dir) => existsSync(join(dir, 'tmux')));
+  return [...new Set([tmuxDir ?? '/usr/bin', '/usr/bin', '/bin'])].join(delimiter);
+}
