@@ -2,13 +2,13 @@ import { type Api, createClient } from '../client/api.js';
 import { printableJson } from '../client/printable.js';
 import { isCalled, listSessions, namesFor } from '../client/sessions.js';
 import { UserError } from '../model/errors.js';
+import { RAW_SESSION_ID } from '../model/raw-id.js';
 import type { SessionDetailView, SessionView } from '../model/view.js';
 import { connectionOf, createCommand, urlOption } from './command.js';
 import { explanation } from './explanation.js';
 import { sessionTable } from './session-table.js';
 
 const HASH_OR_PREFIX = /^[\da-f]{1,32}$/i;
-const RAW_ID = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i;
 
 /** A whole name wins over a part of one, and a session that runs over those that have ended. */
 async function byName(api: Api, name: string): Promise<SessionDetailView | undefined> {
@@ -28,7 +28,7 @@ export async function findSession(api: Api, given: string): Promise<SessionDetai
   const session =
     (await api.lookup(id)) ??
     (HASH_OR_PREFIX.test(id) ? await api.session(id) : undefined) ??
-    (RAW_ID.test(id) ? undefined : await byName(api, id));
+    (RAW_SESSION_ID.test(id) ? undefined : await byName(api, id));
   if (!session) throw new UserError(`${api.url} has no such session. It may have expired: see claude-vitals status.`);
   return session;
 }

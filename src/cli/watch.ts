@@ -32,7 +32,7 @@ function createLook(api: Api, notifiers: Notifier[], screen: Screen): () => Prom
   return async () => {
     isGateway ??= (await api.info()).gateway === true;
     const sessions = await ownSessions(api, isGateway);
-    const { due, held } = notices(sessions, Date.now());
+    const { due, nextInMs = Infinity } = notices(sessions, Date.now());
     const namesOfDue = await namesFor(api, due);
     for (const notice of due.map((session) => noticeOf(session, namesOfDue.get(session.id)))) {
       screen.notice(notice);
@@ -57,7 +57,7 @@ function createLook(api: Api, notifiers: Notifier[], screen: Screen): () => Prom
       const table = shown.length > 0 ? sessionTable(shown, Date.now(), named.names) : 'No session is running.';
       screen.draw([`Watching ${api.url}. Ctrl-C stops.`, '', ...table.split('\n')]);
     }
-    return isGateway && !held ? LOOK_AT_GATEWAY_EVERY_MS : LOOK_EVERY_MS;
+    return Math.min(nextInMs, isGateway ? LOOK_AT_GATEWAY_EVERY_MS : LOOK_EVERY_MS);
   };
 }
 
@@ -72,7 +72,7 @@ export async function main(args: string[]): Promise<void> {
     .option('--exec <command>', 'a shell command to run for each notice, with it as JSON on standard input')
     .parse(args, { from: 'user' })
     .opts<{ url?: string; notify?: (typeof WAYS)[number][]; exec?: string }>();
-  const { exec, notify = exec ? [] : WAYS } = options;
+  const { exec, notify = exec ? [] : (['desktop', 'bell'] as const) } = options;
   const notifiers = [
     ...notify.flatMap((way) => (way === 'none' ? [] : NOTIFIERS[way])),
     ...(exec ? [commandNotifier(exec)] : []),

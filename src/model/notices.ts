@@ -48,27 +48,37 @@ interface Episode {
   dueAt?: number;
 }
 
-/**
- * Give each look all the sessions. It returns those to tell of now, once for each episode, and whether more are held
- * back. What the first look finds had begun before anybody watched, and is not told.
- */
-export function createNotices(): (sessions: SessionView[], now: number) => { due: SessionView[]; held: boolean } {
-  let episodes: Map<SessionId, Episode> | undefined;
+interface Look {
+  /** The sessions to tell of now, once for each episode. */
+  due: SessionView[];
+  /** When the next of those that are held back is due. */
+  nextInMs?: number;
+}
+
+/** Give each look all the sessions. What the first one finds had begun before anybody watched, and is not told. */
+export function createNotices(): (sessions: SessionView[], now: number) => Look {
+  let episodes = new Map<SessionId, Episode>();
+  let lookedAt: number | undefined;
   return (sessions, now) => {
+    // Whatever a sidecar's clock says, what is new began between the last look and this one.
+    const firstDue = (since: string) =>
+      lookedAt === undefined ? undefined : Math.min(now, Math.max(lookedAt, Date.parse(since))) + NOTICE_AFTER_MS;
     const before = episodes;
     episodes = new Map();
     const due: SessionView[] = [];
+    let nextInMs: number | undefined;
     for (const session of sessions) {
       const { id, since, state } = session;
-      const [need, last] = [needOf(session), before?.get(id)];
+      const [need, last] = [needOf(session), before.get(id)];
       if (last && state === 'uncertain') episodes.set(id, { ...last, since: undefined });
       if (!need) continue;
-      const goesOn = last?.need === need && (last.since ?? since) === since;
-      const dueAt = goesOn ? last.dueAt : before && now + NOTICE_AFTER_MS;
-      const isDue = dueAt !== undefined && now >= dueAt;
-      if (isDue) due.push(session);
-      episodes.set(id, { need, since, dueAt: isDue ? undefined : dueAt });
+      const dueAt = last?.need === need && (last.since ?? since) === since ? last.dueAt : firstDue(since);
+      const isHeld = dueAt !== undefined && now < dueAt;
+      if (isHeld) nextInMs = Math.min(nextInMs ?? Infinity, dueAt - now);
+      else if (dueAt !== undefined) due.push(session);
+      episodes.set(id, { need, since, dueAt: isHeld ? dueAt : undefined });
     }
-    return { due, held: [...episodes.values()].some(({ since, dueAt }) => since && dueAt !== undefined) };
+    lookedAt = now;
+    return { due, nextInMs };
   };
 }

@@ -38,7 +38,7 @@ function countGreen(page) {
 test('an empty page says how to connect, ignores a canary, and shows sessions come and go', async (t) => {
   const sidecar = await startSidecar(t);
   const page = await openPage(t, sidecar.url);
-  await says(page, '#welcome', `claude-vitals init --url ${sidecar.url}`);
+  await says(page, '#welcome', `npx claude-vitals init --url ${sidecar.url}`);
   await says(page, '#headline', 'No sessions');
 
   await hook(sidecar, 'vitals-canary-1', 'UserPromptSubmit');
@@ -94,6 +94,7 @@ test("a link opens a session with its checks, signals, delivery, timeline and th
   assert.match(await section('Time in finished work'), /Model\s+[1-9].*Tools\s+[1-9].*Human wait\s+[1-9]/s);
   const { models, slowest_tools } = (await sidecar.get(`/v1/sessions/${id}`)).body.breakdown;
   assert.ok(slowest_tools.length > 1);
+  assert.match(await section('Time by tool'), /Bash × \d+\s+\d/);
   assert.match(
     await section('Slowest tools'),
     new RegExp(slowest_tools.map(({ tool }) => `${tool}\\s+\\d`).join('.*\\s')),
@@ -105,7 +106,7 @@ test("a link opens a session with its checks, signals, delivery, timeline and th
   }
 
   await page.goto(`${sidecar.url}/#session=${'0'.repeat(32)}`);
-  await says(page, '#detail', 'No single session has this id');
+  await says(page, '#detail', 'No session has this id');
 });
 
 test('the keyboard reaches everything, and the focus stays on its session when the order changes', async (t) => {
@@ -175,12 +176,15 @@ test('a silent or stopped sidecar makes the page stale with no green, and its re
   await showsRows(page, ['working', 'complete']);
 });
 
-test('a hidden tab lets go of its stream, and catches up when it is shown', async (t) => {
+test('one hidden tab keeps counting, and another lets go of its stream and catches up when it is shown', async (t) => {
   const sidecar = await startSidecar(t);
-  const page = await openPage(t, sidecar.url);
+  const first = await openPage(t, sidecar.url);
+  await says(first, '#connection', 'Live');
+  const page = await first.context().newPage();
+  await page.goto(sidecar.url);
   // A headless browser never hides a tab.
-  const setHidden = (value) =>
-    page.evaluate((value) => {
+  const setHidden = (value, tab = page) =>
+    tab.evaluate((value) => {
       Object.defineProperty(document, 'hidden', { value, configurable: true });
       document.dispatchEvent(new Event('visibilitychange'));
     }, value);
@@ -189,9 +193,11 @@ test('a hidden tab lets go of its stream, and catches up when it is shown', asyn
   assert.equal(ended.url(), `${sidecar.url}/v1/stream`);
   await says(page, '#connection', 'Connecting');
   assert.equal(await page.title(), 'Claude Vitals');
-  await startWorking(sidecar, 'a');
+  await setHidden(true, first);
+  await hook(sidecar, 'a', 'PermissionRequest', { tool_name: 'Bash' });
+  await eventually(async () => assert.match(await first.title(), /^1 session needs attention/));
   await setHidden(false);
-  await showsRows(page, ['working']);
+  await showsRows(page, ['waiting_human']);
 });
 
 test('behind a read token, the page asks for it, refuses another, and keeps it out of addresses', async (t) => {
@@ -253,4 +259,48 @@ test('it fits a phone, and follows the light or dark setting', async (t) => {
     return Number((await page.evaluate(() => getComputedStyle(document.body).backgroundColor)).match(/\d+/)[0]);
   };
   assert.ok((await brightness('light')) > 200 && (await brightness('dark')) < 50);
+});
+
+test('filters hide no failure and keep the focus, and a double click or a short id opens no other session', async (t) => {
+  const sidecar = await startSidecar(t);
+  const ids = [];
+  for (let count = 0; count < 17; count++) ids.push(await startWorking(sidecar, `${count}`));
+  await hook(sidecar, '0', 'StopFailure', { error: 'rate_limit' });
+  await hook(sidecar, '0', 'SessionEnd', { reason: 'other' });
+  const page = await openPage(t, `${sidecar.url}/#ended=hide`);
+  await showsRows(page, Array(16).fill('working'));
+  await says(page, '#headline', '1 session needs attention');
+  assert.deepEqual(new Set(await page.locator('#rows .cost').allTextContents()), new Set(['unknown']));
+  await page.getByText('Clear filters').press('Enter');
+  await eventually(async () => assert.ok(ids.includes(await focusedId(page))));
+
+  const third = page.locator('#rows a').nth(2);
+  const id = await third.getAttribute('data-id');
+  await third.dblclick({ delay: 100, position: { x: 20, y: 5 } });
+  assert.equal(new URL(page.url()).hash, `#session=${id}`);
+
+  const shared = ids.map(([digit]) => digit).find((digit, index, all) => all.indexOf(digit) < index);
+  await page.goto(`${sidecar.url}/#session=${shared}`);
+  await says(page, '#detail', 'Give more of the id');
+});
+
+test('on a phone a long session opens at its top, says what it has lost, and keeps the stale banner in view', async (t) => {
+  const sidecar = await startSidecar(t);
+  for (let count = 0; count < 30; count++) await startWorking(sidecar, `${count}`);
+  const id = await startWorking(sidecar, 'long');
+  for (let call = 0; call < 300; call++) {
+    for (const event of ['PreToolUse', 'PostToolUse'])
+      await hook(sidecar, 'long', event, { tool_name: 'Read', tool_use_id: `${call}` });
+  }
+  const page = await openPage(t, sidecar.url, { viewport: { width: 390, height: 740 } });
+  for (const _ of ['first', 'again']) {
+    await page.goto(`${sidecar.url}/#`);
+    await page.locator(`#rows a[data-id="${id}"]`).click();
+    await says(page, '.timeline', /has lost \d+ older lines/);
+    assert.equal(await page.evaluate(() => scrollY), 0);
+  }
+  await page.evaluate(() => scrollTo(0, 3000));
+  await sidecar.stop();
+  await says(page, '#stale', 'This page is stale');
+  assert.equal(Math.round((await page.locator('#stale').boundingBox()).y), 0);
 });

@@ -110,6 +110,7 @@ test("the client calls every route, and each request and reply, the recordings' 
   const observed = { digest: 'ab', observed_at: new Date().toISOString(), duration_ms: 5 };
   await client.reportOutcome({ session_id, check: 'tests', exit_code: 0, ...observed });
   await Promise.all([client.flush(), client.receipt(receipt), client.lookup(session_id), client.lookup('nobody')]);
+  assert.deepEqual(await client.names(), { enabled: false, names: [] });
   assert.ok((await client.info()).export.metrics.last_error);
 
   await client.declareWorkload('nightly docs', {

@@ -16,14 +16,28 @@ export const readToken = {
   forget: () => sessionStorage.removeItem(TOKEN_KEY),
 };
 
-export async function request(path: string, signal: AbortSignal, headers = new Headers()): Promise<Response> {
+/** A body makes it a POST. */
+export async function request(
+  path: string,
+  signal: AbortSignal,
+  headers = new Headers(),
+  body?: string,
+): Promise<Response> {
   const token = readToken.get();
   if (token) headers.set('authorization', `Bearer ${token}`);
-  const response = await fetch(path, { headers, signal, cache: 'no-store' });
+  const response = await fetch(path, { method: body ? 'POST' : 'GET', body, headers, signal, cache: 'no-store' });
   if (!response.ok) throw new Refused(response.status);
   return response;
 }
 
 export async function getJson<View>(path: string): Promise<View> {
   return (await request(path, AbortSignal.timeout(TIMEOUT_MS))).json();
+}
+
+/** The hash of Claude Code's own id, if the sidecar knows that session. */
+export async function hashOf(rawId: string): Promise<string | undefined> {
+  const [headers, body] = [new Headers({ 'content-type': 'application/json' }), JSON.stringify({ session_id: rawId })];
+  return request('v1/sessions/lookup', AbortSignal.timeout(TIMEOUT_MS), headers, body)
+    .then(async (response) => (await response.json()).id)
+    .catch(() => undefined);
 }

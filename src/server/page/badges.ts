@@ -1,7 +1,9 @@
+import { titleOf } from '../../model/notices.js';
 import { BROKEN_DELIVERIES, type State } from '../../model/states.js';
 import type { SessionView } from '../../model/view.js';
 import { h, icon } from './dom.js';
-import { shortId, spaced } from './format.js';
+import { spaced } from './format.js';
+import { localName } from './names.js';
 import { DELIVERY_MEANINGS, SIGNAL_MEANINGS, STATE_NAMES } from './words.js';
 
 /** A state always has its shape and its name beside its colour. */
@@ -23,6 +25,6 @@ export function flagsOf(session: SessionView): HTMLElement[] {
   return hasBrokenDelivery(session) ? [...flags, flag(session.delivery, DELIVERY_MEANINGS[session.delivery])] : flags;
 }
 
-export function nameOf({ labels, owner, id }: SessionView): string {
-  return labels.workload ?? owner ?? `Session ${shortId(id)}`;
+export function nameOf(session: SessionView): string {
+  return titleOf(session, localName(session));
 }

@@ -28,16 +28,15 @@ export function timeSpent({ time_ms: { model, tool, human_wait } }: BreakdownVie
   return bars(entries, model + tool + human_wait);
 }
 
-export function slowestTools({ slowest_tools: calls }: BreakdownView): HTMLElement | false {
-  const longest = Math.max(...calls.map((call) => call.duration_ms));
-  return (
-    calls.length > 0 &&
-    bars(
-      calls.map((call) => [call.tool, call.duration_ms]),
-      longest,
-    )
-  );
+function toolBars(entries: [name: string, ms: number][]): HTMLElement | false {
+  return entries.length > 0 && bars(entries, Math.max(...entries.map(([, ms]) => ms)));
 }
+
+export const timeByTool = ({ tools }: BreakdownView) =>
+  toolBars(tools.map(({ tool, calls, duration_ms }) => [`${tool} × ${count(calls)}`, duration_ms]));
+
+export const slowestTools = ({ slowest_tools }: BreakdownView) =>
+  toolBars(slowest_tools.map(({ tool, duration_ms }) => [tool, duration_ms]));
 
 export function costByModel({ models }: BreakdownView): HTMLElement | false {
   const columns = ['Model', 'Calls', 'Time', 'In', 'Out', 'Cached', 'Cost'];

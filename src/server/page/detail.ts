@@ -2,9 +2,10 @@
 import type { AttemptView, CheckView, ObligationView, SessionDetailView } from '../../model/view.js';
 import { ackButton } from './ack.js';
 import { flag, hasBrokenDelivery, stateBadge } from './badges.js';
-import { costByModel, slowestTools, timeSpent } from './breakdown.js';
+import { costByModel, slowestTools, timeByTool, timeSpent } from './breakdown.js';
 import { type Child, h, icon } from './dom.js';
-import { age, clock, dollars, percent, spaced, tokens } from './format.js';
+import { age, clock, cost, percent, spaced, tokens } from './format.js';
+import { localName } from './names.js';
 import { needsAttention } from './route.js';
 import { timeline } from './timeline.js';
 import { DELIVERY_MEANINGS, SIGNAL_MEANINGS } from './words.js';
@@ -55,12 +56,7 @@ function obligation(
 
 function attempt({ attempt, started_at, ended_at, exit_code, superseded, usage }: AttemptView): [Child, Child] {
   const ending = ended_at ? `ended ${clock(ended_at)}` : superseded ? 'superseded' : 'running';
-  const parts = [
-    `began ${clock(started_at)}`,
-    ending,
-    exit_code !== null && `exit ${exit_code}`,
-    dollars(usage.cost_usd),
-  ];
+  const parts = [`began ${clock(started_at)}`, ending, exit_code !== null && `exit ${exit_code}`, cost(usage)];
   return [`Attempt ${attempt}`, parts.filter(Boolean).join(' · ')];
 }
 
@@ -77,9 +73,24 @@ function facts(session: SessionDetailView): Child {
   ]);
 }
 
+function whereabouts(session: SessionDetailView): Child {
+  const local = localName(session);
+  return pairs('facts', [
+    ['Name', local?.name],
+    ['Directory', local?.directory],
+    ['Terminal', local?.terminal],
+    ['Resume', session.ended && local && h('code', { class: 'command' }, local.resume)],
+  ]);
+}
+
 export function detail(session: SessionDetailView, now: number): Child[] {
   const { state, usage, delivery, breakdown } = session;
-  const standing = [spaced(session.reason), `for ${age(session.since, now)}`, session.ended && 'ended'];
+  const standing = [
+    spaced(session.reason),
+    `for ${age(session.since, now)}`,
+    session.ready && 'ready',
+    session.ended && 'ended',
+  ];
   return [
     h(
       'div',
@@ -89,11 +100,12 @@ export function detail(session: SessionDetailView, now: number): Child[] {
       needsAttention(session) ? ackButton(`v1/sessions/${session.id}`) : session.acknowledged && flag('acknowledged'),
     ),
     pairs('figures', [
-      ['Cost', dollars(usage.cost_usd)],
+      ['Cost', cost(usage)],
       ['Cache hits', percent(usage.cache_hit_ratio)],
       ['Context', tokens(usage.context_tokens)],
       ['Silent for', age(session.last_seen_at, now)],
     ]),
+    section('On this machine', whereabouts(session)),
     section(
       'Owed',
       pairs(
@@ -118,9 +130,10 @@ export function detail(session: SessionDetailView, now: number): Child[] {
       ]),
     ),
     section('Time in finished work', timeSpent(breakdown)),
+    section('Time by tool', timeByTool(breakdown)),
     section('Slowest tools', slowestTools(breakdown)),
     section('Cost by model', costByModel(breakdown)),
     section('Session', facts(session)),
-    section('Timeline', timeline(session.evidence)),
+    section('Timeline', timeline(session.evidence, session.evidence_dropped)),
   ];
 }

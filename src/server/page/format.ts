@@ -1,3 +1,5 @@
+import { knownCost } from '../../model/cost.js';
+
 const DOLLARS = new Intl.NumberFormat('en-US', { style: 'currency', currency: 'USD' });
 const COMPACT = new Intl.NumberFormat('en-US', { notation: 'compact', maximumFractionDigits: 1 });
 const WHOLE = new Intl.NumberFormat('en-US');
@@ -12,6 +14,11 @@ export const shortId = (id: string): string => id.slice(0, 8);
 
 export function dollars(value: number): string {
   return value > 0 && value < 0.005 ? '<$0.01' : DOLLARS.format(value);
+}
+
+export function cost(usage: Parameters<typeof knownCost>[0]): string {
+  const amount = knownCost(usage);
+  return amount === undefined ? 'unknown' : dollars(amount);
 }
 
 export function plural(value: number, noun: string): string {

@@ -1,13 +1,17 @@
 import type { SessionView } from '../../model/view.js';
 import { flagsOf, nameOf, stateBadge } from './badges.js';
 import { h } from './dom.js';
-import { age, dollars, shortId, spaced } from './format.js';
+import { age, cost, shortId, spaced } from './format.js';
+import { localName } from './names.js';
 import { linkTo, needsAttention, type Route } from './route.js';
 
 function row(session: SessionView, route: Route, now: number, tabStop: boolean): HTMLElement {
   const { id, state, owner } = session;
   const name = nameOf(session);
-  const facts = [owner !== name && owner, session.attended && 'attended', session.ended && 'ended'].filter(Boolean);
+  const local = localName(session);
+  const place = local?.terminal ?? (session.attended && 'attended');
+  const facts = [owner !== name && owner, place, session.ended && 'ended'].filter(Boolean);
+  const title = local?.name ? `${name} · ${local.name}` : name;
   const link = h(
     'a',
     {
@@ -22,17 +26,17 @@ function row(session: SessionView, route: Route, now: number, tabStop: boolean):
     h(
       'span',
       { class: 'who' },
-      h('b', { title: name }, name),
+      h('b', { title }, title),
       h('small', {}, h('code', {}, shortId(id)), ...facts.map((fact) => ` · ${fact}`)),
     ),
     h(
       'span',
       { class: 'advice' },
       h('span', {}, session.next_action),
-      h('span', { class: 'flags' }, ...flagsOf(session)),
+      h('span', { class: 'flags' }, session.ready && h('span', { class: 'flag ready' }, 'ready'), ...flagsOf(session)),
     ),
     h('time', { class: 'age', datetime: session.since }, age(session.since, now)),
-    h('span', { class: 'cost' }, dollars(session.usage.cost_usd)),
+    h('span', { class: 'cost' }, cost(session.usage)),
   );
   return h('li', { 'data-key': id }, link);
 }

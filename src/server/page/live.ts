@@ -16,6 +16,8 @@ export interface Live {
   /** Absent until the sessions have been listed. */
   fleet?: Fleet;
   connection: Connection;
+  /** Of the tabs in the background, this is the one that keeps its stream. */
+  watchesHidden?: boolean;
   /** Why it is stale. */
   fault?: string;
   /** The last heartbeat's time on the sidecar's clock, and on ours. */
@@ -90,7 +92,7 @@ export function follow(live: Live, onChange: () => void): { reconnect(): void } 
   function connect(): void {
     hangUp();
     // A browser opens six connections to a host, so six tabs that each held a stream would block all others.
-    if (document.hidden) return;
+    if (document.hidden && !live.watchesHidden) return;
     attempt = new AbortController();
     const { signal } = attempt;
     expectHeartbeat();
@@ -112,7 +114,14 @@ export function follow(live: Live, onChange: () => void): { reconnect(): void } 
     connect();
   }
 
-  document.addEventListener('visibilitychange', reconnect);
+  // A tab that comes back may have slept.
+  document.addEventListener('visibilitychange', () => (document.hidden && live.watchesHidden) || reconnect());
+  // The lock is held until the tab closes, and then passes to another. Plain http has none, except on loopback.
+  void navigator.locks?.request('claude-vitals-stream', () => {
+    live.watchesHidden = true;
+    if (document.hidden) connect();
+    return new Promise(() => {});
+  });
   connect();
   return { reconnect };
 }

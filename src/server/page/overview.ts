@@ -20,10 +20,15 @@ export function headline(sessions: SessionView[], connection: Connection): Headl
   if (sessions.length === 0) return { text: 'No sessions', tone: 'unknown' };
   const urgent = sessions.filter(needsAttention).length;
   const flagged = sessions.filter((session) => session.signals.length > 0 || hasBrokenDelivery(session)).length;
+  const ready = sessions.filter((session) => session.ready && !needsAttention(session)).length;
+  const andReady = ready > 0 ? ` · ${count(ready)} ready` : '';
   if (urgent > 0)
-    return { text: `${plural(urgent, 'session')} need${urgent === 1 ? 's' : ''} attention`, tone: 'attention' };
-  if (flagged > 0) return { text: `${plural(flagged, 'session')} with a warning`, tone: 'attention' };
-  return { text: 'Nothing needs attention', tone: 'good' };
+    return {
+      text: `${plural(urgent, 'session')} need${urgent === 1 ? 's' : ''} attention${andReady}`,
+      tone: 'attention',
+    };
+  if (flagged > 0) return { text: `${plural(flagged, 'session')} with a warning${andReady}`, tone: 'attention' };
+  return { text: ready > 0 ? `${plural(ready, 'session')} ready` : 'Nothing needs attention', tone: 'good' };
 }
 
 export function totals(sessions: SessionView[]): string {

@@ -71,9 +71,10 @@ export function render(live: Live, route: Route, viewer: Viewer, loaded: Loaded 
   const now = nowOf(live);
   renderConnection(live);
 
-  // No search narrows the headline, so that a filter cannot hide trouble.
-  const { text, tone } = headline(matching(all, { ended: route.ended }), live.connection);
-  document.title = document.hidden || live.connection === 'locked' ? 'Claude Vitals' : `${text} · Claude Vitals`;
+  // No filter narrows the headline, so that none can hide trouble.
+  const { text, tone } = headline(all, live.connection);
+  const isIdle = live.connection === 'locked' || (document.hidden && !live.watchesHidden);
+  document.title = isIdle ? 'Claude Vitals' : `${text} · Claude Vitals`;
   byId('headline').dataset.tone = tone;
   show(byId('headline'), text);
   show(byId('totals'), all.length > 0 && totals(all));

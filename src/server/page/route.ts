@@ -1,6 +1,7 @@
 // What the page shows is all in the address's fragment, so that any view can be linked to.
 import { ATTENTION_STATES, STATES, STATES_BY_URGENCY, type State } from '../../model/states.js';
 import type { SessionView } from '../../model/view.js';
+import { localName } from './names.js';
 import { STATE_NAMES } from './words.js';
 
 export interface Route {
@@ -28,9 +29,13 @@ export function needsAttention(session: SessionView): boolean {
   return ATTENTION_STATES.includes(session.state) && !session.acknowledged;
 }
 
-function searchText({ id, state, reason, owner, labels, signals, delivery }: SessionView): string {
+function searchText({ id, state, reason, owner, labels, signals, delivery, ready }: SessionView): string {
   const pairs = Object.entries(labels).map(([name, value]) => `${name}=${value}`);
-  return [id, state, STATE_NAMES[state], reason, owner, ...pairs, ...signals, delivery].join(' ').toLowerCase();
+  const local = localName({ id });
+  const names = [local?.project, local?.name, local?.terminal, ready ? 'ready' : ''];
+  return [id, ...names, state, STATE_NAMES[state], reason, owner, ...pairs, ...signals, delivery]
+    .join(' ')
+    .toLowerCase();
 }
 
 /** All filters but the state's, which the counts must ignore. */

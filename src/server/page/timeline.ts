@@ -2,7 +2,7 @@ import { STATES } from '../../model/states.js';
 import type { EvidenceView } from '../../model/view.js';
 import { stateBadge } from './badges.js';
 import { h } from './dom.js';
-import { clock, dollars, duration, spaced } from './format.js';
+import { clock, dollars, duration, plural, spaced } from './format.js';
 
 const KIND_NAMES: Record<EvidenceView['kind'], string> = {
   transition: 'State',
@@ -52,7 +52,7 @@ function line(
 }
 
 /** Newest first, since the last lines explain the verdict. */
-export function timeline(evidence: EvidenceView[]): HTMLElement {
+export function timeline(evidence: EvidenceView[], dropped: number): HTMLElement {
   const subagents = [...new Set(evidence.flatMap(({ agent }) => agent ?? []))];
   let turn: number | undefined;
   const lines = evidence.toReversed().flatMap((entry) => {
@@ -60,5 +60,6 @@ export function timeline(evidence: EvidenceView[]): HTMLElement {
     turn = entry.turn;
     return [h('li', { class: 'turn' }, `Turn ${turn}`), line(entry, subagents)];
   });
-  return h('ol', { class: 'timeline' }, ...lines);
+  const end = dropped > 0 && h('li', { class: 'turn' }, `The timeline has lost ${plural(dropped, 'older line')}.`);
+  return h('ol', { class: 'timeline' }, ...lines, end);
 }

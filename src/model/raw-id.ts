@@ -1,0 +1,2 @@
+/** The form of Claude Code's own session ids. */
+export const RAW_SESSION_ID = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i;

@@ -1,0 +1,98 @@
+import assert from 'node:assert/strict';
+import { existsSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { test } from 'node:test';
+import { fileURLToPath } from 'node:url';
+import { serviceUnit } from '#dist/client/service/units.js';
+import { runCli, tempDir } from '../support/cli.js';
+import { ANY_CARRIER, createLaptop, deadUrl } from '../support/laptop.js';
+import { startOtlpReceiver } from '../support/otlp-receiver.js';
+import { startSidecar } from '../support/sidecar.js';
+
+const NO_OTHER_PORTS = { VITALS_GRPC_ADDR: 'off', VITALS_OPS_ADDR: 'off' };
+const onLinux = { skip: process.platform !== 'linux' };
+
+async function withManager(t, url) {
+  const [systemctl, pidFile] = ['systemctl', 'pid'].map((name) => join(tempDir(), name));
+  const script = fileURLToPath(new URL('../support/systemctl.js', import.meta.url));
+  writeFileSync(systemctl, `#!/bin/sh\nexec node '${script}' "$@"`, { mode: 0o755 });
+  t.after(() => existsSync(pidFile) && process.kill(Number(readFileSync(pidFile, 'utf8')), 'SIGKILL'));
+  url ??= await deadUrl();
+  const env = { SERVICE_PID_FILE: pidFile, ...NO_OTHER_PORTS };
+  const laptop = createLaptop({ url, programs: { ...ANY_CARRIER, systemctl }, env });
+  const service = (action, more) => runCli(['service', action, '--url', url], { env: { ...laptop.env, ...more } });
+  return { url, laptop, service, unit: join(laptop.home, '.config/systemd/user/claude-vitals.service') };
+}
+
+const filesIn = (dir) => readdirSync(dir, { recursive: true }).filter((name) => statSync(join(dir, name)).isFile());
+
+test(
+  "init --start runs a service with the shell's backend and then doctor, and --remove leaves no file",
+  onLinux,
+  async (t) => {
+    const backend = await startOtlpReceiver(t);
+    const { url, laptop, service, unit } = await withManager(t);
+    const { stdout } = await laptop.init(['--start'], { ...backend.env, OTEL_EXPORTER_OTLP_HEADERS: 'key=s3cret%25' });
+    assert.match(stdout, /The service runs.*ok +backend.*Delivery: healthy/s);
+    assert.doesNotMatch(stdout, /s3cret/);
+    assert.equal(statSync(unit).mode & 0o777, 0o600);
+    assert.equal((await (await fetch(`${url}/v1/names`)).json()).enabled, true);
+    assert.equal((await service('status')).code, 0);
+
+    await laptop.init(['--remove']);
+    assert.deepEqual(filesIn(laptop.home), []);
+    await assert.rejects(fetch(url));
+    const status = await service('status');
+    assert.deepEqual([status.code, /No service is installed/.test(status.stdout)], [1, true]);
+  },
+);
+
+test(
+  "a later install keeps the settings, but never one backend's key for another, and uninstall keeps the data",
+  onLinux,
+  async (t) => {
+    const { laptop, service, unit } = await withManager(t);
+    const installed = async (env) => {
+      const { code, stderr } = await service('install', env);
+      assert.equal(code, 0, stderr);
+      return readFileSync(unit, 'utf8');
+    };
+    await installed({ OTEL_EXPORTER_OTLP_ENDPOINT: await deadUrl(), OTEL_EXPORTER_OTLP_HEADERS: 'key=old' });
+    assert.match(await installed({ VITALS_OWNER: 'me' }), /key=old.*VITALS_OWNER=me/s);
+    assert.doesNotMatch(
+      await installed({ OTEL_EXPORTER_OTLP_ENDPOINT: await deadUrl(), VITALS_OWNER: '' }),
+      /key=old|OWNER/,
+    );
+    assert.match((await service('install', { VITALS_STALL_AFTER: 'soon' })).stderr, /VITALS_STALL_AFTER must be/);
+
+    assert.match((await service('uninstall')).stdout, /history stay in/);
+    await installed();
+    await laptop.init(['--remove']);
+    assert.ok(
+      filesIn(laptop.home).some((name) => name.endsWith('vitals.db')),
+      'data from before this service',
+    );
+    assert.equal(existsSync(unit), false);
+  },
+);
+
+test('init --yes installs no service, and install refuses to fight a sidecar that runs', onLinux, async (t) => {
+  const { laptop, service, unit } = await withManager(t, (await startSidecar(t)).url);
+  await laptop.init();
+  assert.match((await service('install')).stderr, /not the service runs at/);
+  assert.equal(existsSync(unit), false);
+});
+
+test('with no service manager it says what to do', async () => {
+  const { env } = createLaptop();
+  const { code, stderr } = await runCli(['service', 'install', '--url', await deadUrl()], { env });
+  assert.deepEqual([code, /no service manager.*claude-vitals serve/s.test(stderr)], [2, true]);
+});
+
+test("launchd's unit holds the variables, and a unit that is only printed warns that it lacks them", async () => {
+  const env = { OTEL_EXPORTER_OTLP_ENDPOINT: 'https://example.com/?a&b' };
+  assert.match(serviceUnit('launchd', 'http://127.0.0.1:4318', env), /ENDPOINT<\/key><string>https:.*a&#38;b</);
+  const { stdout, stderr } = await runCli(['init', '--service', 'launchd'], { env });
+  assert.doesNotMatch(stdout, /example\.com/);
+  assert.match(stderr, /lacks OTEL_EXPORTER_OTLP_ENDPOINT/);
+});
