@@ -26,7 +26,7 @@ async function connected(url, args, env) {
 test('every boundary gives its receipt, and the canary reaches no gauge, list or transition', async (t) => {
   const backend = await startOtlpReceiver(t);
   const sidecar = await startSidecar(t, { env: backend.env });
-  const report = await (await connected(sidecar.url)).doctor();
+  const report = await (await connected(sidecar.url, ['--transport', 'http'])).doctor();
   assert.deepEqual([report.status, report.delivery, report.codes], [ALL_OK, 'healthy', []]);
 
   assert.ok(backend.spans().length > 0);
@@ -112,7 +112,9 @@ test('log events are tried by their own protocol and endpoint', async (t) => {
   assert.deepEqual((await withLogsAt(`http://${sidecar.grpcAddress}`, 'grpc')).status, NO_BACKEND);
   assert.deepEqual((await withLogsAt(sidecar.url, 'grpc')).codes, ['telemetry_refused']);
   const elsewhere = await listen(t, (_, response) => response.end('{}'));
-  assert.ok((await withLogsAt(elsewhere, 'http/json', BRIEFLY)).codes.includes('telemetry_elsewhere'));
+  const { codes, next_action } = await withLogsAt(elsewhere, 'http/json', BRIEFLY);
+  assert.ok(codes.includes('telemetry_elsewhere'));
+  assert.match(next_action, /--redirect .* cuts .* off\. To keep both, .*VITALS_FORWARD/);
 });
 
 for (const sources of ['hooks', 'telemetry']) {

@@ -9,7 +9,10 @@ import { startSidecar } from '../support/sidecar.js';
 const { url } = await startSidecar({ after });
 const programs = ANY_CARRIER;
 const printed = async (...args) => JSON.parse((await createLaptop({ url, programs }).attempt(args)).stdout);
-const [sound, commands] = await Promise.all([printed('--print'), printed('--managed', '--transport', 'command')]);
+const [sound, commands] = await Promise.all([
+  printed('--print', '--transport', 'http'),
+  printed('--managed', '--transport', 'command'),
+]);
 
 const withEnv = (env) => ({ ...sound, env: { ...sound.env, ...env } });
 const withHooks = (hooks) => ({ ...sound, hooks: { ...sound.hooks, ...hooks } });

@@ -71,7 +71,7 @@ test('a person is told which terminal needs them, and a stopped sidecar is never
 
   await createLaptop({ url: sidecar.url, claude }).init();
   await openWindows(claude);
-  await claude.sees(/(CANARY-\w+ .*idle.*\n){3}/);
+  await claude.sees(/(.*CANARY-\w+ .*idle.*\n){3}/);
   const page = await openPage(t, sidecar.url, { permissions: ['notifications'] });
   await page.evaluate(recordNotifications);
   await page.getByText('Notify me').click();
