@@ -27,7 +27,6 @@ import type { Sources } from '../model/policy.js';
 import { type ClaudeOptions, parserOf, sidecarOf, withClaudeOptions } from './claude-options.js';
 import { createCommand } from './command.js';
 import { confirmed } from './confirm.js';
-import { runDoctor } from './doctor.js';
 import { offerService } from './service.js';
 
 interface Options extends ClaudeOptions, Partial<Choices> {
@@ -203,6 +202,8 @@ export async function main(args: string[]): Promise<void> {
   const sources = sameUrl(logs?.base, setup.url) ? setup.sources : 'hooks';
   if (goesOn && (await offerSidecar(setup, sources, options))) {
     console.log();
+    // Loaded late, since it brings the OTLP encoders.
+    const { runDoctor } = await import('./doctor.js');
     await runDoctor({ ...options, url: setup.url });
     if (!process.exitCode) console.log('Next: claude-vitals watch');
   } else if (isLocal(setup.url) && !(await isAnswering(setup)))
