@@ -17,9 +17,11 @@ export const labelList = ({ labels }: Pick<SessionView, 'labels'>) =>
     .map(([name, value]) => `${name}=${value}`)
     .join(' ');
 
-function notes({ ready, signals, delivery, ended }: SessionView): string {
+function notes({ ready, acknowledged, signals, delivery, ended }: SessionView): string {
   const broken = BROKEN_DELIVERIES.includes(delivery) ? delivery : [];
-  return [ready ? 'ready' : [], signals, broken, ended ? 'ended' : []].flat().join(' ');
+  return [ready ? 'ready' : [], acknowledged ? 'acknowledged' : [], signals, broken, ended ? 'ended' : []]
+    .flat()
+    .join(' ');
 }
 
 /**

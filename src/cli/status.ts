@@ -4,8 +4,10 @@ import { printableJson } from '../client/printable.js';
 import { isCalled, listSessions, namesFor } from '../client/sessions.js';
 import * as is from '../config/values.js';
 import { UserError } from '../model/errors.js';
+import { recentSpending } from '../model/spending.js';
 import { STATES } from '../model/states.js';
 import type { SessionView } from '../model/view.js';
+import { dollars } from './columns.js';
 import { connectionOf, createCommand, parserOf, urlOption } from './command.js';
 import { sessionTable } from './session-table.js';
 import { printShortStatus } from './short-status.js';
@@ -61,4 +63,7 @@ export async function main(args: string[]): Promise<void> {
   else console.log('No sessions yet. Connect Claude Code with "claude-vitals init", or try "claude-vitals demo".');
   if (listed.hasMore || found.length > limit)
     console.log(`These are the first ${limit}. See more with --limit or --state.`);
+  // An earlier release has no history.
+  const spent = words.length === 0 && (await recentSpending(api.historySummary, dollars).catch(() => ''));
+  if (spent) console.log(spent);
 }

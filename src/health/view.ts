@@ -48,8 +48,8 @@ export function viewOf(session: Session): SessionView {
 const AT_REST: readonly State[] = ['outcome_unknown', 'complete', 'outcome_missing', 'waiting_background'];
 
 function isReady(session: Session): boolean {
-  const { attended, state } = session.status;
-  const attempt = attended && AT_REST.includes(state) ? latestAttempt(session) : undefined;
+  const { attended, acknowledged, state } = session.status;
+  const attempt = attended && !acknowledged && AT_REST.includes(state) ? latestAttempt(session) : undefined;
   if (!attempt || !liveAttempts(session).includes(attempt)) return false;
   const turn = lastTurn(attempt);
   // A shell may be a server that runs for ever. Other background work brings the agent back by itself.

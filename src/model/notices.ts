@@ -10,7 +10,8 @@ export const NOTICE_AFTER_MS = 3000;
 export const NEEDS = ['failed', 'waiting_human', 'stalled', 'outcome_missing', 'ready'] as const;
 export type Need = (typeof NEEDS)[number];
 
-export function needOf({ state, ready }: SessionView): Need | undefined {
+export function needOf({ state, ready, acknowledged }: SessionView): Need | undefined {
+  if (acknowledged) return undefined;
   return NEEDS.find((need) => need === state) ?? (ready ? 'ready' : undefined);
 }
 

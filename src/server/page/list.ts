@@ -10,7 +10,12 @@ function row(session: SessionView, route: Route, now: number, tabStop: boolean):
   const name = nameOf(session);
   const local = localName(session);
   const place = local?.terminal ?? (session.attended && 'attended');
-  const facts = [owner !== name && owner, place, session.ended && 'ended'].filter(Boolean);
+  const facts = [
+    owner !== name && owner,
+    place,
+    session.acknowledged && 'acknowledged',
+    session.ended && 'ended',
+  ].filter(Boolean);
   const title = local?.name ? `${name} · ${local.name}` : name;
   const link = h(
     'a',

@@ -9,6 +9,7 @@ import { keepNames } from './names.js';
 import { createNotifier } from './notify.js';
 import { render, type Viewer } from './render.js';
 import { currentRoute, linkTo, type Route } from './route.js';
+import { keepSpending } from './spending.js';
 
 /** More than anyone reads, and few enough to draw again several times a second. */
 const ROWS_AT_A_TIME = 100;
@@ -35,7 +36,8 @@ function draw(): void {
   const startedAt = performance.now();
   const { session: id } = route;
   const sessions = [...(live.fleet?.values() ?? [])];
-  if (live.connection === 'live' && !document.hidden) keepNames(sessions, drawSoon);
+  if (live.connection === 'live' && !document.hidden)
+    for (const keep of [keepNames, keepSpending]) keep(sessions, drawSoon);
   notify();
   const listed = id ? sessions.find((session) => session.id.startsWith(id)) : undefined;
   const wasLocked = !byId('unlock').hidden;

@@ -4,9 +4,10 @@ import type { SessionView } from '../../model/view.js';
 import { hasBrokenDelivery, stateBadge } from './badges.js';
 import { h } from './dom.js';
 import { countStates } from './fleet.js';
-import { count, dollars, plural } from './format.js';
+import { count, plural } from './format.js';
 import type { Connection } from './live.js';
 import { linkTo, needsAttention, type Route } from './route.js';
+import { spending } from './spending.js';
 
 interface Headline {
   text: string;
@@ -32,14 +33,13 @@ export function headline(sessions: SessionView[], connection: Connection): Headl
 }
 
 export function totals(sessions: SessionView[]): string {
-  const cost = sessions.reduce((sum, session) => sum + session.usage.cost_usd, 0);
   const ended = sessions.filter((session) => session.ended).length;
   const broken = sessions.filter(hasBrokenDelivery).length;
   return [
     plural(sessions.length, 'session'),
     ended > 0 && `${count(ended)} ended`,
     broken > 0 && `${count(broken)} with a delivery warning`,
-    `${dollars(cost)} spent`,
+    spending(),
   ]
     .filter(Boolean)
     .join(' · ');
