@@ -33,7 +33,7 @@ test("another URL, transport and version replace our hooks, keep the user's, and
 test('a hook that was written by hand for the same sidecar is replaced, not doubled', async () => {
   const byHand = { type: 'http', url: `${url.replace('127.0.0.1', 'localhost')}/v1/hooks` };
   const laptop = createLaptop({ url, settings: { hooks: { Stop: [{ hooks: [byHand, theirs] }] } } });
-  await laptop.init();
+  await laptop.init(['--transport', 'http']);
   assert.deepEqual(
     handlersOf(laptop.read(), 'Stop').map(({ type }) => type),
     ['command', 'http'],

@@ -72,7 +72,7 @@ for (const [name, remote] of [
 
 test('with the sidecar down, commands are silent and the work is done', async (t) => {
   const claude = await prepareClaude(t, { plans: { work: [bash('touch made')] }, allow: ['Bash'] });
-  await createLaptop({ url: await deadUrl(), claude }).init(['--transport', 'command']);
+  await createLaptop({ url: await deadUrl(), claude }).init();
   const { code, stderr } = await claude.print(prompt('work')).done;
   assert.deepEqual([code, stderr, made({ claude })], [0, '', true]);
 });

@@ -60,6 +60,7 @@ test('the list puts attention first, and filters by state, text and ending, in t
   const { sidecar } = await startWithDemo(t);
   const page = await openPage(t, sidecar.url);
   await showsRows(page, STATES_BY_URGENCY);
+  await says(page, '#totals', /Cost of runs begun .*\$[1-9]/);
   assert.deepEqual(await page.locator('.tile b').allTextContents(), Array(10).fill('1'));
   assert.match(await page.locator('#rows a').first().innerText(), /Failed\s+rate limit\s+demo-dep.*\ds\s+\$0\.\d\d/s);
 

@@ -40,6 +40,7 @@ test('status and explain show and find names, and give the command that resumes 
 
   const { stdout } = await cli('status');
   assert.match(stdout, /shop +fix .*cart .*waiting_human.*\n.*\n.*blog +draft .*working +\w+ +\w+ +unknown/);
+  assert.match(stdout, /Cost of runs begun .*unknown/);
   assert.ok(!stdout.includes('\x1b'));
   assert.ok(stdout.includes(`cd '/src/it'\\''s' && claude --resume ${ended.sessionId}`));
   for (const word of ['CART', shop.sessionId]) assert.match((await cli('status', word)).stdout, /shop.*1 of 1/s);

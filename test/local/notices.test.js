@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { desktopCommand } from '#dist/client/watch/notify.js';
 import { createNotices } from '#dist/model/notices.js';
-import { asks, hook, inTurn, interrupt, sessionEnd, stop, toolStart, userPrompt } from '../support/timeline.js';
+import { asks, hook, inTurn, interrupt, note, sessionEnd, stop, toolStart, userPrompt } from '../support/timeline.js';
 
 const at = (second, state, more) => ({ id: 'a', state, since: new Date(second * 1000).toISOString(), ...more });
 
@@ -23,6 +23,7 @@ test('each episode is told once, three seconds after it began', () => {
 
 test('nothing is told of a wait that is answered at once, or of what the first look finds', () => {
   assert.deepEqual(toldAt({ 2: at(2, 'waiting_human'), 4: at(4, 'working') }), []);
+  assert.deepEqual(toldAt({ 2: at(2, 'failed'), 3: at(2, 'failed', { acknowledged: true }) }), []);
   assert.deepEqual(toldAt({ 0: at(0, 'failed') }), []);
 });
 
@@ -42,7 +43,12 @@ test('a session is ready from the end of its turn until its person types or leav
       .wait('10s');
   assert.equal(finished(stop()).view.ready, true);
   assert.equal(finished(stop({ tasks: ['shell'] })).view.ready, true);
-  for (const typed of [hook('prompt', { prompt: 'p2' }), userPrompt({ prompt: 'p2', command: true }), sessionEnd()])
+  for (const typed of [
+    hook('prompt', { prompt: 'p2' }),
+    userPrompt({ prompt: 'p2', command: true }),
+    note('acknowledged'),
+    sessionEnd(),
+  ])
     assert.equal(finished(stop()).send(typed).view.ready, false);
   for (const events of [[], [interrupt()], [toolStart('a'), asks('a')], [stop({ tasks: ['sub'] })]])
     assert.equal(finished(...events).view.ready, false);
