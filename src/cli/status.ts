@@ -61,9 +61,9 @@ export async function main(args: string[]): Promise<void> {
   else if (words.length > 0) console.log('No session has that name or id.');
   else if (options.state) console.log('No session is in those states.');
   else console.log('No sessions yet. Connect Claude Code with "claude-vitals init", or try "claude-vitals demo".');
-  if (listed.hasMore || found.length > limit)
-    console.log(`These are the first ${limit}. See more with --limit or --state.`);
   // An earlier release has no history.
   const spent = words.length === 0 && (await recentSpending(api.historySummary, dollars).catch(() => ''));
   if (spent) console.log(spent);
+  if (listed.hasMore || found.length > limit)
+    console.log(`These are the first ${limit}. See more with --limit or --state.`);
 }
