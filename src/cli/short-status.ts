@@ -1,3 +1,4 @@
+import { setFlagsFromString } from 'node:v8';
 import type { Api } from '../client/api.js';
 import { namesFor, ownSessions } from '../client/sessions.js';
 import type { Names } from '../local/names.js';
@@ -35,6 +36,8 @@ export function shortStatus(sessions: SessionView[], names: Names): string {
 }
 
 export async function printShortStatus(api: Api): Promise<void> {
+  // Optimizing fetch's WebAssembly parser takes a third of this command's time, and the exit waits for it.
+  setFlagsFromString('--liftoff-only');
   setTimeout(process.exit, DEADLINE_MS, 0).unref();
   try {
     const sessions = (await ownSessions(api, (await api.info()).gateway)).filter(({ ended }) => !ended);

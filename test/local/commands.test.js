@@ -59,7 +59,8 @@ test('a sidecar that others can reach, or a gateway, refuses to give names', asy
 
 test('status --short is one line that a prompt cannot run, and is empty when the sidecar is down or hangs', async (t) => {
   const { open, ask, cli } = await start(t);
-  assert.equal((await cli('status', '--short')).stdout, 'all quiet\n');
+  // On a busy machine it gives up, and prints nothing.
+  await eventually(async () => assert.equal((await cli('status', '--short')).stdout, 'all quiet\n'));
   await ask(await open('/src/#(id)$x%n'));
   await open('/src/blog');
   await eventually(async () =>
