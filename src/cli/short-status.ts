@@ -38,7 +38,8 @@ export function shortStatus(sessions: SessionView[], names: Names): string {
 export async function printShortStatus(api: Api): Promise<void> {
   // Optimizing fetch's WebAssembly parser takes a third of this command's time, and the exit waits for it.
   setFlagsFromString('--liftoff-only');
-  setTimeout(process.exit, DEADLINE_MS, 0).unref();
+  // Only time spent waiting counts, or a machine that is busy with a build would blank the line.
+  setInterval(() => performance.nodeTiming.idleTime > DEADLINE_MS && process.exit(0), DEADLINE_MS / 10).unref();
   try {
     const sessions = (await ownSessions(api, (await api.info()).gateway)).filter(({ ended }) => !ended);
     const unquiet = sessions.filter((session) => needOf(session) || session.state === 'uncertain');
