@@ -18,6 +18,8 @@ export async function assertUpgradesMidTurn(t, location) {
       evidence,
       policy,
     );
+    // Format 1 kept no total for each tool, so those begin at the upgrade.
+    delete breakdown.tools;
     const work = evidence.filter(({ kind }) => /^(tool|wait|model|check)/.test(kind));
     return { state, reason, delivery, usage, checks, open_tools, waits, background, breakdown, work };
   }
