@@ -117,7 +117,12 @@ test('a person is told which terminal needs them, and a stopped sidecar is never
     await claude.type(prompt('slow'));
     await eventually(async () => assert.ok((await sessions()).some(({ state }) => state === 'working')));
     await eventually(() => assert.ok(JSON.stringify(claude.model.requests).includes(prompt('slow'))));
-    await eventually(() => assert.match(readdirSync(join(claude.home, '.claude/projects')).join(), /infra/));
+    // There is nothing to resume until Claude Code has written its transcript.
+    const projects = join(claude.home, '.claude/projects');
+    await eventually(() => {
+      const transcript = readdirSync(projects, { recursive: true }).find((name) => /infra.*\.jsonl$/.test(name));
+      assert.ok(readFileSync(join(projects, transcript), 'utf8').includes('"cwd"'));
+    });
     process.kill(Number(claude.tmux('display', '-p', '#{pane_pid}')), 'SIGKILL');
     const killedAt = Date.now();
     await eventually(async () => assert.ok((await sessions()).some(({ ended }) => ended)), { timeoutMs: 60_000 });
