@@ -53,7 +53,7 @@ const KINDS: { [K in Obligation['kind']]: Kind<ObligationOf<K>> } = {
   },
   // A tool call, or the end of the agent's turn.
   reply: { what: 'a reply', debtor: 'the model', pending: working('model'), overdue: 'model', deadline: afterSilence },
-  // The main agent's next prompt, tool call or stop, after a subagent has ended or a teammate has written.
+  // The main agent's next prompt, tool call or stop, after a subagent has ended, or a teammate or person has written.
   wake: {
     what: 'a turn',
     debtor: 'the main agent',

@@ -156,6 +156,8 @@ export interface Turn {
   promptHooks?: 'started' | 'passed';
   /** A tool has returned, and its batch has not ended. */
   awaitsBatch?: boolean;
+  /** A person typed a prompt during it, which no batch of calls has handed to the model yet. */
+  typedAhead?: boolean;
   /** A person rejected a tool, and the main agent has done nothing since. */
   rejected?: boolean;
   /** A person has typed a command since it ended. */

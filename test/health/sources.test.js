@@ -81,6 +81,28 @@ test('a queued prompt starts its turn with no hook', () => {
   inTurn().send(stop()).wait('1s').send(userPrompt(p2)).is('working', 'model');
 });
 
+test('a prompt typed during the last request is owed a turn, with no log to tell of it', () => {
+  const typed = (...before) =>
+    inTurn({ attended: true })
+      .send(...before)
+      .wait('2s')
+      .send(hook('prompt'));
+  const batch = [toolStart('a'), toolEnd('a'), hook('batch_end')];
+  for (const before of [[], batch]) {
+    const session = typed(...before).send(stop());
+    session.is('working', 'model').wait('15m').is('uncertain', 'unconfirmed');
+    session.send(stop(p2)).is('outcome_unknown', 'no_checks');
+  }
+  typed().send(stop()).wait('1m').send(hook('idle_notice')).is('outcome_unknown', 'no_checks');
+  typed()
+    .send(...batch, stop())
+    .is('outcome_unknown', 'no_checks');
+  inTurn({ attended: true })
+    .send(...batch, hook('prompt'), stop())
+    .is('outcome_unknown', 'no_checks');
+  inTurn().wait('2s').send(hook('prompt'), stop()).is('outcome_unknown', 'no_checks');
+});
+
 test('a prompt that the log tells of late does not displace the turn that the hooks have begun since', () => {
   const session = timeline().wait('5s').send(hook('prompt', p2), toolStart('a', p2)).wait('1s');
   session.send([userPrompt({ ageMs: 4000 }), request({ ageMs: 3000 }), reply({ ageMs: 3000 })]).is('working', 'tool');

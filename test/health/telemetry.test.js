@@ -293,3 +293,9 @@ test('with telemetry alone, a subagent in the foreground leaves nothing owed', (
 test('with telemetry alone, a request that nothing follows may be waiting for a person', () => {
   timeline().send([userPrompt(), request()]).wait('15m').is('uncertain', 'no_hooks');
 });
+
+test("a reply still ends the turn when the sender's clock has gone back since the last decision", () => {
+  const session = timeline().send([userPrompt(), request(), decision('a'), toolResult('a')]);
+  session.wait('5s').send([request({ ageMs: 600_000 }), reply({ ageMs: 600_000 })]);
+  session.wait('1m').is('outcome_unknown', 'no_checks');
+});

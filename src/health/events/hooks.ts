@@ -23,8 +23,11 @@ import { markWork } from '../checks.js';
 import { addEvidence, lastTurn, openTurn, type Scope } from '../context.js';
 import { markExit, windUp } from '../exit.js';
 import { owing, runningSubagents } from '../obligations.js';
+import { isAttended } from '../ownership.js';
 import { continueTurn, endTurn, startTurn, turnNamed } from '../turns.js';
 import { askPermission, closeWaits, elicit, noticeDialog } from '../waits.js';
+
+const TYPING_MS = 500;
 
 type Reactions = { [K in HookEvent['kind']]: (scope: Scope, event: EventOf<K>) => void };
 
@@ -46,6 +49,7 @@ const HOOKS: Reactions = {
     const { attempt } = scope;
     if (agent || isStale(attempt, prompt)) return;
     const open = openTurn(attempt);
+    noteTypedAhead(scope);
     const isKnown = prompt === undefined ? open && !open.hooked : turnNamed(attempt, prompt);
     const turn = isKnown ? (open ?? continueTurn(scope, prompt)) : startTurn(scope, prompt);
     turn.hooked = true;
@@ -88,6 +92,7 @@ const HOOKS: Reactions = {
   batch_end(scope, { agent, prompt }) {
     if (!agent && isStale(scope.attempt, prompt)) return;
     settleAllOf(scope, agent, 'denied');
+    if (!agent) Object.assign(openTurn(scope.attempt) ?? {}, { typedAhead: undefined });
     // A call of an unknown tool has no hook but this one.
     if (!agent && (lastTurn(scope.attempt)?.end?.how ?? 'finished') === 'finished') mainActs(scope, prompt);
   },
@@ -119,6 +124,8 @@ const HOOKS: Reactions = {
     if (stale) return;
     attempt.hooks.missed = undefined;
     takeTaskList(scope, event);
+    // It gets a turn of its own with no hook, unless the person has taken it back.
+    if (turn?.typedAhead) attempt.obligations.push({ kind: 'wake', since: now, doubted: true });
   },
 
   // Claude Code's own helpers fail this way too, under an id that nothing else has named. One of them compacts.
@@ -182,6 +189,13 @@ export function applyHook(scope: Scope, event: HookEvent): void {
   if (counted && attempt.hooks.unlogged) attempt.hooks.unlogged[counted]++;
   (HOOKS[event.kind] as (scope: Scope, event: HookEvent) => void)(scope, event);
   if (!NO_PROGRESS.has(event.kind)) markProgress(scope, event.agent);
+}
+
+/** A prompt hook in mid-turn. Unlike one that is typed, a task's result or a doubled hook follows the last at once. */
+export function noteTypedAhead(scope: Scope): void {
+  const turn = openTurn(scope.attempt);
+  if (turn?.hooked && isAttended(scope) && scope.now - scope.attempt.main.progressAt > TYPING_MS)
+    turn.typedAhead = true;
 }
 
 /** It names a turn before the last. */

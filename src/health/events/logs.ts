@@ -59,7 +59,8 @@ const RECORDS: Reactions = {
     addRequest(scope, event);
     // A refusal is logged before its own request. And a tool can run to its end while its request still streams.
     const { decidedAt = 0, refusedAt = 0 } = scope.attempt.logs ?? {};
-    if (!turn || Math.max(decidedAt, refusedAt) > event.sentAt - event.durationMs) return;
+    const isDuring = (at: number) => at > event.sentAt - event.durationMs && at <= event.sentAt;
+    if (!turn || isDuring(decidedAt) || isDuring(refusedAt)) return;
     if (event.cutBy) say(turn, { at: told.at, kind: 'setback', error: event.cutBy });
     else say(turn, { at: told.at, kind: 'request', replies: turn.lastWord?.replies });
   },
