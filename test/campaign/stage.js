@@ -13,6 +13,7 @@ import { eventually } from '../support/eventually.js';
 const LOG_INTERVAL_MS = 50;
 /** No request for this long means that Claude Code has said all that it has to say. */
 const QUIET_MS = 400;
+const LOOK_MS = 20;
 const PATIENCE_MS = 30_000;
 const OTHER_HOOK_EVENTS = [
   'UserPromptSubmit',
@@ -23,9 +24,9 @@ const OTHER_HOOK_EVENTS = [
   'SubagentStop',
 ];
 
-/** Resolves to whether it came true in time. */
+/** Resolves to whether it came true in time. Time is counted in looks, since while we are held up we hear nothing. */
 export async function within(timeoutMs, holds) {
-  for (const end = Date.now() + timeoutMs; Date.now() < end; await sleep(20)) if (holds()) return true;
+  for (let leftMs = timeoutMs; leftMs > 0; leftMs -= await sleep(LOOK_MS, LOOK_MS)) if (holds()) return true;
   return false;
 }
 
@@ -55,12 +56,10 @@ function settingsFor(url, { sandbox, otherHooks }) {
 export async function openStage(options) {
   const lines = [];
   const cleanUps = [];
-  let heardAt = 0;
   const note = (line) => lines.push({ at: new Date().toISOString(), ...line });
   const record = (path, body) => note({ path, headers: { 'content-type': 'application/json' }, json: body });
   const receiver = createServer(async (req, res) => {
     const body = await json(req).catch(() => undefined);
-    heardAt = Date.now();
     if (body) record(req.url, body);
     res.writeHead(200, { 'content-type': 'application/json' }).end('{}');
   });
@@ -117,8 +116,9 @@ export async function openStage(options) {
       for (const event of OTHER_HOOK_EVENTS) rmSync(answerFile(event), { force: true });
     },
     async quiet() {
-      const since = Date.now();
-      await until(() => Date.now() - Math.max(since, heardAt) >= QUIET_MS);
+      let heard;
+      do heard = lines.length;
+      while (await within(QUIET_MS, () => lines.length > heard));
     },
     async close() {
       // A command that outlived its killed Claude Code may still write to the home that is being removed.
