@@ -34,7 +34,7 @@ export function isHistory(attempt: Attempt, event: LogEvent): boolean {
   if (unloggedStops && marksStops) return true;
   // Nothing in the log marks any other ending, so only a time well past it shows new work.
   const isUnmarked = unloggedStops || (end?.byHook && end.how !== 'finished');
-  return !!isUnmarked && !isAfter((end?.at ?? turn.stoppedAt ?? 0) + BATCHING_MS);
+  return !!isUnmarked && !isAfter(Math.max(end?.at ?? 0, turn.stoppedAt ?? 0) + BATCHING_MS);
 }
 
 /** Counts off a hook that the log has reached. The record never says whose hook ran, but ours came before it. */

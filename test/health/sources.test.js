@@ -103,6 +103,16 @@ test('a prompt typed during the last request is owed a turn, with no log to tell
   inTurn().wait('2s').send(hook('prompt'), stop()).is('outcome_unknown', 'no_checks');
 });
 
+test("the end of a first prompt's hooks opens its turn, though the records before it were lost", () => {
+  timeline().send(registered(), hookRan('UserPromptSubmit')).is('working', 'model');
+});
+
+test('with a gap in the log, work from between a vetoed Stop and the next does not reopen the turn', () => {
+  const session = logged().send(stop()).wait('40s').send(stop()).wait('30s');
+  session.send(request({ sequence: 9, ageMs: 35_000 })).is('outcome_unknown', 'no_checks');
+  session.send(request({ sequence: 10 })).is('working', 'model');
+});
+
 test('a prompt that the log tells of late does not displace the turn that the hooks have begun since', () => {
   const session = timeline().wait('5s').send(hook('prompt', p2), toolStart('a', p2)).wait('1s');
   session.send([userPrompt({ ageMs: 4000 }), request({ ageMs: 3000 }), reply({ ageMs: 3000 })]).is('working', 'tool');

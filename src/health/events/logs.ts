@@ -156,10 +156,7 @@ const RECORDS: Reactions = {
 
   prompt_hooks_started(scope, { prompt, shared }, told) {
     const { attempt } = scope;
-    if (attempt.turns.length === 0) {
-      startTurn(scope, prompt, told);
-      markProgress(scope, undefined);
-    }
+    openFirstTurn(scope, prompt, told);
     if (shared) noteOtherHook(attempt, 'UserPromptSubmit');
     const turn = openTurn(attempt);
     if (turn && turn.prompt === prompt) turn.promptHooks ??= 'started';
@@ -172,6 +169,7 @@ const RECORDS: Reactions = {
     const stands = telemetryLeads(attempt) && told.isNews;
     switch (event.event) {
       case 'UserPromptSubmit': {
+        openFirstTurn(scope, event.prompt, told);
         const turn = turnNamed(attempt, event.prompt);
         if (turn) turn.promptHooks = 'passed';
         return;
@@ -212,6 +210,13 @@ export function applyLog(scope: Scope, event: LogEvent): void {
   (RECORDS[event.kind] as (scope: Scope, event: LogEvent, told: Told) => void)(scope, event, told);
   const turn = turnNamed(attempt, event.prompt);
   if (turn) turn.logged = true;
+}
+
+/** Either record of a prompt's hooks shows that it was a real one. */
+function openFirstTurn(scope: Scope, prompt: string | undefined, told: Told): void {
+  if (scope.attempt.turns.length > 0) return;
+  startTurn(scope, prompt, told);
+  markProgress(scope, undefined);
 }
 
 function say(turn: Turn, lastWord: LastWord | undefined): void {
