@@ -83,8 +83,11 @@ function* gradesOfSession(id, number, { marks, requests: all, lost, from, lateMs
   function rightStates(index, silenceMs, processes = history[index].processes) {
     const states = statesOfSession(processes, silenceMs);
     if (checked < 0 || index < checked) return states;
+    const wasHalted = ({ index }) => history[checked].processes.some((p) => p.index === index && p.main === 'halted');
     const worked = ({ processes }) =>
-      processes.some((p) => !p.exit && (p.main === 'halted' || (p.main === 'busy' && p.after !== 'finished')));
+      processes.some(
+        (p) => !p.exit && ((p.main === 'halted' && !wasHalted(p)) || (p.main === 'busy' && p.after !== 'finished')),
+      );
     const outcome = history.slice(checked, index + 1).some(worked) ? 'outcome_missing' : 'complete';
     return states.map((state) => (state === 'outcome_unknown' ? outcome : state));
   }
