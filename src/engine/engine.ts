@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { setTimeout as sleep } from 'node:timers/promises';
+import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import { VERSION } from '../config/version.js';
 import type { Batch } from '../model/batch.js';
 import type { Recorder } from '../model/catalogue.js';
@@ -10,11 +10,11 @@ import { contradicts } from '../model/labels.js';
 import type { Logger } from '../model/logger.js';
 import type { Policy } from '../model/policy.js';
 import { SESSION_FORMAT } from '../model/session.js';
-import type { Store } from '../store/store.js';
+import type { Step, Store } from '../store/store.js';
 import { registersForeignRun } from './foreign-run.js';
 import { BEAT_EVERY_MS, createPulse } from './pulse.js';
 import { measurementsOf } from './run-measurements.js';
-import { slicesOf } from './slices.js';
+import { bulkOf, slicesOf } from './slices.js';
 import { stepWith } from './step-with.js';
 
 /** Leaves the exporter most of the two seconds in which a transition is promised. */
@@ -134,7 +134,8 @@ export function createEngine({ store, policy, record, log, clock, monitorGaps }:
       for (const slice of slicesOf(events)) {
         const context = await currentContext();
         const ids = [...slice.keys()];
-        const changes = await store.update(ids, (id, session) => stepWith(slice.get(id) ?? [], context)(id, session));
+        const step: Step = (id, session) => stepWith(slice.get(id) ?? [], context)(id, session);
+        const changes = await store.update(ids, step, { bulk: bulkOf(slice) });
         recordAll(changes.values());
         for (const id of ids) {
           if (changes.has(id)) ingested.lastChange = changes.get(id);
@@ -143,7 +144,10 @@ export function createEngine({ store, policy, record, log, clock, monitorGaps }:
         }
       }
       if (ingested.foreign) return ingested;
-      if (forward) await store.enqueue(forward);
+      for (const part of forward ?? []) {
+        await store.enqueue(part);
+        await nextTurn();
+      }
       return ingested;
     },
 

@@ -6,6 +6,16 @@ const SLICE_EVENTS = 96;
 /** Some rules look at a session's batch as a whole, so only what is over twice Claude Code's largest is cut. */
 const MAX_STEP_EVENTS = 1024;
 
+/** Undefined for a hook or a run's report, which somebody waits for. */
+export function bulkOf(slice: EventsBySession): number | undefined {
+  let bulk = 0;
+  for (const events of slice.values()) {
+    if (events.some(({ source }) => source === 'hook' || source === 'run')) return undefined;
+    bulk += events.length + SLICE_EVENTS / SLICE;
+  }
+  return bulk;
+}
+
 /** Splits a large request, so that hooks get their turn between the parts. A repeat of a part is harmless. */
 export function* slicesOf(events: EventsBySession): Generator<EventsBySession> {
   let slice: EventsBySession = new Map();

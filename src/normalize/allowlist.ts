@@ -58,6 +58,8 @@ export function agentType(value: unknown): string {
 
 export function modelName(value: unknown): string {
   if (typeof value !== 'string') return 'unknown';
+  // A slice keeps the whole of its string in memory.
+  if (value.length > MAX_ID_LENGTH) return 'other';
   const name = CLOUD_RESOURCE.test(value) ? value.slice(value.lastIndexOf('/') + 1) : value;
   return matching(MODEL, name) && !CLOUD_RESOURCE.test(name) ? name : 'other';
 }

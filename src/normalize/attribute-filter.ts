@@ -38,6 +38,14 @@ function textOf({ stringValue, intValue, doubleValue, boolValue }: AnyValue): st
   return (stringValue ?? intValue ?? doubleValue ?? boolValue)?.toString();
 }
 
+/** For a value that has passed the filter. */
+export function mapText(value: AnyValue, map: (text: string) => string): AnyValue {
+  if (value.arrayValue) return { arrayValue: { values: value.arrayValue.values?.map((each) => mapText(each, map)) } };
+  const text = textOf(value) ?? '';
+  const mapped = map(text);
+  return mapped === text ? value : { stringValue: mapped };
+}
+
 export function createAttributeFilter(options: NormalizerOptions): AttributeFilter {
   const { hasher } = options;
   const rules = rulesOf(options);

@@ -1,20 +1,32 @@
+import type { Batch } from '../model/batch.js';
 import { dropped, type Recorder } from '../model/catalogue.js';
 import type { Digest, Event, EventsBySession, Sender } from '../model/events.js';
 import { type Scalar, valueIn } from '../otlp/flat.js';
+import { MAX_VALUES } from '../otlp/outline.js';
 import type { Attributed } from '../otlp/types.js';
-import { rawId } from './allowlist.js';
+import { MAX_ID_LENGTH, rawId } from './allowlist.js';
 import type { NormalizerOptions } from './options.js';
 import { openingNotes, senderOf } from './sender.js';
 
 /** Over twice the records in a Collector's default batch. Each costs a kilobyte of heap until its commit. */
-const MAX_SESSIONS = 20_000;
+export const MAX_SESSIONS = 20_000;
+/** The prompts and calls that a batch has under way at one time. */
+const MAX_REMEMBERED_DIGESTS = 1024;
+
+const WHY_REJECTED = {
+  no_session_id: 'some records had no session.id',
+  bad_record: `some records were malformed, or over 1024 attributes, ${MAX_VALUES} values, 2 MiB of protobuf or 4 MiB of JSON`,
+  request_sessions: `the request holds over ${MAX_SESSIONS} sessions`,
+};
 
 /** Gathers one OTLP request's events by session. What it remembers is bounded by the request, and ends with it. */
 export class Collector {
-  readonly events: EventsBySession = new Map();
-  rejected = 0;
   readonly record: Recorder;
+  private readonly events: EventsBySession = new Map();
+  private rejected = 0;
+  private readonly whyRejected = new Set<string>();
   private resource: Attributed = {};
+  private sessionOfResource: Scalar | undefined;
   private sender: Sender | undefined;
   /** The sessions that have had the current resource's note, by raw id. */
   private readonly introduced = new Map<string, Event[]>();
@@ -29,21 +41,23 @@ export class Collector {
     let digest = this.digests.get(raw);
     if (digest === undefined) {
       digest = this.options.hasher.digest(raw);
-      this.digests.set(raw, digest);
+      if (this.digests.size >= MAX_REMEMBERED_DIGESTS) this.digests.clear();
+      if (raw.length <= MAX_ID_LENGTH) this.digests.set(raw, digest);
     }
     return digest;
   };
 
   enterResource(resource: Attributed): void {
     this.resource = resource;
+    // A Collector's groupbyattrs processor moves the session id from the records to their resource.
+    this.sessionOfResource = valueIn(resource, 'session.id');
     this.sender = undefined;
     this.introduced.clear();
   }
 
   /** Takes a record's session id, and rejects the record if there is none. */
   sessionOf(written: Scalar | undefined): string | undefined {
-    // A Collector's groupbyattrs processor moves the session id from the records to their resource.
-    const raw = rawId(written ?? valueIn(this.resource, 'session.id'));
+    const raw = rawId(written ?? this.sessionOfResource);
     if (!raw) this.reject('no_session_id');
     return raw;
   }
@@ -65,8 +79,14 @@ export class Collector {
     events.push(event);
   }
 
-  reject(why: 'no_session_id' | 'bad_record' | 'request_sessions'): void {
+  reject(why: keyof typeof WHY_REJECTED): void {
     this.rejected++;
+    this.whyRejected.add(WHY_REJECTED[why]);
     this.record(dropped(why));
+  }
+
+  finish(): Batch {
+    const { events, rejected, whyRejected } = this;
+    return { events, rejected, message: [...whyRejected].join('; ') || undefined };
   }
 }

@@ -14,8 +14,8 @@ const SEVERITY = /^(trace|debug|info|warn|warning|error|fatal)[2-4]?$/i;
 const UNIT = /^[\w{}%.]{1,24}(\/[\w{}]{1,8})?$/;
 
 export interface ItemContext {
-  /** Filters the attributes of an item, or of a part of the item `within`. */
-  filter(part: Attributed, within?: Attributed): Filtered;
+  /** Filters the attributes of the item, or of a part of it. */
+  filter(part: Attributed): Filtered;
   /** Digests what a point lost together with what its resource and scope lost. Undefined if that is nothing. */
   seriesOf(lost: KeyValue[]): string | undefined;
 }
@@ -57,9 +57,9 @@ export const FORWARD_ITEM: { [S in OtlpSignal]: (item: Items[S], context: ItemCo
     events: span.events?.map((event) => ({
       ...event,
       name: dottedName(event.name) ?? 'other',
-      attributes: filter(event, span).kept,
+      attributes: filter(event).kept,
     })),
-    links: span.links?.map((link) => ({ ...link, attributes: filter(link, span).kept })),
+    links: span.links?.map((link) => ({ ...link, attributes: filter(link).kept })),
     status: span.status && { code: span.status.code },
   }),
 };

@@ -1,5 +1,6 @@
 import { createHmac, hash, hkdfSync } from 'node:crypto';
 import type { Digest, SessionId } from '../model/events.js';
+import { MAX_ID_LENGTH } from './allowlist.js';
 
 export interface Hasher {
   sessionId(raw: string): SessionId;
@@ -25,7 +26,7 @@ export function createHasher(key: Uint8Array): Hasher {
           .digest()
           .toString('hex', 0, SESSION_ID_DIGITS / 2);
         if (ids.size >= MAX_REMEMBERED_IDS) ids.clear();
-        ids.set(raw, id);
+        if (raw.length <= MAX_ID_LENGTH) ids.set(raw, id);
       }
       return id;
     },

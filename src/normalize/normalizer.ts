@@ -16,8 +16,8 @@ export interface Normalizer {
   run(json: unknown): Batch;
   runExit(json: unknown): Batch;
   outcome(json: unknown): Batch;
-  /** The body is already decompressed. */
-  otlp(signal: OtlpSignal, encoding: Encoding, body: Uint8Array): Promise<Batch>;
+  /** The body is already decompressed. With `TooManyEntries`, nothing of it has been counted. */
+  otlp(signal: OtlpSignal, encoding: Encoding, body: Uint8Array, maxEntries?: number): Promise<Batch>;
 }
 
 export function createNormalizer(options: NormalizerOptions): Normalizer {

@@ -14,6 +14,24 @@ export function withHashedId(text: string, rawSessionId: string, hasher: Hasher)
   return text.replaceAll(rawSessionId, hasher.sessionId(rawSessionId));
 }
 
+/** The same for any number of ids, in a time that depends only on how many lengths they have. */
+export function hashingIds(rawSessionIds: ReadonlySet<string>, hasher: Hasher): (text: string) => string {
+  const lengths = [...new Set(Array.from(rawSessionIds, ({ length }) => length))];
+  const longestFirst = lengths.filter((length) => length >= MIN_EMBEDDED_ID_LENGTH).sort((a, b) => b - a);
+  return (text) => {
+    let [hashed, copied] = ['', 0];
+    for (let at = 0; at < text.length; at = Math.max(at + 1, copied)) {
+      const length = longestFirst.find(
+        (each) => at + each <= text.length && rawSessionIds.has(text.slice(at, at + each)),
+      );
+      if (!length) continue;
+      hashed += text.slice(copied, at) + hasher.sessionId(text.slice(at, at + length));
+      copied = at + length;
+    }
+    return hashed + text.slice(copied);
+  };
+}
+
 export function senderOf(resource: Attributed, labelNames: string[], record: Recorder): Sender {
   function chosen(name: string): string | undefined {
     const value = valueIn(resource, name);

@@ -3,7 +3,7 @@ import type { OtlpSignal } from '../model/outbox.js';
 import type { Encoding } from '../otlp/encoding.js';
 import { flattenLog, SCOPE_PREFIX, valueIn } from '../otlp/flat.js';
 import { bufferOf } from '../otlp/messages.js';
-import type { Range } from '../otlp/outline.js';
+import type { Item } from '../otlp/outline.js';
 import { Pace } from '../otlp/pace.js';
 import { openRequest } from '../otlp/request.js';
 import { SelectiveLogReader, wantedKeys } from '../otlp/selective-log-reader.js';
@@ -16,8 +16,6 @@ import type { NormalizerOptions } from './options.js';
 import { usagePoint } from './usage-point.js';
 
 const SERVICES: unknown[] = ['claude-code', 'claude-code-desktop'];
-/** What a resource or a scope counts for in the pace: they are small, but are decoded fully. */
-const HEADER_BYTES = 2048;
 const WANTED = wantedKeys(LOG_ATTRIBUTES);
 
 /** OTEL_SERVICE_NAME can rename the service, but not the scope. */
@@ -48,16 +46,29 @@ const TAKE: { [S in OtlpSignal]: (item: Items[S], collector: Collector) => boole
 export function createTelemetryNormalizer(options: NormalizerOptions) {
   const filter = createAttributeFilter(options);
 
-  return async <S extends OtlpSignal>(signal: S, encoding: Encoding, bytes: Uint8Array): Promise<Batch> => {
+  return async <S extends OtlpSignal>(
+    signal: S,
+    encoding: Encoding,
+    bytes: Uint8Array,
+    maxEntries?: number,
+  ): Promise<Batch> => {
     const body = bufferOf(bytes);
     const pace = new Pace();
-    const { resources, readItem } = await openRequest(signal, encoding, body, pace);
+    const { resources, readResource, readScope, readItem } = await openRequest(
+      signal,
+      encoding,
+      body,
+      pace,
+      maxEntries,
+    );
     const collector = new Collector(options);
-    const forwarder = options.forward.signals.includes(signal) ? new Forwarder(signal, filter, options) : undefined;
+    const forwarder = options.forward.signals.includes(signal)
+      ? new Forwarder(signal, filter, options, pace)
+      : undefined;
     const selective = signal === 'logs' && encoding === 'protobuf' ? new SelectiveLogReader(body, WANTED) : undefined;
 
     /** Events come by the same path whether or not forwarding is on, so that it can never change a verdict. */
-    function take(range: Range, forward?: ScopeForwarder<S>): boolean {
+    function take(range: Item, forward?: ScopeForwarder<S>): boolean {
       const log = selective?.read(range);
       const item = log && !forward ? undefined : readItem(range);
       const usable = log ? takeLog(log, collector) : item !== undefined && TAKE[signal](item, collector);
@@ -65,24 +76,22 @@ export function createTelemetryNormalizer(options: NormalizerOptions) {
       return usable;
     }
 
-    for (const { readResource, scopes } of resources) {
-      const resource = readResource();
+    for (const group of resources) {
+      const resource = readResource(group.resource);
       collector.enterResource(resource);
-      for (const { readScope, items } of scopes) {
-        const scope = readScope();
-        if (isClaudeCode(resource, scope)) {
-          const forward = forwarder?.openScope(resource, scope);
-          for (const range of items) {
-            if (!range || !take(range, forward)) collector.reject('bad_record');
-            if (pace.isDue(range ? range.end - range.start : 0)) await pace.giveWay();
-          }
-          forward?.close();
+      if (pace.isDue()) await pace.giveWay();
+      for (const { items, ...header } of group.scopes) {
+        const scope = readScope(header.scope);
+        if (pace.isDue()) await pace.giveWay();
+        if (!isClaudeCode(resource, scope)) continue;
+        const forward = forwarder?.openScope(resource, scope);
+        for (const range of items) {
+          if (!range || !take(range, forward)) collector.reject('bad_record');
+          if (pace.isDue(range ? range.end - range.start : 0)) await pace.giveWay();
         }
-        if (pace.isDue(HEADER_BYTES)) await pace.giveWay();
+        await forward?.close();
       }
-      if (pace.isDue(HEADER_BYTES)) await pace.giveWay();
     }
-    const forward = forwarder?.finish();
-    return { events: collector.events, rejected: collector.rejected, ...(forward && { forward }) };
+    return { ...collector.finish(), forward: forwarder?.finish() };
   };
 }

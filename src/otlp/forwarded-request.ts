@@ -2,8 +2,9 @@ import protobuf from 'protobufjs';
 import type { ForwardItem } from '../model/outbox.js';
 import type { Encoding } from './encoding.js';
 import { withBinaryIds } from './json-form.js';
-import { outlineJson } from './json-outline.js';
+import { bytesOf } from './outline.js';
 import { Pace } from './pace.js';
+import { openRequest } from './request.js';
 import { LAYOUTS, RESOURCE, SCOPE } from './schema.js';
 
 /** The tags of the first and second field. Every signal nests alike: a description first, then a list. */
@@ -17,13 +18,23 @@ function encode(type: protobuf.Type, form: unknown): Uint8Array {
 export async function forwardedProtobuf({ queue, json }: ForwardItem, pace: Pace): Promise<Uint8Array> {
   const body = Buffer.from(json);
   const writer = protobuf.Writer.create();
-  for (const { readResource, scopes } of await outlineJson(queue, body, pace)) {
-    writer.uint32(FIRST).fork().uint32(FIRST).bytes(encode(RESOURCE, readResource()));
-    for (const { readScope, items } of scopes) {
-      writer.uint32(SECOND).fork().uint32(FIRST).bytes(encode(SCOPE, readScope()));
-      for (const { start, end } of items.filter((item) => item !== undefined)) {
-        writer.uint32(SECOND).bytes(encode(LAYOUTS[queue].item, JSON.parse(body.toString('utf8', start, end))));
-        if (pace.isDue(end - start)) await pace.giveWay();
+  const { resources, readResource, readScope } = await openRequest(queue, 'json', body, pace);
+  for (const { resource, scopes } of resources) {
+    writer
+      .uint32(FIRST)
+      .fork()
+      .uint32(FIRST)
+      .bytes(encode(RESOURCE, readResource(resource)));
+    for (const { scope, items } of scopes) {
+      writer
+        .uint32(SECOND)
+        .fork()
+        .uint32(FIRST)
+        .bytes(encode(SCOPE, readScope(scope)));
+      for (const item of items) {
+        if (!item) throw new Error('a forwarded record is damaged');
+        writer.uint32(SECOND).bytes(encode(LAYOUTS[queue].item, JSON.parse(bytesOf(body, item).toString())));
+        if (pace.isDue(item.end - item.start)) await pace.giveWay();
       }
       writer.ldelim();
     }

@@ -1,111 +1,101 @@
-// JSON.parse cannot pause, and a large body of tiny values would fill the heap. So one pass over the bytes cuts
-// the records out, and JSON.parse gets the remaining frame and then one record at a time.
 import { BadInput } from '../model/errors.js';
 import type { OtlpSignal } from '../model/outbox.js';
-import { isObject, jsonForm } from './json-form.js';
-import { parseMessage, undecodable } from './messages.js';
-import { entryLimit, type Range, type ResourceOutline } from './outline.js';
+import { JsonCursor, type Value } from './json-cursor.js';
+import {
+  type Count,
+  type Item,
+  MAX_AROUND_BYTES,
+  MAX_VALUES,
+  oversizedHeader,
+  PART_BYTES,
+  type ResourceOutline,
+} from './outline.js';
 import type { Pace } from './pace.js';
-import { LAYOUTS, RESOURCE, SCOPE } from './schema.js';
+import { LAYOUTS } from './schema.js';
+import { METRIC_KINDS } from './types.js';
 
-const [QUOTE, BACKSLASH, COMMA, OPEN_LIST, CLOSE_LIST, OPEN_OBJECT, CLOSE_OBJECT] = Buffer.from('"\\,[]{}');
-/** The brackets around a record: `{"resourceLogs":[{"scopeLogs":[{"logRecords":[`. */
-const RECORD_DEPTH = 6;
-/** Values that one JSON.parse may build, which is about 60 MB of heap at worst. */
-const MAX_VALUES = 1_000_000;
-/** Bytes scanned between two chances to give way: a small part of a millisecond. */
-const STRIDE_BYTES = 16_384;
+/** Parsing takes four times as much. Claude Code cuts each text in a record to 61,440 characters. */
+const MAX_PARSED_BYTES = 4 * 2 ** 20;
 
-class RecordFinder {
-  /** Each with whether it is small enough to parse. */
-  readonly records: (Range & { parsable: boolean })[] = [];
-  frameValues = 0;
-  private readonly count = entryLimit();
-  private depth = 0;
-  private inString = false;
-  private inRecordList = false;
-  private recordStart = -1;
-  private recordValues = 0;
+const isParsable = ({ start, end, values }: Value) => end - start <= MAX_PARSED_BYTES && values <= MAX_VALUES;
 
-  /** Returns the position at which to go on. */
-  scan(body: Buffer, from: number, to: number): number {
-    let at = from;
-    for (; at < to; at++) {
-      const byte = body[at];
-      if (this.inString) {
-        if (byte === BACKSLASH) at++;
-        else if (byte === QUOTE) this.inString = false;
-      } else if (byte === QUOTE) this.inString = true;
-      else if (byte === COMMA) this.countValue();
-      else if (byte === OPEN_LIST || byte === OPEN_OBJECT) this.open(byte === OPEN_LIST, at);
-      else if (byte === CLOSE_LIST || byte === CLOSE_OBJECT) this.close(at);
-    }
-    return at;
-  }
-
-  private countValue(): void {
-    if (this.recordStart >= 0) this.recordValues++;
-    else this.frameValues++;
-  }
-
-  private open(isList: boolean, at: number): void {
-    this.countValue();
-    this.depth++;
-    if (this.depth === RECORD_DEPTH) this.inRecordList = isList;
-    if (this.depth === RECORD_DEPTH + 1 && this.inRecordList && !isList) this.recordStart = at;
-  }
-
-  private close(at: number): void {
-    if (--this.depth !== RECORD_DEPTH || this.recordStart < 0) return;
-    this.count();
-    this.records.push({ start: this.recordStart, end: at + 1, parsable: this.recordValues <= MAX_VALUES });
-    this.recordStart = -1;
-    this.recordValues = 0;
-  }
-
-  get isBalanced(): boolean {
-    return this.depth === 0;
-  }
-}
-
-/** The body with `{}` in place of each record, numbered so that the record can be found again. */
-function frameOf(body: Buffer, records: Range[]): Buffer {
-  const parts = records.map(({ start }, i) => `${body.toString('utf8', records[i - 1]?.end ?? 0, start)}{"i":${i}}`);
-  return Buffer.from(parts.join('') + body.toString('utf8', records.at(-1)?.end ?? 0));
-}
-
-function listIn(parent: unknown, name: string): unknown[] {
-  const list = isObject(parent) ? (parent[name] ?? []) : undefined;
-  if (!Array.isArray(list)) throw new BadInput(`${name} must be a list inside an object`);
-  return list;
-}
-
-export async function outlineJson(signal: OtlpSignal, body: Buffer, pace: Pace): Promise<ResourceOutline[]> {
-  const finder = new RecordFinder();
-  for (let at = 0; at < body.length; ) {
-    at = finder.scan(body, at, Math.min(at + STRIDE_BYTES, body.length));
-    if (finder.frameValues > MAX_VALUES)
-      throw new BadInput(`the request holds over ${MAX_VALUES} values outside its records`);
-    if (pace.isDue(STRIDE_BYTES)) await pace.giveWay();
-  }
-  if (!finder.isBalanced) throw undecodable('json');
-
+export async function outlineJson(
+  signal: OtlpSignal,
+  body: Buffer,
+  pace: Pace,
+  count: Count,
+): Promise<ResourceOutline[]> {
   const layout = LAYOUTS[signal];
-  const frame = parseMessage(layout.request, 'json', frameOf(body, finder.records));
-  const count = entryLimit();
-  const entriesIn = (parent: unknown, name: string) => {
-    const list = listIn(parent, name);
-    list.forEach(count);
-    return list as Record<string, unknown>[];
-  };
-  return entriesIn(frame, layout.resources).map((resource) => ({
-    readResource: () => jsonForm(RESOURCE, resource.resource) ?? {},
-    scopes: entriesIn(resource, layout.scopes).map((scope) => ({
-      readScope: () => jsonForm(SCOPE, scope.scope) ?? {},
-      items: entriesIn(scope, layout.items).map((item) => {
-        const record = isObject(item) ? finder.records[Number(item.i)] : undefined;
-        return record?.parsable ? record : undefined;
-      }),
-    })),
-  }));
+  const cursor = new JsonCursor(body, pace);
+
+  /** Every level is an object with a list, and may have a header. Resolves to where that is. */
+  async function level(list: string, headerKey: string | undefined, take: () => Promise<unknown>) {
+    const misshapen = () => new BadInput(`in OTLP's JSON, ${list} must be a list inside an object`);
+    if ((await cursor.kind()) !== 'object') throw misshapen();
+    let found: Value | undefined;
+    await cursor.members(async (key) => {
+      if (key === list && (await cursor.kind()) === 'list') {
+        return cursor.elements(() => {
+          count();
+          return take();
+        });
+      }
+      const isHeader = key === headerKey && (await cursor.kind()) === 'object';
+      const value = await cursor.skip();
+      if (isHeader && !isParsable(value)) throw oversizedHeader(MAX_PARSED_BYTES);
+      if (isHeader) found = value;
+      if (key === list && body.toString('latin1', value.start, value.start + 4) !== 'null') throw misshapen();
+    });
+    return found;
+  }
+
+  /** Runs of a metric's points, of about `PART_BYTES` each. */
+  async function pointRuns(): Promise<Value[]> {
+    const runs: Value[] = [];
+    async function takePoint(): Promise<void> {
+      count();
+      const point = await cursor.skip();
+      const run = runs.at(-1);
+      if (!run || point.end - run.start > PART_BYTES) runs.push(point);
+      else run.end = point.end;
+    }
+    await cursor.members(async (kind) => {
+      if (!METRIC_KINDS.some((each) => each === kind) || (await cursor.kind()) !== 'object') return cursor.skip();
+      return cursor.members(async (key) =>
+        key === 'dataPoints' && (await cursor.kind()) === 'list' ? cursor.elements(takePoint) : cursor.skip(),
+      );
+    });
+    return runs;
+  }
+
+  async function takeItem(items: (Item | undefined)[]): Promise<void> {
+    const isObject = (await cursor.kind()) === 'object';
+    if (isObject && signal === 'metrics') {
+      const { at: start } = cursor;
+      const runs = await pointRuns();
+      if (cursor.at - start <= PART_BYTES) return void items.push({ start, end: cursor.at });
+      const before = body.subarray(start, runs[0]?.start ?? cursor.at);
+      const after = body.subarray(runs.at(-1)?.end ?? cursor.at, cursor.at);
+      if (before.length + after.length <= MAX_AROUND_BYTES) {
+        for (const run of runs) items.push(isParsable(run) ? { ...run, around: [before, after] } : undefined);
+        return;
+      }
+      cursor.at = start;
+    }
+    const value = await cursor.skip();
+    items.push(isObject && isParsable(value) ? value : undefined);
+  }
+
+  const resources: ResourceOutline[] = [];
+  await level(layout.resources, undefined, async () => {
+    const scopes: ResourceOutline['scopes'] = [];
+    const resource = await level(layout.scopes, 'resource', async () => {
+      const items: (Item | undefined)[] = [];
+      const scope = await level(layout.items, 'scope', () => takeItem(items));
+      scopes.push({ scope, items });
+    });
+    resources.push({ resource, scopes });
+  });
+  await cursor.end();
+  return resources;
 }

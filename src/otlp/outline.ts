@@ -1,7 +1,6 @@
 // A request is first cut into its records, and each is then decoded alone. So one bad record spares the others,
 // other services' records are never decoded, and memory holds one decoded record at a time.
 import { BadInput } from '../model/errors.js';
-import type { Attributed, Scope } from './types.js';
 
 /** Where a message lies in the body. */
 export interface Range {
@@ -9,23 +8,45 @@ export interface Range {
   end: number;
 }
 
+/** A record, or some of the points of a long metric with the bytes that make them a metric of their own. */
+export interface Item extends Range {
+  around?: [before: Uint8Array, after: Uint8Array];
+}
+
 export interface ResourceOutline {
-  readResource(): Attributed;
-  scopes: {
-    readScope(): Scope;
-    /** Undefined stands for a record that is already known to be unusable. */
-    items: (Range | undefined)[];
-  }[];
+  resource?: Range;
+  /** Undefined stands for a record that is already known to be unusable. */
+  scopes: { scope?: Range; items: (Item | undefined)[] }[];
 }
 
 /** Well over the 100,000 or so real records that fit in the largest body, and few enough to hold in memory. */
-const MAX_ENTRIES = 250_000;
+export const MAX_ENTRIES = 250_000;
+/** A record is decoded without a pause. A real one has some hundred values, and this many take some 30 ms and 10 MB. */
+export const MAX_VALUES = 50_000;
+/** A metric has any number of points, so a longer one is read in parts of about this size. */
+export const PART_BYTES = 32 * 1024;
+/** Each part repeats its metric's name and description. */
+export const MAX_AROUND_BYTES = 4096;
 
-/** Returns a function to call for each resource, scope and record of one request. */
-export function entryLimit(): () => void {
+export class TooManyEntries extends BadInput {}
+
+export type Count = () => void;
+
+/** Returns a function to call for each resource, scope, record and data point of one request. */
+export function entryLimit(max: number): Count {
   let entries = 0;
   return () => {
-    if (++entries > MAX_ENTRIES)
-      throw new BadInput(`the request holds over ${MAX_ENTRIES} records; send smaller batches`);
+    if (++entries > max) {
+      throw new TooManyEntries(`the request holds over ${max} records or data points; send smaller batches`);
+    }
   };
+}
+
+export function oversizedHeader(maxBytes: number): BadInput {
+  return new BadInput(`a resource or scope is over ${maxBytes / 2 ** 20} MiB or ${MAX_VALUES} values`);
+}
+
+export function bytesOf(body: Buffer, { start, end, around }: Item): Buffer {
+  const bytes = body.subarray(start, end);
+  return around ? Buffer.concat([around[0], bytes, around[1]]) : bytes;
 }

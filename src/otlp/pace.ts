@@ -7,12 +7,16 @@ const BYTES_BETWEEN_LOOKS = 8192;
 /** What a piece of work costs beside its bytes, so that a flood of empty records gives way too. */
 const OVERHEAD_BYTES = 256;
 
+/** All that give way stand in one line, so a turn of the event loop holds one slice however many batches there are. */
+let line = Promise.resolve();
+
 /** Use as `if (pace.isDue(bytes)) await pace.giveWay()`: an await for every record would halve the speed. */
 export class Pace {
   private sliceEndsAt = performance.now() + SLICE_MS;
   private bytes = 0;
 
-  isDue(bytes: number): boolean {
+  /** Without `bytes`, it always looks at the clock. */
+  isDue(bytes = BYTES_BETWEEN_LOOKS): boolean {
     this.bytes += bytes + OVERHEAD_BYTES;
     if (this.bytes < BYTES_BETWEEN_LOOKS) return false;
     this.bytes = 0;
@@ -20,7 +24,8 @@ export class Pace {
   }
 
   async giveWay(): Promise<void> {
-    await setImmediate();
+    line = line.then(() => setImmediate());
+    await line;
     this.sliceEndsAt = performance.now() + SLICE_MS;
   }
 }

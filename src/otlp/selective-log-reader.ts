@@ -2,8 +2,8 @@
 // a repeated string once. It knows only the layout that exporters write, and leaves the rest to the plain decoder.
 import protobuf from 'protobufjs';
 import { eventNameOf, type FlatLog, millisecondsOf, type Scalar, scalarOf, type Values } from './flat.js';
-import type { Range } from './outline.js';
-import { decodeRange } from './protobuf-outline.js';
+import { MAX_VALUES, type Range } from './outline.js';
+import { decodeAlone } from './protobuf-outline.js';
 import { messageType } from './schema.js';
 import type { KeyValue } from './types.js';
 
@@ -36,6 +36,8 @@ function sameBytes(a: Buffer, aStart: number, b: Buffer, bStart: number, length:
 
 export class SelectiveLogReader<Key extends string> {
   private readonly reader: protobuf.Reader;
+  /** What this record has had decoded whole, where each byte may be a value. */
+  private decodedBytes = 0;
   private readonly strings: ({ start: number; length: number; text: string } | undefined)[] = new Array(STRING_SLOTS);
 
   constructor(
@@ -50,11 +52,12 @@ export class SelectiveLogReader<Key extends string> {
     const { reader } = this;
     const values: Values<Key | 'event.name'> = {};
     let timeMs = 0;
+    this.decodedBytes = 0;
     reader.pos = start;
     reader.len = end;
     try {
       for (let fields = 0; reader.pos < end; fields++) {
-        if (fields === MAX_FIELDS) return undefined;
+        if (fields === MAX_FIELDS || this.decodedBytes > MAX_VALUES) return undefined;
         const tag = reader.tag();
         if (tag === TAG.attribute) {
           const size = reader.size();
@@ -85,7 +88,8 @@ export class SelectiveLogReader<Key extends string> {
         return;
       }
     }
-    const { key, value } = decodeRange<KeyValue>(KEY_VALUE, body, { start, end }) ?? {};
+    this.decodedBytes += end - start;
+    const { key, value } = decodeAlone<KeyValue>(KEY_VALUE, body.subarray(start, end)) ?? {};
     const scalar = scalarOf(value);
     if (scalar !== undefined && this.wanted.names.has(key as Key)) values[key as Key] = scalar;
   }

@@ -2,11 +2,13 @@ import type { IncomingHttpHeaders } from 'node:http';
 import type { Readable } from 'node:stream';
 import { createGunzip } from 'node:zlib';
 import { type Encoding, MEDIA_TYPES } from '../otlp/encoding.js';
-import { type Lease, MIB } from './budget.js';
+import { type Lease, MIB, SMALL_BYTES } from './budget.js';
 import { Refusal } from './refusal.js';
 
 /** Each chunk is a trip to the thread pool, and zlib's default of 16 KiB makes four times as many. */
 const GUNZIP_CHUNK_BYTES = 64 * 1024;
+/** That chunk, and zlib's own window and state. */
+const GUNZIP_BYTES = 2 * GUNZIP_CHUNK_BYTES;
 
 /** A body that has not been read yet. */
 export interface Payload {
@@ -38,7 +40,10 @@ export function payloadOf(stream: Readable, headers: IncomingHttpHeaders, encodi
   return { stream, encoding, gzip: isGzip(headers['content-encoding']), bytes };
 }
 
-/** Stops at the first byte past a limit, and discards the rest so that the sender can read the refusal. */
+/**
+ * Stops at the first byte past a limit, and discards the rest so that the sender can read the refusal.
+ * The body can be used only until the lease is released.
+ */
 export function readBody({ stream, gzip, bytes }: Payload, maxBytes: number, lease: Lease): Promise<Buffer> {
   return new Promise((resolve, reject) => {
     const tooLarge = () => {
@@ -47,31 +52,39 @@ export function readBody({ stream, gzip, bytes }: Payload, maxBytes: number, lea
     };
     if (bytes !== undefined && bytes > maxBytes) throw tooLarge();
     lease.check(bytes ?? 0);
-    lease.hold(0);
+    lease.hold(0, gzip ? GUNZIP_BYTES : 0);
 
     const gunzip = gzip ? stream.pipe(createGunzip({ chunkSize: GUNZIP_CHUNK_BYTES })) : undefined;
     const source: Readable = gunzip ?? stream;
     const expected = gzip ? maxBytes : (bytes ?? maxBytes);
     let body: Buffer | undefined;
+    let large: ArrayBuffer | undefined;
     let length = 0;
 
-    // One buffer that doubles, since a list of one-byte chunks would weigh a hundred times what it holds.
+    // One buffer, since a list of one-byte chunks would weigh a hundred times what it holds. A small one doubles.
+    // A large one grows in place and is given back with its lease, so that no copy waits for the garbage collector.
+    function grow(needed: number): Buffer {
+      const wanted = needed > SMALL_BYTES ? needed + SMALL_BYTES : Math.min(2 * needed, SMALL_BYTES);
+      const capacity = Math.max(needed, Math.min(wanted, expected));
+      lease.hold(capacity);
+      if (large) {
+        large.resize(capacity);
+        return Buffer.from(large, 0, capacity);
+      }
+      if (needed > SMALL_BYTES) {
+        large = new ArrayBuffer(capacity, { maxByteLength: maxBytes });
+        lease.onRelease(() => large?.resize(0));
+      }
+      const larger = large ? Buffer.from(large, 0, capacity) : Buffer.allocUnsafe(capacity);
+      body?.copy(larger, 0, 0, length);
+      return larger;
+    }
+
     function append(chunk: Buffer): void {
       const needed = length + chunk.length;
       if (needed > maxBytes) throw tooLarge();
-      if (!body) {
-        lease.hold(needed);
-        body = chunk;
-      } else {
-        if (needed > body.length) {
-          const capacity = Math.max(needed, Math.min(2 * needed, expected));
-          lease.hold(capacity);
-          const larger = Buffer.allocUnsafe(capacity);
-          body.copy(larger, 0, 0, length);
-          body = larger;
-        }
-        chunk.copy(body, length);
-      }
+      if (!body || needed > body.length) body = grow(needed);
+      chunk.copy(body, length);
       length = needed;
     }
 

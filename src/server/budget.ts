@@ -1,4 +1,4 @@
-// Bounds the bytes of all requests in flight, from their first byte until their commit.
+// Bounds the bytes of all requests in flight, from their first byte until their commit, or of all replies not yet read.
 // A request is charged for what has arrived and not for what it announces, so a slow sender holds next to nothing.
 import { Refusal } from './refusal.js';
 
@@ -13,22 +13,25 @@ const RESERVE_BYTES = 16 * MIB;
 export interface Lease {
   /** Throws unless a body of this size would fit now. */
   check(bytes: number): void;
-  /** Sets the size of the body held, or throws. */
-  hold(bytes: number): void;
+  /** Sets the size of the body held, or throws. `moreOverhead` is added for good. */
+  hold(bytes: number, moreOverhead?: number): void;
+  onRelease(free: () => void): void;
   release(): void;
 }
 
-export function createBudget(largeBytes: number): () => Lease {
+/** `what` names the bytes in a refusal. */
+export function createBudget(largeBytes: number, what: string): () => Lease {
   let used = 0;
 
   return () => {
     let held = 0;
+    let overhead = OVERHEAD_BYTES;
+    let free: (() => void) | undefined;
     function check(bytes: number): void {
-      const fits =
-        bytes > SMALL_BYTES
-          ? used - held + bytes <= largeBytes
-          : used - held + bytes + OVERHEAD_BYTES <= largeBytes + RESERVE_BYTES;
-      if (!fits) throw new Refusal('overloaded', 'too many request bytes are in flight; try again shortly');
+      const isLarge = bytes > SMALL_BYTES;
+      const limit = isLarge ? largeBytes : largeBytes + RESERVE_BYTES;
+      if (used - held + bytes + (isLarge ? 0 : overhead) <= limit) return;
+      throw new Refusal('overloaded', `${what} have reached their limit of ${limit / MIB} MiB; try again shortly`);
     }
     function set(charge: number): void {
       used += charge - held;
@@ -36,11 +39,18 @@ export function createBudget(largeBytes: number): () => Lease {
     }
     return {
       check,
-      hold(bytes) {
+      hold(bytes, moreOverhead = 0) {
+        overhead += moreOverhead;
         check(bytes);
-        set(bytes + OVERHEAD_BYTES);
+        set(bytes + overhead);
       },
-      release: () => set(0),
+      onRelease(given) {
+        free = given;
+      },
+      release() {
+        free?.();
+        set(0);
+      },
     };
   };
 }

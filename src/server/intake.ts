@@ -7,10 +7,11 @@ import type { Change } from '../model/change.js';
 import type { OtlpSignal } from '../model/outbox.js';
 import type { Normalizer } from '../normalize/normalizer.js';
 import type { Encoding } from '../otlp/encoding.js';
+import { TooManyEntries } from '../otlp/outline.js';
 import type { Scope } from './access.js';
 import { type Payload, readBody } from './body.js';
 import { createBudget, MIB, SMALL_BYTES } from './budget.js';
-import { parseJson } from './json-body.js';
+import { abridgeJson, parseJson } from './json-body.js';
 import { outOfScope, Refusal } from './refusal.js';
 import type { Sender } from './senders.js';
 import { type Stamp, stamped } from './stamp.js';
@@ -22,8 +23,10 @@ const MAX_HOOK_BYTES = 32 * MIB;
 /** A run with every field at its cap is under 8 KiB. */
 export const MAX_RUN_BYTES = 64 * 1024;
 
-/** Enough to share a transaction. Their bodies come to 16 MiB at most. */
-const SMALL_BATCHES_AT_ONCE = 64;
+/** Enough to share a transaction. */
+const SMALL_BATCHES_AT_ONCE = 32;
+/** Twice the records in Claude Code's largest batch. A record can be two bytes, so a body's size does not bound them. */
+const MAX_SMALL_BATCH_ENTRIES = 1024;
 /** Behind more than this, a batch could wait until its sender has given up. */
 const MAX_LARGE_BATCHES_WAITING = 8;
 
@@ -62,7 +65,7 @@ export interface Accepted {
   lastChange?: Change;
   /** Records that were left out, for OTLP's partial success. */
   rejected: number;
-  /** Present when a cap on sessions was among the causes. */
+  /** Why. */
   message?: string;
 }
 
@@ -71,15 +74,19 @@ export type Intake = (route: IngestRoute, payload: Payload, sender?: Sender, sta
 
 export function createIntake(normalizer: Normalizer, engine: Engine, record: Recorder): Intake {
   // Two budgets, so that no amount of telemetry can shut out a hook. Each fits one body of the largest size and some.
-  const leaseForOtlp = createBudget(MAX_OTLP_BYTES + 8 * MIB);
-  const leaseForJson = createBudget(MAX_HOOK_BYTES + 8 * MIB);
+  const leaseForOtlp = createBudget(MAX_OTLP_BYTES + 8 * MIB, 'the OTLP bodies in flight');
+  const leaseForJson = createBudget(MAX_HOOK_BYTES + 8 * MIB, 'the hooks in flight');
   // A decoded batch takes several times its bytes, and on the heap. So batches wait their turn undecoded.
   const [small, large] = [pLimit(SMALL_BATCHES_AT_ONCE), pLimit(1)];
 
-  function inTurn(body: Buffer, work: () => Promise<Accepted>): Promise<Accepted> {
-    if (body.length <= SMALL_BYTES) return small(work);
+  async function inTurn(bytes: number, work: (maxEntries?: number) => Promise<Accepted>): Promise<Accepted> {
+    try {
+      if (bytes <= SMALL_BYTES) return await small(work, MAX_SMALL_BATCH_ENTRIES);
+    } catch (error) {
+      if (!(error instanceof TooManyEntries)) throw error;
+    }
     if (large.pendingCount < MAX_LARGE_BATCHES_WAITING) return large(work);
-    throw new Refusal('overloaded', 'too many large batches are waiting; try again shortly');
+    throw new Refusal('overloaded', `${MAX_LARGE_BATCHES_WAITING} large batches are waiting; try again shortly`);
   }
 
   async function commit(sent: Batch, sender: Sender | undefined, stamp?: Stamp): Promise<Accepted> {
@@ -91,7 +98,7 @@ export function createIntake(normalizer: Normalizer, engine: Engine, record: Rec
 
     const { lastChange, refused, foreign } = await engine.ingest(overShare ? { ...batch, events } : batch);
     if (foreign && batch.scope) throw outOfScope('the session or its workload', batch.scope);
-    if (!overShare && refused.size === 0) return { lastChange, rejected: batch.rejected };
+    if (!overShare && refused.size === 0) return { lastChange, rejected: batch.rejected, message: batch.message };
     if (!lastChange) throw capRefusal(false);
     const lost = [...offered].flatMap(([id, list]) => (events.has(id) && !refused.has(id) ? [] : list));
     const rejected = batch.rejected + lost.filter(({ source }) => source !== 'note').length;
@@ -105,8 +112,14 @@ export function createIntake(normalizer: Normalizer, engine: Engine, record: Rec
       const body = await readBody(payload, route.maxBytes, lease);
       sender?.chargeBytes(body.length);
       const accepted = await (route.reader === 'otlp'
-        ? inTurn(body, async () => commit(await normalizer.otlp(route.source, payload.encoding, body), sender, stamp))
-        : commit(normalizer[route.reader](parseJson(body)), sender, stamp));
+        ? inTurn(body.length, async (maxEntries) =>
+            commit(await normalizer.otlp(route.source, payload.encoding, body, maxEntries), sender, stamp),
+          )
+        : commit(
+            normalizer[route.reader](parseJson(body.length > SMALL_BYTES ? await abridgeJson(body) : body)),
+            sender,
+            stamp,
+          ));
       record({ metric: 'accepted', value: 1, attributes: { source: route.source } });
       return accepted;
     } finally {

@@ -1,31 +1,67 @@
+// A hook carries whole files, of which the rules need only to know whether two are the same. Parsed as they are, they
+// would be copied five times over and hold up every other hook. So a long value becomes its digest first.
+import { createHash } from 'node:crypto';
+import { JsonCursor, parseJsonText } from '../otlp/json-cursor.js';
+import type { Range } from '../otlp/outline.js';
+import { Pace } from '../otlp/pace.js';
+import { MIB, SMALL_BYTES } from './budget.js';
 import { Refusal } from './refusal.js';
 
-/** Each value costs up to 64 bytes of heap, so 32 MiB of `{},{},` would take 700 MB. This many take about 60. */
-const MAX_VALUES = 1_000_000;
-const [QUOTE, BACKSLASH, COMMA, OPEN_LIST, OPEN_OBJECT] = Buffer.from('"\\,[{');
+/** The hook's own fields are read, and those of its tool's input. */
+const OPENED_LEVELS = 2;
+/** What an object may keep. A real hook has a dozen fields, of which two can be long. */
+const MAX_FIELDS = 256;
+const MAX_KEPT_BYTES = MIB;
 const UTF8 = new TextDecoder();
-
-function hasTooManyValues(body: Buffer): boolean {
-  let values = 0;
-  let inString = false;
-  for (let at = 0; at < body.length && values <= MAX_VALUES; at++) {
-    const byte = body[at];
-    if (byte === QUOTE) inString = !inString;
-    else if (byte === BACKSLASH) at++;
-    else if (!inString && (byte === COMMA || byte === OPEN_LIST || byte === OPEN_OBJECT)) values++;
-  }
-  return values > MAX_VALUES;
-}
 
 /** A `__proto__` key stays ordinary data, as `JSON.parse` leaves it. */
 export function parseJson(body: Buffer): unknown {
-  if (body.length > MAX_VALUES && hasTooManyValues(body)) {
-    throw new Refusal('too_large', `the body holds over ${MAX_VALUES} JSON values`);
+  return parseJsonText(UTF8.decode(body));
+}
+
+/** What it makes of a value depends on that value alone, so the same input reads the same in any hook. */
+export async function abridgeJson(body: Buffer): Promise<Buffer> {
+  const pace = new Pace();
+  const cursor = new JsonCursor(body, pace);
+
+  async function digestOf({ start, end }: Range): Promise<string> {
+    const hash = createHash('sha256');
+    for (let at = start; at < end; at += SMALL_BYTES) {
+      hash.update(body.subarray(at, Math.min(at + SMALL_BYTES, end)));
+      if (pace.isDue()) await pace.giveWay();
+    }
+    return hash.digest('hex');
   }
-  try {
-    return JSON.parse(UTF8.decode(body));
-  } catch {
-    // The parser's own message quotes the body.
-    throw new Refusal('bad_input', 'the body is not valid JSON in UTF-8');
+
+  /** Undefined if it would keep too much. */
+  async function abridgeObject(level: number): Promise<Buffer | undefined> {
+    const pieces: Buffer[] = [];
+    let bytes = 0;
+    const fits = () => pieces.length <= 2 * MAX_FIELDS && bytes <= MAX_KEPT_BYTES;
+    await cursor.members(async (key) => {
+      if (!fits()) return cursor.skip();
+      const value = await abridgeValue(level + 1);
+      bytes += value.length;
+      return pieces.push(Buffer.from(`${pieces.length > 0 ? ',' : ''}${JSON.stringify(key)}:`), value);
+    });
+    return fits() ? Buffer.concat([Buffer.from('{'), ...pieces, Buffer.from('}')]) : undefined;
   }
+
+  async function abridgeValue(level: number): Promise<Buffer> {
+    const kind = await cursor.kind();
+    const { at: start } = cursor;
+    const opened = kind === 'object' && level < OPENED_LEVELS ? await abridgeObject(level) : void (await cursor.skip());
+    const { at: end } = cursor;
+    if (end - start <= SMALL_BYTES) return body.subarray(start, end);
+    if (opened && opened.length <= SMALL_BYTES) return opened;
+    // An object passes for no id or name, and a list of tasks must not read as an empty one.
+    const digest = `{"digest":"${await digestOf({ start, end })}"}`;
+    return Buffer.from(kind === 'list' ? `[${digest}]` : digest);
+  }
+
+  const abridged = (await cursor.kind()) === 'object' ? await abridgeObject(0) : await abridgeValue(0);
+  await cursor.end();
+  if (abridged) return abridged;
+  const limit = `${MAX_FIELDS} fields, or over ${MAX_KEPT_BYTES / MIB} MiB in those that are up to ${SMALL_BYTES / 1024} KiB`;
+  throw new Refusal('too_large', `the body holds over ${limit}`);
 }

@@ -4,7 +4,7 @@ import { createBudget } from './budget.js';
 import { MAX_RUN_BYTES } from './intake.js';
 import { parseJson } from './json-body.js';
 
-const takeLease = createBudget(0);
+const takeLease = createBudget(0, 'the small bodies in flight');
 
 /** For the routes that take no events. */
 export async function readJson({ raw, headers }: FastifyRequest): Promise<unknown> {

@@ -6,9 +6,9 @@ import type { Rows, SessionWrite, Writes } from './database.js';
 import { appendEvidence } from './evidence.js';
 import type { Row } from './row.js';
 import { runRow } from './run-rows.js';
-import type { Step } from './store.js';
+import type { Step, UpdateOptions } from './store.js';
 
-export interface Update {
+export interface Update extends UpdateOptions {
   ids: readonly SessionId[];
   step?: Step;
   /** Set for a timer's step, after which the session sleeps until its real deadline. */

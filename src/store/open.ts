@@ -54,7 +54,7 @@ export async function openStore(given: StoreOptions): Promise<Store> {
 
   return {
     ...database.identity,
-    update: (ids, step) => writes.submit({ ids, step }),
+    update: (ids, step, options) => writes.submit({ ids, step, ...options }),
     ...createSweeps(database, writes.submit, options),
     enqueue: outbox.enqueue,
     drain: outbox.drain,

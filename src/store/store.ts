@@ -21,6 +21,11 @@ export type SendResult = 'sent' | 'refused' | 'retry';
 /** `session` is absent when it has expired or was evicted. */
 export type Listener = (id: SessionId, session: Session | undefined) => void;
 
+export interface UpdateOptions {
+  /** For work that no agent waits for: how much it is, in events. */
+  bulk?: number;
+}
+
 export interface ListQuery {
   states?: State[];
   whose?: Whose;
@@ -46,7 +51,7 @@ export interface Store {
   /** This process made the database. */
   readonly isNew: boolean;
   /** A new session past the cap is left out of the result, and counted. */
-  update(ids: readonly SessionId[], step: Step): Promise<Map<SessionId, Change>>;
+  update(ids: readonly SessionId[], step: Step, options?: UpdateOptions): Promise<Map<SessionId, Change>>;
   /** The `limit` for `updateDue` that keeps no hook waiting long. */
   readonly dueAtOnce: number;
   /** It may step a session before it is due. A session whose step throws is logged, left out and tried again later. */

@@ -9,6 +9,8 @@ import type { Plan, Update } from './group.js';
 const MAX_PENDING = 4096;
 /** Keeps a transaction, and the locks that it holds, to some tens of milliseconds. */
 const MAX_GROUP = 256;
+/** The bulk work that one transaction takes on, in events: a few milliseconds. */
+const MAX_BULK = 512;
 
 interface Pending extends Update {
   resolve(changes: Map<SessionId, Change>): void;
@@ -20,13 +22,27 @@ interface Pending extends Update {
  * transactions begin at least `spacingMs` apart, so that more share each one. A lone sender is never held back.
  */
 export function createWriteQueue(commit: (updates: Update[]) => Promise<Plan>, record: Recorder, spacingMs: number) {
-  const pending: Pending[] = [];
+  let pending: Pending[] = [];
   let flushing: Promise<void> | undefined;
+
+  /** Hooks pass the bulk work that does not fit. */
+  function takeGroup(): Pending[] {
+    const [group, left]: [Pending[], Pending[]] = [[], []];
+    let taken = 0;
+    for (const update of pending) {
+      const fits = group.length < MAX_GROUP && (!update.bulk || taken < MAX_BULK);
+      if (fits) taken += update.bulk ?? 0;
+      (fits ? group : left).push(update);
+    }
+    pending = left;
+    return group;
+  }
 
   async function flush(): Promise<void> {
     while (pending.length > 0) {
       await nextTurn();
-      const group = pending.splice(0, MAX_GROUP);
+      const group = takeGroup();
+      const isBehind = pending.length > 0;
       const startedAt = performance.now();
       try {
         const { results } = await commit(group);
@@ -39,7 +55,7 @@ export function createWriteQueue(commit: (updates: Update[]) => Promise<Plan>, r
         for (const update of [...group, ...pending.splice(0)]) update.reject(error);
       }
       const restMs = startedAt + spacingMs - performance.now();
-      if (restMs >= 1 && pending.length > 0 && pending.length < MAX_GROUP) await sleep(restMs);
+      if (restMs >= 1 && !isBehind && pending.length > 0 && pending.length < MAX_GROUP) await sleep(restMs);
     }
     flushing = undefined;
   }

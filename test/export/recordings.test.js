@@ -71,7 +71,7 @@ test('converting a record at a time gives the bytes of converting the whole requ
   for (const signal of OTLP_SIGNALS) {
     assert.notDeepEqual(inJson(signal), []);
     for (const { body } of inJson(signal)) {
-      const { forward: item } = await normalizer.otlp(signal, 'json', body);
+      const [item] = (await normalizer.otlp(signal, 'json', body)).forward;
       assert.deepEqual(await forwardedProtobuf(item, new Pace()), encodeRequest(signal, JSON.parse(item.json)));
     }
   }

@@ -4,6 +4,7 @@ import fc from 'fast-check';
 import {
   attributes,
   attributesOf,
+  forwardedItems,
   hasher,
   itemsOf,
   logRecord,
@@ -24,7 +25,7 @@ const ID = hasher.sessionId(SESSION);
 
 async function forwarded(signal, request, settings) {
   const { forward } = await testNormalizer({ signals: SIGNALS, ...settings }).send(signal, request);
-  return JSON.parse(forward.json);
+  return JSON.parse(forward[0].json);
 }
 
 async function forwardedAttributes(values, settings) {
@@ -191,7 +192,7 @@ test('other services, and signals that were not chosen, are not forwarded', asyn
   assert.equal((await send('metrics', metrics(sum('cost.usage', [point(1)])))).forward, undefined);
   const { forward } = await send('logs', requestOf('logs', shop, { items: [logRecord('user_prompt')] }));
   assert.deepEqual(
-    itemsOf('logs', JSON.parse(forward.json)).map(({ body }) => body.stringValue),
+    forwardedItems('logs', forward).map(({ body }) => body.stringValue),
     ['claude_code.user_prompt'],
   );
 });
@@ -199,7 +200,7 @@ test('other services, and signals that were not chosen, are not forwarded', asyn
 test('a repeated request has the same key in either encoding, and another request has another', async () => {
   const { send } = testNormalizer({ signals: ['logs'] });
   const keyOf = async (sequence, encoding) =>
-    (await send('logs', logs(logRecord('user_prompt', { 'event.sequence': sequence })), encoding)).forward.key;
+    (await send('logs', logs(logRecord('user_prompt', { 'event.sequence': sequence })), encoding)).forward[0].key;
   assert.equal(await keyOf(1, 'json'), await keyOf(1, 'protobuf'));
   assert.notEqual(await keyOf(1, 'json'), await keyOf(2, 'json'));
 });
@@ -211,5 +212,22 @@ test('what is too large to forward is counted, and still gives its events', asyn
   const { events, forward, rejected } = await send('logs', logs(huge, ...large));
   assert.deepEqual([events.get(ID).length, rejected, drops.forward_unusable], [301, 0, 1]);
   assert.ok(drops.forward_too_large > 0);
-  assert.equal(itemsOf('logs', JSON.parse(forward.json)).length + drops.forward_too_large, 300);
+  assert.equal(forwardedItems('logs', forward).length + drops.forward_too_large, 300);
+});
+
+test('a large copy is queued in parts, each with its own key and with no raw id of any part', async () => {
+  const ids = Array.from({ length: 4000 }, (_, i) => `session-number-${i}`);
+  const items = ids.map((id) => logRecord('user_prompt', { 'session.id': id }));
+  const request = requestOf('logs', { items, resource: { workload: `${ids[3999]}/${ids[7]}` } });
+  const { forward } = await testNormalizer({ signals: ['logs'] }).send('logs', request);
+  assert.ok(forward.length > 1 && forward.every(({ json }) => json.length < 300_000));
+  assert.equal(new Set(forward.map(({ key }) => key)).size, forward.length);
+  assert.deepEqual(
+    forwardedItems('logs', forward).map((record) => attributesOf(record)['session.id']),
+    ids.map(hasher.sessionId),
+  );
+  for (const { json } of forward) {
+    const { workload } = attributesOf(JSON.parse(json).resourceLogs[0].resource);
+    assert.equal(workload, `${hasher.sessionId(ids[3999])}/${hasher.sessionId(ids[7])}`);
+  }
 });

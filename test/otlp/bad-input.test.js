@@ -8,12 +8,16 @@ import { LAYOUTS } from '#dist/otlp/schema.js';
 import {
   bodyOf,
   ENCODINGS,
+  forwardedItems,
   itemsOf,
   logRecord,
   logs,
+  metrics,
+  point,
   recordedRequests,
   requestOf,
   SIGNALS,
+  sum,
   testNormalizer,
   withoutNotes,
 } from '../support/normalizer.js';
@@ -32,7 +36,7 @@ const protobufLogs = (...records) =>
   field(1, field(2, field(1, field(1, 'com.anthropic.claude_code')), ...records.map((record) => field(2, record))));
 
 function countsOf(batch) {
-  const forwarded = batch.forward ? itemsOf('logs', JSON.parse(batch.forward.json)).length : 0;
+  const forwarded = batch.forward ? forwardedItems('logs', batch.forward).length : 0;
   return { events: withoutNotes(batch).length, forwarded, rejected: batch.rejected };
 }
 
@@ -43,7 +47,8 @@ test('an empty request succeeds', async () => {
     ['json', '{"resourceLogs":null}'],
     ['json', '{"resourceLogs":[{}]}'],
   ]) {
-    assert.deepEqual(await forwarding().otlp('logs', encoding, Buffer.from(text)), { events: new Map(), rejected: 0 });
+    const batch = await forwarding().otlp('logs', encoding, Buffer.from(text));
+    assert.deepEqual(countsOf(batch), { events: 0, forwarded: 0, rejected: 0 });
   }
 });
 
@@ -132,7 +137,7 @@ test('an attribute that nests thousands deep costs its record nothing', async ()
   let value = field(1, 'leaf');
   for (let i = 0; i < 2000; i++) value = field(5, field(1, value));
   const deepProtobuf = protobufLogs(Buffer.concat([goodBytes, field(6, field(1, 'model'), field(2, value))]));
-  const nested = `${'{"arrayValue":{"values":['.repeat(50_000)}${']}}'.repeat(50_000)}`;
+  const nested = `${'{"arrayValue":{"values":['.repeat(10_000)}${']}}'.repeat(10_000)}`;
   const deepJson = JSON.stringify(logs(logRecord('user_prompt', { model: { deep: 0 } }))).replace('{"deep":0}', nested);
   for (const [encoding, body] of [
     ['protobuf', deepProtobuf],
@@ -147,12 +152,54 @@ test('floods of tiny values are refused before they are built', async () => {
   const inRecords = (text) => Buffer.from(JSON.stringify(logs(good, 0)).replace(',0]', `,${text}]`));
   await assert.rejects(otlp('logs', 'protobuf', Buffer.alloc(600_000, Buffer.from([0x0a, 0]))), /over 250000 records/);
   await assert.rejects(otlp('logs', 'json', inRecords(`${'{},'.repeat(300_000)}{}`)), /over 250000 records/);
-  await assert.rejects(otlp('logs', 'json', Buffer.alloc(2_000_000, '[')), /over 1000000 values/);
+  await assert.rejects(otlp('logs', 'json', Buffer.alloc(2_000_000, '[')), BadInput);
   const crowded = Buffer.concat([goodBytes, Buffer.alloc(9_000_000, field(6, [0xff]))]);
   assert.equal((await otlp('logs', 'protobuf', protobufLogs(crowded))).rejected, 1);
   const bloated = await otlp('logs', 'json', inRecords(`{"attributes":[${'{},'.repeat(600_000)}{}]}`));
   assert.deepEqual(countsOf(bloated), { events: 1, forwarded: 1, rejected: 1 });
+  assert.match(bloated.message, /50000 values/);
 });
+
+for (const encoding of ENCODINGS) {
+  const times = (length, make) => Array.from({ length }, (_, i) => make(i));
+  const crowd = { arrayValue: { values: times(60_000, () => ({})) } };
+
+  test(`in ${encoding}, data points count as records, also across metrics`, async () => {
+    const metric = sum('cost.usage', Array(1000).fill({}));
+    await assert.rejects(forwarding().send('metrics', metrics(...Array(251).fill(metric)), encoding), /over 250000/);
+  });
+
+  test(`in ${encoding}, a long metric gives every point once, to the rules and to the backend`, async () => {
+    const points = times(5000, (i) => point(i + 1, { model: `model-${i}` }));
+    const batch = await forwarding().send('metrics', metrics(sum('cost.usage', points, 2)), encoding);
+    assert.deepEqual(
+      withoutNotes(batch).map(({ value, cumulative }) => [value, cumulative]),
+      points.map(({ asDouble }) => [asDouble, true]),
+    );
+    const parts = forwardedItems('metrics', batch.forward);
+    assert.ok(parts.length > 1 && parts.every(({ unit, sum }) => unit === 'USD' && sum.isMonotonic));
+    assert.deepEqual(
+      parts.flatMap(({ sum }) => sum.dataPoints.map(({ asDouble }) => asDouble)),
+      points.map(({ asDouble }) => asDouble),
+    );
+  });
+
+  test(`in ${encoding}, too many values or bytes cost a record or a point itself, and a resource its request`, async () => {
+    const { send } = forwarding();
+    for (const model of [crowd, 'x'.repeat(5_000_000)]) {
+      const logged = await send('logs', logs(logRecord('api_request', { model, more: 1 }), good), encoding);
+      const metered = await send(
+        'metrics',
+        metrics(sum('cost.usage', [point(1), point(2, { model }), point(3)])),
+        encoding,
+      );
+      assert.deepEqual([withoutNotes(logged).length, logged.rejected], [1, 1]);
+      assert.deepEqual([withoutNotes(metered).map(({ value }) => value), metered.rejected], [[1, 3], 1]);
+      const request = requestOf('logs', { resource: { model }, items: [good] });
+      await assert.rejects(send('logs', request, encoding), /a resource or scope is over \d MiB or 50000 values/);
+    }
+  });
+}
 
 for (const encoding of ENCODINGS) {
   test(`a large ${encoding} batch lets other work run, and two at once do not mix`, async () => {
@@ -204,7 +251,7 @@ for (const encoding of ENCODINGS) {
           JSON.stringify([...batch.events], (_, value) =>
             typeof value === 'number' ? assert.ok(value >= 0 && value < 2 ** 53) : value,
           );
-          if (batch.forward) assert.ok(encodeRequest(signal, JSON.parse(batch.forward.json)).length > 0);
+          if (batch.forward) assert.ok(encodeRequest(signal, JSON.parse(batch.forward[0].json)).length > 0);
         }),
         { seed: 6, numRuns: 400 },
       );

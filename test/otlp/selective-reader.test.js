@@ -4,17 +4,19 @@ import fc from 'fast-check';
 import { LOG_ATTRIBUTES } from '#dist/normalize/log-event.js';
 import { flattenLog } from '#dist/otlp/flat.js';
 import { encodeRequest } from '#dist/otlp/messages.js';
-import { outlineProtobuf } from '#dist/otlp/protobuf-outline.js';
+import { Pace } from '#dist/otlp/pace.js';
+import { openRequest } from '#dist/otlp/request.js';
 import { SelectiveLogReader, wantedKeys } from '#dist/otlp/selective-log-reader.js';
 import { itemsOf, logs, recordedRequests } from '../support/normalizer.js';
 import { decodeRequest } from '../support/otlp-request.js';
 
 const WANTED = wantedKeys(LOG_ATTRIBUTES);
 
-function assertSameAsPlain(bytes) {
+async function assertSameAsPlain(bytes) {
   const body = Buffer.from(bytes);
   const reader = new SelectiveLogReader(body, WANTED);
-  const ranges = outlineProtobuf(body).flatMap(({ scopes }) => scopes.flatMap(({ items }) => items));
+  const { resources } = await openRequest('logs', 'protobuf', body, new Pace());
+  const ranges = resources.flatMap(({ scopes }) => scopes.flatMap(({ items }) => items));
   const records = itemsOf('logs', decodeRequest('logs', 'protobuf', body));
   assert.deepEqual(
     ranges.map((range) => reader.read(range)),
@@ -22,13 +24,13 @@ function assertSameAsPlain(bytes) {
   );
 }
 
-test('the selective reader takes every recorded log record, and reads what the plain decoder does', () => {
+test('the selective reader takes every recorded log record, and reads what the plain decoder does', async () => {
   for (const { json, body } of recordedRequests().filter(({ route }) => route === 'logs')) {
-    assertSameAsPlain(json ? encodeRequest('logs', json) : body);
+    await assertSameAsPlain(json ? encodeRequest('logs', json) : body);
   }
 });
 
-test('it reads what the plain decoder does for any record with a name and a time', () => {
+test('it reads what the plain decoder does for any record with a name and a time', async () => {
   const string = fc.oneof(
     // These meet in the cache of strings.
     fc.string({ unit: fc.constantFrom('a', 'b'), maxLength: 5 }),
@@ -61,8 +63,8 @@ test('it reads what the plain decoder does for any record with a name and a time
       .tuple(string, fc.array(attribute, { maxLength: 20 }))
       .map(([stringValue, rest]) => [{ key: 'event.name', value: { stringValue } }, ...rest]),
   });
-  fc.assert(
-    fc.property(fc.array(record, { minLength: 1, maxLength: 6 }), (records) =>
+  await fc.assert(
+    fc.asyncProperty(fc.array(record, { minLength: 1, maxLength: 6 }), (records) =>
       assertSameAsPlain(encodeRequest('logs', logs(...records))),
     ),
     { seed: 5, numRuns: 500 },

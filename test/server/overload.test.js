@@ -45,9 +45,11 @@ test('under a 256 MiB heap cap', async (t) => {
     );
   });
 
-  await t.test('JSON that would fill the heap is refused unparsed', async () => {
-    assert.equal(await statusOf('/v1/hooks', toolCall(`[${'{},'.repeat(10 * MIB)}{}]`)), 413);
-    assert.equal(await statusOf('/v1/hooks', toolCall('['.repeat(30 * MIB))), 413);
+  await t.test('JSON that would fill the heap is never parsed', async () => {
+    assert.equal(await statusOf('/v1/hooks', toolCall(`[${'{},'.repeat(10 * MIB)}{}]`)), 200);
+    assert.equal(await statusOf('/v1/hooks', toolCall('['.repeat(30 * MIB))), 400);
+    const crowded = await sidecar.post('/v1/hooks', toolCall(`0${',"a":0'.repeat(100_000)}`));
+    assert.deepEqual([crowded.status, /over 256 fields/.test(crowded.body.message)], [413, true]);
   });
 
   await t.test('a deeply nested input does not cost its hook', async () => {

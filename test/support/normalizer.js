@@ -73,6 +73,8 @@ export function itemsOf(signal, request) {
   return request[`resource${kind}`].flatMap((group) => group[`scope${kind}`]).flatMap((scope) => scope[list]);
 }
 
+export const forwardedItems = (signal, parts) => parts.flatMap(({ json }) => itemsOf(signal, JSON.parse(json)));
+
 export const logs = (...items) => requestOf('logs', { items });
 export const metrics = (...items) => requestOf('metrics', { items });
 
