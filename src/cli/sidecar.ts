@@ -90,8 +90,8 @@ export async function startSidecar(
     await declareSchedules(store, settings.workloads);
 
     const shared = 'postgres' in location;
-    const maxAttentionSeries = settings.max_attention_series;
-    const exporting = await startExporting({ meter, backend, store, log, shared, maxAttentionSeries });
+    const limits = { maxAttentionSeries: settings.max_attention_series, maxOutboxAgeMs: settings.max_outbox_age };
+    const exporting = await startExporting({ meter, backend, store, log, shared, ...limits });
     started.push(() => exporting.stop(serving ? LAST_EXPORT_MS : 0));
 
     const policy = policyOf(settings, backend.takes('traces'));

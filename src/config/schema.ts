@@ -38,6 +38,7 @@ const SERVING = {
   max_outbox_items: setting(is.whole(1), 100_000, "the most items in each of the outbox's queues"),
   history: time(POLICY.historyMs, 'how long to keep a run after its session has expired, or 0 for none', is.duration),
   workloads: setting(is.schedules, '{}', 'the schedule of each workload, by its name; JSON outside the file'),
+  max_outbox_age: time(72 * 3_600_000, 'how long an item waits in the outbox for a backend that fails'),
 
   token: setting(is.listOf(is.token), '', 'the tokens that may send hooks and telemetry'),
   outcome_token: setting(is.listOf(is.token), '', 'the tokens that may register runs and report results'),

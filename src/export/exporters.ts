@@ -37,14 +37,22 @@ function grpcOptions(to: Destination) {
   return { ...commonOptions(to), url: `${url.hostname}:${portOf(url)}`, metadata, credentials };
 }
 
+/** A gRPC exporter gives its reply, and with it a partial success, only to its serialiser. A test holds this path. */
+function reportingReplies<T extends object>(exporter: T, watch: Watch): T {
+  const delegate = Reflect.get(exporter, '_delegate') as { _serializer: object };
+  const deserializeResponse = (reply: Uint8Array) => watch.report({ reply });
+  delegate._serializer = { ...delegate._serializer, deserializeResponse };
+  return exporter;
+}
+
 export const spanExporter: OpenExporter<ReadableSpan[]> = (to, watch) =>
   to.protocol === 'grpc'
-    ? new GrpcSpans(grpcOptions(to))
+    ? reportingReplies(new GrpcSpans(grpcOptions(to)), watch)
     : new (to.encoding === 'json' ? JsonSpans : ProtobufSpans)(httpOptions(to, watch));
 
 export const metricExporter: OpenExporter<ResourceMetrics> = (to, watch) =>
   to.protocol === 'grpc'
-    ? new GrpcMetrics(grpcOptions(to))
+    ? reportingReplies(new GrpcMetrics(grpcOptions(to)), watch)
     : new (to.encoding === 'json' ? JsonMetrics : ProtobufMetrics)(httpOptions(to, watch));
 
 /**

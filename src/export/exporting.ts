@@ -1,10 +1,14 @@
 import type { ExportingStatus } from '../model/export-status.js';
-import type { OtlpSignal } from '../model/outbox.js';
+import { type OtlpSignal, QUEUES } from '../model/outbox.js';
 import { withBoot } from './boot.js';
 import { createGauges } from './gauges.js';
+import { type Pump, startPump } from './pump.js';
 import type { SendingParts } from './sending.js';
 
 export const PROMETHEUS_CONTENT_TYPE = 'text/plain; version=0.0.4; charset=utf-8';
+
+/** Long enough for a replica that still has the exporter to send it, as during a rollout. */
+const MAX_AGE_WITHOUT_EXPORTER_MS = 10_000;
 
 export interface Exporting {
   prometheus(): Promise<string>;
@@ -15,6 +19,19 @@ export interface Exporting {
   stop(deadlineMs: number): Promise<void>;
 }
 
+/** What earlier settings left in a queue that now has no exporter would read as a backlog for ever. */
+function dropStranded({ backend, store, log }: SendingParts): Pump {
+  const queues = QUEUES.filter((queue) => !backend.takes(queue === 'spans' ? 'traces' : queue));
+  async function round(): Promise<'done'> {
+    for (const queue of queues) {
+      const items = await store.expire(queue, MAX_AGE_WITHOUT_EXPORTER_MS);
+      if (items > 0) log.warn({ queue, items }, 'dropped queued items, because their signal has no exporter');
+    }
+    return 'done';
+  }
+  return startPump(round, MAX_AGE_WITHOUT_EXPORTER_MS / 5, log);
+}
+
 export async function startExporting(options: SendingParts & { maxAttentionSeries: number }): Promise<Exporting> {
   const { backend, store, maxAttentionSeries } = options;
   const meter = store.isNew ? options.meter : withBoot(options.meter, Date.now());
@@ -23,6 +40,7 @@ export async function startExporting(options: SendingParts & { maxAttentionSerie
   const sending = backend.exportsAnything
     ? await (await import('./sending.js')).startSending({ ...options, meter }, newProducer)
     : undefined;
+  const stranded = dropStranded(options);
   const statusOf = (signal: OtlpSignal) => ({ configured: false, ...sending?.statuses[signal] });
 
   return {
@@ -38,6 +56,9 @@ export async function startExporting(options: SendingParts & { maxAttentionSerie
       traces: statusOf('traces'),
     }),
     flush: async (deadlineMs) => sending?.flush(deadlineMs),
-    stop: async (deadlineMs) => sending?.stop(deadlineMs),
+    async stop(deadlineMs) {
+      void stranded.stop(AbortSignal.abort());
+      await sending?.stop(deadlineMs);
+    },
   };
 }

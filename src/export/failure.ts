@@ -28,12 +28,26 @@ export interface Failure {
   retryAfterMs?: number;
 }
 
-/** `reply` is absent where the exporter keeps it to itself. */
 export type Outcome = Failure | { reply?: Uint8Array };
 
 /** Whether the same request may well succeed in a moment, with nobody mending anything. */
 export function isTransient(failure: Failure): boolean {
   return ['unreachable', 'timeout', 'unavailable', 'throttled', 'server_error'].includes(failure.class);
+}
+
+/** The same request would fail again. */
+export function isRefusal(failure: Failure): boolean {
+  return ['refused', 'deltas_refused', 'too_large', 'unreadable'].includes(failure.class);
+}
+
+/** The backend was reached, and then said nothing or hung up, as some proxies do on a body that is too large. */
+export function isUnanswered({ class: kind, code }: Failure): boolean {
+  return kind === 'timeout' || code === 'ECONNRESET' || code === 'EPIPE';
+}
+
+/** A proxy's 504 can be a slow batch, and a 429 one that is larger than the backend's burst. */
+export function mayDependOnBatch(failure: Failure): boolean {
+  return isUnanswered(failure) || !['unreachable', 'unauthorized', 'wrong_endpoint'].includes(failure.class);
 }
 
 /** Prometheus and Mimir say "invalid temporality and type combination". */

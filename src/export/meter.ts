@@ -61,7 +61,7 @@ function startAtZero(record: Recorder): void {
   for (const queue of QUEUES) {
     zero('enqueued', { queue });
     zero('exported', { queue });
-    for (const cause of ['full', 'refused']) zero('outboxDropped', { queue, cause });
+    for (const cause of ['full', 'refused', 'expired']) zero('outboxDropped', { queue, cause });
   }
 }
 

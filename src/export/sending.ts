@@ -23,6 +23,8 @@ export interface SendingParts {
   log: Logger;
   /** Other replicas use the same database. */
   shared?: boolean;
+  /** How long an item may wait for a backend that fails. */
+  maxOutboxAgeMs: number;
 }
 
 /** Resolves at the deadline even if the work hangs, as it can on a database that has gone away. */
@@ -35,7 +37,7 @@ async function within(deadlineMs: number, work: (deadline: AbortSignal) => Promi
 
 /** One pump for each queue and each consumer of the metrics, so that none waits for another. */
 export async function startSending(parts: SendingParts, newProducer: () => GaugeProducer) {
-  const { meter, backend, store, log, shared = false } = parts;
+  const { meter, backend, store, log, shared = false, maxOutboxAgeMs: maxAgeMs } = parts;
   const resources = await resourcesOf(await meter.resource(), store.instanceId, shared);
   const statuses: Record<string, SignalStatus> = {};
   const closed = new AbortController();
@@ -43,7 +45,8 @@ export async function startSending(parts: SendingParts, newProducer: () => Gauge
   const pushers: Pump[] = [];
 
   function drain<Item extends OutboxItem>(queue: Item['queue'], send: Send<Item[]>): void {
-    drainers.push(startPump(drainRound(store, queue, send as Send<OutboxItem[]>), DRAIN_INTERVAL_MS, log));
+    const round = drainRound({ store, queue, send: send as Send<OutboxItem[]>, record: meter.record, maxAgeMs });
+    drainers.push(startPump(round, DRAIN_INTERVAL_MS, log));
   }
 
   async function push(send: Send<ResourceMetrics>): Promise<void> {

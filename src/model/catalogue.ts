@@ -229,7 +229,7 @@ export const CATALOGUE = {
     name: 'claude_code.health.outbox.dropped',
     type: 'counter',
     unit: '{item}',
-    description: 'Outbox items given up, because the queue was full or the backend refused them.',
+    description: 'Outbox items given up, by cause: full, refused or expired.',
     attributes: ['queue', 'cause'],
   },
   queued: {

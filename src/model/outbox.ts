@@ -30,7 +30,7 @@ export interface SpanItem {
 /** Claude Code's own telemetry after the allowlist. */
 export interface ForwardItem {
   queue: OtlpSignal;
-  /** Equal for a repeated request, which is then queued once. */
+  /** Equal for a repeated request, which is then queued once. Out of the outbox, equal only for the same item. */
   key: string;
   /** An export request in OTLP's JSON encoding. */
   json: string;

@@ -54,3 +54,36 @@ export async function forwardedRequest(items: ForwardItem[], encoding: Encoding)
   for (const item of items) requests.push(await forwardedProtobuf(item, pace));
   return Buffer.concat(requests);
 }
+
+export interface ForwardedRecords {
+  count: number;
+  /** A request with only these records. */
+  slice(from: number, to: number): string;
+}
+
+/** A damaged request is one record. */
+export function recordsOf({ queue, json }: ForwardItem): ForwardedRecords {
+  type Level = Record<string, Level[]>;
+  const { resources, scopes, items } = LAYOUTS[queue];
+  const listIn = (level: Level, name: string) => level[name] ?? [];
+  try {
+    const request: Level = JSON.parse(json);
+    const all = listIn(request, resources).flatMap((resource) =>
+      listIn(resource, scopes).flatMap((scope) => listIn(scope, items).map((item) => ({ resource, scope, item }))),
+    );
+    function slice(from: number, to: number): string {
+      const groups = new Map<Level, { resource: Level; taken: Level[] }>();
+      for (const { resource, scope, item } of all.slice(from, to)) {
+        if (!groups.has(scope)) groups.set(scope, { resource, taken: [] });
+        groups.get(scope)?.taken.push(item);
+      }
+      const list = Array.from(groups, ([scope, { resource, taken }]) => ({
+        ...resource,
+        [scopes]: [{ ...scope, [items]: taken }],
+      }));
+      return JSON.stringify({ [resources]: list });
+    }
+    if (all.length > 0) return { count: all.length, slice };
+  } catch {}
+  return { count: 1, slice: () => json };
+}

@@ -58,6 +58,7 @@ export async function openStore(given: StoreOptions): Promise<Store> {
     ...createSweeps(database, writes.submit, options),
     enqueue: outbox.enqueue,
     drain: outbox.drain,
+    expire: outbox.expire,
     async summary(limit) {
       // A trim under way would subtract from the new count again, and the recount may start another.
       await outbox.settled();

@@ -2,10 +2,11 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { dropped } from '../model/catalogue.js';
 import type { SessionId } from '../model/events.js';
-import { type ForwardItem, type OutboxItem, QUEUES, type Queue } from '../model/outbox.js';
+import { type ForwardItem, type OutboxItem, QUEUES, type Queue, type Span } from '../model/outbox.js';
 import type { Census } from './census.js';
 import { type Database, firstInOutbox, type Parameter, type QueuedItem } from './database.js';
 import type { Store, StoreOptions } from './store.js';
+import { parseOr } from './stored-json.js';
 
 /** For each queue, so that forwarded telemetry never pushes out a span. */
 const MAX_QUEUE_BYTES = 128 * 2 ** 20;
@@ -15,17 +16,22 @@ const MAX_BATCH_BYTES = 3 * 2 ** 20;
 const TRIM_SLACK = 100;
 /** SQLite reads or deletes this many items in about half a millisecond, during which a hook waits. */
 const ITEMS_AT_ONCE = 64;
+const BYTES_AT_ONCE = 256 * 1024;
+/** The entries that one look at a queue's head reads, when many are to go. */
+const MAX_DROPPED_AT_ONCE = 1024;
 /** An exporter retries for a minute or so, and a busy gateway forwards some hundred requests a second. */
 const MAX_FORWARD_KEYS = 20_000;
 /** To forget an older key loses nothing, and so is not counted. */
 const RETRY_WINDOW_MS = 5 * 60_000;
 
-const HEAD = `SELECT id, session, bytes ${firstInOutbox('queue', '$1')} LIMIT $2`;
+const ENTRY = 'SELECT id, session, bytes, queued_at';
+const HEAD = `${ENTRY} ${firstInOutbox('queue', '$1')} LIMIT $2`;
+const NEWEST = `${ENTRY} FROM vitals_outbox WHERE queue BETWEEN $1 AND $1 ORDER BY queue DESC, id DESC LIMIT $2`;
 // With the queue and the range, either index finds the rows at once.
 const CHOSEN = 'queue = $1 AND id BETWEEN $2 AND $3';
 // A line for each item. JSON holds no raw newline.
 const BODIES = `
-  SELECT string_agg(coalesce(session, '') || ' ' || body, '\n' ORDER BY id) FROM vitals_outbox
+  SELECT string_agg(id || ' ' || body, '\n') FROM vitals_outbox
   WHERE ${CHOSEN} AND id = ANY($4)`;
 const DELETE = `
   DELETE FROM vitals_outbox WHERE ${CHOSEN}
@@ -46,6 +52,7 @@ interface Entry {
   id: number;
   session: SessionId | null;
   bytes: number;
+  queued_at: number;
 }
 
 export function createOutbox(database: Database, census: Census, options: Required<StoreOptions>) {
@@ -57,23 +64,35 @@ export function createOutbox(database: Database, census: Census, options: Requir
 
   /** PostgreSQL works while we do other things, so there a round trip is all that a slice would add. */
   async function inSlices(entries: Entry[], work: (slice: Entry[]) => Promise<unknown>): Promise<void> {
-    const size = database.shared ? entries.length : ITEMS_AT_ONCE;
-    for (let start = 0; start < entries.length; start += size) {
+    for (let rest = entries; rest.length > 0; ) {
+      const size = database.shared ? rest.length : Math.min(ITEMS_AT_ONCE, countWithin(rest, BYTES_AT_ONCE) + 1);
       await nextTurn();
-      await work(entries.slice(start, start + size));
+      await work(rest.slice(0, size));
+      rest = rest.slice(size);
     }
   }
 
-  async function read(queue: Queue, entries: Entry[]): Promise<OutboxItem[]> {
-    const items: OutboxItem[] = [];
+  /** What cannot be read is given up here. */
+  async function read(queue: Queue, entries: Entry[]): Promise<Map<Entry, OutboxItem>> {
+    const items = new Map<Entry, OutboxItem>();
     await inSlices(entries, async (slice) => {
-      const lines = await database.text(BODIES, choose(queue, slice));
-      for (const line of lines?.split('\n') ?? []) items.push(itemOf(queue, line));
+      const lines = (await database.text(BODIES, choose(queue, slice)))?.split('\n') ?? [];
+      const bodies = new Map(lines.map((line) => [Number.parseInt(line, 10), line.slice(line.indexOf(' ') + 1)]));
+      for (const entry of slice) {
+        const item = itemOf(queue, entry, bodies.get(entry.id));
+        if (item) items.set(entry, item);
+        else if ((await remove(queue, [entry], 'refused')) > 0) record(dropped('damaged_row'));
+      }
     });
     return items;
   }
 
-  async function remove(queue: Queue, entries: Entry[], fate: 'sent' | 'refused' | 'full'): Promise<void> {
+  /** Resolves to how many were still there. */
+  async function remove(
+    queue: Queue,
+    entries: Entry[],
+    fate: 'sent' | 'refused' | 'full' | 'expired',
+  ): Promise<number> {
     const sessions = [...new Set(entries.flatMap(({ session }) => session ?? []))];
     // First, so that no receipt ever sees a refused span as acknowledged.
     if (sessions.length > 0) await database.change(fate === 'sent' ? MARK_SENT : MARK_REFUSED, [sessions]);
@@ -84,6 +103,7 @@ export function createOutbox(database: Database, census: Census, options: Requir
     for (const { bytes } of removed) census.queues[queue].bytes -= bytes;
     if (fate === 'sent') record({ metric: 'exported', value: removed.length, attributes: { queue } });
     else record({ metric: 'outboxDropped', value: removed.length, attributes: { queue, cause: fate } });
+    return deleted;
   }
 
   /** The oldest go, because the newest say what is true now. */
@@ -91,9 +111,27 @@ export function createOutbox(database: Database, census: Census, options: Requir
     for (await census.recount(); isOver(queue); await census.recount()) {
       const { items, bytes } = census.queues[queue];
       const excess = items - maxOutboxItems + Math.min(TRIM_SLACK, Math.floor(maxOutboxItems / 100));
-      const head = await database.query<Entry>(HEAD, [queue, Math.max(excess, TRIM_SLACK)]);
+      const head = await database.query<Entry>(HEAD, [
+        queue,
+        Math.min(Math.max(excess, TRIM_SLACK), MAX_DROPPED_AT_ONCE),
+      ]);
       const count = Math.max(excess, countWithin(head, bytes - MAX_QUEUE_BYTES) + 1);
       await remove(queue, head.slice(0, count), 'full');
+      // A cap that was lowered can leave a whole queue to go.
+      if (count > MAX_DROPPED_AT_ONCE) await nextTurn();
+    }
+  }
+
+  async function expire(queue: Queue, maxAgeMs: number): Promise<number> {
+    const queuedBefore = clock() - maxAgeMs;
+    let expired = 0;
+    for (let limit = 1; ; limit = MAX_DROPPED_AT_ONCE) {
+      const head = await database.query<Entry>(HEAD, [queue, limit]);
+      const old = head.filter(({ queued_at }) => queued_at < queuedBefore);
+      await inSlices(old, async (slice) => {
+        expired += await remove(queue, slice, 'expired');
+      });
+      if (old.length < limit) return expired;
     }
   }
 
@@ -128,13 +166,14 @@ export function createOutbox(database: Database, census: Census, options: Requir
     draining.add(queue);
     try {
       return await database.whileDraining(queue, async () => {
-        const head = await database.query<Entry>(HEAD, [queue, limit]);
-        const batch = head.slice(0, Math.max(1, countWithin(head, MAX_BATCH_BYTES)));
-        const items = await read(queue, batch);
-        if (items.length === 0) return 0;
-        const result = await send(items);
-        if (result !== 'retry') await inSlices(batch, (slice) => remove(queue, slice, result));
-        return items.length;
+        const head = await (limit === 'newest'
+          ? database.query<Entry>(NEWEST, [queue, 1])
+          : database.query<Entry>(HEAD, [queue, limit]));
+        const items = await read(queue, head.slice(0, Math.max(1, countWithin(head, MAX_BATCH_BYTES))));
+        if (items.size === 0) return 0;
+        const result = await send([...items.values()]);
+        if (result !== 'retry') await inSlices([...items.keys()], (slice) => remove(queue, slice, result));
+        return items.size;
       });
     } finally {
       draining.delete(queue);
@@ -147,7 +186,7 @@ export function createOutbox(database: Database, census: Census, options: Requir
     QUEUES.forEach(trimIfOver);
   }
 
-  return { added, enqueue, drain, recount, settled: () => Promise.all(trimming.values()) };
+  return { added, enqueue, drain, expire, recount, settled: () => Promise.all(trimming.values()) };
 }
 
 /** The entries are in the order of their ids. */
@@ -166,9 +205,10 @@ function countWithin(entries: Entry[], bytes: number): number {
   return index < 0 ? entries.length : index;
 }
 
-/** A forwarded item's key has done its work once the item is queued. */
-function itemOf(queue: Queue, line: string): OutboxItem {
-  const session = line.slice(0, line.indexOf(' '));
-  const body = line.slice(session.length + 1);
-  return queue === 'spans' ? { queue, session, span: JSON.parse(body) } : { queue, key: '', json: body };
+/** Undefined for a damaged span. Damage deeper in an item shows when it is encoded or sent. */
+function itemOf(queue: Queue, { id, session, queued_at }: Entry, body: string | undefined): OutboxItem | undefined {
+  if (body === undefined) return undefined;
+  if (queue !== 'spans') return { queue, key: `${id} ${queued_at}`, json: body };
+  const span = parseOr<Span>(body);
+  return span && { queue, session: session ?? '', span };
 }

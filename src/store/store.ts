@@ -65,8 +65,10 @@ export interface Store {
   updateAll(step: Step, edition?: string): AsyncIterable<Change[]>;
   /** An item whose key was queued recently is skipped. */
   enqueue(item: ForwardItem): Promise<void>;
-  /** Hands the oldest items to `send`. Resolves to how many it handed over: 0 while another caller is at it. */
-  drain(queue: Queue, limit: number, send: (items: OutboxItem[]) => Promise<SendResult>): Promise<number>;
+  /** Hands the oldest items to `send`, or the newest one. Resolves to how many: 0 while another caller is at it. */
+  drain(queue: Queue, limit: number | 'newest', send: (items: OutboxItem[]) => Promise<SendResult>): Promise<number>;
+  /** Gives up the items that have waited longer. Resolves to how many. */
+  expire(queue: Queue, maxAgeMs: number): Promise<number>;
   summary(limit: number): Promise<Summary>;
   /** By urgency of state, then the longest in that state first. Canaries are left out. A bad cursor is `BadInput`. */
   list(query: ListQuery): Promise<{ sessions: Session[]; nextCursor?: string }>;

@@ -72,14 +72,15 @@ describe('the real process', { concurrency: 3 }, () => {
     assert.deepEqual([script.length, backend.spans().length], [0, 4]);
   });
 
-  test('drops and counts a batch that gets 400, never repeats it, and goes on', async (t) => {
+  test('drops and counts each span that gets 400 alone, never repeats that, and goes on', async (t) => {
     const { backend, sidecar } = await start(t, { fault: { status: 400 } });
     await begin(sidecar, 'refused', 5);
     await settles(sidecar, { dropped: 5 });
     backend.fault = undefined;
     await begin(sidecar, 'taken', 3);
     await settles(sidecar, { dropped: 5, exported: 3 });
-    assert.equal(spansOf(backend.requests).length, 8);
+    const alone = attempts(backend).filter((request) => request.status === 400 && spansOf([request]).length === 1);
+    assert.deepEqual([alone.length, backend.spans().length], [5, 3]);
   });
 
   for (const status of [429, 503]) {
@@ -114,6 +115,18 @@ describe('the real process', { concurrency: 3 }, () => {
     await startSidecar(t, { env: backend.env, dataDir: sidecar.dataDir });
     await eventually(() => assert.equal(backend.transitions().length, 3));
     assert.equal(new Set(spansOf(backend.requests).map(({ resource }) => resource['service.instance.id'])).size, 1);
+  });
+
+  test('gives up and counts what is queued for a signal that no longer has an exporter', async (t) => {
+    const { backend, sidecar } = await start(t, { fault: { status: 404 } });
+    await begin(sidecar, 'a', 5);
+    await sidecar.stop();
+    const env = { ...backend.env, OTEL_TRACES_EXPORTER: 'none' };
+    const restarted = await startSidecar(t, { env, dataDir: sidecar.dataDir });
+    await eventually(async () => {
+      const { sum } = await scrape(restarted);
+      assert.deepEqual([sum('outbox_queued'), sum('outbox_dropped_total', { cause: 'expired' })], [0, 5]);
+    });
   });
 
   test("pushes a Job's last verdict as it stops", async (t) => {

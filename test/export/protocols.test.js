@@ -146,7 +146,7 @@ for (const protocol of PROTOCOLS) {
       assert.deepEqual(await outbox(), { queued: 0, exported: 0, dropped: 1 });
     });
 
-    test('a partial success is not sent again, and is counted wherever the exporter lets it be seen', async (t) => {
+    test('a partial success is not sent again, and is counted', async (t) => {
       const { backend, rig } = await start(t, { OTEL_METRICS_EXPORTER: 'none' }, { rejected: 1, message: 'too old' });
       await begin(rig, 1);
       await rig.store.enqueue(forwardedLog('a'));
@@ -157,7 +157,7 @@ for (const protocol of PROTOCOLS) {
       const refused = ['traces', 'logs'].map((signal) =>
         sum('dropped_total', { what: `${signal}_refused_by_backend` }),
       );
-      assert.deepEqual(refused, [protocol === 'grpc' ? 0 : 1, 1]);
+      assert.deepEqual(refused, [1, 1]);
     });
 
     test('a wait that is longer than the timeout is kept to, and shows in the status', async (t) => {

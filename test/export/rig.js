@@ -10,7 +10,10 @@ import { openStore } from '#dist/store/open.js';
 import { fakeLog, GENEROUS_MS, parseSamples } from './helpers.js';
 
 /** `overrides` replace methods of the store, to stand for a replica or a database that has gone. */
-export async function startRig(t, { env = {}, detail = 'full', maxAttentionSeries = 100, shared, overrides } = {}) {
+export async function startRig(
+  t,
+  { env = {}, detail = 'full', maxAttentionSeries = 100, maxOutboxAgeMs = 3_600_000, shared, overrides } = {},
+) {
   const log = fakeLog();
   const backend = resolveBackend(env, [], log);
   const labelNames = ['workload', 'team'];
@@ -32,6 +35,7 @@ export async function startRig(t, { env = {}, detail = 'full', maxAttentionSerie
       backend,
       log,
       maxAttentionSeries,
+      maxOutboxAgeMs,
       shared,
       ...options,
     };
