@@ -18,6 +18,7 @@ const COMMANDS: Record<string, string> = {
   verify: 'run checks and report their results',
   demo: 'play a synthetic session for each state',
   replay: 'judge a recording offline',
+  backup: 'copy the data directory, also while the sidecar runs',
   hook: 'pass one hook event on, stripped of content',
 };
 

@@ -5,13 +5,13 @@ import { isAbsolute, join } from 'node:path';
 import { UserError } from '../model/errors.js';
 import type { Settings } from './schema.js';
 
-const DATABASE_FILE = 'vitals.db';
-const KEY_FILE = 'hash.key';
+export const DATABASE_FILE = 'vitals.db';
+export const KEY_FILE = 'hash.key';
 /** The size of the hash. The file holds them as hex, and that text is the key, so it can move to VITALS_HASH_KEY. */
 const KEY_BYTES = 32;
 
 export interface Storage {
-  location: { sqlite: string } | { postgres: string };
+  location: { sqlite: string; keyFile?: string } | { postgres: string };
   key: string;
 }
 
@@ -41,7 +41,7 @@ export function prepareStorage(settings: Settings, env: NodeJS.ProcessEnv): Stor
     const sqlite = join(dir, DATABASE_FILE);
     // SQLite would make the file readable by all. It gives its journal the same mode.
     if (!existsSync(sqlite)) writeFileSync(sqlite, '', { mode: 0o600, flag: 'a' });
-    return { location: { sqlite }, key };
+    return { location: settings.hash_key ? { sqlite } : { sqlite, keyFile: join(dir, KEY_FILE) }, key };
   } catch (error) {
     if (error instanceof UserError) throw error;
     const { code } = error as NodeJS.ErrnoException;

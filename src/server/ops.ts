@@ -21,6 +21,7 @@ export function startOps(services: Services, address: Address): Promise<Listener
     checkOrigin(headers.host, headers.origin);
     switch ((method === 'GET' || method === 'HEAD') && url.split('?', 1)[0]) {
       case '/healthz':
+        if (store.isLost()) throw new Refusal('store_unavailable', 'the data directory is gone; restart the sidecar');
         return OK;
       // The backend is not asked: the outbox lets ingest go on without it.
       case '/readyz':

@@ -41,6 +41,7 @@ export interface Database {
   tallies(): Promise<Iterable<[gauge: string, sessions: number]>>;
   heartbeat(now: number): Promise<Gap[]>;
   leads(): Promise<boolean>;
+  isLost(): boolean;
   readonly watchers: Watchers;
   close(): Promise<void>;
 }

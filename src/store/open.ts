@@ -83,6 +83,7 @@ export async function openStore(given: StoreOptions): Promise<Store> {
       return gaps;
     },
     leads: database.leads,
+    isLost: database.isLost,
     async close() {
       await writes.settled();
       await outbox.settled();
@@ -94,6 +95,6 @@ export async function openStore(given: StoreOptions): Promise<Store> {
 /** Only the chosen driver is loaded. */
 async function openDatabase(options: StoreOptions): Promise<Database> {
   const { location } = options;
-  if ('sqlite' in location) return (await import('./sqlite/database.js')).openSqlite(location.sqlite, options);
+  if ('sqlite' in location) return (await import('./sqlite/database.js')).openSqlite(location, options);
   return (await import('./postgres/database.js')).openPostgres(location.postgres, options);
 }

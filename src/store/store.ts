@@ -92,6 +92,8 @@ export interface Store {
   heartbeat(now: number): Promise<Gap[]>;
   /** Whether this process exports the gauges. Of the replicas on one database, one does. */
   leads(): Promise<boolean>;
+  /** Its files were deleted or replaced, which only a restart mends. */
+  isLost(): boolean;
   close(): Promise<void>;
 }
 
@@ -102,7 +104,7 @@ interface ExportStatus {
 }
 
 export interface StoreOptions {
-  location: { sqlite: string } | { postgres: string };
+  location: { sqlite: string; keyFile?: string } | { postgres: string };
   /** Stands for the hash key, without giving it away. */
   keyFingerprint: string;
   maxSessions: number;

@@ -79,6 +79,7 @@ export async function openPostgres(url: string, { keyFingerprint, record, log }:
 
     heartbeat: createHeartbeat(connections, presence.confirm, record),
     leads: presence.leads,
+    isLost: () => false,
     async close() {
       await Promise.all([presence.close(), connections.close()]);
     },

@@ -1,32 +1,33 @@
 // Moving the log into the database waits for the disk, for tens of milliseconds. A second connection does nearly all
 // of that on another thread. The writer does the last few pages, because only then can the log start afresh.
 import LibsqlAsync from 'libsql/promise';
-import type { Connection } from './connection.js';
+import type { DatabaseFile } from './file.js';
 
 /** About 40 MiB of log. */
 const CHECKPOINT_AFTER_WRITES = 4000;
 const CHECKPOINT = 'PRAGMA wal_checkpoint(PASSIVE)';
 
-export function createCheckpoints(path: string, connection: Connection) {
+export function createCheckpoints(path: string, { connection, fault }: DatabaseFile) {
   let writesAtLast = 0;
   let running: Promise<void> | undefined;
 
-  async function checkpoint(): Promise<void> {
+  async function checkpoint(last: string): Promise<void> {
+    if (fault()) return;
     const background = new LibsqlAsync(path, {});
     try {
       // The second round takes what was written during the first.
       await background.exec(CHECKPOINT);
       await background.exec(CHECKPOINT);
-      connection.native.exec(CHECKPOINT);
+      if (!fault()) connection.native.exec(last);
     } finally {
       background.close();
     }
   }
 
-  function start(): void {
+  function start(last = CHECKPOINT): void {
     if (running) return;
     writesAtLast = connection.writes();
-    running = checkpoint()
+    running = checkpoint(last)
       // The log keeps every commit, and a disk that fails here fails the next write too, which reports it.
       .catch(() => {})
       .finally(() => {
@@ -39,10 +40,10 @@ export function createCheckpoints(path: string, connection: Connection) {
     startIfDue(): void {
       if (connection.writes() - writesAtLast >= CHECKPOINT_AFTER_WRITES) start();
     },
-    /** Afterwards the database file is complete without its log, for whoever copies it. */
+    /** Afterwards the database file is complete and its log is empty, for whoever copies or replaces it. */
     async finish(): Promise<void> {
       await running;
-      start();
+      start('PRAGMA wal_checkpoint(TRUNCATE)');
       await running;
     },
   };

@@ -29,6 +29,13 @@ function translateCode(sql: string): string {
     .replaceAll('$', '?');
 }
 
+// libsql aborts the process on text that is not UTF-8, which one flipped bit can cause. So all text leaves as bytes.
+const asBytes = (select: string) => `SELECT CAST((${select}) AS BLOB)`;
+const asJson = (names: string[]) =>
+  `json_object(${names.map((name) => `'${name}', iif(typeof(${name}) = 'blob', CAST(${name} AS TEXT), ${name})`)})`;
+const returningBytes = (sql: string) =>
+  sql.replace(/(?<=RETURNING ).*$/, (names) => `CAST(${asJson(names.split(', '))} AS BLOB) AS bytes`);
+
 const bind = (values: readonly Value[]) =>
   values.map((value) => (Array.isArray(value) ? JSON.stringify(value) : value));
 
@@ -46,8 +53,15 @@ export function connect(path: string): Connection {
 
   /** libsql's `all` holds a kilobyte until a full garbage collection, which an idle process never has. `get` holds none. */
   function asOneRow(select: string): string {
-    const fields = native.prepare(select).columns();
-    return `SELECT json_group_array(json_object(${fields.map(({ name }) => `'${name}', ${name}`)})) AS rows FROM (${select})`;
+    const names = native
+      .prepare(select)
+      .columns()
+      .map(({ name }) => name);
+    return asBytes(`SELECT json_group_array(${asJson(names)}) FROM (${select})`);
+  }
+
+  function text(sql: string, values: readonly Value[], rewrite = asBytes): string | null {
+    return (prepared(sql, rewrite).raw().get(bind(values)) as [Buffer | null])[0]?.toString() ?? null;
   }
 
   function transaction<T>(work: () => T): T {
@@ -72,10 +86,11 @@ export function connect(path: string): Connection {
       return prepared(sql).run(bind(values)).changes;
     },
     writes: () => writes,
-    text: (sql, values) => (prepared(sql).raw().get(bind(values)) as [string | null])[0],
+    text,
     query<T>(sql: string, values: readonly Value[] = []): T[] {
-      if (!/^\s*SELECT/.test(sql)) return transaction(() => prepared(sql).all(bind(values)) as T[]);
-      return JSON.parse((prepared(sql, asOneRow).get(bind(values)) as { rows: string }).rows);
+      if (/^\s*SELECT/.test(sql)) return JSON.parse(text(sql, values, asOneRow) ?? '[]');
+      const rows = transaction(() => prepared(sql, returningBytes).all(bind(values)) as { bytes: ArrayBuffer }[]);
+      return rows.map(({ bytes }) => JSON.parse(Buffer.from(bytes).toString()));
     },
   };
 }

@@ -17,20 +17,25 @@ const PUT_RUN = `REPLACE INTO vitals_runs (${RUN_KEY}, ${RUN_FIELDS}) VALUES ($1
 const GET_WORKLOAD = `SELECT ${WORKLOAD_COLUMNS} FROM vitals_workloads WHERE name = $1`;
 const PUT_WORKLOAD = 'REPLACE INTO vitals_workloads (name, completed_at, rank, body) VALUES ($1, $2, $3, $4)';
 
-export function openSqlite(path: string, { keyFingerprint, record, log }: StoreOptions): Database {
-  const file = openFile(path, keyFingerprint);
+export function openSqlite(
+  { sqlite: path, keyFile }: { sqlite: string; keyFile?: string },
+  { keyFingerprint, record, log }: StoreOptions,
+): Database {
+  const file = openFile(path, keyFingerprint, keyFile);
   const { query, text, run, transaction } = file.connection;
   const sessions = createSessions(file.connection);
-  const checkpoints = path === IN_MEMORY ? undefined : createCheckpoints(path, file.connection);
+  const checkpoints = path === IN_MEMORY ? undefined : createCheckpoints(path, file);
   const watchers = createWatchers(log);
   // SQLite would use an id again once the outbox is empty, and the search for lagging exports needs them to rise.
   let lastItemId = query<{ id: number | null }>('SELECT max(id) AS id FROM vitals_outbox')[0]?.id ?? 0;
   /** Events may have been turned away since the last heartbeat, as they were before this process started. */
   let interrupted = true;
   let closed = false;
+  let lost: string | undefined;
 
   async function guarded<T>(work: () => T): Promise<T> {
     if (closed) throw new StoreUnavailable('the store is closed');
+    if (lost) throw new StoreUnavailable(lost);
     checkpoints?.startIfDue();
     try {
       return work();
@@ -43,6 +48,14 @@ export function openSqlite(path: string, { keyFingerprint, record, log }: StoreO
       checkpoints?.start();
       throw new StoreUnavailable(fault);
     }
+  }
+
+  /** For what is acknowledged, and for the heartbeat, through which an idle sidecar learns of a loss and of its end. */
+  function verified<T>(work: () => T): Promise<T> {
+    const fault = closed ? undefined : file.fault();
+    if (fault && !lost) log.error({}, fault);
+    lost = fault;
+    return guarded(work);
   }
 
   function putItem({ queue, session, queuedAt, bytes, body }: QueuedItem): void {
@@ -67,7 +80,7 @@ export function openSqlite(path: string, { keyFingerprint, record, log }: StoreO
     change: (sql, parameters) => guarded(() => run(sql, parameters)),
 
     commit: (ids, room, decide) =>
-      guarded(() => {
+      verified(() => {
         const { plan, evicted, effects } = transaction(() => {
           const rows = sessions.load(ids);
           const added = ids.length - rows.size;
@@ -89,7 +102,7 @@ export function openSqlite(path: string, { keyFingerprint, record, log }: StoreO
       }),
 
     enqueueOnce: (key, item) =>
-      guarded(() =>
+      verified(() =>
         transaction(() => {
           const isNew = run(PUT_KEY, [key, item.queuedAt]) > 0;
           if (isNew) putItem(item);
@@ -99,8 +112,9 @@ export function openSqlite(path: string, { keyFingerprint, record, log }: StoreO
 
     whileDraining: (_queue, work) => work(),
     tallies: () => guarded(() => [...sessions.tallies]),
-    heartbeat: (now) => guarded(() => heartbeat(now)),
+    heartbeat: (now) => verified(() => heartbeat(now)),
     leads: async () => true,
+    isLost: () => lost !== undefined,
     async close() {
       closed = true;
       await checkpoints?.finish();

@@ -18,6 +18,7 @@ export const faultOfCode = (code: number, path: string) => `the database ${path}
 /** What an operator should read, or undefined for an error that is not the file's fault. */
 export function describeFault(error: unknown, path: string): string | undefined {
   if (!(error instanceof Error)) return undefined;
+  if ('syscall' in error) return faultOfCode('code' in error && error.code === 'ENOSPC' ? 13 : 14, path);
   // libsql gives no code when it cannot open the file.
   const unopened = error.message.includes('Unable to open connection');
   const code = unopened ? 14 : Number('rawCode' in error && error.rawCode) & 0xff;

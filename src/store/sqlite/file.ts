@@ -6,6 +6,7 @@ import { UserError } from '../../model/errors.js';
 import { type Identity, type Meta, pendingMigrations, READ_META } from '../meta.js';
 import { type Connection, connect } from './connection.js';
 import { describeFault, faultOfCode } from './faults.js';
+import { requireOwnLog, watchIdentity } from './identity.js';
 import { MIGRATIONS } from './schema.js';
 
 export const IN_MEMORY = ':memory:';
@@ -17,20 +18,27 @@ const MAX_LOG_PAGES = 16_384;
 export interface DatabaseFile {
   connection: Connection;
   identity: Identity;
+  /** Why a write would not be there at the next start, if it would not. */
+  fault(): string | undefined;
   close(): void;
 }
 
-export function openFile(path: string, keyFingerprint: string): DatabaseFile {
-  const opened: Libsql.Database[] = [];
-  const close = () => {
-    for (const native of opened.splice(0).reverse()) native.close();
-  };
+export function openFile(path: string, keyFingerprint: string, keyFile?: string): DatabaseFile {
+  const opened: { close(): void }[] = [];
+  let watch: ReturnType<typeof watchIdentity> | undefined;
+  const fault = () => watch?.fault();
+  function close(): void {
+    // A connection that closes moves its log into the file, whoever's that now is. So only the lock goes.
+    const closing = fault() ? opened.splice(0, 1) : [...opened.splice(0).reverse(), watch];
+    for (const each of closing) each?.close();
+  }
   try {
     if (path !== IN_MEMORY) {
       // The kernel holds this lock for us, so it ends with the process however that dies.
       const lock = new Libsql(`${path}.lock`);
       opened.push(lock);
       lock.exec('PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE');
+      requireOwnLog(path);
     }
     const connection = connect(path);
     opened.push(connection.native);
@@ -39,11 +47,13 @@ export function openFile(path: string, keyFingerprint: string): DatabaseFile {
     connection.native.exec(`
       PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;
       PRAGMA wal_autocheckpoint = ${MAX_LOG_PAGES}; PRAGMA journal_size_limit = ${MAX_LOG_PAGES * 4096}`);
-    return { connection, identity: connection.transaction(() => migrate(connection, path, keyFingerprint)), close };
+    const identity = connection.transaction(() => migrate(connection, path, keyFingerprint));
+    if (path !== IN_MEMORY) watch = watchIdentity(path, connection, keyFile);
+    return { connection, identity, fault, close };
   } catch (error) {
     close();
-    const fault = describeFault(error, path);
-    throw fault ? new UserError(fault) : error;
+    const advice = describeFault(error, path);
+    throw advice ? new UserError(advice) : error;
   }
 }
 
