@@ -17,6 +17,7 @@ import { createIntake } from '../server/intake.js';
 import { type Listener, readTls } from '../server/listen.js';
 import { startOps } from '../server/ops.js';
 import { createRefuse } from '../server/refusal.js';
+import { createReplyBudget } from '../server/replies.js';
 import { createSenders } from '../server/senders.js';
 import type { Services } from '../server/services.js';
 import { openStore } from '../store/open.js';
@@ -115,6 +116,7 @@ export async function startSidecar(
       ),
       intake: createIntake(normalizer, engine, record),
       attachments: createAttachments(settings.final_on_exit),
+      chargeReply: createReplyBudget(),
       senderOf: isGateway(settings) ? createSenders(settings, record, log) : undefined,
     };
     const listeners: Listener[] = [];

@@ -6,6 +6,7 @@ import { DURATION_HINT, parseDurationMs } from '../model/duration.js';
 import { BadInput } from '../model/errors.js';
 import type { Labels } from '../model/events.js';
 import { readSchedule, type Schedule } from '../model/schedule.js';
+import { inPrometheus, RESERVED_LABELS } from '../model/labels.js';
 import { parseAddress } from './address.js';
 
 export interface Kind<T> {
@@ -17,12 +18,6 @@ export interface Kind<T> {
 
 /** Short enough for a metric label on every backend. */
 const MAX_TEXT_LENGTH = 128;
-/** What stands beside the labels on our metrics and span events, and what Prometheus adds itself. */
-export const RESERVED_LABELS = [
-  ...['session_id', 'state', 'reason', 'attended', 'owner', 'flag'],
-  ...['previous_state', 'next_action', 'check', 'signal', 'delivery'],
-  ...['job', 'instance', 'le', 'quantile', 'alertname', 'severity'],
-];
 const TRUTH = new Map([
   ...['true', 'yes', 'on', '1'].map((word) => [word, true] as const),
   ...['false', 'no', 'off', '0'].map((word) => [word, false] as const),
@@ -92,8 +87,7 @@ export const subnet = scalar('an IP address or a range such as 10.0.0.0/8', (tex
 
 export const labelName = scalar(
   `a name of letters, digits, dots and underscores other than ${RESERVED_LABELS.join(', ')}`,
-  (text) =>
-    /^[a-z][\w.]{0,63}$/i.test(text) && !RESERVED_LABELS.includes(text.replaceAll('.', '_')) ? text : undefined,
+  (text) => (/^[a-z][\w.]{0,63}$/i.test(text) && !RESERVED_LABELS.includes(inPrometheus(text)) ? text : undefined),
 );
 
 export const labels: Kind<Labels> = {

@@ -1,21 +1,17 @@
-import { createHash } from 'node:crypto';
-import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
-import { VERSION } from '../config/version.js';
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Batch } from '../model/batch.js';
 import type { Recorder } from '../model/catalogue.js';
 import type { Change, StepContext } from '../model/change.js';
 import { StoreUnavailable } from '../model/errors.js';
 import type { SessionId } from '../model/events.js';
-import { contradicts } from '../model/labels.js';
 import type { Logger } from '../model/logger.js';
 import type { Policy } from '../model/policy.js';
-import { SESSION_FORMAT } from '../model/session.js';
-import type { Step, Store } from '../store/store.js';
-import { registersForeignRun } from './foreign-run.js';
+import type { Store } from '../store/store.js';
+import { createIngest, type Ingested } from './ingest.js';
 import { BEAT_EVERY_MS, createPulse } from './pulse.js';
+import { createReview } from './review.js';
 import { measurementsOf } from './run-measurements.js';
-import { bulkOf, slicesOf } from './slices.js';
-import { stepWith } from './step-with.js';
+import { createStepWith } from './step-with.js';
 
 /** Leaves the exporter most of the two seconds in which a transition is promised. */
 const TICK_EVERY_MS = 250;
@@ -33,18 +29,11 @@ export interface EngineOptions {
   monitorGaps: boolean;
 }
 
-interface Ingested {
-  /** Only the last is kept, since a large batch's changes would fill the heap. Absent if nothing was taken. */
-  lastChange?: Change;
-  /** New sessions for which the store had no room. */
-  refused: Set<SessionId>;
-  /** A session or its workload was outside the batch's scope. Its events were left out, and so was the batch's copy. */
-  foreign?: boolean;
-}
-
 export interface Engine {
-  /** Resolves after the commit. Rejects with `StoreUnavailable`. */
-  ingest(batch: Batch): Promise<Ingested>;
+  /** Resolves after the commit. Rejects with `StoreUnavailable`. The `unwelcome` are refused unless already held. */
+  ingest(batch: Batch, unwelcome?: ReadonlySet<SessionId>): Promise<Ingested>;
+  /** Events were turned away through no fault of their sender, so this moment is a gap. */
+  noteMissed(): void;
   /** Resolves to false if there is no such session. */
   acknowledge(id: SessionId): Promise<boolean>;
   /** Crosses all that is due. */
@@ -57,6 +46,7 @@ export interface Engine {
 
 export function createEngine({ store, policy, record, log, clock, monitorGaps }: EngineOptions): Engine {
   const pulse = createPulse(store, clock);
+  const stepWith = createStepWith(log);
   const stopping = new AbortController();
   const loops: Promise<void>[] = [];
 
@@ -74,9 +64,12 @@ export function createEngine({ store, policy, record, log, clock, monitorGaps }:
     }
   }
 
+  const parts = { store, record, log, stepWith, currentContext, recordAll, gaps: pulse.gaps };
+
   async function tick(): Promise<void> {
     // What falls due meanwhile waits for the next tick, or a busy gateway would claim its timers one or two at a time.
     const dueBy = clock();
+    if (monitorGaps && pulse.hasUntoldMiss()) await pulse.beat();
     for (let stepped = 1; stepped > 0; ) {
       const context = await currentContext();
       const changes = await store.updateDue(Math.min(dueBy, context.now), store.dueAtOnce, stepWith([], context));
@@ -87,17 +80,6 @@ export function createEngine({ store, policy, record, log, clock, monitorGaps }:
     const context = await currentContext();
     const noteLag = (behind: boolean) => stepWith([{ source: 'note', kind: 'export_lag', behind }], context);
     for await (const changes of store.updateLagging(context.now - MAX_EXPORT_LAG_MS, noteLag)) recordAll(changes);
-  }
-
-  /** Stored deadlines follow from the settings and rules of their day, so new ones must see every session once. */
-  async function judgeAfresh(): Promise<void> {
-    const edition = createHash('sha256')
-      .update(JSON.stringify([VERSION, SESSION_FORMAT, policy]))
-      .digest('hex');
-    for await (const changes of store.updateAll(stepWith([], await currentContext()), edition)) {
-      recordAll(changes);
-      if (stopping.signal.aborted) return;
-    }
   }
 
   function trimHistory(): Promise<void> {
@@ -128,28 +110,9 @@ export function createEngine({ store, policy, record, log, clock, monitorGaps }:
   return {
     tick,
 
-    async ingest({ events, forward, scope }) {
-      const ingested: Ingested = { refused: new Set() };
-      if (scope && (await registersForeignRun(store, events, scope))) return { ...ingested, foreign: true };
-      for (const slice of slicesOf(events)) {
-        const context = await currentContext();
-        const ids = [...slice.keys()];
-        const step: Step = (id, session) => stepWith(slice.get(id) ?? [], context)(id, session);
-        const changes = await store.update(ids, step, { bulk: bulkOf(slice) });
-        recordAll(changes.values());
-        for (const id of ids) {
-          if (changes.has(id)) ingested.lastChange = changes.get(id);
-          else ingested.refused.add(id);
-          if (scope && contradicts(changes.get(id)?.session?.status.labels, scope)) ingested.foreign = true;
-        }
-      }
-      if (ingested.foreign) return ingested;
-      for (const part of forward ?? []) {
-        await store.enqueue(part);
-        await nextTurn();
-      }
-      return ingested;
-    },
+    noteMissed: pulse.miss,
+
+    ingest: createIngest(parts),
 
     async acknowledge(id) {
       const changes = await store.update(
@@ -165,7 +128,9 @@ export function createEngine({ store, policy, record, log, clock, monitorGaps }:
         await pulse.beat();
         loops.push(repeat(pulse.beat, BEAT_EVERY_MS));
       }
-      loops.push(repeat(tick, TICK_EVERY_MS), judgeAfresh().catch(report));
+      const review = createReview(parts, policy, stopping.signal);
+      const reviewing = review().catch(report);
+      loops.push(repeat(tick, TICK_EVERY_MS), reviewing.then(() => repeat(review, TICK_EVERY_MS)));
       loops.push(repeat(trimHistory, Math.min(TRIM_EVERY_MS, Math.max(policy.historyMs, BEAT_EVERY_MS))));
     },
 

@@ -10,12 +10,14 @@ export function createPulse(store: Store, clock: () => number) {
   let gaps: readonly Gap[] = [];
   let beatAt = Number.NEGATIVE_INFINITY;
   let beating: Promise<void> | undefined;
+  /** How often events were turned away, and how many of those times the store has been told of. */
+  let [missed, told] = [0, 0];
 
   async function beatOnce(): Promise<void> {
-    const now = clock();
+    const [now, telling] = [clock(), missed];
     try {
-      gaps = await store.heartbeat(now);
-      beatAt = now;
+      gaps = await store.heartbeat(now, telling > told);
+      [beatAt, told] = [now, telling];
     } catch (error) {
       beatAt = Number.NEGATIVE_INFINITY;
       throw error;
@@ -32,6 +34,8 @@ export function createPulse(store: Store, clock: () => number) {
   return {
     beat,
     gaps: () => gaps,
+    miss: () => void missed++,
+    hasUntoldMiss: () => missed > told,
     /** After a suspension a request can come before the heartbeat's timer. It must not judge the silence unawares. */
     isStale: (now: number) => Math.abs(now - beatAt) > FRESH_MS,
   };

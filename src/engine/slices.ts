@@ -16,6 +16,9 @@ export function bulkOf(slice: EventsBySession): number | undefined {
   return bulk;
 }
 
+export const isRegistration = (slice: EventsBySession) =>
+  [...slice.values()].some((events) => events.some(({ kind }) => kind === 'run_registered'));
+
 /** Splits a large request, so that hooks get their turn between the parts. A repeat of a part is harmless. */
 export function* slicesOf(events: EventsBySession): Generator<EventsBySession> {
   let slice: EventsBySession = new Map();

@@ -1,16 +1,44 @@
 import { step } from '../health/step.js';
-import type { StepContext } from '../model/change.js';
-import type { Event } from '../model/events.js';
+import { dropped } from '../model/catalogue.js';
+import type { Change, StepContext } from '../model/change.js';
+import type { Event, SessionId } from '../model/events.js';
+import type { Logger } from '../model/logger.js';
+import { MAX_SKEW_MS } from '../model/policy.js';
+import type { Session } from '../model/session.js';
 import type { Step } from '../store/store.js';
-
-/** More than a step waits for its commit, or than replicas' clocks should differ. Past it, the clock was set back. */
-const MAX_LATENESS_MS = 60_000;
+import { rewound } from './rewind.js';
 
 /** A step that commits after a later one takes that one's time, or it would undo a transition and cause it twice. */
-export function stepWith(events: readonly Event[], context: StepContext): Step {
-  return (id, session) => {
-    const lateByMs = (session?.steppedAt ?? 0) - context.now;
-    const isLate = lateByMs > 0 && lateByMs <= MAX_LATENESS_MS;
-    return step(id, session, events, isLate ? { ...context, now: context.now + lateByMs } : context);
-  };
+function stepInTime(
+  id: SessionId,
+  stored: Session | undefined,
+  events: readonly Event[],
+  context: StepContext,
+): Change {
+  const lateByMs = (stored?.steppedAt ?? 0) - context.now;
+  const session = stored && lateByMs > MAX_SKEW_MS ? rewound(stored, context) : stored;
+  const isLate = lateByMs > 0 && lateByMs <= MAX_SKEW_MS;
+  const change = step(id, session, events, isLate ? { ...context, now: context.now + lateByMs } : context);
+  if (Number.isNaN(change.dueAt)) throw new Error('a session has no deadline');
+  return change;
+}
+
+/** A session that cannot be stepped even without events is damaged. Kept, it would hold its verdict for ever. */
+export function createStepWith(log: Logger) {
+  return (events: readonly Event[], context: StepContext): Step =>
+    (id, session) => {
+      try {
+        return stepInTime(id, session, events, context);
+      } catch (error) {
+        try {
+          stepInTime(id, session, [], context);
+        } catch (err) {
+          log.error({ err, session: id }, 'a stored session was damaged, and is dropped');
+          const change = stepInTime(id, undefined, events, context);
+          change.measurements.push(dropped('damaged_row'));
+          return change;
+        }
+        throw error;
+      }
+    };
 }

@@ -37,9 +37,31 @@ function grpcOptions(to: Destination) {
   return { ...commonOptions(to), url: `${url.hostname}:${portOf(url)}`, metadata, credentials };
 }
 
-/** A gRPC exporter gives its reply, and with it a partial success, only to its serialiser. A test holds this path. */
-function reportingReplies<T extends object>(exporter: T, watch: Watch): T {
-  const delegate = Reflect.get(exporter, '_delegate') as { _serializer: object };
+interface GrpcClient {
+  export(...parts: unknown[]): { cancel(): void };
+}
+
+/** A gRPC exporter drops the handle of its call, which then keeps the process alive until it times out. */
+function cancellable<T extends object>(delegate: T, { retired }: Watch): T {
+  let client: GrpcClient | undefined;
+  let call: { cancel(): void } | undefined;
+  retired.addEventListener('abort', () => call?.cancel());
+  function set(made: GrpcClient | undefined): void {
+    client = made;
+    if (!made) return;
+    const send = made.export.bind(made);
+    made.export = (...parts) => {
+      call = send(...parts);
+      return call;
+    };
+  }
+  Object.defineProperty(Reflect.get(delegate, '_transport'), '_client', { get: () => client, set });
+  return delegate;
+}
+
+/** It gives its reply, and with it a partial success, only to its serialiser. Tests hold both of these paths. */
+function watchedGrpc<T extends object>(exporter: T, watch: Watch): T {
+  const delegate = cancellable(Reflect.get(exporter, '_delegate') as { _serializer: object }, watch);
   const deserializeResponse = (reply: Uint8Array) => watch.report({ reply });
   delegate._serializer = { ...delegate._serializer, deserializeResponse };
   return exporter;
@@ -47,12 +69,12 @@ function reportingReplies<T extends object>(exporter: T, watch: Watch): T {
 
 export const spanExporter: OpenExporter<ReadableSpan[]> = (to, watch) =>
   to.protocol === 'grpc'
-    ? reportingReplies(new GrpcSpans(grpcOptions(to)), watch)
+    ? watchedGrpc(new GrpcSpans(grpcOptions(to)), watch)
     : new (to.encoding === 'json' ? JsonSpans : ProtobufSpans)(httpOptions(to, watch));
 
 export const metricExporter: OpenExporter<ResourceMetrics> = (to, watch) =>
   to.protocol === 'grpc'
-    ? reportingReplies(new GrpcMetrics(grpcOptions(to)), watch)
+    ? watchedGrpc(new GrpcMetrics(grpcOptions(to)), watch)
     : new (to.encoding === 'json' ? JsonMetrics : ProtobufMetrics)(httpOptions(to, watch));
 
 /**
@@ -68,7 +90,8 @@ export const bytesExporter: OpenExporter<Uint8Array> = (to, watch) => {
   const uncounted = [signal, { name: 'log', countItems: () => 0 }, undefined] as const;
   if (protocol === 'grpc') {
     const options = grpc.convertLegacyOtlpGrpcOptions(grpcOptions(to), signal);
-    return grpc.createOtlpGrpcExportDelegate(options, serializer, ...uncounted, signal, GRPC_METHODS[signal]);
+    const delegate = grpc.createOtlpGrpcExportDelegate(options, serializer, ...uncounted, signal, GRPC_METHODS[signal]);
+    return cancellable(delegate, watch);
   }
   const type = { 'Content-Type': MEDIA_TYPES[encoding] };
   const options = http.convertLegacyHttpOptions(httpOptions(to, watch), signal, '', type);

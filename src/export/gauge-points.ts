@@ -36,7 +36,7 @@ export function gaugePoints(summary: Summary, now: number): Record<GaugeKey, Poi
       value: group.sessions,
     })),
     lastCompleted: workloads.flatMap(({ workload, completedAt }) =>
-      completedAt ? { attributes: { workload }, value: completedAt / 1000 } : [],
+      completedAt ? { attributes: { workload }, value: Math.min(completedAt, now) / 1000 } : [],
     ),
     workloadStatus: workloads.flatMap((each) => {
       const present = statusOf(each, now);

@@ -1,5 +1,6 @@
 // Whose session it is: from its token, else from its run, else from its sender, else from the sidecar's settings.
 import type { Labels } from '../model/events.js';
+import { inPrometheus, RESERVED_LABELS } from '../model/labels.js';
 import type { Attributes } from '../model/outbox.js';
 import type { Attempt, Status } from '../model/session.js';
 import type { Facts } from './context.js';
@@ -12,8 +13,18 @@ export function ownerOf({ session, policy }: Facts): string | undefined {
   return session.run?.owner ?? session.sender.owner ?? policy.owner;
 }
 
-export function labelsOf({ session, policy }: Facts): Labels {
-  return { ...policy.labels, ...session.sender.labels, ...session.run?.labels, ...session.sender.scope };
+/** Of the names that are one in Prometheus, only the first in the strongest source is kept. */
+export function labelsOf({ session, policy }: Facts): { labels: Labels; collisions: number } {
+  const labels = { ...policy.labels, ...session.sender.labels, ...session.run?.labels, ...session.sender.scope };
+  const names = Object.keys(labels);
+  if (!names.some((name) => /[._]/.test(name))) return { labels, collisions: 0 };
+  const byStrength = Object.keys({ ...session.sender.scope, ...session.run?.labels, ...session.sender.labels, ...policy.labels });
+  const taken = [...RESERVED_LABELS];
+  for (const name of byStrength) {
+    if (taken.includes(inPrometheus(name))) delete labels[name];
+    else taken.push(inPrometheus(name));
+  }
+  return { labels, collisions: names.length - Object.keys(labels).length };
 }
 
 export function ownershipAttributes({ attended, owner, labels }: Status): Attributes {

@@ -1,4 +1,5 @@
 // Writes the rules' conclusions into the session, and announces each one that changed.
+import { dropped } from '../model/catalogue.js';
 import type { Session } from '../model/session.js';
 import { SIGNALS } from '../model/states.js';
 import { announceSignal, announceTransition } from './announcements.js';
@@ -18,7 +19,7 @@ export function judgeState(context: Context): void {
   const { verdict, attempt } = verdictOf(context);
   status.attended = isAttended({ ...context, attempt });
   status.owner = ownerOf(context);
-  status.labels = labelsOf(context);
+  judgeLabels(context);
 
   const { state, reason } = verdict;
   const previous = context.isNew ? 'none' : status.state;
@@ -34,6 +35,16 @@ export function judgeState(context: Context): void {
   addEvidence(context, { kind: 'transition', name: state, result: reason });
   change.measurements.push({ metric: 'transitions', value: 1, attributes: { state, reason } });
   announceTransition(context, previous);
+}
+
+function judgeLabels(context: Context): void {
+  const { session, change } = context;
+  const { labels, collisions } = labelsOf(context);
+  session.status.labels = labels;
+  const uncounted = collisions - (session.labelCollisions ?? 0);
+  if (uncounted <= 0) return;
+  change.measurements.push(dropped('colliding_label', uncounted));
+  session.labelCollisions = collisions;
 }
 
 /** What rides beside the state: signals, the delivery verdict, and whether the gauges count the session. */

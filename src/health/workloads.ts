@@ -3,6 +3,7 @@
 import type { Labels } from '../model/events.js';
 import { contradicts } from '../model/labels.js';
 import type { Mark, RunNews, Workload, WorkloadStatus, WorkloadView } from '../model/runs.js';
+import { MAX_SKEW_MS } from '../model/policy.js';
 import { nextTime } from '../model/schedule.js';
 import { CHOSEN_STOPS } from '../model/states.js';
 import { iso } from './view.js';
@@ -128,6 +129,26 @@ export const forget: WorkloadRule = (workload, now) => {
     deleted: true,
     deletedAt: now,
   });
+};
+
+/** Whether it was written while our clock was ahead. A pass from then would outrank every later failure. */
+export function isAhead(workload: Workload, now: number): boolean {
+  const { passedAt = 0, completedAt = 0, clearedAtS = 0, incident, marks = [], schedule, dueAt = 0 } = workload;
+  const times = [passedAt, completedAt, 1000 * Math.max(clearedAtS, incident?.atS ?? 0), ...marks.map((m) => m.heardAt)];
+  const limit = now + MAX_SKEW_MS;
+  return Math.max(...times) > limit || (!!schedule && dueAt > limit && dueAt > (nextTime(schedule, limit) ?? dueAt));
+}
+
+export const rewind: WorkloadRule = (workload, now) => {
+  const { schedule, incident, lastRun, marks = [] } = workload;
+  const nowS = Math.floor(now / 1000);
+  workload.passedAt &&= Math.min(workload.passedAt, now - MAX_SKEW_MS);
+  workload.completedAt &&= Math.min(workload.completedAt, Math.floor(now));
+  workload.clearedAtS &&= Math.min(workload.clearedAtS, incident ? nowS - 1 : nowS);
+  if (incident) incident.atS = Math.min(incident.atS, nowS);
+  for (const mark of marks) for (const key of ['heardAt', 'startedAt'] as const) mark[key] = Math.min(mark[key], now);
+  if (lastRun && Date.parse(lastRun.started_at) > now) lastRun.started_at = iso(now);
+  if (schedule && (workload.dueAt ?? 0) > now) workload.dueAt = nextTime(schedule, now);
 };
 
 export function statusOf(workload: Workload, now: number): WorkloadStatus {

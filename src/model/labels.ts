@@ -10,3 +10,13 @@ export const contradicts = (labels: Labels = {}, scope: Labels = {}) =>
 
 /** The request header that gives a label its value, percent-encoded. */
 export const labelHeader = (name: string) => `vitals-label-${name.toLowerCase()}`;
+
+/** What stands beside the labels on our metrics and span events, and what Prometheus adds itself. */
+export const RESERVED_LABELS = [
+  ...['session_id', 'state', 'reason', 'attended', 'owner', 'flag'],
+  ...['previous_state', 'next_action', 'check', 'signal', 'delivery'],
+  ...['job', 'instance', 'le', 'quantile', 'alertname', 'severity'],
+];
+
+/** Two labels that have one name there would make Prometheus reject the whole scrape. */
+export const inPrometheus = (name: string) => name.replaceAll(/[._]+/g, '_');

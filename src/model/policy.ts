@@ -62,6 +62,9 @@ export const DEFAULT_POLICY: Policy = {
   cacheHitAfterRequests: 10,
 };
 
+/** More than a step waits for its commit, or than replicas' clocks should differ. Past it, the clock was set back. */
+export const MAX_SKEW_MS = MINUTE_MS;
+
 /** A time in which the sidecar was not listening. */
 export interface Gap {
   from: number;

@@ -52,6 +52,8 @@ export interface Session {
   /** No check's result can come any more. */
   final?: boolean;
   exportBehind?: boolean;
+  /** The labels that have been counted as dropped. */
+  labelCollisions?: number;
   sender: Sender;
   run?: Run;
   /** Every signal that has held since a run last began, cleared or not. */

@@ -1,6 +1,6 @@
-import { RESERVED_LABELS } from '../config/values.js';
 import { BadInput } from '../model/errors.js';
 import type { Labels } from '../model/events.js';
+import { inPrometheus, RESERVED_LABELS } from '../model/labels.js';
 import { isObject } from '../otlp/json-form.js';
 import { labelValue, MAX_LABEL_LENGTH } from './allowlist.js';
 import { field } from './body-fields.js';
@@ -9,13 +9,11 @@ import { field } from './body-fields.js';
 const MAX_LABELS = 8;
 const LABEL_NAME = /^[a-z][\w.]{0,63}$/i;
 
-const inPrometheus = (name: string) => name.replaceAll('.', '_');
-
 export const LABEL_TEXT = field(`one line of 1 to ${MAX_LABEL_LENGTH} characters`, labelValue);
 
 function faultOf(labels: Record<string, unknown>): string | undefined {
   const names = Object.keys(labels).map(inPrometheus);
-  if (!names.every((name) => LABEL_NAME.test(name))) {
+  if (!Object.keys(labels).every((name) => LABEL_NAME.test(name))) {
     return 'have names of 1 to 64 letters, digits, dots and underscores, starting with a letter';
   }
   if (names.some((name) => RESERVED_LABELS.includes(name))) return `not be named ${RESERVED_LABELS.join(', ')}`;

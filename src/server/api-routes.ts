@@ -1,7 +1,7 @@
 import type { FastifyInstance, RouteShorthandOptions } from 'fastify';
 import { isGateway, policyOf } from '../config/settings.js';
 import { VERSION } from '../config/version.js';
-import { detailOf, viewOf } from '../health/view.js';
+import { detailOf } from '../health/view.js';
 import type { Reply } from '../model/api.js';
 import type { Labels, SessionId } from '../model/events.js';
 import { isWithin } from '../model/labels.js';
@@ -15,6 +15,7 @@ import { Refusal } from './refusal.js';
 import type { Services } from './services.js';
 import { idByPrefix } from './session-ids.js';
 import { readJson } from './small-body.js';
+import { listViews } from './views.js';
 
 /** Enough for a few retries, and short enough for a CI step to wait. */
 const FLUSH_DEADLINE_MS = 5000;
@@ -29,11 +30,8 @@ export function registerApiRoutes(app: FastifyInstance, services: Services): voi
   });
 
   app.get<{ Querystring: Query }>('/v1/sessions', SCOPED, async ({ query, holder }): Promise<Reply<'sessions'>> => {
-    const { sessions, nextCursor } = await store.list({
-      ...filterOf(query, settings, ['limit', 'cursor'], holder.labels),
-      ...pageOf(query),
-    });
-    return { sessions: sessions.map((session) => viewOf(session)), next_cursor: nextCursor };
+    const filter = filterOf(query, settings, ['limit', 'cursor'], holder.labels);
+    return listViews(store, { ...filter, ...pageOf(query) }, services.record);
   });
 
   app.get<{ Params: { id: string } }>('/v1/sessions/:id', SCOPED, async ({ params, holder }) =>

@@ -13,6 +13,7 @@ import type { IngestRoute } from './intake.js';
 import { HTTP_OPTIONS, type Listener, listen } from './listen.js';
 import { registerPage } from './page.js';
 import { Refusal } from './refusal.js';
+import { createReadQueue } from './replies.js';
 import type { Services } from './services.js';
 import { registerStream } from './stream.js';
 import { registerWorkloadRoutes } from './workload-routes.js';
@@ -42,7 +43,8 @@ function noSchemas(): never {
 }
 
 export async function startHttp(services: Services): Promise<Listener> {
-  const { settings, tls, authorize, refuse, record } = services;
+  const { settings, tls, authorize, refuse, record, chargeReply } = services;
+  const inTurn = createReadQueue();
   const checkOrigin = createOriginCheck(settings.http_addr);
 
   function sendError(error: unknown, request: FastifyRequest, reply: FastifyReply): void {
@@ -92,6 +94,13 @@ export async function startHttp(services: Services): Promise<Listener> {
         if (route.method !== 'POST') reply.header('cache-control', 'no-store');
         done();
       };
+      if (route.config?.ingest) return;
+      route.onSend = async (_request, reply, body) => {
+        if (typeof body === 'string') chargeReply(reply.raw, body);
+      };
+      const { handler } = route;
+      if (route.method !== 'POST')
+        route.handler = (request, reply) => inTurn(() => handler.call(guarded, request, reply));
     });
     registerIngestRoutes(guarded, services);
     registerApiRoutes(guarded, services);

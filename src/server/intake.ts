@@ -1,6 +1,7 @@
 // From an unread body to a commit. HTTP, gRPC and `replay` all come through here.
 import pLimit from 'p-limit';
 import type { Engine } from '../engine/engine.js';
+import { isRegistration } from '../engine/slices.js';
 import type { Batch } from '../model/batch.js';
 import type { Recorder } from '../model/catalogue.js';
 import type { Change } from '../model/change.js';
@@ -12,7 +13,7 @@ import type { Scope } from './access.js';
 import { type Payload, readBody } from './body.js';
 import { createBudget, MIB, SMALL_BYTES } from './budget.js';
 import { abridgeJson, parseJson } from './json-body.js';
-import { outOfScope, Refusal } from './refusal.js';
+import { outOfScope, Refusal, refusalOf } from './refusal.js';
 import type { Sender } from './senders.js';
 import { type Stamp, stamped } from './stamp.js';
 
@@ -91,18 +92,17 @@ export function createIntake(normalizer: Normalizer, engine: Engine, record: Rec
 
   async function commit(sent: Batch, sender: Sender | undefined, stamp?: Stamp): Promise<Accepted> {
     const batch = stamped(sent, stamp);
-    const offered = batch.events;
-    const events = sender ? new Map([...offered].filter(([id]) => sender.admitsSession(id))) : offered;
-    const overShare = events.size < offered.size;
-    if (overShare && events.size === 0) throw capRefusal(true);
-
-    const { lastChange, refused, foreign } = await engine.ingest(overShare ? { ...batch, events } : batch);
+    const { events } = batch;
+    const unwelcome = new Set(sender ? [...events.keys()].filter((id) => !sender.admitsSession(id)) : []);
+    if (unwelcome.size > 0 && isRegistration(events)) unwelcome.clear();
+    const { lastChange, refused, failed, foreign } = await engine.ingest(batch, unwelcome);
     if (foreign && batch.scope) throw outOfScope('the session or its workload', batch.scope);
-    if (!overShare && refused.size === 0) return { lastChange, rejected: batch.rejected, message: batch.message };
-    if (!lastChange) throw capRefusal(false);
-    const lost = [...offered].flatMap(([id, list]) => (events.has(id) && !refused.has(id) ? [] : list));
-    const rejected = batch.rejected + lost.filter(({ source }) => source !== 'note').length;
-    return { lastChange, rejected, message: capRefusal(overShare).message };
+    const lost = [...refused, ...failed];
+    if (lost.length === 0) return { lastChange, rejected: batch.rejected, message: batch.message };
+    const refusal = refused.size > 0 ? capRefusal(lost.some((id) => unwelcome.has(id))) : refusalOf(undefined);
+    if (!lastChange) throw refusal;
+    const records = lost.flatMap((id) => events.get(id) ?? []).filter(({ source }) => source !== 'note');
+    return { lastChange, rejected: batch.rejected + records.length, message: refusal.message };
   }
 
   return async (route, payload, sender, stamp) => {
@@ -122,6 +122,12 @@ export function createIntake(normalizer: Normalizer, engine: Engine, record: Rec
           ));
       record({ metric: 'accepted', value: 1, attributes: { source: route.source } });
       return accepted;
+    } catch (error) {
+      const { code } = refusalOf(error);
+      // A large batch is sent again, and its turn comes. Nothing else is sure to be.
+      const isLargeBatch = route.reader === 'otlp' && (payload.bytes ?? 0) > SMALL_BYTES;
+      if (code === 'store_unavailable' || (code === 'overloaded' && !isLargeBatch)) engine.noteMissed();
+      throw error;
     } finally {
       lease.release();
     }

@@ -1,5 +1,5 @@
 // For the kubelet and Prometheus: plain HTTP, and no token unless there are teams to keep apart.
-import { createServer, type IncomingMessage } from 'node:http';
+import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import type { Address } from '../config/address.js';
 import { PROMETHEUS_CONTENT_TYPE } from '../export/exporting.js';
 import { MEDIA_TYPES } from '../otlp/encoding.js';
@@ -13,11 +13,17 @@ const NO_SESSION = '0'.repeat(32);
 const OK = { type: MEDIA_TYPES.json, body: '{"status":"ok"}' };
 
 export function startOps(services: Services, address: Address): Promise<Listener> {
-  const { settings, store, exporting, authorize, refuse, record } = services;
+  const { settings, store, exporting, authorize, refuse, record, chargeReply } = services;
   const hasTeams = settings.tokens.some(({ labels }) => labels);
   const checkOrigin = createOriginCheck(address);
 
-  async function answer({ method, url = '', headers }: IncomingMessage): Promise<{ type: string; body: string }> {
+  /** Scrapes that overlap share one collection. */
+  let scraping: Promise<string> | undefined;
+
+  async function answer(
+    { method, url = '', headers }: IncomingMessage,
+    response: ServerResponse,
+  ): Promise<{ type: string; body: string }> {
     checkOrigin(headers.host, headers.origin);
     switch ((method === 'GET' || method === 'HEAD') && url.split('?', 1)[0]) {
       case '/healthz':
@@ -27,16 +33,22 @@ export function startOps(services: Services, address: Address): Promise<Listener
       case '/readyz':
         await store.detail(NO_SESSION);
         return OK;
-      case '/metrics':
+      case '/metrics': {
         if (hasTeams) authorize('read', headers.authorization);
-        return { type: PROMETHEUS_CONTENT_TYPE, body: await exporting.prometheus() };
+        scraping ??= exporting.prometheus().finally(() => {
+          scraping = undefined;
+        });
+        const body = await scraping;
+        chargeReply(response, body);
+        return { type: PROMETHEUS_CONTENT_TYPE, body };
+      }
       default:
         throw new Refusal('no_route', 'this port serves GET /metrics, /healthz and /readyz');
     }
   }
 
   const server = createServer(HTTP_OPTIONS, async (request, response) => {
-    const { type, body } = await answer(request).catch((error: unknown) => {
+    const { type, body } = await answer(request, response).catch((error: unknown) => {
       const { code, status, message } = refuse(error, false);
       response.statusCode = status.http;
       return { type: MEDIA_TYPES.json, body: JSON.stringify({ error: code, message }) };

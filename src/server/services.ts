@@ -10,6 +10,7 @@ import type { Attachments } from './attachments.js';
 import type { Intake } from './intake.js';
 import type { Tls } from './listen.js';
 import type { Refuse } from './refusal.js';
+import type { ChargeReply } from './replies.js';
 import type { SenderOf } from './senders.js';
 
 /** What the listeners share. */
@@ -20,6 +21,7 @@ export interface Services {
   refuse: Refuse;
   intake: Intake;
   attachments: Attachments;
+  chargeReply: ChargeReply;
   /** Present on a gateway. */
   senderOf: SenderOf | undefined;
   /** Present with `VITALS_LOCAL_NAMES`. */

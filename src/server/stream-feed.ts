@@ -1,10 +1,11 @@
 // Turns the store's changes into the stream's events. It exists only while somebody listens, or just did.
-import { viewOf } from '../health/view.js';
+import type { Recorder } from '../model/catalogue.js';
 import type { Labels, SessionId } from '../model/events.js';
 import type { Session } from '../model/session.js';
 import type { Store } from '../store/store.js';
 import { audienceOf } from './stream-audience.js';
 import { createHistory, encodeEvent } from './stream-history.js';
+import { soundViewOf } from './views.js';
 
 /** A session is sent at most this often, however busy it is. A person sees no delay this short. */
 const COALESCE_MS = 250;
@@ -19,7 +20,7 @@ export interface Feed {
   stop(): void;
 }
 
-export function startFeed(store: Store, broadcast: (text: string) => void, scope?: Labels): Feed {
+export function startFeed(store: Store, broadcast: (text: string) => void, record: Recorder, scope?: Labels): Feed {
   let audience = audienceOf(store, scope);
   let history = createHistory();
   const pending = new Map<SessionId, Session | undefined>();
@@ -31,7 +32,8 @@ export function startFeed(store: Store, broadcast: (text: string) => void, scope
     sendTimer = undefined;
     let text = '';
     for (const [id, session] of pending) {
-      text += session ? history.append('session', viewOf(session)) : history.append('expired', { id });
+      const view = session && soundViewOf(session, record);
+      text += view ? history.append('session', view) : history.append('expired', { id });
     }
     pending.clear();
     if (text) broadcast(text);

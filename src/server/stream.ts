@@ -1,9 +1,9 @@
 import type { ServerResponse } from 'node:http';
 import type { FastifyInstance } from 'fastify';
-import { dropped, type Recorder } from '../model/catalogue.js';
+import { dropped } from '../model/catalogue.js';
 import type { Labels } from '../model/events.js';
-import type { Store } from '../store/store.js';
 import { Refusal } from './refusal.js';
+import type { Services } from './services.js';
 import { type Feed, startFeed } from './stream-feed.js';
 
 /** Every open page is one client, and each event is written once for each. */
@@ -21,10 +21,8 @@ const HEADERS = {
   connection: 'close',
 };
 
-type Services = { store: Store; record: Recorder };
-
 /** The clients that have one scope, and so share a feed. */
-function createChannel({ store, record }: Services, scope: Labels | undefined) {
+function createChannel({ store, record, chargeReply }: Services, scope: Labels | undefined) {
   const clients = new Set<ServerResponse>();
   let feed: Feed | undefined;
   let lingerTimer: NodeJS.Timeout | undefined;
@@ -55,10 +53,12 @@ function createChannel({ store, record }: Services, scope: Labels | undefined) {
   return {
     clients,
     join(client: ServerResponse, lastEventId: string | undefined): void {
+      feed ??= startFeed(store, broadcast, record, scope);
+      const missed = feed.join(lastEventId);
+      const release = chargeReply(client, missed);
       clearTimeout(lingerTimer);
-      feed ??= startFeed(store, broadcast, scope);
       client.writeHead(200, HEADERS).flushHeaders();
-      client.write(feed.join(lastEventId));
+      client.write(missed, release);
       clients.add(client.once('close', () => leave(client)));
     },
     close(): void {
@@ -79,11 +79,11 @@ export function registerStream(app: FastifyInstance, services: Services): void {
       services.record(dropped('stream_client'));
       throw new Refusal('overloaded', `the stream already has its limit of ${MAX_CLIENTS} clients`);
     }
-    const client = reply.hijack().raw;
-    if (client.destroyed) return;
+    if (reply.raw.req.socket.destroyed) return void reply.hijack();
     const channel = channels.get(holder.labels) ?? createChannel(services, holder.labels);
     channels.set(holder.labels, channel);
-    channel.join(client, headers['last-event-id']?.toString());
+    channel.join(reply.raw, headers['last-event-id']?.toString());
+    reply.hijack();
   });
 
   app.addHook('preClose', async () => {

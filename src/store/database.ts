@@ -4,6 +4,7 @@ import type { Queue } from '../model/outbox.js';
 import type { Gap } from '../model/policy.js';
 import type { EvidenceChunk } from './evidence.js';
 import type { Identity } from './meta.js';
+import type { Room } from './room.js';
 import type { Row } from './row.js';
 import type { RunRow } from './run-rows.js';
 import type { Watchers } from './watchers.js';
@@ -25,12 +26,12 @@ export interface Database {
   /** The same for a statement that returns nothing. Resolves to how many rows it changed. */
   change(sql: string, parameters: Parameter[]): Promise<number>;
   /**
-   * One transaction: locks the sessions, evicts ended ones if more than `room` are new, writes what `decide` returns
+   * One transaction: locks the sessions, evicts others if the new ones lack room, writes what `decide` returns
    * and tells the watchers.
    */
   commit<P extends Writes>(
     ids: SessionId[],
-    room: number,
+    room: Room,
     decide: (rows: Rows, evicted: number) => P,
   ): Promise<{ plan: P; evicted: number }>;
   /** Resolves to false, and queues nothing, when the key is known. */
@@ -39,15 +40,15 @@ export interface Database {
   whileDraining(queue: Queue, work: () => Promise<number>): Promise<number>;
   /** How many sessions have each value of `Place.gauge`. */
   tallies(): Promise<Iterable<[gauge: string, sessions: number]>>;
-  heartbeat(now: number): Promise<Gap[]>;
+  heartbeat(now: number, missed: boolean): Promise<Gap[]>;
   leads(): Promise<boolean>;
   isLost(): boolean;
   readonly watchers: Watchers;
   close(): Promise<void>;
 }
 
-/** An error stands for a row that cannot be read, so that it fails only the requests that name it. */
-export type Rows = Map<SessionId, Row | Error>;
+/** A row that is there but cannot be read is undefined. */
+export type Rows = Map<SessionId, Row | undefined>;
 
 export interface QueuedItem {
   queue: Queue;
@@ -75,13 +76,6 @@ export interface Writes {
   workloads: Map<string, WorkloadRule[]>;
   now: number;
 }
-
-/** Takes ended sessions that the gauges no longer show (`TIER.ended`), the least urgent first. */
-export const EVICT = `
-  WITH chosen AS MATERIALIZED (
-    SELECT id FROM vitals_sessions WHERE tier = 2 AND NOT (id = ANY($1))
-    ORDER BY urgency DESC, since LIMIT $2 FOR UPDATE SKIP LOCKED)
-  DELETE FROM vitals_sessions WHERE id = ANY(ARRAY(SELECT id FROM chosen)) RETURNING id`;
 
 export const FORGET_EVIDENCE = 'DELETE FROM vitals_evidence WHERE session = ANY($1)';
 

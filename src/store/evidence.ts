@@ -1,5 +1,6 @@
 // A session's newest evidence rides in its own row, so that an event writes one page. Full chunks move to a ring.
 import type { Evidence } from '../model/view.js';
+import { parseOr } from './stored-json.js';
 
 /** Under 1 KB, so that a usual row fits one page. Both numbers are part of the storage format. */
 const CHUNK_LINES = 8;
@@ -33,6 +34,8 @@ export function appendEvidence(tail: EvidenceTail, chunks: EvidenceChunk[], evid
   return overwritten;
 }
 
-export function parseEvidence(lines: string): Evidence[] {
-  return JSON.parse(`[${lines.trimEnd().replaceAll('\n', ',')}]`);
+/** A damaged line is undefined. */
+export function parseEvidence(lines: string): (Evidence | undefined)[] {
+  const isSound = ({ at }: Evidence) => !Number.isNaN(new Date(at).getTime());
+  return lines.split('\n').flatMap((line) => (line ? [parseOr(line, isSound)] : []));
 }

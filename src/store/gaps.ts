@@ -1,5 +1,6 @@
 import { dropped, type Recorder } from '../model/catalogue.js';
-import type { Gap } from '../model/policy.js';
+import { type Gap, MAX_SKEW_MS } from '../model/policy.js';
+import { parseOr } from './stored-json.js';
 
 /** The engine beats every second. A busy machine may be late by one or two, and a hook gives up after about five. */
 export const MAX_SILENCE_MS = 4000;
@@ -14,7 +15,15 @@ export interface Beat {
   interrupted: boolean;
 }
 
-export function gapsAfter(gaps: Gap[], { now, previous, interrupted }: Beat, record: Recorder): Gap[] {
+/** Stored deadlines then lie too far ahead, so every session must be judged afresh. */
+export const FORGET_EDITION = 'UPDATE vitals_pulse SET edition = NULL';
+export const isSetBack = ({ now, previous = now }: Beat) => previous > now + MAX_SKEW_MS;
+
+export function gapsAfter(stored: string, { now, previous, interrupted }: Beat, record: Recorder): Gap[] {
+  const sound = parseOr<Gap[]>(stored, (gaps) => gaps.every(({ from, to }) => Number.isFinite(from + to)));
+  if (!sound) record(dropped('damaged_row'));
+  // With no record of when we listened, no earlier silence can be trusted.
+  const gaps = sound ?? [{ from: 0, to: now }];
   if (previous === undefined || (!interrupted && Math.abs(now - previous) <= MAX_SILENCE_MS)) return gaps;
   // The new gap absorbs those that it touches, and those that a clock set back has left in the future.
   const start = Math.min(previous, now);

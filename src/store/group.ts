@@ -4,6 +4,7 @@ import type { Change } from '../model/change.js';
 import type { SessionId } from '../model/events.js';
 import type { Rows, SessionWrite, Writes } from './database.js';
 import { appendEvidence } from './evidence.js';
+import type { Room } from './room.js';
 import type { Row } from './row.js';
 import { runRow } from './run-rows.js';
 import type { Step, UpdateOptions } from './store.js';
@@ -23,9 +24,11 @@ export interface Plan extends Writes {
   growth: number;
   refusedSessions: number;
   droppedEvidence: number;
+  /** Their rows could not be read. Each is deleted, and its next event begins a new session. */
+  damaged: SessionId[];
 }
 
-export function planGroup(updates: readonly Update[], rows: Rows, room: number, now: number): Plan {
+export function planGroup(updates: readonly Update[], rows: Rows, room: Room, now: number): Plan {
   const plan: Plan = {
     sessions: new Map(),
     spans: [],
@@ -36,13 +39,21 @@ export function planGroup(updates: readonly Update[], rows: Rows, room: number, 
     growth: 0,
     refusedSessions: 0,
     droppedEvidence: 0,
+    damaged: [...rows.keys()].filter((id) => !rows.get(id)),
   };
+  for (const id of plan.damaged) plan.sessions.set(id, { forget: true, chunks: [] });
+  plan.growth -= plan.damaged.length;
+  /** The room that was made for these is nobody else's. */
+  const awaitedRuns = new Set([...room.runs].filter((id) => !rows.has(id)));
 
   function current(id: SessionId): Row | undefined {
     const write = plan.sessions.get(id);
-    const row = write ? write.after : rows.get(id);
-    if (row instanceof Error) throw row;
-    return row;
+    return write ? write.after : rows.get(id);
+  }
+
+  function admit(id: SessionId): boolean {
+    if (rows.has(id)) return true;
+    return plan.growth < room.free + (awaitedRuns.delete(id) ? room.headroom : -awaitedRuns.size);
   }
 
   function addRule(name: string, rule: WorkloadRule): void {
@@ -53,7 +64,7 @@ export function planGroup(updates: readonly Update[], rows: Rows, room: number, 
   /** Returns false for a new session that has no room. */
   function apply(id: SessionId, change: Change, wokenAt?: number): boolean {
     const row = current(id);
-    if (!row && change.session && plan.growth >= room) return false;
+    if (!row && change.session && !admit(id)) return false;
     if (row || change.session) {
       const write = plan.sessions.get(id) ?? { before: row, after: row, forget: false, chunks: [] };
       plan.sessions.set(id, write);

@@ -5,6 +5,7 @@ import { type Plan, planGroup, type Update } from './group.js';
 import { createHistory } from './history.js';
 import { createOutbox } from './outbox.js';
 import { detail, list } from './reading.js';
+import { RUN_HEADROOM } from './room.js';
 import type { Store, StoreOptions } from './store.js';
 import { summarize } from './summary.js';
 import { createSweeps } from './sweeps.js';
@@ -32,9 +33,10 @@ export async function openStore(given: StoreOptions): Promise<Store> {
 
   async function commit(updates: Update[]): Promise<Plan> {
     const ids = [...new Set(updates.flatMap((update) => update.ids))];
-    const room = maxSessions - census.sessions;
+    const runs = new Set(updates.flatMap((update) => (update.registers ? update.ids : [])));
+    const room = { free: maxSessions - census.sessions, headroom: Math.floor(maxSessions * RUN_HEADROOM), runs };
     const { plan, evicted } = await database.commit(ids, room, (rows, freed) => {
-      const plan = planGroup(updates, rows, room + freed, clock());
+      const plan = planGroup(updates, rows, { ...room, free: room.free + freed }, clock());
       if (!options.keepsHistory) plan.runs.clear();
       return plan;
     });
@@ -42,6 +44,8 @@ export async function openStore(given: StoreOptions): Promise<Store> {
     count('ended_session', evicted);
     count('session', plan.refusedSessions);
     count('evidence', plan.droppedEvidence);
+    count('damaged_row', plan.damaged.length);
+    for (const session of plan.damaged) log.error({ session }, 'a stored session was damaged, and is dropped');
     if (plan.spans.length > 0) outbox.added('spans', plan.spans);
     if (plan.workloads.size > 0) {
       await database.query(FORGET_WORKLOADS).then(
@@ -67,15 +71,15 @@ export async function openStore(given: StoreOptions): Promise<Store> {
       return summarize(database, census, limit);
     },
     list: (query) => list(database, query),
-    detail: (id) => detail(database, id),
+    detail: (id) => detail(database, id, record),
     ...createHistory(database, options),
     workloads: () => readWorkloads(database),
     async updateWorkload(name, rule) {
       await writes.submit({ ids: [], workload: [name, rule] });
     },
     watch: database.watchers.add,
-    async heartbeat(now) {
-      const gaps = await database.heartbeat(now);
+    async heartbeat(now, missed = false) {
+      const gaps = await database.heartbeat(now, missed);
       if (Math.abs(now - recountedAt) >= RECOUNT_EVERY_MS) {
         recountedAt = now;
         await outbox.recount();

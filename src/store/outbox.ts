@@ -3,6 +3,7 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { dropped } from '../model/catalogue.js';
 import type { SessionId } from '../model/events.js';
 import { type ForwardItem, type OutboxItem, QUEUES, type Queue, type Span } from '../model/outbox.js';
+import { MAX_SKEW_MS } from '../model/policy.js';
 import type { Census } from './census.js';
 import { type Database, firstInOutbox, type Parameter, type QueuedItem } from './database.js';
 import type { Store, StoreOptions } from './store.js';
@@ -123,11 +124,14 @@ export function createOutbox(database: Database, census: Census, options: Requir
   }
 
   async function expire(queue: Queue, maxAgeMs: number): Promise<number> {
-    const queuedBefore = clock() - maxAgeMs;
+    const now = clock();
     let expired = 0;
     for (let limit = 1; ; limit = MAX_DROPPED_AT_ONCE) {
       const head = await database.query<Entry>(HEAD, [queue, limit]);
-      const old = head.filter(({ queued_at }) => queued_at < queuedBefore);
+      // After the clock was set back, an item from the future would never grow old.
+      const old = head.filter(
+        ({ queued_at }) => now - queued_at > maxAgeMs || queued_at - now > maxAgeMs + MAX_SKEW_MS,
+      );
       await inSlices(old, async (slice) => {
         expired += await remove(queue, slice, 'expired');
       });

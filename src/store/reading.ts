@@ -1,3 +1,4 @@
+import { dropped, type Recorder } from '../model/catalogue.js';
 import { BadInput } from '../model/errors.js';
 import type { SessionId } from '../model/events.js';
 import { STATES_BY_URGENCY } from '../model/states.js';
@@ -25,6 +26,23 @@ const DETAIL = `
     (SELECT string_agg(lines, '' ORDER BY number) FROM vitals_evidence WHERE session = $1) AS evidence
   FROM vitals_sessions WHERE id = $1`;
 
+const WAKE = `
+  UPDATE vitals_sessions SET wake_at = 0 WHERE id = ANY(ARRAY(
+    SELECT id FROM vitals_sessions WHERE id = ANY($1) FOR UPDATE SKIP LOCKED))`;
+
+/** Leaves out the rows that cannot be read, and wakes them: the next tick then mends each, or drops and counts it. */
+export async function readable<R extends { id: SessionId }, T>(
+  database: Database,
+  rows: R[],
+  read: (row: R) => T | undefined,
+): Promise<T[]> {
+  const values = rows.map(read);
+  const damaged = rows.filter((_, index) => values[index] === undefined).map(({ id }) => id);
+  // A read must not fail for a database that takes no writes. The next one tries again.
+  if (damaged.length > 0) await database.change(WAKE, [damaged]).catch(() => {});
+  return values.filter((value) => value !== undefined);
+}
+
 export async function list(database: Database, query: ListQuery): ReturnType<Store['list']> {
   const { states, idPrefix, limit, cursor } = query;
   const from = CURSOR.exec(cursor ?? '0.0.-');
@@ -40,12 +58,12 @@ export async function list(database: Database, query: ListQuery): ReturnType<Sto
     const parameters = [limit + 1 - rows.length, urgency, ...after, ...(idPrefix ? [idPrefix] : [])];
     rows.push(...(await database.query<(typeof rows)[number]>(sql, [...parameters, ...whose.parameters])));
   }
-  const sessions = rows.slice(0, limit).map(({ body }) => parseSession(body));
+  const sessions = await readable(database, rows.slice(0, limit), ({ body }) => parseSession(body));
   const last = rows.length > limit ? rows[limit - 1] : undefined;
   return last ? { sessions, nextCursor: `${last.urgency}.${last.since}.${last.id}` } : { sessions };
 }
 
-export async function detail(database: Database, id: SessionId): ReturnType<Store['detail']> {
+export async function detail(database: Database, id: SessionId, record: Recorder): ReturnType<Store['detail']> {
   if (!ID.test(id)) return undefined;
   type Found = {
     body: string;
@@ -57,9 +75,14 @@ export async function detail(database: Database, id: SessionId): ReturnType<Stor
   };
   const [row] = await database.query<Found>(DETAIL, [id]);
   if (!row) return undefined;
+  const [session] = await readable(database, [{ id }], () => parseSession(row.body));
+  if (!session) return undefined;
+  const lines = parseEvidence((row.evidence ?? '') + row.recent_evidence);
+  const evidence = lines.filter((line) => line !== undefined);
+  if (evidence.length < lines.length) record(dropped('damaged_evidence', lines.length - evidence.length));
   return {
-    session: parseSession(row.body),
-    evidence: parseEvidence((row.evidence ?? '') + row.recent_evidence),
+    session,
+    evidence,
     evidenceCount: row.evidence_count,
     exports: { queued: row.queued, refused: row.refused === 1 },
   };

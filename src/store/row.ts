@@ -1,7 +1,8 @@
 import type { Session, Status } from '../model/session.js';
-import { ATTENTION_STATES, BROKEN_DELIVERIES, STATES_BY_URGENCY } from '../model/states.js';
+import { ATTENTION_STATES, BROKEN_DELIVERIES, DELIVERIES, SIGNALS, STATES_BY_URGENCY } from '../model/states.js';
 import type { EvidenceTail } from './evidence.js';
 import { type SessionV1, upgradeV1 } from './format-1.js';
+import { parseOr } from './stored-json.js';
 
 export interface Row extends EvidenceTail {
   session: Session;
@@ -13,20 +14,27 @@ export interface Row extends EvidenceTail {
 }
 
 export type StoredRow = [wakeAt: number, evidenceCount: number, recentEvidence: string, body: string];
-export const ROW_COLUMNS = 'wake_at, evidence_count, recent_evidence, body';
 
-/** A session of an earlier format is upgraded as it is read, and stored anew by its next step. */
-export function parseSession(body: string): Session {
-  const session: Session | SessionV1 = JSON.parse(body);
-  return session.format === 1 ? upgradeV1(session) : session;
+/** Undefined if it is damaged. One of an earlier format is upgraded as it is read, and stored anew by its next step. */
+export function parseSession(body: string): Session | undefined {
+  try {
+    const stored: Session | SessionV1 = JSON.parse(body);
+    const session = stored.format === 1 ? upgradeV1(stored) : stored;
+    return hasPlace(session) ? session : undefined;
+  } catch {
+    return undefined;
+  }
 }
 
-export function rowOf([wakeAt, evidenceCount, recentEvidence, body]: StoredRow): Row | Error {
-  try {
-    return { wakeAt, evidenceCount, recentEvidence, session: parseSession(body) };
-  } catch {
-    return new Error('a stored session is corrupt');
-  }
+/** What the store itself reads. The engine and the views each guard against damage that lies deeper. */
+function hasPlace({ revision, status, sender, attempts }: Session): boolean {
+  const hasParts = [status.signals, attempts].every(Array.isArray) && status.labels && sender;
+  return hasParts && STATES_BY_URGENCY.includes(status.state) && [revision, status.since].every(Number.isFinite);
+}
+
+export function rowOf([wakeAt, evidenceCount, recentEvidence, body]: StoredRow): Row | undefined {
+  const session = parseSession(body);
+  return session && { wakeAt, evidenceCount, recentEvidence, session };
 }
 
 /** The first two count in the gauges. These numbers are stored. */
@@ -46,7 +54,14 @@ export interface Place {
 
 /** Whose session it is, and its reason, are there only if a gauge shows them, so that most sessions share a value. */
 export type Gauge = Pick<Status, 'state' | 'attended' | 'delivery' | 'signals'> &
-  Partial<Pick<Status, 'reason' | 'owner' | 'labels' | 'acknowledged'>>;
+  Partial<Pick<Status, 'reason' | 'owner' | 'labels' | 'acknowledged'>> & { spare?: true };
+
+/** Undefined if it is damaged. */
+export function parseGauge(text: string): Gauge | undefined {
+  const isSound = ({ state, delivery, signals }: Gauge) =>
+    STATES_BY_URGENCY.includes(state) && DELIVERIES.includes(delivery) && signals.every((one) => SIGNALS.includes(one));
+  return parseOr(text, isSound);
+}
 
 export function placeOf(session: Session): Place {
   const { status } = session;
@@ -54,7 +69,9 @@ export function placeOf(session: Session): Place {
     tier: tierOf(session),
     urgency: STATES_BY_URGENCY.indexOf(status.state),
     since: Math.floor(status.since),
-    gauge: status.inGauges ? JSON.stringify(gaugeOf(status)) : '',
+    gauge: status.inGauges
+      ? JSON.stringify(isSpare(session) ? { ...gaugeOf(status), spare: true } : gaugeOf(status))
+      : '',
     listed: session.sender.canary ? 0 : 1,
     behind: session.exportBehind ? 1 : 0,
   };
@@ -66,9 +83,14 @@ function tierOf(session: Session): number {
   return session.sender.canary && !session.attempts.at(-1)?.exit ? TIER.liveCanary : TIER.ended;
 }
 
+/** It has finished, or is unregistered and at rest, and so can give way to a registered run. */
+function isSpare({ status: { state, reason }, attempts, run }: Session): boolean {
+  if (state === 'working' || reason === 'pending') return false;
+  return state === 'complete' || !!attempts.at(-1)?.exit || (!run && !ATTENTION_STATES.includes(state));
+}
+
 function gaugeOf({ state, attended, delivery, signals, reason, owner, labels, acknowledged }: Status): Gauge {
-  if (ATTENTION_STATES.includes(state))
-    return { state, attended, delivery, signals, reason, owner, labels, acknowledged };
+  if (ATTENTION_STATES.includes(state)) return { state, attended, delivery, signals, reason, owner, labels, acknowledged };
   const flagged = signals.length > 0 || BROKEN_DELIVERIES.includes(delivery);
   return flagged ? { state, attended, delivery, signals, owner, labels } : { state, attended, delivery, signals };
 }

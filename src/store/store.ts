@@ -24,6 +24,8 @@ export type Listener = (id: SessionId, session: Session | undefined) => void;
 export interface UpdateOptions {
   /** For work that no agent waits for: how much it is, in events. */
   bulk?: number;
+  /** It registers a run, for which a full store makes room that other new sessions do not get. */
+  registers?: boolean;
 }
 
 export interface ListQuery {
@@ -60,7 +62,7 @@ export interface Store {
   updateLagging(queuedBefore: number, stepFor: (behind: boolean) => Step): AsyncIterable<Change[]>;
   /**
    * Steps every session, a few in each transaction, and yields what each one committed.
-   * It does nothing if the last such sweep to finish had the same `edition`.
+   * It does nothing if the last such sweep to finish had the same `edition`, and the clock has not been set back since.
    */
   updateAll(step: Step, edition?: string): AsyncIterable<Change[]>;
   /** An item whose key was queued recently is skipped. */
@@ -88,8 +90,8 @@ export interface Store {
    * changes in quick succession it tells the last. `onMissed` says that some went untold, as in a database restart.
    */
   watch(listener: Listener, onMissed?: () => void): () => void;
-  /** Records that we are up, and returns the recent times in which nobody was. */
-  heartbeat(now: number): Promise<Gap[]>;
+  /** Records that we are up, and returns the recent times in which nobody was, or in which we `missed` events. */
+  heartbeat(now: number, missed?: boolean): Promise<Gap[]>;
   /** Whether this process exports the gauges. Of the replicas on one database, one does. */
   leads(): Promise<boolean>;
   /** Its files were deleted or replaced, which only a restart mends. */

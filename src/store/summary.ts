@@ -1,5 +1,7 @@
 import type { SessionId } from '../model/events.js';
+import { inPrometheus } from '../model/labels.js';
 import { QUEUES } from '../model/outbox.js';
+import type { Status } from '../model/session.js';
 import {
   ATTENTION_STATES,
   BROKEN_DELIVERIES,
@@ -11,7 +13,8 @@ import {
 import type { Summary } from '../model/summary.js';
 import type { Census } from './census.js';
 import { type Database, firstInOutbox } from './database.js';
-import { type Gauge, TIER } from './row.js';
+import { readable } from './reading.js';
+import { parseGauge, TIER } from './row.js';
 import { readWorkloads } from './workloads.js';
 
 /** Each is one look at an index. */
@@ -45,10 +48,10 @@ export async function summarize(database: Database, census: Census, limit: numbe
     states: recordOf(STATES, (state) => ({ attended: 0, unattended: 0, ...oldestOf(state, 'oldestSince') })),
     signals: recordOf(SIGNALS, () => 0),
     deliveries: recordOf(DELIVERIES, () => 0),
-    attention: attention.map(({ id, since, gauge }) => ({
-      id,
-      status: { ...JSON.parse(gauge), since, inGauges: true },
-    })),
+    attention: await readable(database, attention, ({ id, since, gauge }) => {
+      const { spare: _, ...shown } = parseGauge(gauge) ?? {};
+      return 'reason' in shown ? { id, status: { ...shown, since, inGauges: true } as Status } : undefined;
+    }),
     flagged: [],
     acknowledged: 0,
     workloads,
@@ -56,15 +59,18 @@ export async function summarize(database: Database, census: Census, limit: numbe
   };
 
   const flagged = new Map<string, Summary['flagged'][number]>();
-  for (const [gauge, sessions] of tallies) {
-    const { state, attended, delivery, signals, owner, labels = {}, acknowledged }: Gauge = JSON.parse(gauge);
+  for (const [text, sessions] of tallies) {
+    const gauge = parseGauge(text);
+    if (!gauge) continue;
+    const { state, attended, delivery, signals, owner, labels = {}, acknowledged } = gauge;
     summary.states[state][attended ? 'attended' : 'unattended'] += sessions;
     if (acknowledged) summary.acknowledged += sessions;
     summary.deliveries[delivery] += sessions;
     for (const signal of signals) summary.signals[signal] += sessions;
     for (const flag of BROKEN_DELIVERIES.includes(delivery) ? [...signals, delivery] : signals) {
       // Named workloads sort first. The rest of the order only has to be steady, so that no series flickers at the limit.
-      const key = JSON.stringify([labels.workload ? 0 : 1, flag, attended, owner, Object.entries(labels).sort()]);
+      const pairs = Object.entries(labels).map(([name, value]) => [inPrometheus(name), value]);
+      const key = JSON.stringify([labels.workload ? 0 : 1, flag, attended, owner, pairs.sort()]);
       const total = sessions + (flagged.get(key)?.sessions ?? 0);
       flagged.set(key, { flag, attended, ...(owner !== undefined && { owner }), labels, sessions: total });
     }

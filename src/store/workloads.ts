@@ -1,6 +1,7 @@
 import { applyRule, type WorkloadRule } from '../health/workloads.js';
 import type { Workload } from '../model/runs.js';
 import type { Database } from './database.js';
+import { parseOr } from './stored-json.js';
 
 /** Each is a few series that never expire. */
 export const MAX_WORKLOADS = 1000;
@@ -24,7 +25,8 @@ export interface FoundWorkload {
 function workloadOf({ completed_at, body }: FoundWorkload): Workload {
   const completedAt = completed_at || undefined;
   try {
-    return { ...JSON.parse(body), completedAt };
+    // At time zero the rules change nothing, and only show that they can read it.
+    return applyRule({ ...JSON.parse(body), completedAt }, 0);
   } catch {
     return { completedAt };
   }
@@ -38,5 +40,10 @@ export function foldWorkload(found: FoundWorkload, rules: WorkloadRule[], now: n
 
 export async function readWorkloads(database: Database): Promise<Map<string, Workload>> {
   const rows = await database.query<FoundWorkload>(`SELECT ${WORKLOAD_COLUMNS} FROM vitals_workloads ORDER BY name`);
-  return new Map(rows.map((row) => [JSON.parse(row.name), workloadOf(row)]));
+  const workloads = new Map<string, Workload>();
+  for (const row of rows) {
+    const name = parseOr<string>(row.name, (text) => typeof text === 'string');
+    if (name !== undefined) workloads.set(name, workloadOf(row));
+  }
+  return workloads;
 }

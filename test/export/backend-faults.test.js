@@ -5,7 +5,8 @@ import { runCli, tempDir } from '../support/cli.js';
 import { eventually } from '../support/eventually.js';
 import { spansOf, startOtlpReceiver } from '../support/otlp-receiver.js';
 import { FREE_PORTS, startSidecar } from '../support/sidecar.js';
-import { scrape } from './helpers.js';
+import { forwardedLog, scrape } from './helpers.js';
+import { startRig } from './rig.js';
 
 const ids = (spans) => new Set(spans.map(({ traceId, spanId }) => traceId + spanId));
 const attempts = (backend) => backend.requests.filter(({ signal }) => signal === 'traces');
@@ -149,4 +150,14 @@ describe('the real process', { concurrency: 3 }, () => {
 test('no back-off exceeds 30 s, whatever the backend asks', () => {
   for (const failures of [7, 100, 10_000]) assert.ok(backoffMs(failures) > 20_000 && backoffMs(failures) <= 30_000);
   assert.equal(backoffMs(1, 3_600_000), 30_000);
+});
+
+test('a stop cancels the gRPC exports that hang', async (t) => {
+  const backend = await startOtlpReceiver(t, { protocol: 'grpc', fault: { hang: true } });
+  const rig = await startRig(t, { env: { ...backend.env, OTEL_EXPORTER_OTLP_TIMEOUT: '600000' } });
+  await rig.hook('a', 'UserPromptSubmit');
+  await rig.store.enqueue(forwardedLog('one'));
+  await eventually(() => assert.equal(new Set(backend.requests.map(({ signal }) => signal)).size, 3));
+  await rig.exporting.stop(0);
+  await eventually(() => assert.ok(backend.requests.every(({ isCancelled }) => isCancelled())));
 });

@@ -7,6 +7,7 @@ import { createEngine } from '#dist/engine/engine.js';
 import { DEFAULT_POLICY } from '#dist/model/policy.js';
 import { createHasher } from '#dist/normalize/hasher.js';
 import { createNormalizer } from '#dist/normalize/normalizer.js';
+import { createReplyBudget } from '#dist/server/replies.js';
 import { registerStream } from '#dist/server/stream.js';
 import { openStore } from '#dist/store/open.js';
 import { eventually } from '../support/eventually.js';
@@ -29,6 +30,7 @@ async function startStream(t, holder = {}) {
   const normalizer = createNormalizer({ hasher, record, labelNames: [], forward });
   const app = Fastify().decorateRequest('holder', { getter: () => holder });
   registerStream(app, {
+    chargeReply: createReplyBudget(),
     record,
     store: {
       summary: (limit) => (probe.down ? Promise.reject(new Error('down')) : store.summary(limit)),

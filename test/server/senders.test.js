@@ -100,3 +100,15 @@ test('on a gateway, a greedy sender gets 429 and its neighbour is served', async
   assert.equal((await from('192.0.2.2', '/v1/hooks', hook('c'))).status, 200);
   assert.equal((await sidecar.get('/v1/sessions')).body.sessions.length, 2);
 });
+
+test("a sender's cap refuses neither a session that the store holds nor a registered run", async (t) => {
+  const args = ['--gateway', '--sender-max-sessions=1'];
+  const before = await startSidecar(t, { args });
+  await before.post('/v1/hooks', hook('held'));
+  await before.stop();
+  const { post } = await startSidecar(t, { args, dataDir: before.dataDir });
+  const statuses = [];
+  for (const id of ['first', 'second', 'held']) statuses.push((await post('/v1/hooks', hook(id))).status);
+  statuses.push((await post('/v1/runs', { session_id: 'run' })).status, (await post('/v1/hooks', hook('run'))).status);
+  assert.deepEqual(statuses, [200, 429, 200, 200, 200]);
+});

@@ -1,5 +1,12 @@
 import { join } from 'node:path';
+import Libsql from 'libsql';
 import { tempDir } from '../support/cli.js';
 import { storeContract } from './contract/index.js';
 
-storeContract(() => ({ sqlite: join(tempDir(), 'vitals.db') }));
+function edit({ sqlite }, sql) {
+  const database = new Libsql(sqlite);
+  database.exec(sql);
+  database.close();
+}
+
+storeContract(() => ({ sqlite: join(tempDir(), 'vitals.db') }), edit);

@@ -83,16 +83,14 @@ test('a newer schema is refused', async (t) => {
   await assert.rejects(open(t, path), refusal(/newer claude-vitals \(schema 99/));
 });
 
-test('an unreadable session fails only the requests that name it, and is not reset', async (t) => {
-  const store = await open(
-    t,
-    await storedFile(t, `UPDATE vitals_sessions SET body = '{"cut', wake_at = 0 WHERE id = '${A}'`),
-  );
-  const [ofA, ofB] = await Promise.allSettled([store.update([A], put()), store.update([B], put({ dueAt: 1 }))]);
-  assert.match(ofA.reason.message, /corrupt/);
-  assert.equal(ofB.value.get(B).session.revision, 2);
-  assert.equal((await store.updateDue(1, 10, put())).length, 1);
-  assert.equal(store.dropped('failed_step'), 1);
+test('bytes that are no text cost their row, and not the process', async (t) => {
+  const rubbish = `CAST(x'7bff' AS TEXT)`;
+  const edit = `UPDATE vitals_sessions SET body = ${rubbish}, gauge = ${rubbish} WHERE id = '${A}'`;
+  const store = await open(t, await storedFile(t, edit));
+  assert.equal((await store.list({ limit: 1000 })).sessions.length, 199);
+  const changes = await store.update([A, B], put());
+  assert.deepEqual([changes.get(A).session.revision, changes.get(B).session.revision], [1, 2]);
+  assert.equal((await store.summary(10)).states.working.unattended, 200);
 });
 
 test('a full disk refuses a write whole, and takes writes again when there is room', async (t) => {

@@ -34,7 +34,7 @@ test('no event, tick, page or collection of gauges reads or sorts all the sessio
 
 test("translating a statement from PostgreSQL's dialect leaves its strings as they are", () => {
   const { text } = connect(':memory:');
-  assert.equal(text(`SELECT json_extract('{"a":1}', '$.a')`, []), 1);
+  assert.equal(text(`SELECT json_extract('{"a":1}', '$.a')`, []), '1');
   assert.equal(
     text(`SELECT 'it''s $1 = ANY($1) FOR UPDATE ' || $1 WHERE 2 = ANY($2)`, ['x', [2]]),
     "it's $1 = ANY($1) FOR UPDATE x",

@@ -111,8 +111,11 @@ function grpcListener(answer, tls) {
   const asIs = (bytes) => Buffer.from(bytes);
   for (const [signal, service] of Object.entries(SERVICES)) {
     const path = `/opentelemetry.proto.collector.${service}/Export`;
-    const handle = async ({ request, metadata: sent }, respond) => {
-      const reply = await answer({ signal, path, headers: sent.getMap(), encoding: 'protobuf', bytes: request });
+    const handle = async (call, respond) => {
+      const { request, metadata: sent } = call;
+      const isCancelled = () => call.cancelled;
+      const headers = sent.getMap();
+      const reply = await answer({ signal, path, headers, encoding: 'protobuf', bytes: request, isCancelled });
       if (reply.status === 200 && !reply.reset) return respond(null, reply.body);
       const metadata = new grpc.Metadata();
       if (reply.retryAfter) metadata.set('grpc-status-details-bin', retryInfo(reply.retryAfter));

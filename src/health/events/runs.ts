@@ -1,5 +1,6 @@
 // What a run's own reports do: its registration, its checks' results and its exit.
 import type { EventOf, Run, RunEvent } from '../../model/events.js';
+import { inPrometheus } from '../../model/labels.js';
 import type { Limits } from '../../model/policy.js';
 import { liveAttempts } from '../attempts.js';
 import { declareCheck, markWork, takeResult } from '../checks.js';
@@ -73,7 +74,8 @@ function tightened(context: Context, first: Run, later: Run): Run {
   if ((later.expireAfterMs ?? 0) > limitOf(context, 'expireAfterMs')) run.expireAfterMs = later.expireAfterMs;
   if (later.attended === false) run.attended = false;
   // A label that the session already has, from any source, decides who is paged.
-  const added = Object.entries(later.labels ?? {}).filter(([name]) => !(name in context.session.status.labels));
+  const held = Object.keys(context.session.status.labels).map(inPrometheus);
+  const added = Object.entries(later.labels ?? {}).filter(([name]) => !held.includes(inPrometheus(name)));
   run.labels = Object.fromEntries([...Object.entries(first.labels ?? {}), ...added].slice(0, MAX_LABELS));
   return run;
 }

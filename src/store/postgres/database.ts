@@ -1,5 +1,6 @@
 import type { SessionId } from '../../model/events.js';
-import { type Database, EVICT } from '../database.js';
+import type { Database } from '../database.js';
+import { evictionsFor } from '../room.js';
 import { TALLIES } from '../row.js';
 import type { StoreOptions } from '../store.js';
 import { createWatchers } from '../watchers.js';
@@ -40,9 +41,11 @@ export async function openPostgres(url: string, { keyFingerprint, record, log }:
       usingWriter(async (send) => {
         const rows = await lockSessions(send, ids);
         const absent = ids.filter((id) => !rows.has(id));
-        const isFull = absent.length > Math.max(room, 0);
-        const evictedRows = isFull ? await send<{ id: SessionId }>(EVICT, [ids, absent.length - room]) : [];
-        const evicted = evictedRows.map(({ id }) => id);
+        const evicted: SessionId[] = [];
+        for (const [sql, total] of evictionsFor(absent, room)) {
+          if (total <= evicted.length) continue;
+          for (const { id } of await send<{ id: SessionId }>(sql, [ids, total - evicted.length])) evicted.push(id);
+        }
         const plan = decide(rows, evicted.length);
         const sendWorkloads = plan.workloads.size > 0 ? await lockWorkloads(send, plan) : undefined;
         const committed = Promise.all([...sendWrites(send, plan, absent, evicted), sendWorkloads?.(), send('COMMIT')]);

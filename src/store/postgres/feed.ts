@@ -3,6 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { dropped, type Recorder } from '../../model/catalogue.js';
 import type { SessionId } from '../../model/events.js';
 import type { Session } from '../../model/session.js';
+import { parseSession } from '../row.js';
 import type { Watchers } from '../watchers.js';
 import type { Send } from './connections.js';
 
@@ -30,7 +31,7 @@ export function createFeed(query: Send, watchers: Watchers, record: Recorder) {
       try {
         const sql = 'SELECT id, body FROM vitals_sessions WHERE id = ANY($1)';
         const rows = await query<{ id: SessionId; body: string }>(sql, [reading]);
-        const sessions = new Map<SessionId, Session>(rows.map(({ id, body }) => [id, JSON.parse(body)]));
+        const sessions = new Map(rows.map(({ id, body }) => [id, parseSession(body)]));
         for (const id of reading) {
           if (overtaken.has(id)) unread.add(id);
           else watchers.tell(id, sessions.get(id));

@@ -1,13 +1,14 @@
 // Replicas' clocks differ, so the time since the last beat of any of them is measured on the database's.
 import type { Recorder } from '../../model/catalogue.js';
-import type { Gap } from '../../model/policy.js';
-import { gapsAfter, MAX_SILENCE_MS } from '../gaps.js';
+import { type Gap, MAX_SKEW_MS } from '../../model/policy.js';
+import { FORGET_EDITION, gapsAfter, isSetBack, MAX_SILENCE_MS } from '../gaps.js';
 import type { Connections } from './connections.js';
 
 const NOW = 'round(extract(epoch FROM clock_timestamp()) * 1000)::float8';
 // The outer SELECT reads the clock after the lock is granted.
 const READ = `SELECT *, ${NOW} AS now FROM (SELECT * FROM vitals_pulse FOR UPDATE) AS pulse`;
 const WRITE = 'UPDATE vitals_pulse SET beat_at = $1, interrupted = false, gaps = $2';
+const ANY_AHEAD = 'SELECT id FROM vitals_sessions WHERE tier <= 1 AND since > $1 LIMIT 1';
 
 interface Pulse {
   beat_at: number | null;
@@ -20,11 +21,11 @@ export function createHeartbeat(
   { using }: Connections,
   join: () => Promise<unknown>,
   record: Recorder,
-): (now: number) => Promise<Gap[]> {
+): (now: number, missed: boolean) => Promise<Gap[]> {
   /** This replica's last beat, and how far the database's clock was ahead, give or take `doubtMs`. */
   let last: { now: number; offsetMs: number; doubtMs: number } | undefined;
 
-  return async (now) => {
+  return async (now, missed) => {
     const startedAt = performance.now();
     // Joining is what notices that the database was restarted.
     await join();
@@ -34,8 +35,13 @@ export function createHeartbeat(
       const own = { now, offsetMs: pulse.now - now, doubtMs: performance.now() - startedAt };
       const jumped = last && Math.abs(own.offsetMs - last.offsetMs) > MAX_SILENCE_MS + own.doubtMs + last.doubtMs;
       const previous = pulse.beat_at === null ? undefined : pulse.beat_at - own.offsetMs;
-      const beat = jumped ? { now, previous: last?.now, interrupted: true } : { ...pulse, now, previous };
-      const gaps = gapsAfter(JSON.parse(pulse.gaps), beat, record);
+      const beat = jumped
+        ? { now, previous: last?.now, interrupted: true }
+        : { now, previous, interrupted: pulse.interrupted || missed };
+      const gaps = gapsAfter(pulse.gaps, beat, record);
+      // A clock that was set back while no replica ran shows only beside what is stored.
+      if (isSetBack(beat) || (!last && (await send(ANY_AHEAD, [now + MAX_SKEW_MS])).length > 0))
+        await send(FORGET_EDITION);
       await Promise.all([send(WRITE, [pulse.now, JSON.stringify(gaps)]), send('COMMIT')]);
       last = own;
       return gaps;

@@ -1,7 +1,7 @@
 // Invariant: a transaction waits for sessions in the order of their ids, then for workloads in the order of their names.
 import type { SessionId } from '../../model/events.js';
 import { FORGET_EVIDENCE, type Rows, type Writes } from '../database.js';
-import { placeOf, ROW_COLUMNS, rowOf } from '../row.js';
+import { placeOf, rowOf } from '../row.js';
 import { RUN_FIELDS, RUN_KEY } from '../run-rows.js';
 import { whoseText } from '../whose.js';
 import { type FoundWorkload, foldWorkload, WORKLOAD_COLUMNS } from '../workloads.js';
@@ -12,7 +12,9 @@ import type { Send } from './connections.js';
 const SEPARATOR = '\x1e';
 const jsonColumn = (parameter: string) => `(string_to_array(${parameter}, '${SEPARATOR}'))[2:]`;
 
-const LOAD = `SELECT id, ${ROW_COLUMNS} FROM vitals_sessions WHERE id = ANY($1) AND body <> '' ORDER BY id FOR UPDATE`;
+const LOAD = `
+  SELECT id, wake_at, evidence_count, recent_evidence, body
+  FROM vitals_sessions WHERE id = ANY($1) AND body <> '' ORDER BY id FOR UPDATE`;
 // It locks the rows that exist without rewriting them, and inserts an empty row, as a lock, for each that does not.
 const LOCK_OR_INSERT = `
   INSERT INTO vitals_sessions (id) SELECT unnest($1::text[])

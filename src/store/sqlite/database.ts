@@ -1,7 +1,7 @@
 import { StoreUnavailable } from '../../model/errors.js';
 import type { Gap } from '../../model/policy.js';
 import type { Database, QueuedItem } from '../database.js';
-import { gapsAfter } from '../gaps.js';
+import { FORGET_EDITION, gapsAfter, isSetBack } from '../gaps.js';
 import { RUN_FIELDS, RUN_KEY } from '../run-rows.js';
 import type { StoreOptions } from '../store.js';
 import { createWatchers } from '../watchers.js';
@@ -62,10 +62,11 @@ export function openSqlite(
     run(PUT_ITEM, [++lastItemId, queue, session, queuedAt, bytes, body]);
   }
 
-  function heartbeat(now: number): Gap[] {
+  function heartbeat(now: number, missed: boolean): Gap[] {
     const [pulse] = query<{ beat_at: number | null; gaps: string }>('SELECT beat_at, gaps FROM vitals_pulse');
-    const beat = { now, previous: pulse?.beat_at ?? undefined, interrupted };
-    const gaps = gapsAfter(JSON.parse(pulse?.gaps ?? '[]'), beat, record);
+    const beat = { now, previous: pulse?.beat_at ?? undefined, interrupted: interrupted || missed };
+    const gaps = gapsAfter(pulse?.gaps ?? '[]', beat, record);
+    if (isSetBack(beat)) run(FORGET_EDITION, []);
     run('UPDATE vitals_pulse SET beat_at = $1, gaps = $2', [now, JSON.stringify(gaps)]);
     interrupted = false;
     return gaps;
@@ -81,21 +82,20 @@ export function openSqlite(
 
     commit: (ids, room, decide) =>
       verified(() => {
-        const { plan, evicted, effects } = transaction(() => {
-          const rows = sessions.load(ids);
-          const added = ids.length - rows.size;
-          const evicted = added > Math.max(room, 0) ? sessions.evict(added - room, ids) : [];
+        const { plan, evicted, committed } = transaction(() => {
+          const { rows, evict, write, committed } = sessions.load(ids);
+          const evicted = evict(room);
           const plan = decide(rows, evicted.length);
-          const effects = Array.from(plan.sessions, ([id, write]) => sessions.write(id, write));
+          for (const [id, each] of plan.sessions) write(id, each);
           for (const span of plan.spans) putItem(span);
           for (const row of plan.runs.values()) run(PUT_RUN, row);
           for (const [name, rules] of plan.workloads) {
             const [found = { name, completed_at: 0, body: '{}' }] = query<FoundWorkload>(GET_WORKLOAD, [name]);
             run(PUT_WORKLOAD, foldWorkload(found, rules, plan.now));
           }
-          return { plan, evicted, effects };
+          return { plan, evicted, committed };
         });
-        for (const effect of effects) effect();
+        committed();
         for (const id of evicted) watchers.tell(id, undefined);
         for (const [id, { after }] of plan.sessions) watchers.tell(id, after?.session);
         return { plan, evicted: evicted.length };
@@ -112,7 +112,7 @@ export function openSqlite(
 
     whileDraining: (_queue, work) => work(),
     tallies: () => guarded(() => [...sessions.tallies]),
-    heartbeat: (now) => verified(() => heartbeat(now)),
+    heartbeat: (now, missed) => verified(() => heartbeat(now, missed)),
     leads: async () => true,
     isLost: () => lost !== undefined,
     async close() {

@@ -1,8 +1,9 @@
 // Invariant: the tallies change only after a commit, so a failed one leaves nothing to undo.
 // No session is cached: the garbage collector's work on long-lived copies costs more than reading the row.
 import type { SessionId } from '../../model/events.js';
-import { EVICT, FORGET_EVIDENCE, type Rows, type SessionWrite } from '../database.js';
-import { type Place, placeOf, ROW_COLUMNS, rowOf, type StoredRow, TALLIES } from '../row.js';
+import { FORGET_EVIDENCE, type Rows, type SessionWrite } from '../database.js';
+import { evictionsFor, type Room } from '../room.js';
+import { type Place, placeOf, rowOf, TALLIES } from '../row.js';
 import { whoseText } from '../whose.js';
 import type { Connection } from './connection.js';
 
@@ -16,39 +17,52 @@ const UPDATE_UNINDEXED =
   'UPDATE vitals_sessions SET evidence_count = $2, recent_evidence = $3, body = $4, whose = $5 WHERE id = $1';
 const DELETE = 'DELETE FROM vitals_sessions WHERE id = $1';
 const PUT_CHUNK = 'REPLACE INTO vitals_evidence VALUES ($1, $2, $3, $4)';
+// As bytes, since libsql aborts on text that is not UTF-8. JSON holds no raw control character, so one can part it.
+const LOAD = `
+  SELECT wake_at + 0, evidence_count + 0, CAST(gauge || char(30) || recent_evidence || char(30) || body AS BLOB)
+  FROM vitals_sessions WHERE id = ?`;
 
 export function createSessions({ native, query, run }: Connection) {
   const tallies = new Map(query<{ gauge: string; sessions: number }>(TALLIES).map((row) => [row.gauge, row.sessions]));
-  const select = native.prepare(`SELECT ${ROW_COLUMNS} FROM vitals_sessions WHERE id = ?`).raw();
+  const select = native.prepare(LOAD).raw();
 
-  function tally(place: Place | undefined, change: number): void {
-    if (!place?.gauge) return;
-    const sessions = (tallies.get(place.gauge) ?? 0) + change;
-    if (sessions > 0) tallies.set(place.gauge, sessions);
-    else tallies.delete(place.gauge);
+  function tally(gauge: string | undefined, change: number): void {
+    if (!gauge) return;
+    const sessions = (tallies.get(gauge) ?? 0) + change;
+    if (sessions > 0) tallies.set(gauge, sessions);
+    else tallies.delete(gauge);
   }
 
-  return {
-    tallies,
+  /** Begins one transaction's work on these sessions. */
+  function load(ids: SessionId[]) {
+    const rows: Rows = new Map();
+    /** As they are stored and tallied, which in a damaged row is not what the session says. */
+    const gauges = new Map<SessionId, string>();
+    const moves: [from?: string, to?: string][] = [];
+    for (const id of ids) {
+      const stored = select.get([id]) as [number, number, Buffer] | undefined;
+      if (!stored) continue;
+      const [gauge = '', recentEvidence = '', body = ''] = stored[2].toString().split('\x1e');
+      gauges.set(id, gauge);
+      rows.set(id, rowOf([stored[0], stored[1], recentEvidence, body]));
+    }
 
-    load(ids: SessionId[]): Rows {
-      const rows: Rows = new Map();
-      for (const id of ids) {
-        const stored = select.get([id]) as StoredRow | undefined;
-        if (stored) rows.set(id, rowOf(stored));
+    function evict(room: Room): SessionId[] {
+      const absent = ids.filter((id) => !rows.has(id));
+      const evicted: SessionId[] = [];
+      for (const [sql, total] of evictionsFor(absent, room)) {
+        if (total <= evicted.length) continue;
+        for (const { id, gauge } of query<{ id: SessionId; gauge: string }>(sql, [ids, total - evicted.length])) {
+          evicted.push(id);
+          moves.push([gauge]);
+        }
       }
-      return rows;
-    },
+      if (evicted.length > 0) run(FORGET_EVIDENCE, [evicted]);
+      return evicted;
+    }
 
-    evict(count: number, spared: SessionId[]): SessionId[] {
-      const ids = query<{ id: SessionId }>(EVICT, [spared, count]).map(({ id }) => id);
-      run(FORGET_EVIDENCE, [ids]);
-      return ids;
-    },
-
-    /** Returns what to do once the transaction has committed. */
-    write(id: SessionId, { before, after, forget, chunks }: SessionWrite): () => void {
-      const from = before && placeOf(before.session);
+    function write(id: SessionId, { before, after, forget, chunks }: SessionWrite): void {
+      const from = before && { ...placeOf(before.session), gauge: gauges.get(id) ?? '' };
       const to = after && placeOf(after.session);
       if (forget) run(FORGET_EVIDENCE, [[id]]);
       if (after && to) {
@@ -60,13 +74,20 @@ export function createSessions({ native, query, run }: Connection) {
         run(DELETE, [id]);
       }
       for (const { slot, number, lines } of chunks) run(PUT_CHUNK, [id, slot, number, lines]);
-      return () => {
-        if (from?.gauge === to?.gauge) return;
+      if (gauges.get(id) !== to?.gauge) moves.push([gauges.get(id), to?.gauge]);
+    }
+
+    function committed(): void {
+      for (const [from, to] of moves) {
         tally(from, -1);
         tally(to, 1);
-      };
-    },
-  };
+      }
+    }
+
+    return { rows, evict, write, committed };
+  }
+
+  return { tallies, load };
 }
 
 function isSamePlace(a: Place, b: Place): boolean {

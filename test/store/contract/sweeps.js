@@ -111,6 +111,23 @@ export function sweepsContract(open) {
     assert.deepEqual(await store.heartbeat(earlier), [{ from: earlier, to: earlier }]);
   });
 
+  test('events that were turned away make a gap, however regular the beats', async (t) => {
+    const store = await open(t);
+    await store.heartbeat(Date.now());
+    const now = Date.now();
+    assert.equal((await store.heartbeat(now, true)).at(-1).to, now);
+  });
+
+  test('after the clock is set back, every session is swept again', async (t) => {
+    const store = await open(t);
+    const [now, ahead] = [Date.now(), Date.now() + 86_400_000];
+    await store.heartbeat(ahead);
+    await store.update([A], put());
+    await collect(store.updateAll(put(), 'edition'));
+    await store.heartbeat(now);
+    assert.equal((await collect(store.updateAll(put(), 'edition'))).length, 1);
+  });
+
   test('a restart is a gap, however quick', async (t) => {
     const before = await open(t);
     await before.heartbeat(Date.now());

@@ -1,0 +1,68 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import type { Batch } from '../model/batch.js';
+import { dropped } from '../model/catalogue.js';
+import type { Change } from '../model/change.js';
+import { StoreUnavailable } from '../model/errors.js';
+import type { EventsBySession, SessionId } from '../model/events.js';
+import { contradicts } from '../model/labels.js';
+import type { Step } from '../store/store.js';
+import { registersForeignRun } from './foreign-run.js';
+import type { EngineParts } from './parts.js';
+import { bulkOf, isRegistration, slicesOf } from './slices.js';
+
+export interface Ingested {
+  /** Only the last is kept, since a large batch's changes would fill the heap. Absent if nothing was taken. */
+  lastChange?: Change;
+  /** New sessions for which there was no room. */
+  refused: Set<SessionId>;
+  /** Sessions whose step threw. */
+  failed: Set<SessionId>;
+  /** A session or its workload was outside the batch's scope. Its events were left out, and so was the batch's copy. */
+  foreign?: boolean;
+}
+
+export function createIngest({ store, record, log, stepWith, currentContext, recordAll }: EngineParts) {
+  return async ({ events, forward = [], scope }: Batch, unwelcome?: ReadonlySet<SessionId>): Promise<Ingested> => {
+    const ingested: Ingested = { refused: new Set(), failed: new Set() };
+    if (scope && (await registersForeignRun(store, events, scope))) return { ...ingested, foreign: true };
+    const isBarred = (id: SessionId, session: unknown) => !session && unwelcome?.has(id);
+
+    async function commit(slice: EventsBySession): Promise<void> {
+      const context = await currentContext();
+      const ids = [...slice.keys()];
+      const step: Step = (id, session) =>
+        stepWith(isBarred(id, session) ? [] : (slice.get(id) ?? []), context)(id, session);
+      const changes = await store.update(ids, step, { bulk: bulkOf(slice), registers: isRegistration(slice) });
+      recordAll(changes.values());
+      for (const id of ids) {
+        const change = changes.get(id);
+        if (change && !isBarred(id, change.session)) ingested.lastChange = change;
+        else ingested.refused.add(id);
+        if (scope && contradicts(change?.session?.status.labels, scope)) ingested.foreign = true;
+      }
+    }
+
+    /** A step that throws undoes its whole slice, so then each session goes alone. */
+    async function commitApart(slice: EventsBySession, err: unknown): Promise<void> {
+      if (err instanceof StoreUnavailable) throw err;
+      if (slice.size > 1) {
+        for (const one of slice) await commitSafely(new Map([one]));
+        return;
+      }
+      const [session = ''] = slice.keys();
+      ingested.failed.add(session);
+      record(dropped('failed_step'));
+      log.error({ err, session }, 'could not step a session');
+    }
+    const commitSafely = (slice: EventsBySession) => commit(slice).catch((err) => commitApart(slice, err));
+
+    for (const slice of slicesOf(events)) await commitSafely(slice);
+    // A request of which nothing was taken is refused, and so is not forwarded.
+    if (ingested.foreign || (!ingested.lastChange && events.size > 0)) return ingested;
+    for (const part of forward) {
+      await store.enqueue(part);
+      await nextTurn();
+    }
+    return ingested;
+  };
+}
