@@ -6,7 +6,6 @@ import type { Logger } from '../model/logger.js';
 import { MAX_SKEW_MS } from '../model/policy.js';
 import type { Session } from '../model/session.js';
 import type { Step } from '../store/store.js';
-import { rewound } from './rewind.js';
 
 /** A step that commits after a later one takes that one's time, or it would undo a transition and cause it twice. */
 function stepInTime(
@@ -16,9 +15,8 @@ function stepInTime(
   context: StepContext,
 ): Change {
   const lateByMs = (stored?.steppedAt ?? 0) - context.now;
-  const session = stored && lateByMs > MAX_SKEW_MS ? rewound(stored, context) : stored;
   const isLate = lateByMs > 0 && lateByMs <= MAX_SKEW_MS;
-  const change = step(id, session, events, isLate ? { ...context, now: context.now + lateByMs } : context);
+  const change = step(id, stored, events, isLate ? { ...context, now: context.now + lateByMs } : context);
   if (Number.isNaN(change.dueAt)) throw new Error('a session has no deadline');
   return change;
 }

@@ -10,6 +10,7 @@ import { applyEvents } from './events/apply.js';
 import { retireAttempt, windUp } from './exit.js';
 import { endLapsedTurn } from './lapses.js';
 import { judgeRun } from './runs.js';
+import { rewound } from './rewind.js';
 import { judgeFlags, judgeState } from './status.js';
 import { sealDueTurns } from './turns.js';
 
@@ -21,7 +22,8 @@ export function step(
 ): Change {
   const change: Change = { dueAt: now, evidence: [], outbox: [], measurements: [], runs: [], finishedRuns: [] };
   const revision = (stored?.revision ?? 0) + 1;
-  const context: Context = { session: stored ? klona(stored) : newSession(id, now), change, now, policy, gaps };
+  const copy = stored && (now < stored.steppedAt ? rewound(stored, now, gaps) : klona(stored));
+  const context: Context = { session: copy ?? newSession(id, now), change, now, policy, gaps };
   context.session.revision = revision;
   if (!stored || !crossDeadlines(context, now)) {
     if (events.every((event) => event.source === 'note')) return change;
@@ -30,7 +32,6 @@ export function step(
   }
 
   context.now = now;
-  if (now < context.session.steppedAt) setBack(context);
   applyEvents(context, events, conclude);
   conclude(context);
 
@@ -80,15 +81,6 @@ function crossDeadlines(context: Context, now: number): boolean {
     conclude(context);
   }
   return true;
-}
-
-/** Our clock was set back, or another replica's is ahead. What comes next must still count as later. */
-function setBack({ session, now }: Context): void {
-  session.workAt &&= Math.min(session.workAt, now);
-  for (const attempt of session.attempts) {
-    attempt.startedAt = Math.min(attempt.startedAt, now);
-    attempt.aliveAt = Math.min(attempt.aliveAt, now);
-  }
 }
 
 function conclude(context: Context): void {
