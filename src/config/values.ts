@@ -5,8 +5,8 @@ import { resolve } from 'node:path';
 import { DURATION_HINT, parseDurationMs } from '../model/duration.js';
 import { BadInput } from '../model/errors.js';
 import type { Labels } from '../model/events.js';
-import { readSchedule, type Schedule } from '../model/schedule.js';
 import { inPrometheus, RESERVED_LABELS } from '../model/labels.js';
+import { readSchedule, type Schedule } from '../model/schedule.js';
 import { parseAddress } from './address.js';
 
 export interface Kind<T> {

@@ -130,7 +130,10 @@ export function createEngine({ store, policy, record, log, clock, monitorGaps }:
       }
       const review = createReview(parts, policy, stopping.signal);
       const reviewing = review().catch(report);
-      loops.push(repeat(tick, TICK_EVERY_MS), reviewing.then(() => repeat(review, TICK_EVERY_MS)));
+      loops.push(
+        repeat(tick, TICK_EVERY_MS),
+        reviewing.then(() => repeat(review, TICK_EVERY_MS)),
+      );
       loops.push(repeat(trimHistory, Math.min(TRIM_EVERY_MS, Math.max(policy.historyMs, BEAT_EVERY_MS))));
     },
 

@@ -4,7 +4,7 @@ import { type Gap, MAX_SKEW_MS } from '../model/policy.js';
 import type { Session } from '../model/session.js';
 
 /** How model/session.ts names its times. */
-const TIME = /^(at|since)$|At$/;
+const TIME = /^(at|since)$|(At|Since)$/;
 
 function isOnSendersClock(owner: { kind?: unknown; ranges?: unknown; total?: unknown }, key: string): boolean {
   const isLogsOrSeries = owner.ranges !== undefined || owner.total !== undefined;

@@ -9,8 +9,8 @@ import { expiresAt, nextDeadline } from './deadlines.js';
 import { applyEvents } from './events/apply.js';
 import { retireAttempt, windUp } from './exit.js';
 import { endLapsedTurn } from './lapses.js';
-import { judgeRun } from './runs.js';
 import { rewound } from './rewind.js';
+import { judgeRun } from './runs.js';
 import { judgeFlags, judgeState } from './status.js';
 import { sealDueTurns } from './turns.js';
 

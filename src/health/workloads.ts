@@ -2,8 +2,8 @@
 // Each rule alters the record that it is given.
 import type { Labels } from '../model/events.js';
 import { contradicts } from '../model/labels.js';
-import type { Mark, RunNews, Workload, WorkloadStatus, WorkloadView } from '../model/runs.js';
 import { MAX_SKEW_MS } from '../model/policy.js';
+import type { Mark, RunNews, Workload, WorkloadStatus, WorkloadView } from '../model/runs.js';
 import { nextTime } from '../model/schedule.js';
 import { CHOSEN_STOPS } from '../model/states.js';
 import { iso } from './view.js';
@@ -134,7 +134,12 @@ export const forget: WorkloadRule = (workload, now) => {
 /** Whether it was written while our clock was ahead. A pass from then would outrank every later failure. */
 export function isAhead(workload: Workload, now: number): boolean {
   const { passedAt = 0, completedAt = 0, clearedAtS = 0, incident, marks = [], schedule, dueAt = 0 } = workload;
-  const times = [passedAt, completedAt, 1000 * Math.max(clearedAtS, incident?.atS ?? 0), ...marks.map((m) => m.heardAt)];
+  const times = [
+    passedAt,
+    completedAt,
+    1000 * Math.max(clearedAtS, incident?.atS ?? 0),
+    ...marks.map((m) => m.heardAt),
+  ];
   const limit = now + MAX_SKEW_MS;
   return Math.max(...times) > limit || (!!schedule && dueAt > limit && dueAt > (nextTime(schedule, limit) ?? dueAt));
 }

@@ -90,7 +90,8 @@ function isSpare({ status: { state, reason }, attempts, run }: Session): boolean
 }
 
 function gaugeOf({ state, attended, delivery, signals, reason, owner, labels, acknowledged }: Status): Gauge {
-  if (ATTENTION_STATES.includes(state)) return { state, attended, delivery, signals, reason, owner, labels, acknowledged };
+  if (ATTENTION_STATES.includes(state))
+    return { state, attended, delivery, signals, reason, owner, labels, acknowledged };
   const flagged = signals.length > 0 || BROKEN_DELIVERIES.includes(delivery);
   return flagged ? { state, attended, delivery, signals, owner, labels } : { state, attended, delivery, signals };
 }

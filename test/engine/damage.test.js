@@ -7,7 +7,13 @@ import { openEngine, PROMPT, STOP } from './rig.js';
 async function withDamage(t, fields) {
   const engine = await openEngine(t);
   await engine.send([A, B], PROMPT);
-  const damage = (_id, session) => ({ session: { ...session, ...fields }, dueAt: 9e12, evidence: [], outbox: [] });
+  const damage = (_id, session) => ({
+    session: { ...session, ...fields },
+    dueAt: 9e12,
+    evidence: [],
+    outbox: [],
+    runs: [],
+  });
   await engine.store.update([A], damage);
   return engine;
 }
@@ -15,7 +21,7 @@ async function withDamage(t, fields) {
 for (const fields of [{ attempts: [{}] }, { lastSeenAt: undefined }]) {
   test(`a session whose ${Object.keys(fields)} the rules cannot read is dropped and counted, alone`, async (t) => {
     const engine = await withDamage(t, fields);
-    await engine.store.update([A], (_id, session) => ({ session, dueAt: 0, evidence: [], outbox: [] }));
+    await engine.store.update([A], (_id, session) => ({ session, dueAt: 0, evidence: [], outbox: [], runs: [] }));
     await engine.tick();
     assert.deepEqual([await engine.store.detail(A), engine.store.dropped('damaged_row')], [undefined, 1]);
     assert.equal(await engine.verdictOf(B), 'working/model');

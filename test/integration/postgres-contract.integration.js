@@ -5,4 +5,7 @@ import { sql, startPostgres } from '../support/postgres.js';
 const postgres = await startPostgres();
 after(postgres.close);
 
-storeContract(async () => ({ postgres: await postgres.createDatabase() }), (location, text) => sql(location.postgres, text));
+storeContract(
+  async () => ({ postgres: await postgres.createDatabase() }),
+  (location, text) => sql(location.postgres, text),
+);

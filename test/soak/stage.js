@@ -70,7 +70,12 @@ export async function startStage(t, store) {
   async function readBooks() {
     const { of, sum } = await scrape(stage.sidecar);
     assert.ok(of('outbox_queued').length > 0, 'the store does not answer');
-    const names = { enqueued: 'enqueued_total', exported: 'exported_total', dropped: 'dropped_total', queued: 'queued' };
+    const names = {
+      enqueued: 'enqueued_total',
+      exported: 'exported_total',
+      dropped: 'dropped_total',
+      queued: 'queued',
+    };
     const pageOf = (queue) => Object.entries(names).map(([key, name]) => [key, sum(`outbox_${name}`, { queue })]);
     return Object.fromEntries(QUEUES.map((queue) => [queue, Object.fromEntries(pageOf(queue))]));
   }

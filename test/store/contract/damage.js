@@ -54,9 +54,12 @@ export function damageContract(open, edit) {
   });
 
   test('a damaged workload is left out or begins anew, and a damaged list of gaps makes all the past a gap', async (t) => {
-    const store = await damaged(t, `
+    const store = await damaged(
+      t,
+      `
       UPDATE vitals_workloads SET name = '"w' WHERE name = '"w"'; UPDATE vitals_workloads SET body = '{"marks":1}';
-      UPDATE vitals_pulse SET gaps = '[{'`);
+      UPDATE vitals_pulse SET gaps = '[{'`,
+    );
     assert.deepEqual([...(await store.summary(10)).workloads], [['v', { completedAt: undefined }]]);
     assert.deepEqual(await store.heartbeat(5000), [{ from: 0, to: 5000 }]);
   });

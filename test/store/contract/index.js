@@ -1,8 +1,8 @@
 import { describe } from 'node:test';
 import { openTestStore } from '../steps.js';
-import { historyContract } from './history.js';
 import { capsContract } from './caps.js';
 import { damageContract } from './damage.js';
+import { historyContract } from './history.js';
 import { outboxContract } from './outbox.js';
 import { readingContract } from './reading.js';
 import { sweepsContract } from './sweeps.js';
