@@ -32,7 +32,7 @@ const IDLE_TIMEOUT_MS = 120_000;
 const HEADERS = { ':status': 200, 'content-type': 'application/grpc', 'grpc-accept-encoding': 'identity,gzip' };
 
 export async function startGrpc(services: Services, address: Address): Promise<Listener> {
-  const { settings, tls, authorize, refuse, intake, senderOf, record } = services;
+  const { settings, tls, authorize, refuse, intake, senderOf } = services;
   const checkOrigin = createOriginCheck(address);
   let calls = 0;
 
@@ -93,7 +93,7 @@ export async function startGrpc(services: Services, address: Address): Promise<L
   });
   server.setTimeout(IDLE_TIMEOUT_MS);
 
-  const listener = await listen(server, address, 'VITALS_GRPC_ADDR', record);
+  const listener = await listen(server, address, 'VITALS_GRPC_ADDR', services);
   return {
     address: listener.address,
     close() {

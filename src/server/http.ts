@@ -43,7 +43,7 @@ function noSchemas(): never {
 }
 
 export async function startHttp(services: Services): Promise<Listener> {
-  const { settings, tls, authorize, refuse, record, chargeReply } = services;
+  const { settings, tls, authorize, refuse, chargeReply } = services;
   const inTurn = createReadQueue();
   const checkOrigin = createOriginCheck(settings.http_addr);
 
@@ -111,7 +111,7 @@ export async function startHttp(services: Services): Promise<Listener> {
   });
 
   await app.ready();
-  const listener = await listen(app.server, settings.http_addr, 'VITALS_HTTP_ADDR', record);
+  const listener = await listen(app.server, settings.http_addr, 'VITALS_HTTP_ADDR', services);
   return {
     address: listener.address,
     async close() {

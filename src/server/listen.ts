@@ -3,12 +3,12 @@ import { readFileSync } from 'node:fs';
 import type { AddressInfo, Server, Socket } from 'node:net';
 import { createSecureContext } from 'node:tls';
 import { type Address, formatAddress } from '../config/address.js';
-import type { Settings } from '../config/settings.js';
+import { isGateway, type Settings } from '../config/settings.js';
 import { dropped, type Recorder } from '../model/catalogue.js';
 import { UserError } from '../model/errors.js';
 
-/** Room for a few thousand laptops on one replica, at about 10 KiB of heap for each connection. */
-const MAX_CONNECTIONS = 8192;
+/** Each weighs 8 to 24 KiB. A gateway has room for a few thousand laptops, and more memory in its manifest. */
+const MAX_CONNECTIONS = { sidecar: 2048, gateway: 8192 };
 /** How long requests under way may take to finish when we stop. The flush needs the rest of the 10 s. */
 const CLOSE_GRACE_MS = 2000;
 /** Three times the export timeout of OpenTelemetry's SDKs: a sender that takes longer has given up. */
@@ -42,9 +42,9 @@ const ADVICE: Record<string, string> = {
   EADDRNOTAVAIL: 'This machine has no such address.',
 };
 
-export async function listen(server: Server, address: Address, variable: string, record: Recorder): Promise<Listener> {
+export async function listen(server: Server, address: Address, variable: string, { settings, record }: { settings: Settings; record: Recorder }): Promise<Listener> {
   const sockets = new Set<Socket>();
-  server.maxConnections = MAX_CONNECTIONS;
+  server.maxConnections = MAX_CONNECTIONS[isGateway(settings) ? 'gateway' : 'sidecar'];
   server.on('connection', (socket) => sockets.add(socket.once('close', () => sockets.delete(socket))));
   server.on('drop', () => record(dropped('connection')));
 

@@ -13,7 +13,7 @@ const NO_SESSION = '0'.repeat(32);
 const OK = { type: MEDIA_TYPES.json, body: '{"status":"ok"}' };
 
 export function startOps(services: Services, address: Address): Promise<Listener> {
-  const { settings, store, exporting, authorize, refuse, record, chargeReply } = services;
+  const { settings, store, exporting, authorize, refuse, chargeReply } = services;
   const hasTeams = settings.tokens.some(({ labels }) => labels);
   const checkOrigin = createOriginCheck(address);
 
@@ -55,5 +55,5 @@ export function startOps(services: Services, address: Address): Promise<Listener
     });
     response.setHeader('content-type', type).end(body);
   });
-  return listen(server, address, 'VITALS_OPS_ADDR', record);
+  return listen(server, address, 'VITALS_OPS_ADDR', services);
 }

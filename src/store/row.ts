@@ -54,7 +54,7 @@ export interface Place {
 
 /** Whose session it is, and its reason, are there only if a gauge shows them, so that most sessions share a value. */
 export type Gauge = Pick<Status, 'state' | 'attended' | 'delivery' | 'signals'> &
-  Partial<Pick<Status, 'reason' | 'owner' | 'labels' | 'acknowledged'>> & { spare?: true };
+  Partial<Pick<Status, 'reason' | 'owner' | 'labels' | 'acknowledged'>> & { spare?: true; ungrouped?: true };
 
 /** Undefined if it is damaged. */
 export function parseGauge(text: string): Gauge | undefined {

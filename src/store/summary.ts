@@ -67,6 +67,7 @@ export async function summarize(database: Database, census: Census, limit: numbe
     if (acknowledged) summary.acknowledged += sessions;
     summary.deliveries[delivery] += sessions;
     for (const signal of signals) summary.signals[signal] += sessions;
+    if (gauge.ungrouped) continue;
     for (const flag of BROKEN_DELIVERIES.includes(delivery) ? [...signals, delivery] : signals) {
       // Named workloads sort first. The rest of the order only has to be steady, so that no series flickers at the limit.
       const pairs = Object.entries(labels).map(([name, value]) => [inPrometheus(name), value]);

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { test } from 'node:test';
 import Libsql from 'libsql';
 import { tempDir } from '../support/cli.js';
-import { drainAll, expire, idOf, linesFrom, openTestStore, put } from './steps.js';
+import { drainAll, expire, idOf, idsUpTo, linesFrom, openTestStore, put } from './steps.js';
 
 const IN_MEMORY = { sqlite: ':memory:' };
 
@@ -47,4 +47,21 @@ test('forwarding remembers 20,000 requests, and counts those that it forgets whi
   now = 3_600_000;
   await enqueue('later');
   assert.equal(store.dropped('forward_key'), 3);
+});
+
+test('more owners than the tallies keep leave the counts right, also after a restart and as they go', async (t) => {
+  const location = { sqlite: join(tempDir(), 'vitals.db') };
+  const before = await openTestStore(t, location);
+  const ids = idsUpTo(4100);
+  await before.update(ids, (id, session) => put({ signals: ['looping'], owner: id })(id, session));
+  async function countsOf(store) {
+    const { states, signals, flagged } = await store.summary(5000);
+    return [states.working.unattended, signals.looping, flagged.length];
+  }
+  assert.deepEqual(await countsOf(before), [4100, 4100, 4000]);
+  await before.close();
+  const after = await openTestStore(t, location);
+  assert.deepEqual(await countsOf(after), [4100, 4100, 4000]);
+  await after.update(ids, put({ signals: [] }));
+  assert.deepEqual(await countsOf(after), [4100, 0, 0]);
 });

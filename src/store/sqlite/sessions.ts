@@ -3,9 +3,10 @@
 import type { SessionId } from '../../model/events.js';
 import { FORGET_EVIDENCE, type Rows, type SessionWrite } from '../database.js';
 import { evictionsFor, type Room } from '../room.js';
-import { type Place, placeOf, rowOf, TALLIES } from '../row.js';
+import { type Place, placeOf, rowOf } from '../row.js';
 import { whoseText } from '../whose.js';
 import type { Connection } from './connection.js';
+import { createTallies } from './tallies.js';
 
 const UPSERT = `
   INSERT INTO vitals_sessions (id, evidence_count, recent_evidence, body, whose, wake_at, tier, urgency, since, gauge, listed, behind)
@@ -23,15 +24,8 @@ const LOAD = `
   FROM vitals_sessions WHERE id = ?`;
 
 export function createSessions({ native, query, run }: Connection) {
-  const tallies = new Map(query<{ gauge: string; sessions: number }>(TALLIES).map((row) => [row.gauge, row.sessions]));
+  const { tallies, tally } = createTallies(query);
   const select = native.prepare(LOAD).raw();
-
-  function tally(gauge: string | undefined, change: number): void {
-    if (!gauge) return;
-    const sessions = (tallies.get(gauge) ?? 0) + change;
-    if (sessions > 0) tallies.set(gauge, sessions);
-    else tallies.delete(gauge);
-  }
 
   /** Begins one transaction's work on these sessions. */
   function load(ids: SessionId[]) {
