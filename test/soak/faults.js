@@ -45,9 +45,10 @@ const MACHINE = {
 
 const sick =
   (answer) =>
-  async ({ backend }, _random, ms) => {
+  async ({ backend, sidecar }, _random, ms) => {
     backend.sickness = answer;
-    await sleep(ms);
+    // A sidecar that is backing off would sleep through it.
+    await Promise.all([sleep(ms), sidecar.post('/v1/flush', {}).catch(() => {})]);
     backend.sickness = undefined;
   };
 
@@ -58,7 +59,7 @@ const BACKEND = {
   'backend throttles': sick(() => ({ status: 429, retryAfter: 1 })),
   'backend limits size': sick(({ bytes }) => (bytes.length > 32 * 1024 ? { status: 413 } : {})),
   'backend refuses spans': sick((request) =>
-    spansOf([request]).some(({ spanId }) => spanId.endsWith('00')) ? { status: 400 } : {},
+    spansOf([request]).some(({ spanId }) => spanId.endsWith('0')) ? { status: 400 } : {},
   ),
 };
 

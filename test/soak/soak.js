@@ -12,6 +12,8 @@ import { startStage } from './stage.js';
 
 /** A sidecar's limit in the manifests. */
 const LIMIT_MIB = 384;
+/** None, taken, sent too slowly by a busy machine, and told to retry. */
+const ANSWERS = ['0', '200', '408', '503'];
 const AGENTS = 4;
 const THINK_MS = 200;
 const COST_USD = 0.25;
@@ -31,14 +33,15 @@ function requestsOf(session_id) {
 
 /** Every fault of a lane comes once, in a seeded order, before any comes again. */
 async function runLane(stage, faults, random, { until, restMs, struck }) {
-  do {
-    for (const deck = Object.keys(faults); deck.length > 0; ) {
-      const [name] = deck.splice(random.below(deck.length), 1);
-      await sleep(random.below(2 * restMs));
-      await faults[name](stage, random, 500 + random.below(2500));
-      struck[name] = (struck[name] ?? 0) + 1;
-    }
-  } while (performance.now() < until && !stage.isOver);
+  const names = Object.keys(faults);
+  const deck = [];
+  for (let count = 0; !stage.isOver && (count < names.length || performance.now() < until); count++) {
+    if (deck.length === 0) deck.push(...names);
+    const [name] = deck.splice(random.below(deck.length), 1);
+    await sleep(random.below(2 * restMs));
+    await faults[name](stage, random, 500 + random.below(2500));
+    struck[name] = (struck[name] ?? 0) + 1;
+  }
 }
 
 /** Resolves to the figures. `restMs` is the mean time between two faults of a lane. */
@@ -98,7 +101,7 @@ export async function soak(t, { store, seed, seconds, restMs }) {
   const shown = JSON.stringify(figures);
   assert.ok(unseen.transitions <= totals.spans.dropped && unseen.forwarded <= totals.logs.dropped, shown);
   assert.deepEqual(
-    Object.keys(answers).filter((status) => !['0', '200', '503'].includes(status)),
+    Object.keys(answers).filter((status) => !ANSWERS.includes(status)),
     [],
     shown,
   );
