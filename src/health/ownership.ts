@@ -14,7 +14,7 @@ export function ownerOf({ session, policy }: Facts): string | undefined {
 }
 
 /** Of the names that are one in Prometheus, only the first in the strongest source is kept. */
-export function labelsOf({ session, policy }: Facts): { labels: Labels; collisions: number } {
+export function mergeLabels({ session, policy }: Facts): { labels: Labels; collisions: number } {
   const labels = { ...policy.labels, ...session.sender.labels, ...session.run?.labels, ...session.sender.scope };
   const names = Object.keys(labels);
   if (!names.some((name) => /[._]/.test(name))) return { labels, collisions: 0 };
@@ -26,6 +26,8 @@ export function labelsOf({ session, policy }: Facts): { labels: Labels; collisio
   }
   return { labels, collisions: names.length - Object.keys(labels).length };
 }
+
+export const labelsOf = (facts: Facts) => mergeLabels(facts).labels;
 
 export function ownershipAttributes({ attended, owner, labels }: Status): Attributes {
   return Object.assign({}, labels, owner === undefined ? { attended } : { attended, owner });

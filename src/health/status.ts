@@ -6,7 +6,7 @@ import { announceSignal, announceTransition } from './announcements.js';
 import { endedAt } from './attempts.js';
 import { addEvidence, type Context } from './context.js';
 import { deliveryOf } from './delivery.js';
-import { isAttended, labelsOf, ownerOf } from './ownership.js';
+import { isAttended, mergeLabels, ownerOf } from './ownership.js';
 import { signalsOf } from './signals.js';
 import { verdictOf } from './verdict.js';
 
@@ -39,7 +39,7 @@ export function judgeState(context: Context): void {
 
 function judgeLabels(context: Context): void {
   const { session, change } = context;
-  const { labels, collisions } = labelsOf(context);
+  const { labels, collisions } = mergeLabels(context);
   session.status.labels = labels;
   const uncounted = collisions - (session.labelCollisions ?? 0);
   if (uncounted <= 0) return;

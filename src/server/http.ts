@@ -99,7 +99,7 @@ export async function startHttp(services: Services): Promise<Listener> {
         if (typeof body === 'string') chargeReply(reply.raw, body);
       };
       const { handler } = route;
-      if (route.method !== 'POST')
+      if (route.method === 'GET' || route.method === 'HEAD')
         route.handler = (request, reply) => inTurn(() => handler.call(guarded, request, reply));
     });
     registerIngestRoutes(guarded, services);

@@ -42,7 +42,12 @@ const ADVICE: Record<string, string> = {
   EADDRNOTAVAIL: 'This machine has no such address.',
 };
 
-export async function listen(server: Server, address: Address, variable: string, { settings, record }: { settings: Settings; record: Recorder }): Promise<Listener> {
+export async function listen(
+  server: Server,
+  address: Address,
+  variable: string,
+  { settings, record }: { settings: Settings; record: Recorder },
+): Promise<Listener> {
   const sockets = new Set<Socket>();
   server.maxConnections = MAX_CONNECTIONS[isGateway(settings) ? 'gateway' : 'sidecar'];
   server.on('connection', (socket) => sockets.add(socket.once('close', () => sockets.delete(socket))));
