@@ -1,6 +1,7 @@
 import type { Resource } from '@opentelemetry/resources';
 import { MeterProvider, type MetricData, MetricReader } from '@opentelemetry/sdk-metrics';
 import { CATALOGUE, type MetricKey, type MetricSpec, type RecordedKey, type Recorder } from '../model/catalogue.js';
+import { inPrometheus } from '../model/labels.js';
 import { type Attributes, QUEUES } from '../model/outbox.js';
 import { REASONS, STATES } from '../model/states.js';
 import type { Backend } from './backend.js';
@@ -65,7 +66,9 @@ function startAtZero(record: Recorder): void {
   }
 }
 
-export async function createMeter({ detail, backend, labelNames }: MeterOptions): Promise<Meter> {
+export async function createMeter({ detail, backend, labelNames: given }: MeterOptions): Promise<Meter> {
+  // Two sessions could each have one of a colliding pair, and their series would then be the same.
+  const labelNames = given.filter((name, index) => given.map(inPrometheus).indexOf(inPrometheus(name)) === index);
   const reader = new OnDemandReader();
   // A sidecar that is only scraped does without the whole SDK, and the memory that it takes.
   const provider = backend.exportsAnything
