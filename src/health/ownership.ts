@@ -18,7 +18,12 @@ export function mergeLabels({ session, policy }: Facts): { labels: Labels; colli
   const labels = { ...policy.labels, ...session.sender.labels, ...session.run?.labels, ...session.sender.scope };
   const names = Object.keys(labels);
   if (!names.some((name) => /[._]/.test(name))) return { labels, collisions: 0 };
-  const byStrength = Object.keys({ ...session.sender.scope, ...session.run?.labels, ...session.sender.labels, ...policy.labels });
+  const byStrength = Object.keys({
+    ...session.sender.scope,
+    ...session.run?.labels,
+    ...session.sender.labels,
+    ...policy.labels,
+  });
   const taken = [...RESERVED_LABELS];
   for (const name of byStrength) {
     if (taken.includes(inPrometheus(name))) delete labels[name];
