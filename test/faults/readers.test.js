@@ -12,15 +12,16 @@ test('readers that ask for much and read nothing are refused by name, and their 
   const wait = { hook_event_name: 'PermissionRequest', tool_name: 'Bash' };
   await inParallel(300, (i) => sidecar.post('/v1/hooks', { session_id: `session-${i}`, ...wait }));
 
-  for (const url of [`${sidecar.opsUrl}/metrics`, `${sidecar.url}/v1/sessions?limit=1000`]) {
-    const { hostname, port, host, pathname, search } = new URL(url);
-    const read = () => fetch(url).then(async (reply) => [reply.status, await reply.text()]);
-    const socket = connect(port, hostname).on('error', () => {});
-    t.after(() => socket.destroy());
-    socket.write(`GET ${pathname}${search} HTTP/1.1\r\nHost: ${host}\r\n\r\n`.repeat(100));
-    await eventually(async () => assert.match(`${await read()}`, /^503,.*replies not yet read.*16 MiB/), PATIENT);
-    await assertUnharmed(sidecar);
-    socket.destroy();
-    await eventually(async () => assert.equal((await read())[0], 200), PATIENT);
-  }
+  const urls = [`${sidecar.opsUrl}/metrics`, `${sidecar.url}/v1/sessions?limit=1000`];
+  const readAll = () => Promise.all(urls.map((url) => fetch(url).then(async (r) => `${r.status} ${await r.text()}`)));
+  const { hostname, port, host } = new URL(sidecar.opsUrl);
+  const socket = connect(port, hostname).on('error', () => {});
+  t.after(() => socket.destroy());
+  socket.write(`GET /metrics HTTP/1.1\r\nHost: ${host}\r\n\r\n`.repeat(100));
+  await eventually(async () => {
+    for (const answer of await readAll()) assert.match(answer.slice(0, 200), /^503 .*replies not yet read.*16 MiB/);
+  }, PATIENT);
+  await assertUnharmed(sidecar);
+  socket.destroy();
+  await eventually(async () => assert.ok((await readAll()).every((answer) => answer.startsWith('200'))), PATIENT);
 });
