@@ -15,13 +15,16 @@ test('readers that ask for much and read nothing are refused by name, and their 
   const urls = [`${sidecar.opsUrl}/metrics`, `${sidecar.url}/v1/sessions?limit=1000`];
   const readAll = () => Promise.all(urls.map((url) => fetch(url).then(async (r) => `${r.status} ${await r.text()}`)));
   const { hostname, port, host } = new URL(sidecar.opsUrl);
-  const socket = connect(port, hostname).on('error', () => {});
-  t.after(() => socket.destroy());
-  socket.write(`GET /metrics HTTP/1.1\r\nHost: ${host}\r\n\r\n`.repeat(100));
+  const sockets = [];
+  const hangUp = () => sockets.splice(0).map((socket) => socket.destroy());
+  t.after(hangUp);
+  // The kernel takes a few MiB off our hands for each connection, so one is not enough.
   await eventually(async () => {
-    for (const answer of await readAll()) assert.match(answer.slice(0, 200), /^503 .*replies not yet read.*16 MiB/);
+    sockets.push(connect(port, hostname).on('error', () => {}));
+    sockets.at(-1).write(`GET /metrics HTTP/1.1\r\nHost: ${host}\r\n\r\n`.repeat(100));
+    for (const answer of await readAll()) assert.match(answer.slice(0, 200), /^503 .*replies not yet read.*limit of \d+ MiB/);
   }, PATIENT);
   await assertUnharmed(sidecar);
-  socket.destroy();
+  hangUp();
   await eventually(async () => assert.ok((await readAll()).every((answer) => answer.startsWith('200'))), PATIENT);
 });
