@@ -22,7 +22,8 @@ test('readers that ask for much and read nothing are refused by name, and their 
   await eventually(async () => {
     sockets.push(connect(port, hostname).on('error', () => {}));
     sockets.at(-1).write(`GET /metrics HTTP/1.1\r\nHost: ${host}\r\n\r\n`.repeat(100));
-    for (const answer of await readAll()) assert.match(answer.slice(0, 200), /^503 .*replies not yet read.*limit of \d+ MiB/);
+    for (const answer of await readAll())
+      assert.match(answer.slice(0, 200), /^503 .*replies not yet read.*limit of \d+ MiB/);
   }, PATIENT);
   await assertUnharmed(sidecar);
   hangUp();
