@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { once } from 'node:events';
 import { connect } from 'node:net';
 import { test } from 'node:test';
 import { eventually } from '../support/eventually.js';
@@ -12,20 +13,23 @@ test('readers that ask for much and read nothing are refused by name, and their 
   const wait = { hook_event_name: 'PermissionRequest', tool_name: 'Bash' };
   await inParallel(300, (i) => sidecar.post('/v1/hooks', { session_id: `session-${i}`, ...wait }));
 
-  const urls = [`${sidecar.opsUrl}/metrics`, `${sidecar.url}/v1/sessions?limit=1000`];
-  const readAll = () => Promise.all(urls.map((url) => fetch(url).then(async (r) => `${r.status} ${await r.text()}`)));
   const { hostname, port, host } = new URL(sidecar.opsUrl);
-  const sockets = [];
-  const hangUp = () => sockets.splice(0).map((socket) => socket.destroy());
-  t.after(hangUp);
-  // The kernel takes a few MiB off our hands for each connection, so one is not enough.
-  await eventually(async () => {
-    sockets.push(connect(port, hostname).on('error', () => {}));
-    sockets.at(-1).write(`GET /metrics HTTP/1.1\r\nHost: ${host}\r\n\r\n`.repeat(100));
-    for (const answer of await readAll())
-      assert.match(answer.slice(0, 200), /^503 .*replies not yet read.*limit of \d+ MiB/);
-  }, PATIENT);
+  const get = (header = '') => `GET /metrics HTTP/1.1\r\nHost: ${host}\r\n${header}\r\n`;
+  async function askForMuch() {
+    const socket = connect(port, hostname).on('error', () => {});
+    t.after(() => socket.destroy());
+    socket.write(get().repeat(99) + get('Connection: close\r\n'));
+    await once(socket, 'readable');
+    return socket;
+  }
+
+  const hoarder = await askForMuch();
   await assertUnharmed(sidecar);
-  hangUp();
-  await eventually(async () => assert.ok((await readAll()).every((answer) => answer.startsWith('200'))), PATIENT);
+  hoarder.destroy();
+  await eventually(async () => {
+    const replies = (await (await askForMuch()).toArray()).join('');
+    const refused = replies.match(/replies not yet read have reached their limit of 16 MiB/g).length;
+    assert.equal(replies.match(/HTTP\/1.1 200/g).length, 100 - refused);
+    assert.equal(Math.round(replies.length / 2 ** 20), 16);
+  }, PATIENT);
 });
