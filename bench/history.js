@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { statSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import Libsql from 'libsql';
 import { RUN_FIELDS, RUN_KEY, runRow } from '#dist/store/run-rows.js';
 import { latencyOf } from './latency.js';
@@ -50,13 +51,13 @@ function runNumber(n, now) {
 function fill(path) {
   const database = new Libsql(path);
   const insert = database.prepare(
-    `INSERT INTO vitals_runs (${RUN_KEY}, ${RUN_FIELDS}) VALUES (${Array(11).fill('?')})`,
+    `INSERT INTO vitals_runs (${RUN_KEY}, ${RUN_FIELDS}) VALUES (${Array(10).fill('?')})`,
   );
   const now = Date.now();
+  database.exec('PRAGMA journal_mode = OFF');
   database.transaction(() => {
     for (let n = 0; n < RUNS; n++) insert.run(runNumber(n, now));
   })();
-  database.exec('PRAGMA wal_checkpoint(TRUNCATE)');
   database.close();
 }
 
@@ -69,6 +70,8 @@ export const history = () =>
     const figures = [{ name: 'a stored run', value: statSync(path).size / RUNS, unit: 'bytes', must: 1024, note: '' }];
 
     const sidecar = await startExporting(scope, { VITALS_DATA_DIR: empty.dataDir });
+    // The sidecar sums up the days that are over a minute after it starts, as it would have done day by day.
+    await sleep(75_000);
     async function timed(query) {
       const startedAt = performance.now();
       const { status, text } = await sidecar.get(`/v1/${query}`);

@@ -15,7 +15,7 @@ import { createStepWith } from './step-with.js';
 
 /** Leaves the exporter most of the two seconds in which a transition is promised. */
 const TICK_EVERY_MS = 250;
-const TRIM_EVERY_MS = 60_000;
+const TEND_EVERY_MS = 60_000;
 /** A span that has waited this long makes its session's delivery `dashboard_stale`. */
 const MAX_EXPORT_LAG_MS = 2 * 60_000;
 
@@ -82,9 +82,9 @@ export function createEngine({ store, policy, record, log, clock, monitorGaps }:
     for await (const changes of store.updateLagging(context.now - MAX_EXPORT_LAG_MS, noteLag)) recordAll(changes);
   }
 
-  function trimHistory(): Promise<void> {
+  function tendHistory(): Promise<void> {
     const { historyMs, expireAfterMs } = policy;
-    return store.trimHistory(clock(), historyMs > 0 ? clock() - historyMs - expireAfterMs : undefined);
+    return store.tendHistory(clock(), historyMs > 0 ? clock() - historyMs - expireAfterMs : undefined);
   }
 
   async function settle(final: boolean): Promise<void> {
@@ -134,7 +134,7 @@ export function createEngine({ store, policy, record, log, clock, monitorGaps }:
         repeat(tick, TICK_EVERY_MS),
         reviewing.then(() => repeat(review, TICK_EVERY_MS)),
       );
-      loops.push(repeat(trimHistory, Math.min(TRIM_EVERY_MS, Math.max(policy.historyMs, BEAT_EVERY_MS))));
+      loops.push(repeat(tendHistory, Math.min(TEND_EVERY_MS, Math.max(policy.historyMs, BEAT_EVERY_MS))));
     },
 
     async stop({ final }) {

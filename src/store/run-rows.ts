@@ -1,16 +1,28 @@
-// A run as a row. What a summary needs stands in short columns of its own, which one index holds.
+// A run as a row. What a filter or a summary needs stands in short columns of its own.
 import type { RunNews, RunView } from '../model/runs.js';
 import { STATES } from '../model/states.js';
 import { whoseText } from './whose.js';
 
 export const DAY_MS = 86_400_000;
 export const RUN_KEY = 'started_at, session, attempt';
-export const RUN_FIELDS = 'heard_at, state, version, whose, facts, models, costs, body';
+export const RUN_FIELDS = 'heard_at, state, version, whose, facts, models, body';
 
-/** `state` is a place in `STATES`. `facts` is "day,state,cost,duration", and `costs` has ",cost" for each model. */
+/** Whoever changes a run of a day that is over voids that day's sums, and any claim to be making them. */
+export const CLAIM_DAY = `
+  INSERT INTO vitals_run_days VALUES ($1, $2, '') ON CONFLICT (began_at) DO UPDATE SET claim = $2, kinds = ''`;
+
+export const dayOf = (time: number) => Math.floor(time / DAY_MS) * DAY_MS;
+
+/** In order, since each takes a lock. */
+export function pastDaysOf(rows: Iterable<RunRow>, now: number): number[] {
+  const days = new Set(Array.from(rows, ([startedAt]) => dayOf(startedAt)));
+  return [...days].filter((day) => day < dayOf(now)).sort((a, b) => a - b);
+}
+
+/** `state` is a place in `STATES`. `facts` are the cost, the duration, and the cost on each of `models`. */
 export type RunRow = [
   ...[startedAt: number, session: string, attempt: number, heardAt: number, state: number],
-  ...[version: string, whose: string, facts: string, models: string, costs: string, body: string],
+  ...[version: string, whose: string, facts: string, models: string, body: string],
 ];
 
 export interface FoundRun {
@@ -27,7 +39,7 @@ export function runRow({ run, costByModel, heardAt }: RunNews): RunRow {
   const startedAt = Date.parse(started_at);
   const state = STATES.indexOf(run.state);
   const durationMs = run.ended_at === null ? null : Date.parse(run.ended_at) - startedAt;
-  const costs = Object.values(costByModel).map((cost) => `,${Number(cost.toFixed(9))}`);
+  const costs = Object.values(costByModel).map((cost) => Number(cost.toFixed(9)));
   return [
     startedAt,
     id,
@@ -36,9 +48,8 @@ export function runRow({ run, costByModel, heardAt }: RunNews): RunRow {
     state,
     JSON.stringify(claude_code_version),
     whoseText({ owner, labels }),
-    `${Math.floor(startedAt / DAY_MS)},${state},${run.usage.cost_usd},${durationMs}`,
+    JSON.stringify([run.usage.cost_usd, durationMs, ...costs]),
     JSON.stringify(Object.keys(costByModel)),
-    costs.join(''),
     JSON.stringify(body),
   ];
 }

@@ -81,8 +81,8 @@ export interface Store {
   /** The run that began last comes first. A bad cursor is `BadInput`. */
   history(query: RunFilter & Pick<ListQuery, 'limit' | 'cursor'>): Promise<HistoryView>;
   summarizeRuns(by: string | undefined, filter: RunFilter): Promise<RunGroupView[]>;
-  /** Deletes the runs of expired sessions last heard before `heardBefore`, or every run without it, and those past the cap. */
-  trimHistory(now: number, heardBefore?: number): Promise<void>;
+  /** Deletes the runs of expired sessions last heard before `heardBefore`, or every run without it, and those past the cap. Sums up the days that are over. */
+  tendHistory(now: number, heardBefore?: number): Promise<void>;
   workloads(): Promise<Map<string, Workload>>;
   updateWorkload(name: string, rule: WorkloadRule): Promise<void>;
   /**

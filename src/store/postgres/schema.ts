@@ -66,8 +66,8 @@ export const MIGRATIONS = [
     whose text COLLATE "C" NOT NULL,
     facts text NOT NULL,
     models text NOT NULL,
-    costs text NOT NULL,
     body text NOT NULL,
     PRIMARY KEY (started_at, session, attempt)
-  );`,
+  );
+  CREATE TABLE vitals_run_days (began_at float8 PRIMARY KEY, claim text NOT NULL, kinds text NOT NULL);`,
 ];

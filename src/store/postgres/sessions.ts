@@ -1,8 +1,9 @@
-// Invariant: a transaction waits for sessions in the order of their ids, then for workloads in the order of their names.
+// Invariant: a transaction waits for sessions in the order of their ids, then for workloads in the order of their names,
+// then for the history's days in theirs.
 import type { SessionId } from '../../model/events.js';
 import { FORGET_EVIDENCE, type Rows, type Writes } from '../database.js';
 import { placeOf, rowOf } from '../row.js';
-import { RUN_FIELDS, RUN_KEY } from '../run-rows.js';
+import { CLAIM_DAY, pastDaysOf, RUN_FIELDS, RUN_KEY } from '../run-rows.js';
 import { whoseText } from '../whose.js';
 import { type FoundWorkload, foldWorkload, WORKLOAD_COLUMNS } from '../workloads.js';
 import type { Send } from './connections.js';
@@ -40,7 +41,7 @@ const DELETE = 'DELETE FROM vitals_sessions WHERE id = ANY($1)';
 const PUT_RUNS = `
   INSERT INTO vitals_runs (${RUN_KEY}, ${RUN_FIELDS})
   SELECT * FROM unnest($1::float8[], $2::text[], $3::int[], $4::float8[], $5::int[],
-    ${['$6', '$7', '$8', '$9', '$10', '$11'].map(jsonColumn)})
+    ${['$6', '$7', '$8', '$9', '$10'].map(jsonColumn)})
   ON CONFLICT (${RUN_KEY}) DO UPDATE SET (${RUN_FIELDS}) = (${RUN_FIELDS.replaceAll(/\w+/g, 'excluded.$&')})`;
 const LOCK_WORKLOADS = `
   INSERT INTO vitals_workloads (name, completed_at) SELECT unnest($1::text[]), 0
@@ -86,7 +87,8 @@ export function sendWrites(send: Send, writes: Writes, absent: SessionId[], evic
   if (deleted.length > 0) sent.push(send(DELETE, [deleted]));
   if (forgotten.length > 0) sent.push(send(FORGET_EVIDENCE, [forgotten]));
   sent.push(send(PUT, [...columnsOf(updated, 8, 4), ...columnsOf(chunks, 3, 1), ...columnsOf(spans, 3, 1)]));
-  if (writes.runs.size > 0) sent.push(send(PUT_RUNS, columnsOf([...writes.runs.values()], 5, 6)));
+  if (writes.runs.size > 0) sent.push(send(PUT_RUNS, columnsOf([...writes.runs.values()], 5, 5)));
+  for (const day of pastDaysOf(writes.runs.values(), writes.now)) sent.push(send(CLAIM_DAY, [day, '']));
   return sent;
 }
 

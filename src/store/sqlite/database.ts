@@ -2,7 +2,7 @@ import { StoreUnavailable } from '../../model/errors.js';
 import type { Gap } from '../../model/policy.js';
 import type { Database, QueuedItem } from '../database.js';
 import { FORGET_EDITION, gapsAfter, isSetBack } from '../gaps.js';
-import { RUN_FIELDS, RUN_KEY } from '../run-rows.js';
+import { CLAIM_DAY, pastDaysOf, RUN_FIELDS, RUN_KEY } from '../run-rows.js';
 import type { StoreOptions } from '../store.js';
 import { createWatchers } from '../watchers.js';
 import { type FoundWorkload, foldWorkload, WORKLOAD_COLUMNS } from '../workloads.js';
@@ -13,7 +13,7 @@ import { createSessions } from './sessions.js';
 
 const PUT_ITEM = 'INSERT INTO vitals_outbox VALUES ($1, $2, $3, $4, $5, $6)';
 const PUT_KEY = 'INSERT INTO vitals_forward_keys (key, seen_at) VALUES ($1, $2) ON CONFLICT DO NOTHING';
-const PUT_RUN = `REPLACE INTO vitals_runs (${RUN_KEY}, ${RUN_FIELDS}) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)`;
+const PUT_RUN = `REPLACE INTO vitals_runs (${RUN_KEY}, ${RUN_FIELDS}) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)`;
 const GET_WORKLOAD = `SELECT ${WORKLOAD_COLUMNS} FROM vitals_workloads WHERE name = $1`;
 const PUT_WORKLOAD = 'REPLACE INTO vitals_workloads (name, completed_at, rank, body) VALUES ($1, $2, $3, $4)';
 
@@ -89,6 +89,7 @@ export function openSqlite(
           for (const [id, each] of plan.sessions) write(id, each);
           for (const span of plan.spans) putItem(span);
           for (const row of plan.runs.values()) run(PUT_RUN, row);
+          for (const day of pastDaysOf(plan.runs.values(), plan.now)) run(CLAIM_DAY, [day, '']);
           for (const [name, rules] of plan.workloads) {
             const [found = { name, completed_at: 0, body: '{}' }] = query<FoundWorkload>(GET_WORKLOAD, [name]);
             run(PUT_WORKLOAD, foldWorkload(found, rules, plan.now));

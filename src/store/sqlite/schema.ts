@@ -61,9 +61,9 @@ export const MIGRATIONS = [
     whose TEXT NOT NULL,
     facts TEXT NOT NULL,
     models TEXT NOT NULL,
-    costs TEXT NOT NULL,
     body TEXT NOT NULL,
     PRIMARY KEY (started_at, session, attempt)
   );
-  CREATE INDEX vitals_runs_summed ON vitals_runs (started_at, facts, whose, state, version, models, costs);`,
+  CREATE INDEX vitals_runs_filtered ON vitals_runs (started_at, whose, state, version);
+  CREATE TABLE vitals_run_days (began_at INTEGER PRIMARY KEY, claim TEXT NOT NULL, kinds TEXT NOT NULL);`,
 ];

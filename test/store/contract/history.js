@@ -37,8 +37,10 @@ export function historyContract(open) {
       day: ({ run }) => [run.started_at.slice(0, 10)],
       model: ({ costByModel }) => (costByModel.opus ? Object.keys(costByModel) : [null]),
     };
-    for (const [by, keysOf] of Object.entries(keysBy)) {
+    for (const [by, keysOf] of [...Object.entries(keysBy), ...Object.entries(keysBy)]) {
       const groups = await store.summarizeRuns(by, {});
+      // From here on, all but the last day are read from their sums.
+      if (by === 'model') await store.tendHistory(3.5 * DAY, 0);
       assert.deepEqual(new Set(groups.map(({ key }) => key)), new Set(all.flatMap(keysOf)));
       for (const { key, runs, states, cost_usd, duration_ms } of groups) {
         const own = all.filter((each) => keysOf(each).includes(key));
@@ -90,15 +92,29 @@ export function historyContract(open) {
     const store = await open(t);
     for (const id of [A, B]) await store.update([id], put({ runs: [news(id, { state: 'working' })] }));
     await store.update([A], () => ({ ...expire(), runs: [news(A, { state: 'failed' })] }));
-    await store.trimHistory(DAY, 1);
+    await store.tendHistory(DAY, 1);
     assert.deepEqual(
       (await store.history({ limit: 9 })).runs.map(({ state }) => state),
       ['working', 'failed'],
     );
-    await store.trimHistory(DAY, DAY);
+    await store.tendHistory(DAY, DAY);
     assert.deepEqual(await ids(store), [B]);
-    await store.trimHistory(DAY);
+    await store.tendHistory(DAY);
     assert.deepEqual(await ids(store), []);
+  });
+
+  test("a day's sums follow a run that changes later, and one that is deleted", async (t) => {
+    const store = await open(t);
+    const write = (id, state, at) => store.update([id], () => ({ ...expire(), runs: [news(id, { state, at })] }));
+    const states = async (filter) => (await store.summarizeRuns(undefined, { ...filter }))[0].states;
+    await Promise.all([write(A, 'working', DAY), write(B, 'working', 1.5 * DAY)]);
+    await store.tendHistory(9 * DAY, 0);
+    assert.deepEqual([await states(), await states({ since: DAY + 1 })], [{ working: 2 }, { working: 1 }]);
+    await Promise.all([write(B, 'failed', 1.5 * DAY), store.tendHistory(9 * DAY, 0)]);
+    assert.deepEqual(await states(), { working: 1, failed: 1 });
+    await store.tendHistory(9 * DAY, 0);
+    await store.tendHistory(9 * DAY, 1.2 * DAY);
+    assert.deepEqual(await states(), { failed: 1 });
   });
 
   test("a workload takes each of its runs' news, also with no history kept", async (t) => {
