@@ -30,6 +30,6 @@ test('readers that ask for much and read nothing are refused by name, and their 
     const replies = (await (await askForMuch()).toArray()).join('');
     const refused = replies.match(/replies not yet read have reached their limit of 16 MiB/g).length;
     assert.equal(replies.match(/HTTP\/1.1 200/g).length, 100 - refused);
-    assert.equal(Math.round(replies.length / 2 ** 20), 16);
+    assert.equal(Math.ceil(replies.length / 2 ** 20), 16);
   }, PATIENT);
 });
