@@ -69,8 +69,9 @@ export function attemptForHook(context: Context, event: HookEvent): Attempt | un
   }
   const turn = openTurn(current);
   if (prompt === undefined || !turn || (kind !== 'prompt' && kind !== 'session_end')) return current;
-  const startedTogether =
-    current.starts === 2 && current.turns.length === 1 && context.now - turn.startedAt < TOGETHER_MS;
+  // A turn that no hook has named may be the prompt that a resume logs for the work that it has lost.
+  const isFirstPrompted = current.turns.length === 1 && turn.hooked;
+  const startedTogether = current.starts === 2 && isFirstPrompted && context.now - turn.startedAt < TOGETHER_MS;
   if (kind === 'prompt' && startedTogether) return beginAttempt(context, current.startedAt);
   // A process takes a new prompt, or is told to exit, while it is at rest. Another hook may have brought it to rest.
   if (turn.promptHooks === 'started' || turn.awaitsBatch) return current;

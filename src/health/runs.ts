@@ -31,6 +31,7 @@ export function judgeRun(scope: Scope, isLastWord = false): void {
     // Work alternates between model and tool all the time, which is no reason to write the row.
     reason: state === 'working' && before?.state === state ? before.reason : reason,
     unresolvedSince: state === 'waiting_human' || state === 'uncertain' ? (before?.unresolvedSince ?? now) : undefined,
+    began: before?.began ?? attempt.startedAt,
     endedAt,
     exitCode: attempt.exit?.code,
     attended: isAttended(scope),
@@ -108,8 +109,8 @@ function runView({ session, attempt }: AttemptFacts, run: RunStatus): RunView {
   return {
     id: session.id,
     attempt: attempt.number,
-    started_at: iso(attempt.startedAt),
-    ended_at: run.endedAt === undefined ? null : iso(Math.max(run.endedAt, attempt.startedAt)),
+    started_at: iso(run.began),
+    ended_at: run.endedAt === undefined ? null : iso(Math.max(run.endedAt, run.began)),
     state: run.state,
     reason: run.reason,
     attended: run.attended,

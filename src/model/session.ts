@@ -26,6 +26,8 @@ export interface Status {
 
 /** The conclusions about one attempt, as the history last heard them. */
 export interface RunStatus extends Pick<Status, 'state' | 'reason' | 'attended' | 'owner' | 'labels'> {
+  /** Part of its row's key, so it stays as it is when our clock is set back. */
+  began: number;
   /** Since when it has been waiting or uncertain. */
   unresolvedSince?: number;
   endedAt?: number;

@@ -98,6 +98,12 @@ test('two processes that start together are told from a hook that is installed t
   assert.equal(timeline().send(sessionStart(), hook('prompt'), hook('prompt', p2)).view.attempts.length, 1);
 });
 
+test("a resume's own logged prompt and a doubled start are not a second process", () => {
+  const session = timeline().send(sessionStart('resume'), sessionStart('resume'), userPrompt());
+  session.send(hook('prompt', p2), stop(p2)).wait('20m').is('outcome_unknown', 'no_checks');
+  assert.equal(session.view.attempts.length, 1);
+});
+
 test('a new prompt goes to the process that is at rest', () => {
   const session = resumed(inTurn().send(stop()))
     .send(toolStart('a', p2))
@@ -216,7 +222,7 @@ test("a run's registration and its process are one attempt, which its exit ends"
   const [{ usage: _, ...attempt }, ...more] = session.view.attempts;
   assert.deepEqual(
     [attempt, more],
-    [{ attempt: 1, started_at: at, ended_at: at, exit_code: 0, attended: false, superseded: false }, []],
+    [{ attempt: 1, started_at: at, ended_at: at, exit_code: 0, attended: false, superseded: false, hooks: true }, []],
   );
 });
 

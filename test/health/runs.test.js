@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
+import { rewound } from '#dist/health/rewind.js';
 import * as on from '../support/timeline.js';
 
 const { exit, hook, note, outcome, register, request, sessionEnd, sessionStart, stop, toolStart } = on;
@@ -59,6 +60,13 @@ test('a killed attempt that another took over from has failed, but counts only o
   session.send(sessionStart('resume'), hook('prompt', { prompt: 'p2' })).wait('1m');
   assert.deepEqual([verdicts(session), session.finished], [['failed/ended_mid_turn', 'working/model'], []]);
   assert.equal(session.wait('13m').finished.length, 1);
+});
+
+test('a run keeps its row when our clock is set back', () => {
+  const session = on.inTurn();
+  session.now -= 3_600_000;
+  session.session = rewound(session.session, session.now, []);
+  assert.equal(session.send(stop()).runs()[0].started_at, '2026-01-01T00:00:00.000Z');
 });
 
 test('the calls of a turn write no row, and a canary has none', () => {
