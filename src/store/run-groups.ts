@@ -22,8 +22,8 @@ export function createGrouping(by: string | undefined, { states, version, whose 
   function sharesOf(kind: Kind, day: string): [Key, costUsd: number][] {
     if (by === 'model' && kind.models.length > 0)
       return kind.models.map((model, index) => [model, kind.costs[index] ?? 0]);
-    const keys = new Map<unknown, Key>(Object.entries({ ...kind.whose, day, version: kind.version }));
-    return [[keys.get(by) ?? null, kind.costUsd]];
+    const label = by && Object.hasOwn(kind.whose, by) ? kind.whose[by] : undefined;
+    return [[by === 'day' ? day : by === 'version' ? kind.version : (label ?? null), kind.costUsd]];
   }
 
   return {
@@ -61,17 +61,20 @@ export function createGrouping(by: string | undefined, { states, version, whose 
 }
 
 /** `flat` takes many times as long. */
-function joined(lists: number[][]): number[] {
-  const all = new Array<number>(lists.reduce((sum, { length }) => sum + length, 0));
+function joined(lists: number[][]): Float64Array {
+  const all = new Float64Array(lists.reduce((sum, { length }) => sum + length, 0));
   let at = 0;
-  for (const list of lists) for (const value of list) all[at++] = value;
+  for (const list of lists) {
+    all.set(list, at);
+    at += list.length;
+  }
   return all;
 }
 
 /** By nearest rank, so it is a duration that some run really had. */
-async function percentile(values: number[], share: number): Promise<number | null> {
+async function percentile(values: Float64Array, share: number): Promise<number | null> {
   await nextTurn();
   const rank = Math.ceil(values.length * share) - 1;
-  if (rank >= 0) quickselect(values, rank);
+  if (rank >= 0) quickselect(values as unknown as number[], rank);
   return values[rank] ?? null;
 }
