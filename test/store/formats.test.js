@@ -8,6 +8,7 @@ import { detailOf } from '#dist/health/view.js';
 import { DEFAULT_POLICY } from '#dist/model/policy.js';
 import { MINUTE, openEngine, START } from '../engine/rig.js';
 import { tempDir } from '../support/cli.js';
+import { eventually } from '../support/eventually.js';
 import { assertUpgradesMidTurn } from './formats/upgrade.js';
 import { A, B, C, D, drainAll, openTestStore } from './steps.js';
 
@@ -59,6 +60,19 @@ test('the sessions of format 1 go on: deadlines pass, events apply, and all expi
   await tick();
   assert.deepEqual([(await store.list({ limit: 10 })).sessions, store.logged], [[], []]);
   assert.equal((await store.summary(0)).states.stalled.unattended, 0);
+});
+
+test('the sessions of format 1 enter the history and the filters at the first start', async (t) => {
+  const { store, start } = await openFormat1(t);
+  await start();
+  const verdicts = (all) => all.map(({ id, state }) => `${id} ${state}`).sort();
+  const { sessions } = await store.list({ limit: 10 });
+  await eventually(async () => {
+    const { runs } = await store.history({ limit: 10 });
+    assert.deepEqual(verdicts(runs), verdicts(sessions.map(({ id, status }) => ({ id, ...status }))));
+  });
+  const { sessions: nightly } = await store.list({ limit: 10, whose: { labels: { workload: 'nightly' } } });
+  assert.ok(nightly.some(({ id }) => id === A));
 });
 
 test('a database of format 1 is migrated to the same schema that a new one has', async (t) => {
