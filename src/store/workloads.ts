@@ -8,9 +8,9 @@ export const MAX_WORKLOADS = 1000;
 /** Those that were heard from longest ago go first. */
 export const FORGET_WORKLOADS = `
   DELETE FROM vitals_workloads WHERE name = ANY(ARRAY(
-    SELECT name FROM vitals_workloads
-    WHERE name NOT IN (SELECT name FROM vitals_workloads ORDER BY rank DESC, name LIMIT ${MAX_WORKLOADS})
-    AND (SELECT count(*) FROM vitals_workloads) > ${MAX_WORKLOADS} FOR UPDATE SKIP LOCKED))
+    SELECT name FROM vitals_workloads WHERE name = ANY(ARRAY(
+      SELECT name FROM vitals_workloads ORDER BY rank DESC, name LIMIT ${MAX_WORKLOADS} OFFSET ${MAX_WORKLOADS}))
+    FOR UPDATE SKIP LOCKED))
   RETURNING name`;
 export const WORKLOAD_COLUMNS = 'name, completed_at, body';
 

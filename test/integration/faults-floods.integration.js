@@ -139,7 +139,8 @@ test('floods of distinct tools, agents, models, owners and workloads are counted
     capped.filter((what) => metrics.sum('dropped_total', { what }) === 0),
     [],
   );
-  assert.ok(metrics.all.length < 2200, `${metrics.all.length} series`);
+  // Seven for each of the 1,000 workloads that are kept.
+  assert.ok(metrics.all.length < 7000 + 1200, `${metrics.all.length} series`);
   assert.equal(metrics.sum('cost_total'), 2400);
   await assertUnharmed(sidecar);
 });

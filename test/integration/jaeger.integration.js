@@ -39,7 +39,7 @@ for (const protocol of PROTOCOLS) {
       const work = (parent) =>
         childrenOf(parent)
           .map(({ operationName }) => operationName.replace(/^chat .*/, 'chat'))
-          .filter((name) => !name.startsWith('transition'))
+          .filter((name) => !/^(transition|run) /.test(name))
           .sort();
       const [turn, subagent] = ['claude-code', 'general-purpose'].map((name) =>
         spans.find(({ operationName }) => operationName === `invoke_agent ${name}`),

@@ -50,6 +50,7 @@ export const MIGRATIONS = [
   ALTER TABLE vitals_workloads ADD COLUMN rank INTEGER NOT NULL DEFAULT 0;
   ALTER TABLE vitals_workloads ADD COLUMN body TEXT NOT NULL DEFAULT '{}';
   UPDATE vitals_workloads SET rank = completed_at;
+  CREATE INDEX vitals_workloads_ranked ON vitals_workloads (rank DESC, name);
 
   CREATE TABLE vitals_runs (
     started_at INTEGER NOT NULL,
