@@ -65,7 +65,11 @@ test('the demo and the page work through a balancer with no affinity, and outliv
     const { status } = await other.post('/v1/hooks', { session_id: 'newer', hook_event_name: 'SessionStart' });
     assert.equal(status, 200);
   });
-  await showsRows(page, [...STATES_BY_URGENCY, 'idle', 'idle']);
+  // The wait may have been answered while the database was away.
+  const doubted = STATES_BY_URGENCY.flatMap(
+    (state) => ({ waiting_human: [], uncertain: [state, state] })[state] ?? state,
+  );
+  await showsRows(page, [...doubted, 'idle', 'idle']);
 });
 
 test('a page that gets heartbeats but loses changes sees that it differs from the gauge, and lists afresh', async (t) => {
