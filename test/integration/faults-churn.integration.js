@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { scrape } from '../export/helpers.js';
 import { acknowledged, inParallel, PATIENT, startProbed } from '../faults/rig.js';
 import { MIB } from '../server/requests.js';
@@ -26,8 +27,8 @@ test('memory and the database level off as sessions come, fail and expire', asyn
   const levels = [];
   for (let round = 0; round < ROUNDS; round++) {
     const ids = Array.from({ length: SESSIONS }, (_, i) => `session-${round}-${i}`);
-    const groups = ids.map((id) => ({
-      resource: { owner: `owner-of-${round}-${id.length}`, workload: id.toUpperCase() },
+    const groups = ids.map((id, n) => ({
+      resource: { owner: `owner-of-${round}-${id.length}`, team: id.toUpperCase(), workload: `job-${n % 20}` },
       items: ['user_prompt', 'api_request'].map((name, i) =>
         logRecord(name, { 'session.id': id, 'event.sequence': i }),
       ),
@@ -42,7 +43,10 @@ test('memory and the database level off as sessions come, fail and expire', asyn
       assert.deepEqual([metrics.sum('sessions'), metrics.sum('outbox_queued')], [0, 0]);
     }, PATIENT);
     backend.requests.length = 0;
-    const { heapUsed, rss } = await sidecar.memory();
+    // A push of the metrics may be under way, so the least of a few readings counts.
+    const readings = [];
+    for (let n = 0; n < 4; n++) readings.push(await sleep(300).then(sidecar.memory));
+    const [{ heapUsed, rss }] = readings.sort((a, b) => a.heapUsed - b.heapUsed);
     levels.push({
       heap: heapUsed / MIB,
       rss: rss / MIB,
