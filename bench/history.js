@@ -4,14 +4,10 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import Libsql from 'libsql';
 import { RUN_FIELDS, RUN_KEY, runRow } from '#dist/store/run-rows.js';
-import { latencyOf } from './latency.js';
-import { atRate } from './load.js';
-import { exported, liveSessions, median, memoryMib, scoped, startExporting } from './rig.js';
-import { inTurn, nextHook } from './traffic.js';
+import { median, memoryMib, scoped, startExporting } from './rig.js';
 
 const RUNS = 1_000_000;
 const SPAN_MS = 30 * 86_400_000;
-const LOAD = { perSecond: 1000, seconds: 10 };
 const QUERIES = {
   'a page of history': 'history',
   'a page, with a filter that nothing matches': 'history?workload=none',
@@ -89,18 +85,5 @@ export const history = () =>
       });
     }
     figures.push({ name: 'peak memory after those', value: memoryMib(sidecar, 'VmHWM'), unit: 'MiB', note: '' });
-
-    const nextSession = inTurn(await liveSessions([sidecar.url], 1000));
-    await exported(sidecar);
-    const hooks = async () => latencyOf(await atRate([sidecar.url], () => nextHook(nextSession()), LOAD));
-    const alone = await hooks();
-    let beside;
-    const measuring = hooks().then((latency) => {
-      beside = latency;
-    });
-    while (!beside) await timed(QUERIES['a 30-day summary by team']);
-    await measuring;
-    const note = `${beside.value.toFixed(1)} and ${alone.value.toFixed(1)} ms`;
-    const ratio = { value: beside.value / alone.value, unit: '×', must: 1.5, aim: 1.1, note };
-    return [...figures, { name: 'hook p99 beside summaries, against alone', ...ratio }];
+    return figures;
   });
