@@ -1,9 +1,8 @@
 import { createClient } from '../client/api.js';
 import { printable } from '../client/printable.js';
 import { UserError } from '../model/errors.js';
+import { HASH_OR_PREFIX } from '../model/raw-id.js';
 import { connectionOf, createCommand, urlOption } from './command.js';
-
-const HASH_OR_PREFIX = /^[\da-f]{1,32}$/i;
 
 export async function main(args: string[]): Promise<void> {
   const command = createCommand('ack', 'Say that somebody has seen it, which ends its page. Needs the outcome token.')

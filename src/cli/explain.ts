@@ -2,13 +2,11 @@ import { type Api, createClient } from '../client/api.js';
 import { printableJson } from '../client/printable.js';
 import { isCalled, listSessions, namesFor } from '../client/sessions.js';
 import { UserError } from '../model/errors.js';
-import { RAW_SESSION_ID } from '../model/raw-id.js';
+import { HASH_OR_PREFIX, RAW_SESSION_ID } from '../model/raw-id.js';
 import type { SessionDetailView, SessionView } from '../model/view.js';
 import { connectionOf, createCommand, urlOption } from './command.js';
 import { explanation } from './explanation.js';
 import { sessionTable } from './session-table.js';
-
-const HASH_OR_PREFIX = /^[\da-f]{1,32}$/i;
 
 /** A whole name wins over a part of one, and a session that runs over those that have ended. */
 async function byName(api: Api, name: string): Promise<SessionDetailView | undefined> {
