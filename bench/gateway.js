@@ -42,8 +42,8 @@ async function measure(scope) {
   await exported(...replicas);
   assert.equal(await sumOver(replicas, /^claude_code_health_sessions/), SESSIONS + 2 * BATCHES);
   return [
-    { name: 'gateway hook p99, on a new server', must: 50, ...cold },
-    { name: NAME, must: 50, ...steady },
+    { name: 'gateway hook p99, on a new server', atMost: 50, ...cold },
+    { name: NAME, atMost: 50, ...steady },
   ];
 }
 

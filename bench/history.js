@@ -8,7 +8,7 @@ import { median, memoryMib, scoped, startExporting } from './rig.js';
 
 const RUNS = 1_000_000;
 const SPAN_MS = 30 * 86_400_000;
-const QUERIES = {
+export const QUERIES = {
   'a page of history': 'history',
   'a page, with a filter that nothing matches': 'history?workload=none',
   'a 30-day summary by team': 'history/summary?by=team&since=30d',
@@ -17,8 +17,8 @@ const QUERIES = {
 };
 
 /** A job's run with one check and two models, in a fleet of 200 workloads and 20 teams. */
-function runNumber(n, now) {
-  const startedAt = Math.floor(now - SPAN_MS + (n / RUNS) * SPAN_MS);
+function runNumber(n, runs, now) {
+  const startedAt = Math.floor(now - SPAN_MS + (n / runs) * SPAN_MS);
   const heardAt = startedAt + 1000 + ((n * 7919) % 900_000);
   const [started_at, ended_at] = [startedAt, heardAt].map((time) => new Date(time).toISOString());
   const costByModel = {
@@ -29,7 +29,7 @@ function runNumber(n, now) {
     ...{ id: randomBytes(16).toString('hex'), attempt: 1, started_at, ended_at, attended: false, exit_code: 0 },
     ...(n % 13 ? { state: 'complete', reason: 'verified' } : { state: 'failed', reason: 'overloaded' }),
     ...{ owner: `oncall-${n % 20}`, labels: { workload: `nightly-job-${n % 200}`, team: `team-${n % 20}` } },
-    claude_code_version: `2.1.${350 + Math.floor((n / RUNS) * 10)}`,
+    claude_code_version: `2.1.${350 + Math.floor((n / runs) * 10)}`,
     checks: [{ name: 'tests', status: 'passed', exit_code: 0, at: ended_at, digest: null }],
     usage: {
       cost_usd: Number(
@@ -44,7 +44,7 @@ function runNumber(n, now) {
   return runRow({ run, costByModel, heardAt });
 }
 
-function fill(path) {
+function fill(path, runs) {
   const database = new Libsql(path);
   const insert = database.prepare(
     `INSERT INTO vitals_runs (${RUN_KEY}, ${RUN_FIELDS}) VALUES (${Array(10).fill('?')})`,
@@ -52,20 +52,23 @@ function fill(path) {
   const now = Date.now();
   database.exec('PRAGMA journal_mode = OFF');
   database.transaction(() => {
-    for (let n = 0; n < RUNS; n++) insert.run(runNumber(n, now));
+    for (let n = 0; n < runs; n++) insert.run(runNumber(n, runs, now));
   })();
   database.close();
 }
 
+export async function startWithHistory(scope, runs) {
+  const empty = await startExporting(scope);
+  await empty.stop();
+  const path = join(empty.dataDir, 'vitals.db');
+  fill(path, runs);
+  return { bytes: statSync(path).size, ...(await startExporting(scope, { VITALS_DATA_DIR: empty.dataDir })) };
+}
+
 export const history = () =>
   scoped(async (scope) => {
-    const empty = await startExporting(scope);
-    await empty.stop();
-    const path = join(empty.dataDir, 'vitals.db');
-    fill(path);
-    const figures = [{ name: 'a stored run', value: statSync(path).size / RUNS, unit: 'bytes', must: 1024, note: '' }];
-
-    const sidecar = await startExporting(scope, { VITALS_DATA_DIR: empty.dataDir });
+    const sidecar = await startWithHistory(scope, RUNS);
+    const figures = [{ name: 'a stored run', value: sidecar.bytes / RUNS, unit: 'bytes', atMost: 1024, note: '' }];
     // The sidecar sums up the days that are over a minute after it starts, as it would have done day by day.
     await sleep(75_000);
     async function timed(query) {
@@ -80,7 +83,7 @@ export const history = () =>
         name,
         value: median(times),
         unit: 'ms',
-        must: 1000,
+        atMost: 1000,
         note: `of ${RUNS.toLocaleString('en')} runs`,
       });
     }

@@ -1,5 +1,6 @@
-// Usage: npm run bench [-- MEASURE ...]. It exits 1 if a figure misses its "must". docs/performance.md has the method.
+// Usage: npm run bench [-- MEASURE ...]. It exits 1 if a figure misses its `atLeast` or `atMost`. docs/performance.md has the method.
 import { cpus } from 'node:os';
+import { agent } from './agent.js';
 import { gateway } from './gateway.js';
 import { history } from './history.js';
 import { latency } from './latency.js';
@@ -8,12 +9,12 @@ import { scale } from './scale.js';
 import { start } from './start.js';
 import { hooks, logs } from './throughput.js';
 
-const MEASURES = { hooks, logs, latency, memory, start, scale, history, gateway };
+const MEASURES = { agent, hooks, logs, latency, memory, start, scale, history, gateway };
 
-function verdictOf({ value, must, aim }) {
+function verdictOf({ value, atLeast, atMost, must = atLeast ?? atMost, aim }) {
   if (value === undefined) return 'not run';
   if (must === undefined) return '';
-  const meets = (goal) => (aim > must ? value >= goal : value <= goal);
+  const meets = (goal) => (atLeast ? value >= goal : value <= goal);
   return meets(aim) ? 'aim met' : meets(must) ? 'must met' : 'MISSED';
 }
 

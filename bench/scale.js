@@ -29,12 +29,12 @@ export const scale = () =>
     return [
       {
         name: 'cost of a hook, 50,000 sessions against 5,000',
-        ...{ value: many.cost / few.cost, unit: '×', must: 1.3 },
+        ...{ value: many.cost / few.cost, unit: '×', atMost: 1.3 },
         note: `${many.cost.toFixed(0)} and ${few.cost.toFixed(0)} µs of processor time`,
       },
       {
         name: 'memory for each further session',
-        ...{ value: ((many.mib - few.mib) * 1024) / (MANY - FEW), unit: 'KiB', must: 8, aim: 4 },
+        ...{ value: ((many.mib - few.mib) * 1024) / (MANY - FEW), unit: 'KiB', atMost: 8, aim: 4 },
         note: `${many.mib.toFixed(0)} and ${few.mib.toFixed(0)} MiB`,
       },
       await timeStarts('start to ready, with 50,000 stored sessions', () => sidecar.dataDir),

@@ -17,7 +17,14 @@ export const timeStarts = (name, dataDirOf) =>
       times.push((performance.now() - startedAt) / 1000);
       await sidecar.stop();
     }
-    return { name, value: median(times), unit: 's', must: 1, aim: 0.4, note: `worst ${Math.max(...times).toFixed(2)}` };
+    return {
+      name,
+      value: median(times),
+      unit: 's',
+      atMost: 1,
+      aim: 0.4,
+      note: `worst ${Math.max(...times).toFixed(2)}`,
+    };
   });
 
 export const start = async () => [await timeStarts('start to ready', tempDir)];

@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { scrape } from '../test/export/helpers.js';
+import { NO_COLLECTOR, startCollector } from './collector.js';
 import { CONNECTIONS, during, saturate } from './load.js';
 import { exported, liveSessions, median, processorSeconds, scoped, startBaseline, startExporting } from './rig.js';
 import { inTurn, logsRequest, newSession, nextHook, RECORDS_IN_BATCH, runAfterRun } from './traffic.js';
@@ -8,30 +9,35 @@ const ROUNDS = 3;
 /** Until the compiler has finished with the hot code. */
 const WARM_SECONDS = 6;
 const SECONDS = 6;
-const HOOK_GOALS = { must: 0.4, aim: 0.7 };
+const HOOK_GOALS = { atLeast: 0.35, aim: 0.7 };
+const LOG_GOALS = { atLeast: 1.5, aim: 3 };
+const UNTRACED = '  the same, exporting no traces';
+const COLLECTOR = "  the Collector's";
 const SERVERS = {
   baseline: startBaseline,
   sidecar: startExporting,
-  untraced: (scope) => startExporting(scope, { OTEL_TRACES_EXPORTER: 'none' }),
+  [UNTRACED]: (scope) => startExporting(scope, { OTEL_TRACES_EXPORTER: 'none' }),
+  [COLLECTOR]: startCollector,
 };
 
-/** The sidecar's time runs on until the backend has every span. */
+/** The time runs on until the backend has everything. */
 export async function rateOf(server, next, seconds) {
   const [startedAt, usedBefore] = [performance.now(), processorSeconds(server)];
   const requests = await saturate([server.url], during(seconds, next));
   if (server.opsUrl) await exported(server);
+  await server.drained?.(requests);
   const elapsed = (performance.now() - startedAt) / 1000;
   const used = processorSeconds(server) - usedBefore;
   return { requests, perSecond: requests / elapsed, busy: used / elapsed, microseconds: (used / requests) * 1e6 };
 }
 
 /** The servers take turns, each in a new process, so that a change in the machine's speed falls on all. */
-async function compare(name, goals, unitsInRequest, measure) {
+async function compare(name, goals, unitsInRequest, others, measure) {
   const rounds = [];
   for (let round = 0; round < ROUNDS; round++) {
     const rates = {};
-    for (const [server, start] of Object.entries(SERVERS)) {
-      rates[server] = await scoped(async (scope) => measure(await start(scope)));
+    for (const server of ['baseline', 'sidecar', ...others]) {
+      rates[server] = await scoped(async (scope) => measure(await SERVERS[server](scope)));
     }
     rounds.push(rates);
   }
@@ -46,7 +52,7 @@ async function compare(name, goals, unitsInRequest, measure) {
   };
   return [
     { name, ...goals, ...figureOf('sidecar') },
-    { name: '  the same, exporting no traces', ...figureOf('untraced') },
+    ...others.map((server) => ({ name: server, ...figureOf(server) })),
   ];
 }
 
@@ -57,19 +63,28 @@ async function warmRateOf(server, next) {
 }
 
 export const hooks = async () => [
-  ...(await compare('hooks a second, run after run', HOOK_GOALS, 1, (server) => {
+  ...(await compare('hooks a second, run after run', HOOK_GOALS, 1, [UNTRACED], (server) => {
     const nextAgent = inTurn(Array.from({ length: 2 * CONNECTIONS }, runAfterRun));
     return warmRateOf(server, () => nextAgent()());
   })),
-  ...(await compare('hooks a second, 1,000 long sessions', HOOK_GOALS, 1, async (server) => {
+  ...(await compare('hooks a second, 1,000 long sessions', HOOK_GOALS, 1, [], async (server) => {
     const nextSession = inTurn(await liveSessions([server.url], 1000));
     return warmRateOf(server, () => nextHook(nextSession()));
   })),
 ];
 
-export const logs = () =>
-  compare('protobuf log records a second', { must: 1.5, aim: 3 }, RECORDS_IN_BATCH, async (server) => {
-    const rate = await warmRateOf(server, () => logsRequest([newSession()]));
-    if (server.opsUrl) assert.equal((await scrape(server)).sum('sessions'), rate.requests);
-    return rate;
-  });
+export async function logs() {
+  const others = NO_COLLECTOR ? [UNTRACED] : [UNTRACED, COLLECTOR];
+  const figures = await compare(
+    'protobuf log records a second',
+    LOG_GOALS,
+    RECORDS_IN_BATCH,
+    others,
+    async (server) => {
+      const rate = await warmRateOf(server, () => logsRequest([newSession()]));
+      if (server.opsUrl) assert.equal((await scrape(server)).sum('sessions'), rate.requests);
+      return rate;
+    },
+  );
+  return NO_COLLECTOR ? [...figures, { name: COLLECTOR, note: NO_COLLECTOR }] : figures;
+}

@@ -1,0 +1,71 @@
+// What the agent waits for: the real Claude Code reads one small file after another, and the model answers at once.
+import assert from 'node:assert/strict';
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { prepareClaude } from '../test/support/claude.js';
+import { eventually } from '../test/support/eventually.js';
+import { asRemote, createLaptop } from '../test/support/laptop.js';
+import { median, scoped, startExporting } from './rig.js';
+
+const ROUNDS = 5;
+const CALLS = 40;
+
+/** Each resolves to `init`'s flags. Without hooks, telemetry is still on. */
+const SETUPS = {
+  none: ({ url }) => ['--url', url, '--sources', 'telemetry'],
+  http: ({ url }) => ['--url', url, '--transport', 'http'],
+  command: ({ url }) => ['--url', url],
+  direct: ({ url }) => ['--url', asRemote(url), '--transport', 'command'],
+  relay: async ({ url }, scope) => ['--url', (await startExporting(scope, { VITALS_RELAY_URL: url })).url],
+};
+
+/** The median time from one model request to the next. */
+async function msPerCall(scope, sidecar, flags) {
+  const askedAt = [];
+  const fileOf = (call) => join(claude.cwd, `${call}.txt`);
+  function plans({ tools }) {
+    if (!tools?.length || askedAt.push(performance.now()) > CALLS) return {};
+    return { tools: [['Read', { file_path: fileOf(askedAt.length) }]] };
+  }
+  const claude = await prepareClaude(scope, { plans, allow: ['Read'] });
+  for (let call = 1; call <= CALLS; call++) writeFileSync(fileOf(call), `file ${call}\n`);
+  await createLaptop({ claude }).init(flags);
+  const { code, stdout, stderr } = await claude.print('Read them.', '--output-format', 'json').done;
+  assert.equal(code, 0, stderr);
+  // A hook that fails is quick too, so the sidecar must have heard the whole run.
+  await eventually(async () => {
+    const { body } = await sidecar.post('/v1/sessions/lookup', { session_id: JSON.parse(stdout).session_id });
+    const hooks = body.evidence.filter(({ kind }) => kind === 'tool_started');
+    assert.equal(hooks.length, flags.includes('telemetry') ? 0 : CALLS);
+  });
+  return median(askedAt.slice(1).map((at, call) => at - askedAt[call]));
+}
+
+export const agent = () =>
+  scoped(async (scope) => {
+    const sidecar = await startExporting(scope);
+    const setups = [];
+    for (const [name, flagsOf] of Object.entries(SETUPS)) setups.push([name, await flagsOf(sidecar, scope)]);
+    const rounds = [];
+    for (let round = 0; round < ROUNDS; round++) {
+      const times = {};
+      for (const [name, flags] of setups) times[name] = await scoped((run) => msPerCall(run, sidecar, flags));
+      rounds.push(times);
+    }
+    const figure = (unit, of) => {
+      const values = rounds.map(of);
+      return { value: median(values), unit, note: `rounds ${values.map((value) => value.toPrecision(2))}` };
+    };
+    const added = (name) => figure('ms', (times) => times[name] - times.none);
+    return [
+      { name: 'a tool call with no hooks', ...figure('ms', ({ none }) => none) },
+      { name: '  added by http hooks', atMost: 15, aim: 5, ...added('http') },
+      { name: '  added by command hooks', ...added('command') },
+      { name: '  added by command hooks to a gateway', ...added('direct') },
+      { name: '  added through a relay', ...added('relay') },
+      {
+        ...{ name: '  the relay against those', atMost: 0.25, aim: 0.05 },
+        ...figure('×', ({ none, direct, relay }) => (relay - none) / (direct - none)),
+      },
+    ];
+  });
