@@ -3,6 +3,8 @@ import { readConfigured } from '../client/doctor/configured.js';
 import { examine } from '../client/doctor/examine.js';
 import { formatReport } from '../client/doctor/report.js';
 import { probeClaudeVersion } from '../client/init/claude-version.js';
+import { sameUrl } from '../client/init/our-hooks.js';
+import { gatewayBehind } from '../client/init/relay.js';
 import { printableJson } from '../client/printable.js';
 import { positiveDuration } from '../config/values.js';
 import { type ClaudeOptions, parserOf, sidecarOf, withClaudeOptions } from './claude-options.js';
@@ -29,7 +31,12 @@ export async function main(args: string[]): Promise<void> {
 
 export async function runDoctor(options: Options): Promise<void> {
   const configured = readConfigured(options.settings, options.managedDir);
-  const api = createClient(sidecarOf(options, { url: configured.url, token: configured.env.VITALS_TOKEN }));
+  const own = { url: configured.url, token: configured.env.VITALS_TOKEN };
+  const named = sidecarOf(options, own);
+  // The way to this machine's gateway leads through its relay.
+  const api = createClient(
+    own.url && sameUrl(gatewayBehind(own.url)?.url, named.url) ? { ...own, url: own.url } : named,
+  );
   const version = options.claudeVersion ?? (await probeClaudeVersion());
   const report = await examine(api, configured, version, options.timeout ?? TIMEOUT_MS);
   console.log(options.json ? printableJson(report) : formatReport(report));

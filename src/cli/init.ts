@@ -1,4 +1,5 @@
 import { Option } from 'commander';
+import type { Connection, Info } from '../client/api.js';
 import { additionsFor, managedAdditionsFor, type Setup } from '../client/init/additions.js';
 import { askSidecar, choose, chooseVersion, defaultOwner, isLocal } from '../client/init/choose.js';
 import { describe } from '../client/init/describe.js';
@@ -13,6 +14,7 @@ import {
 import { ourHooks, sameUrl } from '../client/init/our-hooks.js';
 import { carryOut, changesFile, type Plan, planConnection, planRemoval } from '../client/init/plan.js';
 import { anyRecords, type Choices, type Installed, installedIn } from '../client/init/record.js';
+import { gatewayBehind, planRelay, type Relay, reasonAgainstRelay } from '../client/init/relay.js';
 import { blocksHttpHooks } from '../client/init/sandbox.js';
 import { readSettingsFile } from '../client/init/settings-file.js';
 import { routeOf } from '../client/init/telemetry-route.js';
@@ -30,6 +32,7 @@ import { confirmed } from './confirm.js';
 import { offerService } from './service.js';
 
 interface Options extends ClaudeOptions, Partial<Choices> {
+  relay?: boolean;
   redirect?: boolean;
   yes?: boolean;
   print?: boolean;
@@ -48,7 +51,7 @@ function parse(args: string[]): Options {
     .addOption(
       choice(
         '--transport <kind>',
-        'command (the default) is silent when the sidecar is down; http (for --managed) is fastest',
+        'command (the default) is silent when the sidecar is down; http (for a relay and --managed) is fastest',
         ['http', 'command'],
       ),
     )
@@ -65,6 +68,13 @@ function parse(args: string[]): Options {
       ),
     )
     .option('--labels <pairs>', 'such as team=docs', parserOf(labels))
+    .addOption(
+      new Option(
+        '--relay',
+        'reach the gateway through a service on this machine, or fail (default: where one can run)',
+      ).conflicts(['direct', 'print', 'managed']),
+    )
+    .option('--direct', 'send each hook straight to the gateway, with no relay')
     .option('--redirect', 'send telemetry to the sidecar though it goes elsewhere now')
     .option('-y, --yes', 'write the settings without asking')
     .addOption(
@@ -88,15 +98,43 @@ function parse(args: string[]): Options {
 const note = (text: string) => console.error(`${text.split('\n').map(printable).join('\n')}\n`);
 const printJson = (value: object) => console.log(JSON.stringify(value, null, 2));
 
-async function setupFor(options: Options, installed?: Installed): Promise<Setup> {
-  const { url, token } = sidecarOf(options, { url: installed?.url, token: installed?.file.settings.env?.VITALS_TOKEN });
+/** Where the events are to end up. A relay's own address stands for its gateway. */
+function targetOf(options: Options, installed?: Installed): Connection {
+  const own = { url: installed?.url, token: installed?.file.settings.env?.VITALS_TOKEN };
+  const named = sidecarOf(options, gatewayBehind(own.url) ?? own);
+  const gateway = gatewayBehind(named.url);
+  return gateway && installed?.record ? { url: gateway.url, token: named.token ?? gateway.token } : named;
+}
+
+/** Undefined where the hooks go straight to the target. */
+async function relayFor(options: Options, installed: Installed, target: Connection, info?: Info) {
+  const isRelayed = sameUrl(gatewayBehind(installed.url)?.url, target.url);
+  const isNamed = (options.url || process.env.VITALS_URL) && !isLocal(target.url);
+  const isDeclined = options.direct || installed.record?.choices.direct || isOfProject(options);
+  if (!options.relay && (isDeclined || !(isRelayed || isNamed))) return undefined;
+  try {
+    const reason = reasonAgainstRelay(info);
+    if (reason && !options.relay && !isRelayed) throw new UserError(reason);
+    if (reason) note(`Mind that ${reason}.`);
+    return await planRelay(target, info);
+  } catch (error) {
+    if (!(error instanceof UserError) || options.relay || isRelayed) throw error;
+    note(`The hooks go straight to ${target.url}, with no relay: ${error.message.split(/\.(\s|$)/)[0]}.`);
+    return undefined;
+  }
+}
+
+const isOfProject = ({ settings }: Options) =>
+  settings !== userSettingsPath() && projectSettingsPaths().includes(settings);
+
+async function setupFor(options: Options, target: Connection, info?: Info, installed?: Installed, relay?: Relay) {
+  const { url, token } = relay?.local ?? target;
   const local = isLocal(url);
-  const given = { ...options, url, token };
   // In a pod the sidecar is up for as long as the agent, and nobody reads a hook's error.
-  const last: Partial<Choices> | undefined = installed ? installed.record?.choices : { transport: 'http' };
-  // Managed settings are for other machines: what this one's loopback says, or who is logged in here, is beside the point.
-  const info = installed || !local ? await askSidecar(given, note) : undefined;
-  const choices = choose(given, { ...last, owner: last?.owner ?? (installed && defaultOwner(url)) }, info);
+  const last: Partial<Choices> = installed ? { ...installed.record?.choices } : { transport: 'http' };
+  if (relay && !sameUrl(last.url, url)) last.transport = 'http';
+  if (installed) last.owner ??= defaultOwner(target.url);
+  const choices = choose({ ...options, url, token }, last, relay ? undefined : info);
   if (
     installed &&
     choices.transport === 'http' &&
@@ -108,12 +146,14 @@ async function setupFor(options: Options, installed?: Installed): Promise<Setup>
     );
   }
   if (installed && choices.transport === 'http' && !options.transport)
-    note('These http hooks show errors while the sidecar is down. With --transport command they are silent.');
-  if (token && !local && url.startsWith('http:'))
-    note(`The token will cross the network unencrypted. Give ${url} TLS.`);
+    note(
+      `These http hooks show errors while the ${relay ? 'relay' : 'sidecar'} is down. With --transport command they are silent.`,
+    );
+  if (target.token && !isLocal(target.url) && target.url.startsWith('http:'))
+    note(`The token will cross the network unencrypted. Give ${target.url} TLS.`);
   const version = await chooseVersion(options.claudeVersion, note);
   const carrier = installed ? carrierFor({ local, url, token }) : ({ kind: local ? 'curl-or-node' : 'path' } as const);
-  return { ...choices, version, token, carrier };
+  return { ...choices, version, token, carrier } satisfies Setup;
 }
 
 /** Resolves to whether it was carried out. */
@@ -172,35 +212,63 @@ function printUnit(kind: ServiceKind, url: string): void {
   if (left.length > 0) note(`This unit lacks ${left.join(', ')}. claude-vitals service install writes one with them.`);
 }
 
+async function printSettings(options: Options): Promise<void> {
+  const target = sidecarOf(options, {});
+  // Managed settings are for other machines: what this one's loopback says, or who is logged in here, is beside the point.
+  const info = options.managed && isLocal(target.url) ? undefined : await askSidecar(target, note);
+  if (options.managed) return printJson(managedAdditionsFor(await setupFor(options, target, info)));
+  const setup = await setupFor(options, target, info, { file: { path: options.settings, settings: {} } });
+  const carrier = uncopied(setup.carrier);
+  if (carrier.kind === 'path') note('These hooks need claude-vitals on the PATH: npm install -g claude-code-vitals');
+  printJson(additionsFor({ ...setup, carrier }, {}));
+}
+
+/** It runs before any hook points at it. Resolves to false if it is declined, or is new and does not start. */
+async function startRelay({ service, local }: Relay, options: Options): Promise<boolean> {
+  if (!service || (service.isInstalled && (await isAnswering(local)))) return true;
+  const isNew = !readServiceRecord();
+  return offerService(service, options.yes || options.start).catch(async (error) => {
+    if (!(error instanceof UserError) || !isNew) throw error;
+    await uninstallService({ withData: true });
+    note(`The relay did not start, and is removed: ${error.message}`);
+    return false;
+  });
+}
+
 export async function main(args: string[]): Promise<void> {
   const options = parse(args);
   if (options.service) return printUnit(options.service, sidecarOf(options, {}).url);
-  if (options.managed) return printJson(managedAdditionsFor(await setupFor(options)));
-  if (options.print) {
-    const setup = await setupFor(options, { file: { path: options.settings, settings: {} } });
-    const carrier = uncopied(setup.carrier);
-    if (carrier.kind === 'path') note('These hooks need claude-vitals on the PATH: npm install -g claude-code-vitals');
-    return printJson(additionsFor({ ...setup, carrier }, {}));
-  }
+  if (options.managed || options.print) return printSettings(options);
 
   const installed = installedIn(readSettingsFile(options.settings));
   if (options.remove) return remove(installed, options);
 
-  const setup = await setupFor(options, installed);
-  if (options.settings !== userSettingsPath() && projectSettingsPaths().includes(options.settings)) {
+  const target = targetOf(options, installed);
+  const info = await askSidecar(target, note);
+  let relay = await relayFor(options, installed, target, info);
+  if (relay && !(await startRelay(relay, options))) {
+    if (options.relay) throw new UserError('no relay runs, so nothing was written');
+    note(`With no relay, the hooks go straight to ${target.url}.`);
+    relay = undefined;
+  }
+  if (!relay && gatewayBehind(installed.url))
+    note('The relay stays, and sends what it holds. claude-vitals service uninstall removes it.');
+
+  const setup = await setupFor(options, target, info, installed, relay);
+  if (isOfProject(options)) {
     note("Claude Code ignores telemetry variables in a project's settings, so only the hooks are connected here.");
     if (setup.token) throw new UserError("a token does not belong in a project's settings. Use the user's settings.");
     setup.sources = 'hooks';
   }
   const managed = managedSettingsPaths(options.managedDir).map((path) => readSettingsFile(path).settings);
   const plan = planConnection(installed, setup, { managed, redirect: options.redirect, note });
-  if (!(await offer(plan, options, `Written. Sessions that start from now on appear at ${setup.url}/`))) return;
+  if (!(await offer(plan, options, `Written. Sessions that start from now on appear at ${target.url}/`))) return;
 
   // A script that says --yes has agreed to the settings, and not to a service.
   const goesOn = options.start || (!options.yes && process.stdin.isTTY);
   const logs = routeOf(effectiveEnv([plan.settings, ...managed]), 'logs');
   const sources = sameUrl(logs?.base, setup.url) ? setup.sources : 'hooks';
-  if (goesOn && (await offerSidecar(setup, sources, options))) {
+  if (goesOn && (relay || (await offerSidecar(setup, sources, options)))) {
     console.log();
     // Loaded late, since it brings the OTLP encoders.
     const { runDoctor } = await import('./doctor.js');

@@ -30,6 +30,7 @@ async function embed(settings: Settings, dataDir: string): Promise<Stoppable> {
     ops_addr: 'off',
     data_dir: dataDir,
     database_url: undefined,
+    relay_url: undefined,
     tls_cert: undefined,
     tls_key: undefined,
     tokens: [],

@@ -7,8 +7,11 @@ import { declareSchedules } from '../engine/schedules.js';
 import { resolveBackend } from '../export/backend.js';
 import { startExporting } from '../export/exporting.js';
 import { createMeter } from '../export/meter.js';
+import { isOwnAddress } from '../export/own-address.js';
+import { UserError } from '../model/errors.js';
 import { createHasher } from '../normalize/hasher.js';
 import { createNormalizer } from '../normalize/normalizer.js';
+import { createSeal } from '../normalize/seal.js';
 import { createAuthorize, requireToken } from '../server/access.js';
 import { createAttachments } from '../server/attachments.js';
 import { startGrpc } from '../server/grpc.js';
@@ -17,11 +20,13 @@ import { createIntake } from '../server/intake.js';
 import { type Listener, readTls } from '../server/listen.js';
 import { startOps } from '../server/ops.js';
 import { createRefuse } from '../server/refusal.js';
+import { createRelayIntake } from '../server/relay-intake.js';
 import { createReplyBudget } from '../server/replies.js';
 import { createSenders } from '../server/senders.js';
 import type { Services } from '../server/services.js';
 import { openStore } from '../store/open.js';
 import { createLog } from './log.js';
+import type { Relaying } from './relaying.js';
 import { startThisMachine } from './this-machine.js';
 import { warningsAbout } from './warnings.js';
 
@@ -49,6 +54,9 @@ export async function startSidecar(
   requireToken(given);
   const tls = readTls(given);
   const ownAddresses = [given.http_addr, given.grpc_addr, given.ops_addr].filter((address) => address !== 'off');
+  const { relay_url: gateway } = given;
+  if (gateway && isOwnAddress(new URL(gateway), ownAddresses))
+    throw new UserError('VITALS_RELAY_URL is this sidecar itself. Give the address of the gateway.');
   const backend = resolveBackend(env, ownAddresses, log);
   const { location, key } = prepareStorage(given, env);
   for (const warning of warningsAbout(given, backend)) log.warn({}, warning);
@@ -56,8 +64,9 @@ export async function startSidecar(
 
   const meter = await createMeter({ detail: settings.metrics_detail, backend, labelNames: settings.label_names });
   const { record } = meter;
-  const hasher = createHasher(Buffer.from(key));
-  const normalizer = createNormalizer({
+  const { seal, unseal } = createSeal(Buffer.from(key));
+  const hasher = { ...createHasher(Buffer.from(key)), seal: gateway ? seal : undefined };
+  const allowlist = {
     hasher,
     record,
     labelNames: settings.label_names,
@@ -66,7 +75,7 @@ export async function startSidecar(
       identity: settings.forward_identity,
       attributes: settings.forward_attributes,
     },
-  });
+  };
 
   /** What has been started, to be stopped in reverse. */
   const started: (() => Promise<unknown>)[] = [];
@@ -93,7 +102,8 @@ export async function startSidecar(
     const shared = 'postgres' in location;
     const limits = { maxAttentionSeries: settings.max_attention_series, maxOutboxAgeMs: settings.max_outbox_age };
     const exporting = await startExporting({ meter, backend, store, log, shared, ...limits });
-    started.push(() => exporting.stop(serving ? LAST_EXPORT_MS : 0));
+    let relay: Relaying | undefined;
+    started.push(() => Promise.all([exporting, relay].map((part) => part?.stop(serving ? LAST_EXPORT_MS : 0))));
 
     const policy = policyOf(settings, backend.takes('traces'));
     const engine = createEngine({ store, policy, record, log, clock: Date.now, monitorGaps: true });
@@ -102,11 +112,16 @@ export async function startSidecar(
     let final = false;
     started.push(() => engine.stop({ final }));
 
+    if (gateway) {
+      const parts = { url: gateway, token: settings.relay_token, store, hasher, unseal, record, log, clock: Date.now };
+      relay = (await import('./relaying.js')).startRelaying(parts, engine);
+    }
+
     const machine = startThisMachine({ settings, env, engine, hasher, log });
     started.push(machine.stop);
 
     const services: Services = {
-      ...{ settings, tls, store, engine, exporting, hasher, record },
+      ...{ settings, tls, store, engine, exporting, relay, hasher, record },
       findNames: machine.findNames,
       authorize: createAuthorize(settings),
       refuse: createRefuse(
@@ -114,7 +129,12 @@ export async function startSidecar(
         log,
         settings.tokens.map(({ name }) => name),
       ),
-      intake: createIntake(normalizer, engine, record),
+      intake: createIntake(
+        createNormalizer(allowlist),
+        engine,
+        record,
+        relay ? undefined : createRelayIntake(allowlist),
+      ),
       attachments: createAttachments(settings.final_on_exit),
       chargeReply: createReplyBudget(),
       senderOf: isGateway(settings) ? createSenders(settings, record, log) : undefined,
@@ -139,6 +159,7 @@ export async function startSidecar(
     const backends = Object.entries(exporting.status()).flatMap(([signal, { endpoint }]) =>
       endpoint ? `${signal} to ${endpoint}` : [],
     );
+    if (gateway) backends.unshift(`relays to ${gateway}`);
     return { httpUrl, opsUrl, grpcAddress, storage: shared ? 'PostgreSQL' : location.sqlite, backends, stop };
   } catch (error) {
     await stop();

@@ -1,9 +1,10 @@
 import { Option } from 'commander';
 import { type Api, createClient } from '../client/api.js';
-import { printableJson } from '../client/printable.js';
+import { printable, printableJson } from '../client/printable.js';
 import { isCalled, listSessions, namesFor } from '../client/sessions.js';
 import * as is from '../config/values.js';
 import { UserError } from '../model/errors.js';
+import type { RelayStatus } from '../model/relay.js';
 import { recentSpending } from '../model/spending.js';
 import { STATES } from '../model/states.js';
 import type { SessionView } from '../model/view.js';
@@ -20,6 +21,13 @@ async function search(api: Api, sessions: SessionView[], words: string[]) {
   const matches = (session: SessionView) =>
     session.id === byRawId?.id || isCalled(words, session, names.get(session.id));
   return { found: sessions.filter(matches), names };
+}
+
+function relayLine({ url, queued, failing, last_error }: RelayStatus): string {
+  if (failing) return `Not reaching ${url}, so ${queued} entries are kept: ${last_error?.advice}`;
+  const refusal =
+    last_error?.class === 'partly_refused' && ` It left out events at ${last_error.at}: ${last_error.advice}`;
+  return `Relaying to ${url}.${refusal || ''}`;
 }
 
 export async function main(args: string[]): Promise<void> {
@@ -64,6 +72,8 @@ export async function main(args: string[]): Promise<void> {
   // An earlier release has no history.
   const spent = words.length === 0 && (await recentSpending(api.historySummary, dollars).catch(() => ''));
   if (spent) console.log(spent);
+  const relay = (await api.info().catch(() => undefined))?.relay;
+  if (relay) console.log(printable(relayLine(relay)));
   if (listed.hasMore || found.length > limit)
     console.log(`These are the first ${limit}. See more with --limit or --state.`);
 }

@@ -1,5 +1,6 @@
 import { EventSourceParserStream } from 'eventsource-parser/stream';
 import { DEFAULT_HTTP_ADDR } from '../config/address.js';
+import * as is from '../config/values.js';
 import type { HookReply, Info, Reply, Routes, RunRequest, StreamEvent } from '../model/api.js';
 import { UserError } from '../model/errors.js';
 import type { OtlpSignal } from '../model/outbox.js';
@@ -46,6 +47,7 @@ export function createClient({ url: given, token, outcomeToken, readToken }: Con
 
     /** Sends an export request in OTLP's JSON encoding. */
     otlp: (signal: OtlpSignal, body: object) => json<object>(`/v1/${signal}`, { token, body }),
+    relay: (body: Body<'relay'>) => json<Reply<'relay'>>('/v1/relay', { token, body }),
     registerRun: (body: Body<'registerRun'>) => json<Reply<'registerRun'>>('/v1/runs', { token: reporting, body }),
     reportExit: (body: Body<'reportExit'>) => json<Reply<'reportExit'>>('/v1/runs/exit', { token: reporting, body }),
     reportOutcome: (body: Body<'reportOutcome'>) =>
@@ -92,11 +94,9 @@ export function createClient({ url: given, token, outcomeToken, readToken }: Con
 
 /** `origin` names the setting in the complaint. */
 export function baseUrl(written: string, origin: string): string {
-  const url = URL.canParse(written) ? new URL(written) : undefined;
-  if (!url || !/^https?:$/.test(url.protocol) || url.username || url.password || url.search) {
-    throw new UserError(`${origin} must be a URL such as http://${DEFAULT_HTTP_ADDR}, with no password or query`);
-  }
-  return url.origin + url.pathname.replace(/\/+$/, '');
+  const url = is.baseUrl.parse(written);
+  if (url) return url;
+  throw new UserError(`${origin} must be a URL such as http://${DEFAULT_HTTP_ADDR}, with no password or query`);
 }
 
 const workloadPath = (name: string) => `/v1/workloads/${encodeURIComponent(name)}`;

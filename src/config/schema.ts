@@ -49,6 +49,9 @@ const SERVING = {
   tls_cert: optional(is.path, 'a PEM certificate chain for the HTTP and gRPC listeners'),
   tls_key: optional(is.path, "the certificate's PEM private key"),
 
+  relay_url: optional(is.baseUrl, 'a gateway to pass all that is heard on to'),
+  relay_token: optional(is.token, "the gateway's token"),
+
   trusted_proxies: setting(is.listOf(is.subnet), '', 'the proxies whose X-Forwarded-For names the sender'),
   sender_max_rate: setting(is.whole(0), 200, "a gateway's limit on one sender's requests a second, or 0 for none"),
   sender_max_sessions: setting(is.whole(0), 1000, "a gateway's limit on one sender's sessions, or 0 for none"),

@@ -56,6 +56,9 @@ function contradictions(settings: Settings, originOf: (name: SettingName) => str
   if (settings.local_names && (isGateway(settings) || !isLoopback(settings.http_addr.host))) {
     faults.push(`${originOf('local_names')} is only for a sidecar that listens on loopback and is no gateway`);
   }
+  if (settings.relay_url && (settings.gateway || settings.database_url)) {
+    faults.push(`${originOf('relay_url')} is for one machine's sidecar, and not for a gateway or PostgreSQL`);
+  }
   if (Object.keys(settings.labels).some((name) => !settings.label_names.includes(name))) {
     const names = settings.label_names.join(', ');
     faults.push(`${originOf('labels')} may use only the names in ${originOf('label_names')}: ${names}`);
@@ -82,6 +85,7 @@ export function policyOf(settings: Settings, exportSpans = false): Policy {
     labels: settings.labels,
     sources: settings.sources,
     gateway: isGateway(settings),
+    relays: settings.relay_url ? true : undefined,
     exportSpans,
     historyMs: settings.history,
     budgetEnforce: settings.budget_enforce,

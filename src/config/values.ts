@@ -68,6 +68,11 @@ export const duration = scalar(DURATION_HINT, parseDurationMs);
 export const positiveDuration = scalar(`${DURATION_HINT} and above 0`, (text) => parseDurationMs(text) || undefined);
 export const path = scalar('a path', (text) => resolve(text.replace(/^~(?=$|[/\\])/, homedir)));
 export const token = matching(/^[\x21-\x2b\x2d-\x7e]+$/, 'printable ASCII with no space or comma');
+export const baseUrl = scalar('a URL such as https://vitals.example.com, with no password or query', (text) => {
+  const url = URL.canParse(text) ? new URL(text) : undefined;
+  const isPlain = url && /^https?:$/.test(url.protocol) && !url.username && !url.password && !url.search;
+  return isPlain ? url.origin + url.pathname.replace(/\/+$/, '') : undefined;
+});
 export const address = scalar('HOST:PORT, such as 127.0.0.1:4318 or [::1]:4318', parseAddress);
 export const addressOrOff = scalar('HOST:PORT, such as 127.0.0.1:4317, or off', (text) =>
   text.toLowerCase() === 'off' ? ('off' as const) : parseAddress(text),

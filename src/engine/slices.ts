@@ -1,4 +1,4 @@
-import type { EventsBySession } from '../model/events.js';
+import { type EventsBySession, unwrapped } from '../model/events.js';
 import { SLICE } from '../store/sweeps.js';
 
 /** About as much work as a full slice of sessions. */
@@ -17,7 +17,7 @@ export function bulkOf(slice: EventsBySession): number | undefined {
 }
 
 export const isRegistration = (slice: EventsBySession) =>
-  [...slice.values()].some((events) => events.some(({ kind }) => kind === 'run_registered'));
+  [...slice.values()].some((events) => unwrapped(events).some(({ kind }) => kind === 'run_registered'));
 
 /** Splits a large request, so that hooks get their turn between the parts. A repeat of a part is harmless. */
 export function* slicesOf(events: EventsBySession): Generator<EventsBySession> {

@@ -1,4 +1,4 @@
-import { step } from '../health/step.js';
+import { stepAnySource } from '../health/relayed.js';
 import { dropped } from '../model/catalogue.js';
 import type { Change, StepContext } from '../model/change.js';
 import type { Event, SessionId } from '../model/events.js';
@@ -6,6 +6,7 @@ import type { Logger } from '../model/logger.js';
 import { MAX_SKEW_MS } from '../model/policy.js';
 import type { Session } from '../model/session.js';
 import type { Step } from '../store/store.js';
+import { addEntry } from './outbound.js';
 
 /** A step that commits after a later one takes that one's time, or it would undo a transition and cause it twice. */
 function stepInTime(
@@ -16,8 +17,9 @@ function stepInTime(
 ): Change {
   const lateByMs = (stored?.steppedAt ?? 0) - context.now;
   const isLate = lateByMs > 0 && lateByMs <= MAX_SKEW_MS;
-  const change = step(id, stored, events, isLate ? { ...context, now: context.now + lateByMs } : context);
+  const change = stepAnySource(id, stored, events, isLate ? { ...context, now: context.now + lateByMs } : context);
   if (Number.isNaN(change.dueAt)) throw new Error('a session has no deadline');
+  if (context.policy.relays) addEntry(change, events, context);
   return change;
 }
 

@@ -2,7 +2,7 @@
 // A fault of the backend or of our settings (an outage, a wrong key) keeps it, since mending the fault lets it through.
 // Any failure that the batch may have caused halves it, down to one span or one forwarded record.
 import { dropped, type Recorder } from '../model/catalogue.js';
-import type { OutboxItem, Queue } from '../model/outbox.js';
+import type { BackendItem, OutboxItem } from '../model/outbox.js';
 import { type ForwardedRecords, recordsOf } from '../otlp/forwarded-request.js';
 import type { SendResult, Store } from '../store/store.js';
 import type { Send } from './channel.js';
@@ -26,8 +26,8 @@ const UNTRIED = { serverErrors: 0, unanswered: 0, overtaken: 0 };
 
 interface DrainerParts {
   store: Store;
-  queue: Queue;
-  send: Send<OutboxItem[]>;
+  queue: BackendItem['queue'];
+  send: Send<BackendItem[]>;
   record: Recorder;
   maxAgeMs: number;
 }
@@ -43,7 +43,7 @@ export function drainRound({ store, queue, send, record, maxAgeMs }: DrainerPart
   let refusedInARow = 0;
 
   /** What is sent of the items, and how many records of `begun` that is. */
-  function loadOf(items: OutboxItem[]): { load: OutboxItem[]; records?: number } {
+  function loadOf(items: BackendItem[]): { load: BackendItem[]; records?: number } {
     const [first] = items;
     if (!first || first.queue === 'spans') return { load: items };
     if (begun?.key !== first.key) {
@@ -56,7 +56,7 @@ export function drainRound({ store, queue, send, record, maxAgeMs }: DrainerPart
   }
 
   /** Returns false if what failed cannot be made smaller. */
-  function shrink(items: OutboxItem[], records: number | undefined, failure: Failure): boolean {
+  function shrink(items: BackendItem[], records: number | undefined, failure: Failure): boolean {
     const [first] = items;
     if (items.length > 1) {
       size = Math.ceil(items.length / 2);
@@ -98,7 +98,7 @@ export function drainRound({ store, queue, send, record, maxAgeMs }: DrainerPart
   async function tryNewest(cancel: AbortSignal): Promise<void> {
     alone.unanswered = 0;
     const sendAlone = async (items: OutboxItem[]) => {
-      if (await send(items, cancel)) return 'retry';
+      if (await send(items as BackendItem[], cancel)) return 'retry';
       alone.overtaken++;
       return 'sent';
     };
@@ -109,7 +109,8 @@ export function drainRound({ store, queue, send, record, maxAgeMs }: DrainerPart
     if (alone.unanswered >= 2) await tryNewest(cancel);
     let next = 'done' as Awaited<ReturnType<Round>>;
     const limit = begun ? 1 : Math.ceil(size);
-    const handed = await store.drain(queue, limit, async (items) => {
+    const handed = await store.drain(queue, limit, async (handed) => {
+      const items = handed as BackendItem[];
       const { load, records } = loadOf(items);
       const failure = await send(load, cancel);
       // The store cuts a batch of forwarded requests short by size, so there a short one is not the last.

@@ -1,5 +1,5 @@
 import type { ExportingStatus } from '../model/export-status.js';
-import { type OtlpSignal, QUEUES } from '../model/outbox.js';
+import { BACKEND_QUEUES, type OtlpSignal } from '../model/outbox.js';
 import { withBoot } from './boot.js';
 import { createGauges } from './gauges.js';
 import { type Pump, startPump } from './pump.js';
@@ -20,13 +20,15 @@ export interface Exporting {
 }
 
 /** What earlier settings left in a queue that now has no exporter would read as a backlog for ever. */
-function dropStranded({ backend, store, log }: SendingParts): Pump {
-  const queues = QUEUES.filter((queue) => !backend.takes(queue === 'spans' ? 'traces' : queue));
+function dropStranded({ backend, store, log, maxOutboxAgeMs }: SendingParts): Pump {
+  const queues = BACKEND_QUEUES.filter((queue) => !backend.takes(queue === 'spans' ? 'traces' : queue));
   async function round(): Promise<'done'> {
     for (const queue of queues) {
       const items = await store.expire(queue, MAX_AGE_WITHOUT_EXPORTER_MS);
       if (items > 0) log.warn({ queue, items }, 'dropped queued items, because their signal has no exporter');
     }
+    // A relay's entries keep their time, so that a start without VITALS_RELAY_URL loses none.
+    await store.expire('relay', maxOutboxAgeMs);
     return 'done';
   }
   return startPump(round, MAX_AGE_WITHOUT_EXPORTER_MS / 5, log);

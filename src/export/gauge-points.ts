@@ -19,6 +19,7 @@ function whose({ labels, attended, owner }: Pick<Status, 'labels' | 'attended' |
 export function gaugePoints(summary: Summary, now: number): Record<GaugeKey, Point[]> {
   const ageS = (since = now) => Math.max(0, now - since) / 1000;
   const workloads = Array.from(summary.workloads, ([workload, each]) => ({ workload, ...applyRule(each, now) }));
+  const queues = QUEUES.filter((queue) => queue !== 'relay' || summary.outbox.relay.items > 0);
   return {
     sessions: STATES.flatMap((state) => [
       { attributes: { state, attended: 'true' }, value: summary.states[state].attended },
@@ -53,7 +54,7 @@ export function gaugePoints(summary: Summary, now: number): Record<GaugeKey, Poi
       return { attributes: { ...known, workload, state, reason }, value: atS };
     }),
     lastCleared: workloads.map(({ workload, clearedAtS = 0 }) => ({ attributes: { workload }, value: clearedAtS })),
-    queued: QUEUES.map((queue) => ({ attributes: { queue }, value: summary.outbox[queue].items })),
-    outboxAge: QUEUES.map((queue) => ({ attributes: { queue }, value: ageS(summary.outbox[queue].oldestQueuedAt) })),
+    queued: queues.map((queue) => ({ attributes: { queue }, value: summary.outbox[queue].items })),
+    outboxAge: queues.map((queue) => ({ attributes: { queue }, value: ageS(summary.outbox[queue].oldestQueuedAt) })),
   };
 }

@@ -2,7 +2,7 @@ import type { Resource } from '@opentelemetry/resources';
 import { MeterProvider, type MetricData, MetricReader } from '@opentelemetry/sdk-metrics';
 import { CATALOGUE, type MetricKey, type MetricSpec, type RecordedKey, type Recorder } from '../model/catalogue.js';
 import { inPrometheus } from '../model/labels.js';
-import { type Attributes, QUEUES } from '../model/outbox.js';
+import { type Attributes, BACKEND_QUEUES } from '../model/outbox.js';
 import { REASONS, STATES } from '../model/states.js';
 import type { Backend } from './backend.js';
 import { type Write, withCaps } from './series-caps.js';
@@ -59,7 +59,7 @@ class OnDemandReader extends MetricReader {
 function startAtZero(record: Recorder): void {
   const zero = (metric: RecordedKey, attributes: Attributes) => record({ metric, value: 0, attributes });
   for (const state of STATES) for (const reason of REASONS[state]) zero('transitions', { state, reason });
-  for (const queue of QUEUES) {
+  for (const queue of BACKEND_QUEUES) {
     zero('enqueued', { queue });
     zero('exported', { queue });
     for (const cause of ['full', 'refused', 'expired']) zero('outboxDropped', { queue, cause });

@@ -17,13 +17,15 @@ export interface Watch {
   retired: AbortSignal;
 }
 
-export type OpenExporter<T> = (
-  destination: Destination,
+type Target = Pick<Destination, 'url' | 'tls' | 'timeoutMs'>;
+
+export type OpenExporter<T, D = Destination> = (
+  destination: D,
   watch: Watch,
 ) => { export(payload: T, done: (result: ExportResult) => void): void; shutdown(): Promise<void> };
 
 /** The HTTP exporters hide the statuses that they retry, Retry-After and partial success. Their agent sees all three. */
-function watchedAgent({ url, tls }: Destination, watch: Watch): http.Agent {
+function watchedAgent({ url, tls }: Target, watch: Watch): http.Agent {
   const agent = new (url.protocol === 'https:' ? https : http).Agent({ keepAlive: true, timeout: IDLE_MS, ...tls });
   watch.retired.addEventListener('abort', () => agent.destroy());
   const addRequest = Reflect.get(agent, 'addRequest').bind(agent);
@@ -52,7 +54,7 @@ function watchedAgent({ url, tls }: Destination, watch: Watch): http.Agent {
 }
 
 /** Sends one payload at a time, and rejects only if that cannot be serialised. */
-export function createSender<T>(destination: Destination, open: OpenExporter<T>, closed: AbortSignal) {
+export function createSender<T, D extends Target>(destination: D, open: OpenExporter<T, D>, closed: AbortSignal) {
   function connect() {
     const life = new AbortController();
     const watch: Watch = { report() {}, agent: () => watchedAgent(destination, watch), retired: life.signal };

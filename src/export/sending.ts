@@ -1,8 +1,7 @@
-import { once } from 'node:events';
 import { ConsoleMetricExporter, type ResourceMetrics } from '@opentelemetry/sdk-metrics';
 import type { SignalStatus } from '../model/export-status.js';
 import type { Logger } from '../model/logger.js';
-import type { ForwardItem, OutboxItem, SpanItem } from '../model/outbox.js';
+import type { BackendItem, ForwardItem, SpanItem } from '../model/outbox.js';
 import { forwardedRequest } from '../otlp/forwarded-request.js';
 import type { Store } from '../store/store.js';
 import type { Backend } from './backend.js';
@@ -15,6 +14,7 @@ import { type Pump, startPump } from './pump.js';
 import { pushRound } from './pusher.js';
 import { readableSpan } from './readable-span.js';
 import { resourcesOf } from './resources.js';
+import { within } from './within.js';
 
 export interface SendingParts {
   meter: Meter;
@@ -27,14 +27,6 @@ export interface SendingParts {
   maxOutboxAgeMs: number;
 }
 
-/** Resolves at the deadline even if the work hangs, as it can on a database that has gone away. */
-async function within(deadlineMs: number, work: (deadline: AbortSignal) => Promise<void>[]): Promise<void> {
-  const deadline = new AbortController();
-  const timer = setTimeout(() => deadline.abort(), deadlineMs);
-  await Promise.race([Promise.all(work(deadline.signal)), once(deadline.signal, 'abort')]);
-  clearTimeout(timer);
-}
-
 /** One pump for each queue and each consumer of the metrics, so that none waits for another. */
 export async function startSending(parts: SendingParts, newProducer: () => GaugeProducer) {
   const { meter, backend, store, log, shared = false, maxOutboxAgeMs: maxAgeMs } = parts;
@@ -44,8 +36,8 @@ export async function startSending(parts: SendingParts, newProducer: () => Gauge
   const drainers: Pump[] = [];
   const pushers: Pump[] = [];
 
-  function drain<Item extends OutboxItem>(queue: Item['queue'], send: Send<Item[]>): void {
-    const round = drainRound({ store, queue, send: send as Send<OutboxItem[]>, record: meter.record, maxAgeMs });
+  function drain<Item extends BackendItem>(queue: Item['queue'], send: Send<Item[]>): void {
+    const round = drainRound({ store, queue, send: send as Send<BackendItem[]>, record: meter.record, maxAgeMs });
     drainers.push(startPump(round, DRAIN_INTERVAL_MS, log));
   }
 

@@ -8,7 +8,7 @@ export const MAX_LATENESS_MS = 75_000;
 /** Twice the default log export interval: a delay up to this is batching alone. */
 export const BATCHING_MS = 10_000;
 /** Clocks that are kept in step differ by less. */
-const JITTER_MS = 1000;
+export const JITTER_MS = 1000;
 
 export const isLateness = (delayMs: number) => delayMs >= -JITTER_MS && delayMs <= MAX_LATENESS_MS;
 

@@ -2,7 +2,8 @@
 import type { Labels, SessionId } from './events.js';
 import type { ExportingStatus } from './export-status.js';
 import type { OtlpSignal } from './outbox.js';
-import type { Sources } from './policy.js';
+import type { Gap, Sources } from './policy.js';
+import type { Rejection, RelayStatus } from './relay.js';
 import type { HistoryView, RunGroupView, WorkloadView } from './runs.js';
 import type { State, StopCause } from './states.js';
 import type { NamesView, ReceiptView, SessionDetailView, SessionsView, StreamEvents } from './view.js';
@@ -13,6 +14,8 @@ export interface Routes {
   otlp: { route: `POST /v1/${OtlpSignal}`; token: 'ingest'; otlp: true };
   /** Takes one of Claude Code's hook events. */
   hook: { route: 'POST /v1/hooks'; token: 'ingest'; body: HookRequest; reply: HookReply; receipt: true };
+  /** Takes what a relay has heard. Its runs and results need a token that can report those too. */
+  relay: { route: 'POST /v1/relay'; token: 'ingest'; body: RelayRequest; reply: RelayReply };
   /** Declares a run, and the checks that it must pass. */
   registerRun: { route: 'POST /v1/runs'; token: 'outcome'; body: RunRequest; reply: Acknowledgement; receipt: true };
   /** Reports that a run's process is gone. */
@@ -93,6 +96,26 @@ export interface HookReply {
   continue?: false;
   stopReason?: string;
   hookSpecificOutput?: { hookEventName: 'PreToolUse'; permissionDecision: 'deny'; permissionDecisionReason: string };
+}
+
+/** Only a relay writes it, and its events change from one release to another. Times are milliseconds on its clock. */
+export interface RelayRequest {
+  sent_at: number;
+  entries: {
+    session_id: string;
+    stream: string;
+    number: number;
+    at: number;
+    gaps: Gap[];
+    events: unknown[];
+    denied_over_usd?: number;
+  }[];
+}
+
+export interface RelayReply {
+  /** The events that were left out for good. */
+  rejected: number;
+  cause?: Rejection;
 }
 
 /** Text such as "15m", or a number of seconds. */
@@ -208,6 +231,12 @@ export interface Info {
   budget_enforce: boolean;
   /** Its senders are other machines. */
   gateway: boolean;
+  /** It serves `POST /v1/relay`. */
+  takes_relays?: boolean;
+  /** The sender's resource attributes that it keeps as labels. */
+  label_names?: string[];
+  /** Present on a relay. */
+  relay?: RelayStatus;
   export: ExportingStatus;
 }
 

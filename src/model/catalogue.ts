@@ -194,7 +194,7 @@ export const CATALOGUE = {
     name: 'claude_code.health.ingest.accepted',
     type: 'counter',
     unit: '{request}',
-    description: 'Requests committed, by source: hooks, logs, metrics, traces or runs.',
+    description: 'Requests committed, by source: hooks, logs, metrics, traces, runs or relay.',
     attributes: ['source'],
   },
   refused: {

@@ -19,6 +19,8 @@ export interface Change {
   dueAt: number;
   evidence: Evidence[];
   outbox: SpanItem[];
+  /** On a relay: what the gateway is to hear of this step, as JSON. */
+  entry?: string;
   /** To be recorded after the commit. */
   measurements: Measurement[];
   /** For the history and the workloads, in order. */

@@ -1,12 +1,14 @@
 // Everything that may pass the allowlist. No field holds content or a raw identifier.
 import type { ManifestEvent } from './manifest.js';
-import type { Limits, Sources } from './policy.js';
+import type { Gap, Limits, Sources } from './policy.js';
 import type { ApiError, StopCause } from './states.js';
 
 /** The first 32 hex digits of HMAC-SHA256(key, raw session id). */
 export type SessionId = string;
 /** A short keyed digest. Equal inputs give equal digests, whether a hook or telemetry carried them. */
 export type Digest = string;
+/** On a relay: a raw session id, encrypted. */
+export type Sealed = string;
 export type Labels = Record<string, string>;
 
 /** A raw session id that starts with this belongs to `doctor`, and never reaches a gauge or an alert. */
@@ -157,7 +159,9 @@ export interface Sender {
 
 /** Facts about a session that are no evidence of its life. */
 export type NoteEvent = { source: 'note' } /** Comes before the events that it describes. */ & (
-  | ({ kind: 'sender' } & Sender)
+  | ({ kind: 'sender'; sealed?: Sealed } & Sender)
+  /** A relay is to tell its gateway that it has heard nothing more. */
+  | { kind: 'tick' }
   /** The backend has left this session's exports waiting or has refused them, or has caught up. */
   | { kind: 'export_lag'; behind: boolean }
   | { kind: 'acknowledged' }
@@ -177,8 +181,28 @@ export type NoteEvent = { source: 'note' } /** Comes before the events that it d
     }
 );
 
-export type Event = HookEvent | LogEvent | UsagePoint | RunEvent | NoteEvent;
+/** One step of a relay, as its gateway gets it. The times are on the relay's clock. */
+export interface RelayEntry {
+  source: 'relay';
+  kind: 'entry';
+  /** Names the session's stay on that relay, within which `number` rises by one. */
+  stream: Digest;
+  number: number;
+  at: number;
+  sentAt: number;
+  /** Those that have ended since the entry before. */
+  gaps: Gap[];
+  events: Event[];
+  /** The budget for which the relay's breaker denied this call. */
+  deniedOverUsd?: number;
+}
+
+export type Event = HookEvent | LogEvent | UsagePoint | RunEvent | NoteEvent | RelayEntry;
 export type EventOf<K extends Event['kind']> = Extract<Event, { kind: K }>;
 
 /** One request's events, for each session in the order in which they were sent. */
 export type EventsBySession = Map<SessionId, Event[]>;
+
+/** With each relayed entry's events in its place. */
+export const unwrapped = (events: Event[]) =>
+  events.at(-1)?.source === 'relay' ? events.flatMap((each) => (each.source === 'relay' ? each.events : each)) : events;

@@ -36,8 +36,15 @@ export interface ForwardItem {
   json: string;
 }
 
-export type OutboxItem = SpanItem | ForwardItem;
+/** A relay's entry for its gateway. */
+export interface RelayItem extends Omit<ForwardItem, 'queue'> {
+  queue: 'relay';
+}
+
+export type BackendItem = SpanItem | ForwardItem;
+export type OutboxItem = BackendItem | RelayItem;
 
 /** Our own spans queue apart from forwarded telemetry, so that a flood of the latter never delays a verdict. */
-export const QUEUES = ['spans', ...OTLP_SIGNALS] as const;
+export const BACKEND_QUEUES = ['spans', ...OTLP_SIGNALS] as const;
+export const QUEUES = [...BACKEND_QUEUES, 'relay'] as const;
 export type Queue = (typeof QUEUES)[number];

@@ -23,6 +23,8 @@ export interface Policy extends Limits {
   sources: Sources;
   /** The senders are other machines, whose sleep looks like a stall from here. */
   gateway: boolean;
+  /** All that is heard is passed on to a gateway. */
+  relays?: boolean;
   /** False without a backend for traces, so that nothing is queued. */
   exportSpans: boolean;
   /** How long a run is kept after its session has expired. */

@@ -1,6 +1,7 @@
 // A session as it is stored: plain JSON in which every list has a cap. Times are milliseconds on our own clock.
-import type { Digest, Labels, Run, Sender, SessionId, Task, Tokens } from './events.js';
+import type { Digest, Labels, Run, Sealed, Sender, SessionId, Task, Tokens } from './events.js';
 import type { ManifestEvent } from './manifest.js';
+import type { Gap } from './policy.js';
 import type { Bearing } from './runs.js';
 import type { ApiError, Delivery, Reason, Signal, State, StopCause } from './states.js';
 import type { CheckView } from './view.js';
@@ -71,6 +72,24 @@ export interface Session {
   timing: Timing;
   /** Each agent's last hook, by which a repeat is known. */
   lastHooks: { agent?: Digest; key: string; at: number }[];
+  /** On a relay: the last entry that was queued for the gateway. */
+  outbound?: { sealed: Sealed; number: number; queuedAt: number };
+  relayed?: Relayed;
+}
+
+/** On a gateway: how far a session's relay has been heard. */
+export interface Relayed {
+  stream: Digest;
+  number: number;
+  arrivedAt: number;
+  /** What is added to the relay's times, and to those inside its events. */
+  offsetMs: number;
+  shiftMs: number;
+  gaps: Gap[];
+  /** False from evidence that came straight to us until the next entry. Our own clock then moves the session. */
+  keepsTime: boolean;
+  /** The session's own, while the one that it shows says that the relay is unheard. */
+  status?: Status;
 }
 
 /** One Claude Code process's stay in a session. */

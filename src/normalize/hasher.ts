@@ -1,10 +1,12 @@
 import { createHmac, hash, hkdfSync } from 'node:crypto';
-import type { Digest, SessionId } from '../model/events.js';
+import type { Digest, Sealed, SessionId } from '../model/events.js';
 import { MAX_ID_LENGTH } from './allowlist.js';
 
 export interface Hasher {
   sessionId(raw: string): SessionId;
   digest(text: string): Digest;
+  /** Only on a relay. */
+  seal?(raw: string): Sealed;
 }
 
 const SESSION_ID_DIGITS = 32;

@@ -37,8 +37,8 @@ export const LOG_ATTRIBUTES = [
 export type Log = FlatLog<(typeof LOG_ATTRIBUTES)[number]>;
 
 /** Each is about a hundred times what one model request can reach. */
-const MAX_REQUEST_TOKENS = 1e8;
-const MAX_REQUEST_USD = 10_000;
+export const MAX_REQUEST_TOKENS = 1e8;
+export const MAX_REQUEST_USD = 10_000;
 
 const HOOK_EVENTS = new Map<unknown, ManifestEvent>(MANIFEST_EVENTS.map((name) => [name, name]));
 const STATUS_ERRORS: Record<number, ApiError> = {

@@ -5,8 +5,8 @@ import type { OtlpSignal } from '../model/outbox.js';
 import type { Encoding } from '../otlp/encoding.js';
 import { hookEvent } from './hook-event.js';
 import type { NormalizerOptions } from './options.js';
-import { type RunBody, readOutcome, readRun, readRunExit } from './run-bodies.js';
-import { openingNotes, withHashedId, withoutRawId } from './sender.js';
+import { type RunBody, readOutcome, readRun, readRunExit, withHashedIdIn } from './run-bodies.js';
+import { openingNotes } from './sender.js';
 import { stripHook } from './strip-hook.js';
 import { createTelemetryNormalizer } from './telemetry.js';
 
@@ -30,15 +30,7 @@ export function createNormalizer(options: NormalizerOptions): Normalizer {
     return { events: new Map().set(hasher.sessionId(rawSessionId), events), rejected: 0 };
   }
 
-  function runBatch({ rawSessionId, event }: RunBody): Batch {
-    const safe = (name: string) => withHashedId(name, rawSessionId, hasher);
-    if (event.kind === 'outcome') event.check = safe(event.check);
-    if (event.kind === 'run_registered') {
-      event.run = withoutRawId(event.run, rawSessionId, hasher);
-      event.checks = event.checks.map(safe);
-    }
-    return batchOf(rawSessionId, event);
-  }
+  const runBatch = ({ rawSessionId: raw, event }: RunBody) => batchOf(raw, withHashedIdIn(event, raw, hasher));
 
   return {
     hook(json) {

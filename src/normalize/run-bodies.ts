@@ -5,10 +5,12 @@ import type { RunEvent } from '../model/events.js';
 import { STOP_CAUSES } from '../model/states.js';
 import { amount, MAX_DURATION_MS, MAX_ID_LENGTH, matching, oneOf, rawId } from './allowlist.js';
 import { field, readBody } from './body-fields.js';
+import type { Hasher } from './hasher.js';
 import { LABEL_TEXT, LABELS } from './run-labels.js';
+import { withHashedId, withoutRawId } from './sender.js';
 
 /** Every check is stored with its session. */
-const MAX_CHECKS = 32;
+export const MAX_CHECKS = 32;
 const CHECK_NAME = /^[\p{L}\p{N}_][\p{L}\p{N}_ .:/+-]{0,63}$/u;
 const DIGEST = /^([a-z0-9]{1,16}:)?[0-9a-fA-F]{1,128}$/;
 const TRACEPARENT = /^(?!ff)[0-9a-f]{2}-(?!0{32})([0-9a-f]{32})-(?!0{16})([0-9a-f]{16})-[0-9a-f]{2}$/;
@@ -16,7 +18,7 @@ const TRACEPARENT = /^(?!ff)[0-9a-f]{2}-(?!0{32})([0-9a-f]{32})-(?!0{16})([0-9a-
 const ISO_TIME = /^\d{4}-\d\d-\d\dT\d\d:\d\d(:\d\d(\.\d{1,9})?)?(Z|[+-]\d\d:?\d\d)$/;
 
 const SESSION_ID = field(`a string of 1 to ${MAX_ID_LENGTH} characters`, rawId);
-const CHECK = field('1 to 64 letters, digits, spaces or _ . : / + -', (name) => matching(CHECK_NAME, name));
+export const CHECK = field('1 to 64 letters, digits, spaces or _ . : / + -', (name) => matching(CHECK_NAME, name));
 const EXIT_CODE = field('a whole number', (code) => (Number.isSafeInteger(code) ? Number(code) : undefined));
 const STOPPED_BY = field(`one of ${STOP_CAUSES.join(', ')}`, (name) => oneOf(STOP_CAUSES, name));
 const FLAG = field('true or false', (flag) => (typeof flag === 'boolean' ? flag : undefined));
@@ -47,7 +49,7 @@ const RUN_OPTIONS = {
 };
 
 const OUTCOME = { session_id: SESSION_ID, check: CHECK, exit_code: EXIT_CODE };
-const OUTCOME_OPTIONS = {
+export const OUTCOME_OPTIONS = {
   digest: field('at most 128 hex digits, with or without a prefix such as sha256:', (text) => matching(DIGEST, text)),
   observed_at: field('an ISO time with its zone', (text) => Date.parse(matching(ISO_TIME, text) ?? '') || undefined),
   duration_ms: field(`a number from 0 to ${MAX_DURATION_MS}`, (ms) => amount(ms, MAX_DURATION_MS)),
@@ -61,6 +63,13 @@ function definedOnly<T extends object>(object: T): T {
 export interface RunBody {
   rawSessionId: string;
   event: RunEvent;
+}
+
+export function withHashedIdIn(event: RunEvent, rawSessionId: string, hasher: Hasher): RunEvent {
+  const safe = (name: string) => withHashedId(name, rawSessionId, hasher);
+  if (event.kind === 'outcome') return { ...event, check: safe(event.check) };
+  if (event.kind !== 'run_registered') return event;
+  return { ...event, run: withoutRawId(event.run, rawSessionId, hasher), checks: event.checks.map(safe) };
 }
 
 export function readRun(json: unknown): RunBody {

@@ -65,8 +65,8 @@ export function withoutRawId<T extends Pick<Sender, 'owner' | 'labels'>>(whose: 
 /** What comes before a session's events: a note, if there is something to say. */
 export function openingNotes(rawSessionId: string, hasher: Hasher, sender?: Sender): Event[] {
   const canary = rawSessionId.startsWith(CANARY_PREFIX);
-  if (!canary && Object.keys(sender ?? {}).length === 0) return [];
-  return [
-    { source: 'note', kind: 'sender', ...withoutRawId(sender ?? {}, rawSessionId, hasher), ...(canary && { canary }) },
-  ];
+  const sealed = hasher.seal?.(rawSessionId);
+  if (!canary && !sealed && Object.keys(sender ?? {}).length === 0) return [];
+  const whose = withoutRawId(sender ?? {}, rawSessionId, hasher);
+  return [{ source: 'note', kind: 'sender', ...whose, ...(canary && { canary }), ...(sealed && { sealed }) }];
 }

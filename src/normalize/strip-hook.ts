@@ -24,11 +24,11 @@ const TASK_TYPES = ['shell', 'monitor', 'subagent', 'teammate'] as const;
 /** Only in these is `timeout` known to be a limit in milliseconds. */
 const TOOLS_WITH_TIMEOUT = ['Bash', 'PowerShell', 'TaskOutput'];
 /** The year 2286. */
-const MAX_TIME_MS = 1e13;
+export const MAX_TIME_MS = 1e13;
 /** A task's status is free text and the list should hold only live work, so a status not named here counts as live. */
 const FINISHED = ['completed', 'failed', 'killed', 'stopped', 'cancelled', 'canceled', 'done', 'error'];
 /** More than anyone runs at once. Those that fit keep the session waiting just the same. */
-const MAX_TASKS = 64;
+export const MAX_TASKS = 64;
 
 /** Still hook JSON. Its ids are raw, because the sidecar must match them with those in telemetry. */
 export interface StrippedHook {

@@ -5,12 +5,12 @@ import type { KeyValue, Metric, Point } from '../otlp/types.js';
 import { amount, modelName, oneOf } from './allowlist.js';
 import type { LogContext } from './log-event.js';
 
-const TOKEN_TYPES = ['input', 'output', 'cacheRead', 'cacheCreation'] as const;
+export const TOKEN_TYPES = ['input', 'output', 'cacheRead', 'cacheCreation'] as const;
 const CUMULATIVE = 2;
 const NO_RECORDED_VALUE = 1;
 /** A cumulative point covers a whole session. Each is far more than a session can reach. */
-const MAX_SESSION_TOKENS = 1e12;
-const MAX_SESSION_USD = 1e6;
+export const MAX_SESSION_TOKENS = 1e12;
+export const MAX_SESSION_USD = 1e6;
 
 /** The same text for the same attributes in any order. It is only ever hashed. */
 export function attributesText(attributes: KeyValue[] = []): string {

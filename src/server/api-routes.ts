@@ -21,7 +21,7 @@ import { listViews } from './views.js';
 const FLUSH_DEADLINE_MS = 5000;
 
 export function registerApiRoutes(app: FastifyInstance, services: Services): void {
-  const { settings, store, exporting, hasher, senderOf } = services;
+  const { settings, store, exporting, hasher, senderOf, relay } = services;
   /** What every sender may call counts against its rate. */
   const forSenders = (scope: Scope): RouteShorthandOptions => ({
     config: { scope, scoped: true },
@@ -65,12 +65,15 @@ export function registerApiRoutes(app: FastifyInstance, services: Services): voi
       forward: settings.forward,
       budget_enforce: settings.budget_enforce,
       gateway: isGateway(settings),
+      takes_relays: !relay,
+      label_names: settings.label_names,
+      relay: await relay?.status(),
       export: exporting.status(),
     }),
   );
 
   app.post('/v1/flush', forSenders('outcome'), async (): Promise<Reply<'flush'>> => {
-    await exporting.flush(FLUSH_DEADLINE_MS);
+    await Promise.all([exporting.flush(FLUSH_DEADLINE_MS), relay?.flush(FLUSH_DEADLINE_MS)]);
     return { export: exporting.status() };
   });
 }

@@ -2,6 +2,7 @@
 import pLimit from 'p-limit';
 import type { Engine } from '../engine/engine.js';
 import { isRegistration } from '../engine/slices.js';
+import type { RelayReply } from '../model/api.js';
 import type { Batch } from '../model/batch.js';
 import type { Recorder } from '../model/catalogue.js';
 import type { Change } from '../model/change.js';
@@ -14,6 +15,7 @@ import { type Payload, readBody } from './body.js';
 import { createBudget, MIB, SMALL_BYTES } from './budget.js';
 import { abridgeJson, parseJson } from './json-body.js';
 import { outOfScope, Refusal, refusalOf } from './refusal.js';
+import type { TakeRelayed } from './relay-intake.js';
 import type { Sender } from './senders.js';
 import { type Stamp, stamped } from './stamp.js';
 
@@ -23,6 +25,8 @@ const MAX_OTLP_BYTES = 64 * MIB;
 const MAX_HOOK_BYTES = 32 * MIB;
 /** A run with every field at its cap is under 8 KiB. */
 export const MAX_RUN_BYTES = 64 * 1024;
+/** A relay sends at most 3 MiB of its queue at once. */
+const MAX_RELAY_BYTES = 4 * MIB;
 
 /** Enough to share a transaction. */
 const SMALL_BATCHES_AT_ONCE = 32;
@@ -33,6 +37,7 @@ const MAX_LARGE_BATCHES_WAITING = 8;
 
 export type IngestRoute = { scope: Scope; maxBytes: number; encodings: Encoding[] } & (
   | { source: OtlpSignal; reader: 'otlp' }
+  | { source: 'relay'; reader: 'relay' }
   | { source: 'hooks' | 'runs'; reader: Exclude<keyof Normalizer, 'otlp'> }
 );
 
@@ -62,7 +67,15 @@ export const INGEST_ROUTES = new Map<string, IngestRoute>([
   ['/v1/outcomes', runRoute('outcome')],
 ]);
 
-export interface Accepted {
+export const RELAY_ROUTE: IngestRoute = {
+  source: 'relay',
+  reader: 'relay',
+  scope: 'ingest',
+  maxBytes: MAX_RELAY_BYTES,
+  encodings: ['json'],
+};
+
+export interface Accepted extends Pick<RelayReply, 'cause'> {
   lastChange?: Change;
   /** Records that were left out, for OTLP's partial success. */
   rejected: number;
@@ -73,7 +86,12 @@ export interface Accepted {
 /** Resolves only after the commit. */
 export type Intake = (route: IngestRoute, payload: Payload, sender?: Sender, stamp?: Stamp) => Promise<Accepted>;
 
-export function createIntake(normalizer: Normalizer, engine: Engine, record: Recorder): Intake {
+export function createIntake(
+  normalizer: Normalizer,
+  engine: Engine,
+  record: Recorder,
+  takeRelayed?: TakeRelayed,
+): Intake {
   // Two budgets, so that no amount of telemetry can shut out a hook. Each fits one body of the largest size and some.
   const leaseForOtlp = createBudget(MAX_OTLP_BYTES + 8 * MIB, 'the OTLP bodies in flight');
   const leaseForJson = createBudget(MAX_HOOK_BYTES + 8 * MIB, 'the hooks in flight');
@@ -105,25 +123,30 @@ export function createIntake(normalizer: Normalizer, engine: Engine, record: Rec
     return { lastChange, rejected: batch.rejected + records.length, message: refusal.message };
   }
 
+  async function take(route: IngestRoute, { encoding }: Payload, body: Buffer, sender?: Sender, stamp?: Stamp) {
+    const store = (batch: Batch) => commit(batch, sender, stamp);
+    if (route.reader === 'otlp')
+      return inTurn(body.length, async (max) => store(await normalizer.otlp(route.source, encoding, body, max)));
+    if (route.reader !== 'relay')
+      return store(normalizer[route.reader](parseJson(body.length > SMALL_BYTES ? await abridgeJson(body) : body)));
+    // This also stops a loop, by whatever name a relay has been sent to itself.
+    if (!takeRelayed) throw new Refusal('no_route', 'this sidecar is a relay, and takes no other');
+    return inTurn(body.length, () => takeRelayed(parseJson(body), stamp?.mayReportRuns ?? false, store));
+  }
+
   return async (route, payload, sender, stamp) => {
     sender?.admitRequest();
-    const lease = route.reader === 'otlp' ? leaseForOtlp() : leaseForJson();
+    const lease = route.reader === 'otlp' || route.reader === 'relay' ? leaseForOtlp() : leaseForJson();
     try {
       const body = await readBody(payload, route.maxBytes, lease);
       sender?.chargeBytes(body.length);
-      const accepted = await (route.reader === 'otlp'
-        ? inTurn(body.length, async (maxEntries) =>
-            commit(await normalizer.otlp(route.source, payload.encoding, body, maxEntries), sender, stamp),
-          )
-        : commit(
-            normalizer[route.reader](parseJson(body.length > SMALL_BYTES ? await abridgeJson(body) : body)),
-            sender,
-            stamp,
-          ));
+      const accepted = await take(route, payload, body, sender, stamp);
       record({ metric: 'accepted', value: 1, attributes: { source: route.source } });
       return accepted;
     } catch (error) {
       const { code } = refusalOf(error);
+      // A relay keeps what was not taken.
+      if (route.reader === 'relay') throw error;
       // A large batch is sent again, and its turn comes. Nothing else is sure to be.
       const isLargeBatch = route.reader === 'otlp' && (payload.bytes ?? 0) > SMALL_BYTES;
       if (code === 'store_unavailable' || (code === 'overloaded' && !isLargeBatch)) engine.noteMissed();

@@ -3,6 +3,7 @@ import type { Engine } from '../engine/engine.js';
 import type { Exporting } from '../export/exporting.js';
 import type { Names } from '../local/names.js';
 import type { Recorder } from '../model/catalogue.js';
+import type { RelayStatus } from '../model/relay.js';
 import type { Hasher } from '../normalize/hasher.js';
 import type { Store } from '../store/store.js';
 import type { Authorize } from './access.js';
@@ -26,6 +27,8 @@ export interface Services {
   senderOf: SenderOf | undefined;
   /** Present with `VITALS_LOCAL_NAMES`. */
   findNames: (() => Promise<Names>) | undefined;
+  /** Present on a relay. */
+  relay: { status(): Promise<RelayStatus>; flush(deadlineMs: number): Promise<void> } | undefined;
   store: Store;
   engine: Engine;
   exporting: Exporting;

@@ -2,7 +2,7 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import { unescape as percentDecoded } from 'node:querystring';
 import type { Batch } from '../model/batch.js';
-import type { Event, Labels } from '../model/events.js';
+import { type Event, type Labels, unwrapped } from '../model/events.js';
 import { contradicts, labelHeader } from '../model/labels.js';
 import { labelValue } from '../normalize/allowlist.js';
 import type { Holder } from './access.js';
@@ -13,6 +13,8 @@ export interface Stamp {
   scope?: Labels;
   /** The sender's own word, which outranks its resource attributes. */
   labels?: Labels;
+  /** A relay's token may report runs too. */
+  mayReportRuns?: boolean;
 }
 
 export function stampOf({ labels: scope }: Holder, headers: IncomingHttpHeaders, labelNames: string[]): Stamp {
@@ -33,7 +35,7 @@ export function stamped(batch: Batch, { scope, labels }: Stamp = {}): Batch {
     const labelled = own.map((event) =>
       labels && event.kind === 'sender' ? { ...event, labels: { ...event.labels, ...labels } } : event,
     );
-    if (scope && [labels, ...labelled.map(labelsIn)].some((claimed) => contradicts(claimed, scope))) {
+    if (scope && [labels, ...unwrapped(labelled).map(labelsIn)].some((claimed) => contradicts(claimed, scope))) {
       throw outOfScope('the request', scope);
     }
     events.set(id, [{ source: 'note', kind: 'sender', scope, labels }, ...labelled]);

@@ -70,6 +70,8 @@ export interface SessionWrite {
 export interface Writes {
   sessions: Map<SessionId, SessionWrite>;
   spans: QueuedItem[];
+  /** A relay's, which runs only on SQLite. */
+  entries?: QueuedItem[];
   /** The last word on each run. */
   runs: Map<string, RunRow>;
   /** What to do to each workload, by its name in JSON. */

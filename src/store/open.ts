@@ -1,6 +1,6 @@
 import { dropped } from '../model/catalogue.js';
 import { takeCensus } from './census.js';
-import type { Database } from './database.js';
+import type { Database, QueuedItem } from './database.js';
 import { type Plan, planGroup, type Update } from './group.js';
 import { createHistory } from './history.js';
 import { createOutbox } from './outbox.js';
@@ -38,6 +38,7 @@ export async function openStore(given: StoreOptions): Promise<Store> {
     const { plan, evicted } = await database.commit(ids, room, (rows, freed) => {
       const plan = planGroup(updates, rows, { ...room, free: room.free + freed }, clock());
       if (!options.keepsHistory) plan.runs.clear();
+      plan.entries = entriesOf(plan);
       return plan;
     });
     census.sessions += plan.growth - evicted;
@@ -47,6 +48,7 @@ export async function openStore(given: StoreOptions): Promise<Store> {
     count('damaged_row', plan.damaged.length);
     for (const session of plan.damaged) log.error({ session }, 'a stored session was damaged, and is dropped');
     if (plan.spans.length > 0) outbox.added('spans', plan.spans);
+    if (plan.entries?.length) outbox.added('relay', plan.entries);
     if (plan.workloads.size > 0) {
       await database.query(FORGET_WORKLOADS).then(
         (forgotten) => count('workload', forgotten.length),
@@ -94,6 +96,15 @@ export async function openStore(given: StoreOptions): Promise<Store> {
       await database.close();
     },
   };
+}
+
+function entriesOf({ results, now }: Plan): QueuedItem[] {
+  const items: QueuedItem[] = [];
+  for (const changes of results) {
+    for (const { entry: body } of changes instanceof Error ? [] : changes.values())
+      if (body) items.push({ queue: 'relay', session: null, queuedAt: now, bytes: Buffer.byteLength(body), body });
+  }
+  return items;
 }
 
 /** Only the chosen driver is loaded. */

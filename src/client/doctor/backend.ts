@@ -1,5 +1,6 @@
 import type { ExportingStatus } from '../../model/export-status.js';
 import { OTLP_SIGNALS, type OtlpSignal } from '../../model/outbox.js';
+import { tryGateway } from './gateway.js';
 import { lacksToken, type Probe, poll } from './probe.js';
 import { error, type Finding, judged, type Result, skipped, warning } from './report.js';
 
@@ -24,7 +25,7 @@ function unacknowledged(signal: OtlpSignal, status: ExportingStatus): Finding {
 
 export async function tryBackend(probe: Probe, receipt: string): Promise<Result> {
   const { api, info, timeoutMs } = probe;
-  if (!OTLP_SIGNALS.some((signal) => info.export[signal].configured)) {
+  if (!info.relay && !OTLP_SIGNALS.some((signal) => info.export[signal].configured)) {
     return skipped('none is configured, so only the page and /metrics show the verdicts');
   }
   const flushed = await flush(probe);
@@ -36,7 +37,8 @@ export async function tryBackend(probe: Probe, receipt: string): Promise<Result>
   const status = flushed ?? (await api.info()).export;
 
   const proofs: string[] = [];
-  const findings: Finding[] = [];
+  const findings: Finding[] = info.relay ? await tryGateway(probe, info.relay) : [];
+  if (info.relay) proofs.push(`the canary, at the gateway ${info.relay.url}`);
   if (spans === 'acknowledged') proofs.push("the canary's spans");
   else if (status.traces.configured) findings.push(unacknowledged('traces', status));
 

@@ -62,6 +62,7 @@ export function choose(given: Given, last: Partial<Choices>, info: Info | undefi
     temporality: given.temporality ?? temporalityFor(info) ?? last.temporality ?? 'delta',
     owner: given.owner ?? last.owner,
     labels: given.labels ?? last.labels,
+    direct: local ? undefined : (given.direct ?? last.direct),
   };
 }
 

@@ -18,6 +18,8 @@ export interface Choices {
   temporality: 'cumulative' | 'delta';
   owner?: string;
   labels?: Labels;
+  /** The person chose to reach a gateway without a relay. */
+  direct?: boolean;
 }
 
 export interface InitRecord {

@@ -39,12 +39,12 @@ export function isAnswering({ url, token }: Connection): Promise<boolean> {
     );
 }
 
-/** `given` are variables that the shell may outrank. */
-export async function planService(url: string, given: Variables = {}): Promise<ServicePlan> {
+/** `given` are variables that the shell may outrank, and `fixed` those that it may not. */
+export async function planService(url: string, given: Variables = {}, fixed: Variables = {}): Promise<ServicePlan> {
   const manager = thisManager();
   if (!(await manager.isThere())) throw new UserError(NO_MANAGER);
   const earlier = readServiceRecord();
-  const variables = serviceVariables(earlier?.variables ?? {}, { ...given, ...shellSettings(url) });
+  const variables = serviceVariables(earlier?.variables ?? {}, { ...given, ...shellSettings(url), ...fixed });
   // A mistake is told now, and not in the log of a service that restarts for ever.
   const settings = await loadSettings(variables, { http_addr: listenAddress(url) });
   if (!isGateway(settings)) variables.VITALS_LOCAL_NAMES ??= 'true';

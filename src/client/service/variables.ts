@@ -29,8 +29,19 @@ export function shellSettings(url: string): Variables {
   return endpointsIn(found).some(isOurs) ? withoutBackend(found) : found;
 }
 
+/**
+ * In a relay's shell, VITALS_TOKEN is the gateway's, and would lock Claude Code out of the relay. A backend would get each
+ * verdict twice, so it is taken only for forwarding. One gateway's token never goes to another.
+ */
+function forRelay(earlier: Variables, { VITALS_TOKEN: _, ...now }: Variables): Variables {
+  const isMoved = now.VITALS_RELAY_URL && now.VITALS_RELAY_URL !== earlier.VITALS_RELAY_URL;
+  const forwards = now.VITALS_FORWARD ?? earlier.VITALS_FORWARD;
+  return { ...(isMoved && { VITALS_RELAY_TOKEN: '' }), ...(forwards ? now : withoutBackend(now)) };
+}
+
 /** An earlier variable stays unless it is now set or emptied. One backend's headers never go to another. */
-export function serviceVariables(earlier: Variables, now: Variables): Variables {
+export function serviceVariables(earlier: Variables, given: Variables): Variables {
+  const now = (given.VITALS_RELAY_URL ?? earlier.VITALS_RELAY_URL) ? forRelay(earlier, given) : given;
   const kept = endpointsIn(now).every((endpoint) => endpointsIn(earlier).includes(endpoint));
   return without({ ...(kept ? earlier : withoutBackend(earlier)), ...now }, (_, value) => value === '');
 }

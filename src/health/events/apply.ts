@@ -29,7 +29,7 @@ export function applyEvents(context: Context, events: readonly Event[], conclude
     else if (event.source === 'hook') takeHook(context, event);
     else if (event.source === 'metric') takeUsage(context, event);
     else if (event.source === 'run') applyRunEvent(context, event);
-    else takeNote(context, event);
+    else if (event.source === 'note') takeNote(context, event);
   }
 }
 

@@ -1,0 +1,25 @@
+// On a relay, each step that heard something leaves an entry for the gateway, which commits with it.
+import type { Change, StepContext } from '../model/change.js';
+import type { Event } from '../model/events.js';
+
+/** These are about this sidecar's own page and backend. */
+const STAYS_HERE: Event['kind'][] = ['acknowledged', 'export_lag'];
+
+export function addEntry(change: Change, all: readonly Event[], { gaps }: StepContext): void {
+  const { session, denial } = change;
+  const heard = all.filter(({ kind }) => !STAYS_HERE.includes(kind));
+  if (!session || heard.length === 0) return;
+  const at = session.steppedAt;
+  const [first] = heard.flatMap((event) => (event.kind === 'sender' && event.sealed) || []);
+  const { sealed = first, number = 0, queuedAt = at } = session.outbound ?? {};
+  if (!sealed) return;
+
+  const events = heard.flatMap((event) => {
+    if (event.kind === 'sender') return { ...event, sealed: undefined };
+    // A canary's check would only be refused by a gateway that keeps its outcome token apart.
+    return event.kind === 'tick' || (event.source === 'run' && session.sender.canary) ? [] : event;
+  });
+  session.outbound = { sealed, number: number + 1, queuedAt: at };
+  const news = { at, gaps: gaps.filter(({ to }) => to > queuedAt), events, denied_over_usd: denial?.budgetUsd };
+  change.entry = JSON.stringify({ sealed, number: number + 1, ...news });
+}

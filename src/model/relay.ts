@@ -1,0 +1,30 @@
+// What a relay and its gateway agree on.
+import type { FailureClass } from './export-status.js';
+
+/** A relay speaks of each open session this often, if only to say that time has passed. */
+export const TICK_MS = 15_000;
+/** A gateway takes a relay for unheard after this: several ticks, and a slow request. */
+export const UNHEARD_MS = 60_000;
+export const RELAY_TIMEOUT_MS = 10_000;
+export const MAX_RELAY_ENTRIES = 128;
+
+/** Why a gateway left entries out. */
+export const REJECTIONS = {
+  malformed: 'the gateway could not read some events: upgrade it',
+  forbidden: "a session's labels are not those of VITALS_RELAY_TOKEN",
+  no_outcome: 'VITALS_RELAY_TOKEN cannot report runs and checks: send those to the gateway with its outcome token',
+  not_kept: 'the gateway had no room for a session, or failed on it: see its log',
+} as const;
+export type Rejection = keyof typeof REJECTIONS;
+
+export interface RelayStatus {
+  /** The gateway. */
+  url: string;
+  /** Entries that it has not acknowledged yet. */
+  queued: number;
+  last_acknowledged_at?: string;
+  /** The class of the latest attempt's failure. The next acknowledgement clears it. */
+  failing?: FailureClass;
+  /** It stays after a recovery. */
+  last_error?: { class: FailureClass; code?: string; at: string; advice: string };
+}

@@ -1,0 +1,46 @@
+// A relay's request holds many sessions. One that is refused for good is left out, or it would hold up all the others.
+import type { RelayReply } from '../model/api.js';
+import type { Batch } from '../model/batch.js';
+import { dropped } from '../model/catalogue.js';
+import { unwrapped } from '../model/events.js';
+import type { Rejection } from '../model/relay.js';
+import type { NormalizerOptions } from '../normalize/options.js';
+import { Refusal } from './refusal.js';
+
+export type TakeRelayed = (
+  json: unknown,
+  mayReportRuns: boolean,
+  commit: (batch: Batch) => Promise<unknown>,
+) => Promise<RelayReply>;
+
+export function createRelayIntake(options: NormalizerOptions): TakeRelayed {
+  // Loaded by the first request, since most sidecars never get one.
+  const load = async () => (await import('../normalize/relay-body.js')).createRelayReader(options);
+  let reader: ReturnType<typeof load> | undefined;
+
+  return async (json, mayReportRuns, commit) => {
+    reader ??= load();
+    const { events, malformed } = (await reader)(json);
+    const reply: RelayReply = { rejected: malformed, cause: malformed > 0 ? 'malformed' : undefined };
+    function reject(cause: Rejection, count: number): void {
+      if (count === 0) return;
+      Object.assign(reply, { cause, rejected: reply.rejected + count });
+      options.record(dropped('relayed_event', count));
+    }
+    const sessions = Array.from(events, async ([id, own]) => {
+      for (const entry of own) {
+        if (entry.source !== 'relay' || mayReportRuns) continue;
+        const allowed = entry.events.filter(({ source }) => source !== 'run');
+        reject('no_outcome', entry.events.length - allowed.length);
+        entry.events = allowed;
+      }
+      await commit({ events: new Map([[id, own]]), rejected: 0 }).catch((error: unknown) => {
+        if (!(error instanceof Refusal)) throw error;
+        const lost = unwrapped(own).filter(({ source }) => source !== 'note');
+        reject(error.code === 'forbidden' ? 'forbidden' : 'not_kept', lost.length);
+      });
+    });
+    await Promise.all(sessions);
+    return reply;
+  };
+}
