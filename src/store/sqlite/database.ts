@@ -88,6 +88,7 @@ export function openSqlite(
           const plan = decide(rows, evicted.length);
           for (const [id, each] of plan.sessions) write(id, each);
           for (const span of plan.spans) putItem(span);
+          for (const entry of plan.entries ?? []) putItem(entry);
           for (const row of plan.runs.values()) run(PUT_RUN, row);
           for (const day of pastDaysOf(plan.runs.values(), plan.now)) run(CLAIM_DAY, [day, '']);
           for (const [name, rules] of plan.workloads) {
