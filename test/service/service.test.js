@@ -1,30 +1,12 @@
 import assert from 'node:assert/strict';
-import { existsSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { existsSync, readFileSync, statSync } from 'node:fs';
 import { test } from 'node:test';
-import { fileURLToPath } from 'node:url';
 import { serviceUnit } from '#dist/client/service/units.js';
-import { runCli, tempDir } from '../support/cli.js';
-import { ANY_CARRIER, createLaptop, deadUrl } from '../support/laptop.js';
+import { runCli } from '../support/cli.js';
+import { createLaptop, deadUrl } from '../support/laptop.js';
 import { startOtlpReceiver } from '../support/otlp-receiver.js';
+import { filesIn, onLinux, withManager } from '../support/service.js';
 import { startSidecar } from '../support/sidecar.js';
-
-const NO_OTHER_PORTS = { VITALS_GRPC_ADDR: 'off', VITALS_OPS_ADDR: 'off' };
-const onLinux = { skip: process.platform !== 'linux' };
-
-async function withManager(t, url) {
-  const [systemctl, pidFile] = ['systemctl', 'pid'].map((name) => join(tempDir(), name));
-  const script = fileURLToPath(new URL('../support/systemctl.js', import.meta.url));
-  writeFileSync(systemctl, `#!/bin/sh\nexec node '${script}' "$@"`, { mode: 0o755 });
-  t.after(() => existsSync(pidFile) && process.kill(Number(readFileSync(pidFile, 'utf8')), 'SIGKILL'));
-  url ??= await deadUrl();
-  const env = { SERVICE_PID_FILE: pidFile, ...NO_OTHER_PORTS };
-  const laptop = createLaptop({ url, programs: { ...ANY_CARRIER, systemctl }, env });
-  const service = (action, more) => runCli(['service', action, '--url', url], { env: { ...laptop.env, ...more } });
-  return { url, laptop, service, unit: join(laptop.home, '.config/systemd/user/claude-vitals.service') };
-}
-
-const filesIn = (dir) => readdirSync(dir, { recursive: true }).filter((name) => statSync(join(dir, name)).isFile());
 
 test(
   "init --start runs a service with the shell's backend and then doctor, and --remove leaves no file",

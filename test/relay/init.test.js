@@ -1,0 +1,84 @@
+import assert from 'node:assert/strict';
+import { existsSync, readFileSync } from 'node:fs';
+import { test } from 'node:test';
+import { asRemote, createLaptop, deadUrl, handlersOf, listen, startProxy } from '../support/laptop.js';
+import { filesIn, onLinux, withManager } from '../support/service.js';
+import { startSidecar } from '../support/sidecar.js';
+
+const TOKEN = 'the-gateways-token';
+const hookOf = (laptop) => handlersOf(laptop.read(), 'PreToolUse')[0];
+
+async function setUp(t, env) {
+  const gateway = await startSidecar(t, { env: { VITALS_GATEWAY: 'true', VITALS_TOKEN: TOKEN, ...env } });
+  const link = { url: gateway.url };
+  const remote = asRemote((await startProxy(t, (_, response) => link.url ?? response.writeHead(401).end())).url);
+  const machine = await withManager(t);
+  const shell = { VITALS_TOKEN: TOKEN, VITALS_HTTP_ADDR: new URL(machine.url).host };
+  const init = (args = [], more = {}) => machine.laptop.init(['--url', remote, ...args], { ...shell, ...more });
+  return { ...machine, link, remote, init };
+}
+
+test(
+  'init --url moves a direct laptop to a relay that alone has the token, and --remove undoes it',
+  onLinux,
+  async (t) => {
+    const { laptop, url, unit, link, remote, init, service } = await setUp(t);
+    await init(['--direct']);
+    await init();
+    assert.ok(hookOf(laptop).command.includes(remote) && !existsSync(unit));
+
+    const { stdout } = await init(['--relay'], { VITALS_TOKEN: '' });
+    assert.deepEqual([hookOf(laptop).type, hookOf(laptop).url], ['http', `${url}/v1/hooks`]);
+    assert.equal(laptop.read().env.OTEL_RESOURCE_ATTRIBUTES, 'owner=login');
+    const holders = filesIn(laptop.home).filter((name) =>
+      readFileSync(`${laptop.home}/${name}`, 'utf8').includes(TOKEN),
+    );
+    assert.deepEqual(holders.map((name) => name.replace(/.*\//, '')).sort(), [
+      'claude-vitals-client-service.json',
+      'claude-vitals.service',
+    ]);
+    assert.ok(!stdout.includes(TOKEN));
+
+    // The shell may still name the gateway and its token.
+    const shell = { VITALS_URL: remote, VITALS_TOKEN: TOKEN };
+    const written = laptop.text();
+    await laptop.init([], { VITALS_TOKEN: TOKEN });
+    assert.equal((await service('install', shell)).code, 0);
+    assert.equal(laptop.text(), written);
+    const healthy = await laptop.doctor([], shell);
+    assert.deepEqual([healthy.delivery, healthy.status.backend, healthy.codes], ['healthy', 'ok', []]);
+
+    link.url = undefined;
+    const cutOff = await laptop.doctor(['--timeout', '1s']);
+    assert.deepEqual([cutOff.delivery, cutOff.codes], ['dashboard_stale', ['gateway_silent']]);
+    assert.match(cutOff.next_action, /refuses VITALS_RELAY_TOKEN/);
+
+    await laptop.init(['--remove']);
+    assert.deepEqual(filesIn(laptop.home), []);
+  },
+);
+
+test('init --url sets up a relay by default, and the direct hook where none would serve', onLinux, async (t) => {
+  const { laptop, unit, remote, init } = await setUp(t);
+  const isDirect = ({ stderr }, why, machine = laptop) => {
+    assert.match(stderr, why);
+    assert.ok(hookOf(machine).command.includes('0.0.0.0') && !existsSync(unit));
+  };
+  const bare = createLaptop({
+    url: remote,
+    env: { VITALS_TOKEN: TOKEN, VITALS_HTTP_ADDR: new URL(await deadUrl()).host },
+  });
+  isDirect(await bare.init(), /no service manager/, bare);
+  assert.equal((await bare.attempt(['--yes', '--relay'])).code, 2);
+
+  const info = { name: 'claude-vitals', forward: [] };
+  const older = await listen(t, (_, response) => response.end(JSON.stringify(info)));
+  isDirect(await init(['--url', asRemote(older)]), /takes no relays/);
+  Object.assign(info, { takes_relays: true, budget_enforce: true });
+  isDirect(await init(['--url', asRemote(older)]), /budget breaker/);
+
+  await init();
+  assert.equal(hookOf(laptop).type, 'http');
+  await init(['--url', asRemote(await deadUrl())], { VITALS_TOKEN: '' });
+  assert.ok(!readFileSync(unit, 'utf8').includes(TOKEN));
+});
