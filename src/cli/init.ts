@@ -262,7 +262,10 @@ export async function main(args: string[]): Promise<void> {
   }
   const managed = managedSettingsPaths(options.managedDir).map((path) => readSettingsFile(path).settings);
   const plan = planConnection(installed, setup, { managed, redirect: options.redirect, note });
-  if (!(await offer(plan, options, `Written. Sessions that start from now on appear at ${target.url}/`))) return;
+  if (!(await offer(plan, options, `Written. Sessions that start from now on appear at ${target.url}/`))) {
+    if (relay?.service) console.log('The relay stays. claude-vitals service uninstall removes it.');
+    return;
+  }
 
   // A script that says --yes has agreed to the settings, and not to a service.
   const goesOn = options.start || (!options.yes && process.stdin.isTTY);

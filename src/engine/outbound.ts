@@ -9,9 +9,9 @@ export function addEntry(change: Change, all: readonly Event[], { gaps }: StepCo
   const { session, denial } = change;
   const heard = all.filter(({ kind }) => !STAYS_HERE.includes(kind));
   if (!session || heard.length === 0) return;
-  const at = session.steppedAt;
+  const lastEnd = gaps.at(-1)?.to ?? 0;
   const [first] = heard.flatMap((event) => (event.kind === 'sender' && event.sealed) || []);
-  const { sealed = first, number = 0, queuedAt = at } = session.outbound ?? {};
+  const { sealed = first, number = 0, gapEnd = lastEnd } = session.outbound ?? {};
   if (!sealed) return;
 
   const events = heard.flatMap((event) => {
@@ -19,7 +19,9 @@ export function addEntry(change: Change, all: readonly Event[], { gaps }: StepCo
     // A canary's check would only be refused by a gateway that keeps its outcome token apart.
     return event.kind === 'tick' || (event.source === 'run' && session.sender.canary) ? [] : event;
   });
-  session.outbound = { sealed, number: number + 1, queuedAt: at };
-  const news = { at, gaps: gaps.filter(({ to }) => to > queuedAt), events, denied_over_usd: denial?.budgetUsd };
+  session.outbound = { sealed, number: number + 1, gapEnd: lastEnd };
+  // After the clock is set back, the newest gap ends before the older ones did.
+  const untold = gaps.filter(({ to }) => to > gapEnd || (to === lastEnd && to !== gapEnd));
+  const news = { at: session.steppedAt, gaps: untold, events, denied_over_usd: denial?.budgetUsd };
   change.entry = JSON.stringify({ sealed, number: number + 1, ...news });
 }

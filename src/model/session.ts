@@ -72,8 +72,8 @@ export interface Session {
   timing: Timing;
   /** Each agent's last hook, by which a repeat is known. */
   lastHooks: { agent?: Digest; key: string; at: number }[];
-  /** On a relay: the last entry that was queued for the gateway. */
-  outbound?: { sealed: Sealed; number: number; queuedAt: number };
+  /** On a relay: the last entry that was queued for the gateway, and the end of the last gap then known. */
+  outbound?: { sealed: Sealed; number: number; gapEnd: number };
   relayed?: Relayed;
 }
 

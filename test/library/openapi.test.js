@@ -103,6 +103,7 @@ test("the client calls every route, and each request and reply, the recordings' 
   });
   assert.deepEqual(await client.attach(), { held: false });
   await client.hook(hook(session_id));
+  assert.deepEqual(await client.relay({ sent_at: Date.now(), entries: [] }), { rejected: 0 });
   await client.otlp('logs', logs([session_id]));
   const { reply } = await client.hook(hook(session_id, 'PreToolUse', { tool_name: 'Bash', tool_use_id: '1' }));
   assert.equal(reply.continue, false);

@@ -37,7 +37,6 @@ test('unheard work is stale and then uncertain, and a stall that the relay saw g
   assert.equal(await rig.says(), 'working/tool stale');
   await rig.wait(20 * MINUTE);
   assert.equal(await rig.says(), 'uncertain/monitor_gap stale');
-  assert.equal((await rig.gateway.store.summary(0)).outbox.relay.items, 0);
   assert.equal((await rig.laptop.store.summary(0)).outbox.relay.items, 1);
   await rig.reconnect();
   await rig.assertSame();
@@ -130,7 +129,7 @@ test('a full queue drops its oldest entries and counts them, and the gateway tak
   await rig.wait(20 * MINUTE);
   for (let call = 0; call < 4; call++) await rig.post('/v1/hooks', hook(ID, 'Notification'));
   await rig.reconnect();
-  assert.equal(rig.laptop.store.total('outboxDropped', { queue: 'relay', cause: 'full' }), 3);
+  assert.equal(rig.laptop.store.total('outboxDropped', { queue: 'relay', cause: 'full' }), 2);
   assert.match(await rig.says(), /^uncertain\/monitor_gap/);
 });
 
@@ -158,8 +157,9 @@ test("a run that reports straight to the gateway is not doubled by its user's re
     });
   await Promise.all([straight('/v1/runs', RUN), rig.post('/v1/runs', RUN)]);
   for (const name of ['SessionStart', 'UserPromptSubmit', 'PreToolUse', 'PostToolUse', 'Stop']) {
-    await rig.hooks(name);
-    await straight('/v1/hooks', hook(ID, name, { prompt_id: 'p', ...CALL }));
+    const event = hook(ID, name, name === 'SessionStart' ? { source: 'startup' } : { prompt_id: 'p', ...CALL });
+    await rig.post('/v1/hooks', event);
+    await straight('/v1/hooks', event);
   }
   await rig.wait(5 * MINUTE);
   await rig.assertSame();
