@@ -5,18 +5,20 @@ import { join } from 'node:path';
 import { prepareClaude } from '../test/support/claude.js';
 import { eventually } from '../test/support/eventually.js';
 import { asRemote, createLaptop } from '../test/support/laptop.js';
+import { startSidecar } from '../test/support/sidecar.js';
 import { median, scoped, startExporting } from './rig.js';
 
 const ROUNDS = 5;
 const CALLS = 40;
 
-/** Each resolves to `init`'s flags. Without hooks, telemetry is still on. */
+/** Each gives `init`'s flags. Without hooks, telemetry is still on. */
 const SETUPS = {
   none: ({ url }) => ['--url', url, '--sources', 'telemetry'],
   http: ({ url }) => ['--url', url, '--transport', 'http'],
   command: ({ url }) => ['--url', url],
-  direct: ({ url }) => ['--url', asRemote(url), '--transport', 'command'],
-  relay: async ({ url }, scope) => ['--url', (await startExporting(scope, { VITALS_RELAY_URL: url })).url],
+  direct: ({ url }) => ['--url', asRemote(url), '--direct'],
+  relay: (_, relay) => ['--url', relay.url],
+  httpRelay: (_, relay) => ['--url', relay.url, '--transport', 'http'],
 };
 
 /** The median time from one model request to the next. */
@@ -44,8 +46,8 @@ async function msPerCall(scope, sidecar, flags) {
 export const agent = () =>
   scoped(async (scope) => {
     const sidecar = await startExporting(scope);
-    const setups = [];
-    for (const [name, flagsOf] of Object.entries(SETUPS)) setups.push([name, await flagsOf(sidecar, scope)]);
+    const relay = await startSidecar(scope, { env: { VITALS_RELAY_URL: sidecar.url } });
+    const setups = Object.entries(SETUPS).map(([name, flagsOf]) => [name, flagsOf(sidecar, relay)]);
     const rounds = [];
     for (let round = 0; round < ROUNDS; round++) {
       const times = {};
@@ -57,15 +59,16 @@ export const agent = () =>
       return { value: median(values), unit, note: `rounds ${values.map((value) => value.toPrecision(2))}` };
     };
     const added = (name) => figure('ms', (times) => times[name] - times.none);
+    const againstDirect = (name) => ({
+      ...{ atMost: 0.25, aim: 0.05 },
+      ...figure('×', (times) => (times[name] - times.none) / (times.direct - times.none)),
+    });
     return [
       { name: 'a tool call with no hooks', ...figure('ms', ({ none }) => none) },
       { name: '  added by http hooks', atMost: 15, aim: 5, ...added('http') },
       { name: '  added by command hooks', ...added('command') },
       { name: '  added by command hooks to a gateway', ...added('direct') },
-      { name: '  added through a relay', ...added('relay') },
-      {
-        ...{ name: '  the relay against those', atMost: 0.25, aim: 0.05 },
-        ...figure('×', ({ none, direct, relay }) => (relay - none) / (direct - none)),
-      },
+      { name: '  through a relay, against those', ...againstDirect('relay') },
+      { name: '  the same, with http hooks', ...againstDirect('httpRelay') },
     ];
   });

@@ -51,7 +51,7 @@ function parse(args: string[]): Options {
     .addOption(
       choice(
         '--transport <kind>',
-        'command (the default) is silent when the sidecar is down; http (for a relay and --managed) is fastest',
+        'command (the default) is silent when the sidecar is down; http (for --managed) is fastest',
         ['http', 'command'],
       ),
     )
@@ -132,7 +132,6 @@ async function setupFor(options: Options, target: Connection, info?: Info, insta
   const local = isLocal(url);
   // In a pod the sidecar is up for as long as the agent, and nobody reads a hook's error.
   const last: Partial<Choices> = installed ? { ...installed.record?.choices } : { transport: 'http' };
-  if (relay && !sameUrl(last.url, url)) last.transport = 'http';
   if (installed) last.owner ??= defaultOwner(target.url);
   const choices = choose({ ...options, url, token }, last, relay ? undefined : info);
   if (

@@ -28,7 +28,7 @@ test(
     assert.ok(hookOf(laptop).command.includes(remote) && !existsSync(unit));
 
     const { stdout } = await init(['--relay'], { VITALS_TOKEN: '' });
-    assert.deepEqual([hookOf(laptop).type, hookOf(laptop).url], ['http', `${url}/v1/hooks`]);
+    assert.match(hookOf(laptop).command, new RegExp(`curl .*${url}/v1/hooks`));
     assert.equal(laptop.read().env.OTEL_RESOURCE_ATTRIBUTES, 'owner=login');
     const holders = filesIn(laptop.home).filter((name) =>
       readFileSync(`${laptop.home}/${name}`, 'utf8').includes(TOKEN),
@@ -78,7 +78,7 @@ test('init --url sets up a relay by default, and the direct hook where none woul
   isDirect(await init(['--url', asRemote(older)]), /budget breaker/);
 
   await init();
-  assert.equal(hookOf(laptop).type, 'http');
+  assert.match(hookOf(laptop).command, /curl /);
   await init(['--url', asRemote(await deadUrl())], { VITALS_TOKEN: '' });
   assert.ok(!readFileSync(unit, 'utf8').includes(TOKEN));
 });
