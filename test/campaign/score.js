@@ -162,7 +162,10 @@ function* gradesOfSession(id, number, { marks, requests: all, lost, from, lateMs
       .filter((i) => history[i].processes.length > 0);
     if (near.length === 0 || (lost === 'telemetry' && near.some((i) => history[i].processes.some(hasNoHooks))))
       continue;
-    const right = near.flatMap((i) => rightStates(i, 0));
+    // A hook has halted the turn within this step, though a queued prompt had begun the next by its end.
+    const onTheWay = ({ name, processes }) =>
+      processes.map((p) => (name.startsWith('hook') && p.after === 'halted' ? { ...p, main: 'halted' } : p));
+    const right = near.flatMap((i) => [...rightStates(i, 0), ...rightStates(i, 0, onTheWay(history[i]))]);
     const excused = near.flatMap((i) => blindSpotsAt(i, lateMs > 0).flatMap((alike) => rightStates(i, 0, alike)));
     const grade = gradeOf(state, right, excused);
     if (grade !== 'exact')
