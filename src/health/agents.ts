@@ -75,19 +75,24 @@ export function subagentReturns(
   const isNews = !scope.attempt.closed.includes(id);
   const wasRunning = endSubagent(scope, id, error);
   const isAwaited = !inBackground && owing(scope.attempt, 'tool').some(delegates);
-  if ((wasRunning || (inBackground && isNews)) && !isAwaited) oweWake(scope, id);
+  if ((wasRunning || (inBackground && isNews)) && !isAwaited) oweWake(scope, { id, inInbox: inBackground === false });
 }
 
-export function oweWake({ attempt, now }: Scope, id?: Digest): void {
+export function oweWake({ attempt, now }: Scope, from: { id?: Digest; inInbox: boolean }): void {
   const wakes = owing(attempt, 'wake');
   if (wakes.some(({ queued, since }) => queued || now - since < INBOX_MS)) return;
   const isBusy = openTurn(attempt) !== undefined || wakes.length > 0;
-  attempt.obligations.push({ kind: 'wake', id, since: now, queued: isBusy || undefined });
+  attempt.obligations.push({ kind: 'wake', ...from, since: now, queued: isBusy || undefined });
 }
 
 /** The main agent has been woken. What was waiting for it still waits, unless `all` has been read. */
 export function settleWakes(attempt: Attempt, all = false): void {
   attempt.obligations = attempt.obligations.filter((owed) => owed.kind !== 'wake' || (owed.queued && !all));
+}
+
+/** A prompt in mid-turn, or an interruption, takes the subagents' results with it. */
+export function settleResults(attempt: Attempt): void {
+  attempt.obligations = attempt.obligations.filter((owed) => owed.kind !== 'wake' || owed.inInbox);
 }
 
 /** The main agent has been seen idle. The notice of that can be set off by the very thing that is about to wake it. */

@@ -3,7 +3,7 @@ import { decidingAttempts } from './attempts.js';
 import { owedChecks } from './checks.js';
 import { type AttemptFacts, type Facts, factsOf, limitOf } from './context.js';
 import { hooksDueAt, staleAt } from './delivery.js';
-import { vetoDoubtedAt, waitDoubtedAt } from './doubts.js';
+import { haltStandsAt, vetoDoubtedAt, waitDoubtedAt } from './doubts.js';
 import { lapseOf } from './lapses.js';
 import { dueAt, obligationsOf, owing } from './obligations.js';
 import { deadlinesOfRun } from './runs.js';
@@ -30,7 +30,7 @@ export function nextDeadline(facts: Facts): number {
   const deadlines = [waitOverdueAt(facts), burnRateClearsAt(facts), staleAt(facts), leavesGaugesAt(session)];
   for (const attempt of session.attempts) {
     const own = factsOf(facts, attempt);
-    deadlines.push(lapseOf(own)?.dueAt, sealsAt(attempt), ...deadlinesOfRun(own));
+    deadlines.push(lapseOf(own)?.dueAt, sealsAt(attempt), haltStandsAt(attempt), ...deadlinesOfRun(own));
   }
   for (const attempt of decidingAttempts(session)) deadlines.push(...deadlinesOfVerdict(factsOf(facts, attempt)));
   let next = expiresAt(facts);

@@ -8,6 +8,8 @@ import { isAttended } from './ownership.js';
 import { hasHookRecords, hasOtherHook, lacksInterruptHook, telemetryLeads } from './sources.js';
 import { isAtLimit } from './turns.js';
 
+const NEXT_TURN_MS = 2000;
+
 const uncertain = (reason: Reason<'uncertain'>): Verdict => ({ state: 'uncertain', reason });
 
 function missedSome({ gaps }: AttemptFacts, since: number, until = Infinity): boolean {
@@ -75,6 +77,12 @@ export function mayBeVetoed(attempt: Attempt): boolean {
 
 export function vetoDoubtedAt(attempt: Attempt): number | undefined {
   return mayBeVetoed(attempt) ? (lastTurn(attempt)?.end?.at ?? 0) + MAX_LATENESS_MS : undefined;
+}
+
+/** A process that outlives a halt takes up what was queued at once, and has then not failed. */
+export function haltStandsAt(attempt: Attempt): number | undefined {
+  const end = lastTurn(attempt)?.end;
+  return end?.how === 'cut_short' && !attempt.exit ? end.at + NEXT_TURN_MS : undefined;
 }
 
 export function doubtAboutEnding({ attempt, now }: AttemptFacts): Verdict | undefined {

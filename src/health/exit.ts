@@ -59,7 +59,8 @@ function leftAtOnce({ exit }: Attempt, { stoppedAt = 0 }: Turn): boolean {
 
 function isWork(owed: Owed, scope: Scope): boolean {
   const { exit, version } = scope.attempt;
-  if (owed.kind === 'wake') return !owed.queued && !owed.doubted;
+  // A turn that may have begun is no finished work. Where nobody attends, it is no reason for a page either.
+  if (owed.kind === 'wake') return !owed.queued && (!owed.doubted || (isAttended(scope) && !exit?.left));
   if (owed.kind !== 'task') return false;
   if (owed.name !== 'shell') return true;
   if (isAttended(scope) || exit?.left) return false;

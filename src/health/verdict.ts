@@ -4,7 +4,7 @@ import { STATES, type Verdict } from '../model/states.js';
 import { decidingAttempts, isSuperseded } from './attempts.js';
 import { failedCheck, owedChecks } from './checks.js';
 import { type AttemptFacts, type Facts, factsOf, lastTurn } from './context.js';
-import { doubtAboutEnding, doubtAboutSilence, doubtAboutWait, mayBeVetoed } from './doubts.js';
+import { doubtAboutEnding, doubtAboutSilence, doubtAboutWait, haltStandsAt, mayBeVetoed } from './doubts.js';
 import { dueAt, IN_BACKGROUND, kindOf, obligationsOf } from './obligations.js';
 import { isAttended } from './ownership.js';
 
@@ -59,7 +59,8 @@ export function endingOf({ end }: Turn, facts: AttemptFacts): Verdict | undefine
     case 'failed':
       return { state: 'failed', reason: end.reason };
     case 'cut_short':
-      if (isAttended(facts)) return { state: 'idle', reason: 'interrupted' };
+      if (isAttended(facts) || facts.now < (haltStandsAt(facts.attempt) ?? 0))
+        return { state: 'idle', reason: 'interrupted' };
       return { state: 'failed', reason: (end.reason === 'ended_mid_turn' && facts.attempt.stoppedBy) || end.reason };
     case 'interrupted':
       return { state: 'idle', reason: 'interrupted' };

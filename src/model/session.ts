@@ -241,8 +241,11 @@ export type Obligation = { agent?: Digest; since: number } & (
     }
   /** An `unseen` task is a subagent whose start only its call's result has told. */
   | { kind: 'task'; name: Task['type'] | 'unseen'; id?: Digest }
-  /** `id` is the subagent that called for it. A `queued` wake waits for the main agent's turn to end, and is then `doubted`: that turn may have read it. */
-  | { kind: 'wake'; id?: Digest; queued?: boolean; doubted?: boolean }
+  /**
+   * `id` is the subagent that called for it. A `queued` wake waits for the main agent's turn to end, and is then
+   * `doubted`: that turn may have read it. A teammate's is `inInbox`, which neither a prompt nor an interruption empties.
+   */
+  | { kind: 'wake'; id?: Digest; queued?: boolean; doubted?: boolean; inInbox?: boolean }
   /** `at` is on the sender's clock. */
   | { kind: 'wake_up'; at?: number }
   | { kind: 'check'; name: string }

@@ -17,10 +17,14 @@ export const BLIND_SPOTS = {
   'a turn that another hook or --max-turns ends, with one source': (p, { lacks }) =>
     (lacks('hooks') || lacks('telemetry')) &&
     ['halted', 'deferred'].includes(p.main) && [busy(p), { ...busy(p), exit: p.exit }],
-  'a reply with a call of an unknown tool, or /compact, without hooks': (p, { lacks, step }) =>
-    lacks('hooks') && (step === 'unknown tool' || p.after === 'finished') && [{ ...p, main: 'finished' }],
+  'a reply with a call of an unknown tool, or /compact, without hooks': (p, { lacks, step, before }) =>
+    lacks('hooks') &&
+    ((p.signal ? before : step) === 'unknown tool' || p.after === 'finished') && [{ ...p, main: 'finished' }],
+  'a lead that a teammate has woken, until its first request ends, without hooks': (p, { lacks, options }) =>
+    lacks('hooks') && options.teams && p.on === 'model' && [{ ...p, main: 'finished', subagents: 1 }],
   'a failure that Claude Code might have retried, without hooks': (p, { lacks }) =>
-    lacks('hooks') && ['max_tokens', 'broken_reply', 'too_long'].includes(p.cause) && [busy(p)],
+    lacks('hooks') &&
+    ['max_tokens', 'broken_reply', 'too_long'].includes(p.cause) && [{ ...busy(p), dialog: p.dialog }],
   "a log that ends while a prompt's hooks run": (p, { lacks, step }) =>
     lacks('telemetry') && /^(start|prompt|resume|fork|second)/.test(step) && [{ ...p, main: 'interrupted' }],
   "a log that ends between a call's hooks and its decision": (p, { lacks }) =>

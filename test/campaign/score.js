@@ -93,7 +93,9 @@ function* gradesOfSession(id, number, { marks, requests: all, lost, from, lateMs
   }
 
   const hasNoHooks = (p) => p.bare || options.sandbox === 'http';
-  const hasOneSource = ({ at, processes }) => from <= at || processes.some(hasNoHooks);
+  const isOver = (p, processes) => p.exit && p !== processes.findLast(({ main }) => main !== 'new');
+  const hasOneSource = ({ at, processes }) =>
+    from <= at || processes.some((p) => hasNoHooks(p) && !isOver(p, processes));
   let sameTraffic = [];
   for (const [index, { at, name, processes }] of history.entries()) {
     const sent = requests.filter(({ sentAt }) => sentAt <= at);
@@ -125,6 +127,7 @@ function* gradesOfSession(id, number, { marks, requests: all, lost, from, lateMs
 
   function blindSpotsAt(index, isEarly) {
     const { at, name, processes } = history[index];
+    const before = history[index - 1]?.name;
     const alikes = processes.flatMap((p) => {
       const lacks = (source) =>
         (source === 'hooks' && hasNoHooks(p)) || (source === lost && from <= at) || (source === 'telemetry' && isEarly);
@@ -138,7 +141,7 @@ function* gradesOfSession(id, number, { marks, requests: all, lost, from, lateMs
       const never = (source) => (source === 'hooks' && hasNoHooks(p)) || (source === lost && !requests.some(told));
       const truths = [p];
       for (const spot of Object.values(BLIND_SPOTS)) {
-        truths.push(...truths.flatMap((truth) => spot(truth, { lacks, never, step: name }) || []));
+        truths.push(...truths.flatMap((truth) => spot(truth, { lacks, never, step: name, before, options }) || []));
       }
       return truths.map((truth) => processes.map((other) => (other === p ? truth : other)));
     });
@@ -162,10 +165,7 @@ function* gradesOfSession(id, number, { marks, requests: all, lost, from, lateMs
       .filter((i) => history[i].processes.length > 0);
     if (near.length === 0 || (lost === 'telemetry' && near.some((i) => history[i].processes.some(hasNoHooks))))
       continue;
-    // A hook has halted the turn within this step, though a queued prompt had begun the next by its end.
-    const onTheWay = ({ name, processes }) =>
-      processes.map((p) => (name.startsWith('hook') && p.after === 'halted' ? { ...p, main: 'halted' } : p));
-    const right = near.flatMap((i) => [...rightStates(i, 0), ...rightStates(i, 0, onTheWay(history[i]))]);
+    const right = near.flatMap((i) => rightStates(i, 0));
     const excused = near.flatMap((i) => blindSpotsAt(i, lateMs > 0).flatMap((alike) => rightStates(i, 0, alike)));
     const grade = gradeOf(state, right, excused);
     if (grade !== 'exact')

@@ -94,7 +94,7 @@ test('exit code 0 proves nothing: with hooks the turn was cut short, and without
 });
 
 test("another hook's interrupt fails an unattended turn", () => {
-  inTurn().send(interrupt('system')).is('failed', 'halted');
+  inTurn().send(interrupt('system')).wait('2s').is('failed', 'halted');
   inTurn({ attended: true }).send(interrupt('system')).is('idle', 'interrupted');
 });
 

@@ -5,6 +5,7 @@ import {
   endSubagent,
   forgetUnheededWakes,
   oweWake,
+  settleResults,
   settleWakes,
   startSubagent,
   subagentReturns,
@@ -55,7 +56,8 @@ const HOOKS: Reactions = {
     turn.hooked = true;
     attempt.hooks.missed = undefined;
     if (!isKnown || !open) endCompaction(scope, undefined);
-    settleWakes(attempt, true);
+    if (isKnown && open) settleResults(attempt);
+    else settleWakes(attempt, true);
     markWork(scope);
   },
 
@@ -77,7 +79,7 @@ const HOOKS: Reactions = {
       id && open.id ? open.id === id : open.agent === agent && open.name === tool,
     );
     markWork(scope);
-    if (call && agent && wakesMain) oweWake(scope);
+    if (call && agent && wakesMain) oweWake(scope, { inInbox: true });
     if (call) closeCall(scope, call, result, { durationMs });
     else if (id === undefined || !attempt.closed.includes(id)) {
       // Its start was lost, or came before we did. After an interruption or a failure it is only a straggler.
@@ -149,7 +151,7 @@ const HOOKS: Reactions = {
       stopTurn(scope, prompt, by === 'system' ? { how: 'cut_short', reason: 'halted' } : { how: 'interrupted' });
     }
     endCompaction(scope, undefined);
-    settleWakes(attempt, true);
+    settleResults(attempt);
     // Escape leaves the subagents in the background running. A client's interrupt takes them along.
     if (by === 'client') for (const { id } of runningSubagents(attempt)) endSubagent(scope, id);
   },

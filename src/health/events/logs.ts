@@ -2,7 +2,7 @@
 // moves the agents on, so a session is followed the same way whether hooks arrive, stop arriving or never do.
 import type { EventOf, LogEvent } from '../../model/events.js';
 import type { Call, LastWord, Turn } from '../../model/session.js';
-import { settleWakes, startSubagent, subagentOf, subagentReturns } from '../agents.js';
+import { settleResults, settleWakes, startSubagent, subagentOf, subagentReturns } from '../agents.js';
 import {
   closeCall,
   compactionOf,
@@ -50,7 +50,7 @@ const RECORDS: Reactions = {
     if (!turnNamed(attempt, prompt) && (prompt !== undefined || telemetryLeads(attempt)))
       startTurn(scope, prompt, told);
     attempt.hooks.expectedAt ??= now;
-    settleWakes(attempt, true);
+    settleResults(attempt);
     markProgress(scope, undefined);
   },
 
