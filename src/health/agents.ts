@@ -47,8 +47,9 @@ export function endSubagent(scope: Scope, id: Digest, error?: string): boolean {
   settleAllOf(scope, id);
   const task = owing(attempt, 'task').find((listed) => listed.id === id);
   if (task) remove(attempt.obligations, task);
-  const subagent = runningSubagents(attempt).find((running) => running.id === id);
-  if (!subagent) return task !== undefined;
+  const subagent = attempt.subagents.find((known) => known.id === id);
+  if (subagent) subagent.listed = subagent.vetoed = undefined;
+  if (!subagent || subagent.endedAt !== undefined) return task !== undefined;
 
   Object.assign(subagent, newAgent(now), { endedAt: now });
   rememberClosed(attempt, id);
@@ -76,6 +77,13 @@ export function subagentReturns(
   const wasRunning = endSubagent(scope, id, error);
   const isAwaited = !inBackground && owing(scope.attempt, 'tool').some(delegates);
   if ((wasRunning || (inBackground && isNews)) && !isAwaited) oweWake(scope, { id, inInbox: inBackground === false });
+}
+
+/** The log may be late, so a veto stands only while its result is unread or the main agent still lists it. */
+export function vetoSubagentStop(scope: Scope, id: Digest): void {
+  const subagent = scope.attempt.subagents.find((known) => known.id === id);
+  if (subagent?.listed || owing(scope.attempt, 'wake').some((wake) => wake.id === id)) startSubagent(scope, id);
+  else if (subagent) subagent.vetoed = true;
 }
 
 export function oweWake({ attempt, now }: Scope, from: { id?: Digest; inInbox: boolean }): void {
@@ -120,8 +128,11 @@ export function takeTaskList(scope: Scope, { tasks, wakeUp }: EventOf<'stop'>): 
 
   attempt.obligations = attempt.obligations.filter(({ kind }) => kind !== 'task');
   const mayHideAgents = tasks.some(({ type }) => type !== 'shell');
-  for (const subagent of runningSubagents(attempt)) {
-    if (tasks.some(({ id }) => id === subagent.id)) subagent.listed = true;
+  for (const subagent of [...attempt.subagents]) {
+    if (tasks.some(({ id }) => id === subagent.id)) {
+      if (subagent.vetoed) startSubagent(scope, subagent.id);
+      else subagent.listed = true;
+    }
     // One that is killed sends no hook.
     else if (subagent.listed || !mayHideAgents) endSubagent(scope, subagent.id);
   }

@@ -85,9 +85,10 @@ export function haltStandsAt(attempt: Attempt): number | undefined {
   return end?.how === 'cut_short' && !attempt.exit ? end.at + NEXT_TURN_MS : undefined;
 }
 
-export function doubtAboutEnding({ attempt, now }: AttemptFacts): Verdict | undefined {
+export function doubtAboutEnding(facts: AttemptFacts): Verdict | undefined {
+  const { attempt, now } = facts;
   const isLogged = hasHookRecords(attempt) && !attempt.hooks.unlogged?.PreToolUse;
   // Without the log, a deferred call looks like one that a signal ended at once.
-  if (lastTurn(attempt)?.end?.how === 'deferred' && !isLogged) return uncertain('no_telemetry');
+  if (lastTurn(attempt)?.end?.how === 'deferred' && !isLogged && !isAttended(facts)) return uncertain('no_telemetry');
   return now >= (vetoDoubtedAt(attempt) ?? Infinity) ? uncertain('no_telemetry') : undefined;
 }

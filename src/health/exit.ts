@@ -78,12 +78,14 @@ function endingOfOpenTurn(scope: Scope, turn: Turn): Ending {
   const { attempt, now } = scope;
   const { at = now, code, byHook, left } = attempt.exit ?? {};
   const told = owing(attempt, 'tool').some(({ agent }) => !agent) ? undefined : endingByLastWord(turn);
-  if (told && (told.how === 'failed' || isLastReply(attempt, turn))) return told;
+  // Claude Code tries again after a setback, and its hooks would have told of that failing.
+  const wasRetrying = turn.lastWord?.kind === 'setback' && byHook && (left || isAttended(scope));
+  if (told && !wasRetrying && (told.how === 'failed' || isLastReply(attempt, turn))) return told;
   if (code || left) return cutOff(attempt);
   // Vetoes have a cap, which a setting can lower, and the last is logged like the others.
   if ((turn.vetoes ?? 0) > 1 && leftAtOnce(attempt, turn)) return { how: 'finished' };
 
-  const call = byHook && !isAttended(scope) ? undecidedCall(attempt) : undefined;
+  const call = byHook ? undecidedCall(attempt) : undefined;
   const looksDeferred = call && at - call.since >= HOOK_RUN_MS && at - call.since < AT_ONCE_MS;
   return call && (looksDeferred || showsDeferral(attempt))
     ? { how: 'deferred', call: call.id }

@@ -35,7 +35,9 @@ export function lapseOf(facts: AttemptFacts): { dueAt: number; ending: Ending } 
       // It is logged after the last retry. Where hooks arrive, `StopFailure` is about to say more.
       return { dueAt: telemetryLeads(attempt) ? progressAt : progressAt + QUIET_MS, ending };
     case 'setback':
-      return telemetryLeads(attempt) && seemsGone(attempt) ? { dueAt: progressAt + QUIET_MS, ending } : undefined;
+      if (!telemetryLeads(attempt) || !seemsGone(attempt)) return undefined;
+      // A terminal does not exit on a failure, so its person closed it.
+      return { dueAt: progressAt + QUIET_MS, ending: isAttended(facts) ? { how: 'interrupted' } : ending };
     case 'reply':
       return logsStops(attempt) || isAtLimit(turn) ? undefined : { dueAt: progressAt + QUIET_MS, ending };
     default:

@@ -121,7 +121,8 @@ export function attemptForLogs(context: Context, batch: [LogEvent, ...LogEvent[]
     candidates.findLast(({ logs }) => logs && follows(logs, first));
   // A log whose first prompt is none that the hooks have named, and that tells of no hook, is another process's.
   const opensTurn = batch.some((event) => event.kind === 'user_prompt' && !event.command && event.prompt);
-  if (likely && !(opensTurn && awaitsItsLog(likely))) return likely;
+  const tellsOfHooks = batch.some(({ kind }) => kind === 'hook_ran');
+  if (likely && !(opensTurn && !tellsOfHooks && awaitsItsLog(likely))) return likely;
 
   const logs = likely?.logs;
   if (likely) likely.logs = undefined;

@@ -65,6 +65,8 @@ export function endingOf({ end }: Turn, facts: AttemptFacts): Verdict | undefine
     case 'interrupted':
       return { state: 'idle', reason: 'interrupted' };
     case 'deferred':
+      // Only a headless process defers. Whether it was one may be learnt after its exit.
+      if (isAttended(facts)) return { state: 'idle', reason: 'interrupted' };
       return { state: 'waiting_human', reason: 'deferred' };
     case 'unknown':
       return { state: 'uncertain', reason: 'no_hooks' };

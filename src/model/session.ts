@@ -210,6 +210,8 @@ export interface Subagent extends Agent {
   endedAt?: number;
   /** A `Stop` has listed it, so one that does not has seen it go. */
   listed?: boolean;
+  /** The log says that another hook vetoed its last stop. */
+  vetoed?: boolean;
 }
 
 /** `agent` is the subagent that waits for it. The table in health/obligations.ts says what each kind means. */
@@ -324,9 +326,10 @@ export interface LogSource {
   /** When the last batch came. */
   arrivedAt?: number;
   unnumbered: string[];
-  /** When the main agent last had a tool decided, and the last refusal. */
+  /** When the main agent last had a tool decided. */
   decidedAt?: number;
-  refusedAt?: number;
+  /** A refusal has been logged, and its request has not yet. */
+  refused?: boolean;
   /** When the metrics were last sent. */
   meteredAt?: number;
 }

@@ -22,7 +22,7 @@ export function createRelayIntake(options: NormalizerOptions): TakeRelayed {
     reader ??= load();
     const { events, malformed } = (await reader)(json);
     const reply: RelayReply = { rejected: malformed, cause: malformed > 0 ? 'malformed' : undefined };
-    function reject(cause: Rejection, count: number): void {
+    function leaveOut(cause: Rejection, count: number): void {
       if (count === 0) return;
       Object.assign(reply, { cause, rejected: reply.rejected + count });
       options.record(dropped('relayed_event', count));
@@ -31,13 +31,13 @@ export function createRelayIntake(options: NormalizerOptions): TakeRelayed {
       for (const entry of own) {
         if (entry.source !== 'relay' || mayReportRuns) continue;
         const allowed = entry.events.filter(({ source }) => source !== 'run');
-        reject('no_outcome', entry.events.length - allowed.length);
+        leaveOut('no_outcome', entry.events.length - allowed.length);
         entry.events = allowed;
       }
       await commit({ events: new Map([[id, own]]), rejected: 0 }).catch((error: unknown) => {
         if (!(error instanceof Refusal)) throw error;
         const lost = unwrapped(own).filter(({ source }) => source !== 'note');
-        reject(error.code === 'forbidden' ? 'forbidden' : 'not_kept', lost.length);
+        leaveOut(error.code === 'forbidden' ? 'forbidden' : 'not_kept', lost.length);
       });
     });
     await Promise.all(sessions);

@@ -31,10 +31,12 @@ export const BLIND_SPOTS = {
     lacks('telemetry') && p.on === 'tool' && p.mode !== 'terminal' && [{ ...p, main: 'deferred' }],
   'a veto of SubagentStop, with no telemetry after it': (p, { lacks, step }) =>
     lacks('telemetry') && step.includes("subagent's stop") && [busy(p)],
-  'a veto of Stop, with no telemetry at all': (p, { never, step }) =>
-    never('telemetry') && /vetoes/.test(step) && [{ ...p, main: 'finished', on: undefined }],
+  'a veto of Stop, with no telemetry at all': (p, { never, step, before }) =>
+    never('telemetry') && /vetoes/.test(p.signal ? before : step) && [{ ...p, main: 'finished', on: undefined }],
   'an approval, with no telemetry after it': (p, { lacks }) =>
     lacks('telemetry') && p.approved && [{ ...p, dialog: 'permission' }],
   'a person, with no telemetry': (p, { lacks }) =>
     lacks('telemetry') && p.mode === 'terminal' && p.signal && [{ ...p, mode: 'print' }],
+  "that nobody attends a terminal session's second process, with no telemetry": (p, { lacks, options }) =>
+    lacks('telemetry') && options.mode === 'terminal' && [{ ...p, mode: 'terminal' }],
 };

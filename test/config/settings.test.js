@@ -27,7 +27,8 @@ async function faultOf(loading) {
 }
 
 test('with nothing set, the policy is the default one', async () => {
-  assert.deepEqual(policyOf(await loadSettings({})), { ...DEFAULT_POLICY, budgetUsd: undefined, owner: undefined });
+  const unset = { budgetUsd: undefined, owner: undefined, relays: undefined };
+  assert.deepEqual(policyOf(await loadSettings({})), { ...DEFAULT_POLICY, ...unset });
 });
 
 test('a flag wins over a variable, and a variable over the file', async () => {

@@ -7,6 +7,7 @@ import {
   hookRan,
   inTurn,
   interrupt,
+  log,
   register,
   request,
   START,
@@ -127,6 +128,18 @@ test("a veto of a subagent's stop sets it to work again", () => {
   assert.deepEqual(owed(behind().send(returns(), veto)), ['reply sub']);
   assert.deepEqual(owed(behind().send(returns(), hookRan('SubagentStop', sub))), ['wake']);
   assert.deepEqual(owed(behind().send(returns(), hook('prompt', { prompt: 'p2' }), veto)), ['reply']);
+});
+
+test('a late veto stands if the next Stop lists the subagent, whichever comes first, unless it has stopped since', () => {
+  const p2 = { prompt: 'p2' };
+  const veto = hookRan('SubagentStop', { ...sub, vetoed: true });
+  const lists = stop({ ...p2, tasks: ['sub'] });
+  const woken = () => behind().send(returns(), hook('prompt', p2));
+  assert.deepEqual(owed(woken().send(veto, lists)), ['reply sub']);
+  assert.deepEqual(owed(woken().send(lists, veto)), ['reply sub']);
+  assert.deepEqual(owed(woken().send(veto, stop(p2))), []);
+  assert.deepEqual(owed(woken().send(stop(p2), veto)), []);
+  assert.deepEqual(owed(woken().send(veto, log('subagent_completed', sub), lists)), []);
 });
 
 const listsMate = stop({ tasks: ['teammate'] });

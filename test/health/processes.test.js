@@ -3,6 +3,7 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import {
   hook,
+  hookRan,
   inTurn,
   interrupt,
   note,
@@ -124,4 +125,19 @@ test("a teammate's message outlasts a prompt and an interruption, and a terminal
   woken()
     .send(sessionEnd({ left: true }))
     .is('outcome_unknown', 'no_checks');
+});
+
+test('the prompt that a resume logs for lost work is no third process', () => {
+  const session = timeline().send(sessionStart('resume'), hook('prompt')).wait('30s');
+  session.send([hookRan('SessionStart', { prompt: undefined, ageMs: 30_000 }), userPrompt({ ...p2, ageMs: 30_000 })]);
+  session.send(stop(), sessionEnd()).is('outcome_unknown', 'no_checks');
+  assert.deepEqual(exited(session), [true]);
+});
+
+test("a terminal session's second process has deferred its call, once the log shows it to be headless", () => {
+  const session = timeline().send(hook('session_start', { cause: 'startup', inTerminal: true, prompt: undefined }));
+  session.send(hook('prompt'), stop()).wait('20s').send(sessionStart('resume'), hook('prompt', p2), toolStart('a', p2));
+  session.wait('50ms').send(sessionEnd(p2)).is('idle', 'interrupted');
+  session.send([userPrompt({ ...p2, attended: false }), hookRan('PreToolUse', { ...p2, shared: true })]);
+  session.is('waiting_human', 'deferred');
 });

@@ -93,6 +93,9 @@ test('a prompt typed during the last request is owed a turn, with no log to tell
     session.is('working', 'model').wait('15m').is('uncertain', 'unconfirmed');
     session.send(stop(p2)).is('outcome_unknown', 'no_checks');
   }
+  typed()
+    .send(hook('interrupt', { by: 'person' }))
+    .is('working', 'model');
   typed().send(stop()).wait('1m').send(hook('idle_notice')).is('outcome_unknown', 'no_checks');
   typed()
     .send(...batch, stop())

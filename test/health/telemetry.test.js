@@ -6,12 +6,14 @@ import {
   decision,
   exit,
   hook,
+  hookRan,
   inTurn,
   log,
   register,
   reply,
   request,
   START,
+  sessionEnd,
   stop,
   timeline,
   toolEnd,
@@ -199,7 +201,7 @@ test('with telemetry alone, structured output ends the turn', () => {
 });
 
 test('with telemetry alone, a second refusal fails the turn, and a first may be retried', () => {
-  const refusal = [log('api_refusal', { thread: 'main' }), request({ durationMs: 1 }), reply()];
+  const refusal = [log('api_refusal', { thread: 'main' }), request(), reply()];
   const session = timeline()
     .send([userPrompt(), ...refusal])
     .wait('5m')
@@ -227,6 +229,8 @@ test('a setback fails the turn only if the process then flushed its metrics, as 
       .is('working', 'model');
     begun().send(point(1, START)).wait('59s').is('working', 'model').wait('1s').is('failed', reason);
     begun().send(exit(1)).is('failed', reason);
+    const attended = [userPrompt({ attended: true }), { ...setback, attended: true }];
+    timeline().send(attended, point(1, START)).wait('1m').is('idle', 'interrupted');
     inTurn().send(setback, point(1, START)).wait('2m').is('working', 'model');
   }
 });
@@ -298,4 +302,17 @@ test("a reply still ends the turn when the sender's clock has gone back since th
   const session = timeline().send([userPrompt(), request(), decision('a'), toolResult('a')]);
   session.wait('5s').send([request({ ageMs: 600_000 }), reply({ ageMs: 600_000 })]);
   session.wait('1m').is('outcome_unknown', 'no_checks');
+});
+
+test('a person who closes the terminal during a retry has interrupted it', () => {
+  const retrying = (policy) => inTurn(policy).send([userPrompt(), log('api_refusal', { thread: 'main' }), request()]);
+  retrying()
+    .send(sessionEnd({ left: true }))
+    .is('idle', 'interrupted');
+  retrying().send(sessionEnd()).is('failed', 'invalid_request');
+});
+
+test("a teammate's call does not undo its lead's error", () => {
+  const call = [hookRan('PreToolUse'), decision('a'), toolResult('a')];
+  inTurn().send([userPrompt(), apiError()], call).wait('1m').is('failed', 'overloaded');
 });

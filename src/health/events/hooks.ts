@@ -126,8 +126,7 @@ const HOOKS: Reactions = {
     if (stale) return;
     attempt.hooks.missed = undefined;
     takeTaskList(scope, event);
-    // It gets a turn of its own with no hook, unless the person has taken it back.
-    if (turn?.typedAhead) attempt.obligations.push({ kind: 'wake', since: now, doubted: true });
+    oweTypedAhead(scope, turn);
   },
 
   // Claude Code's own helpers fail this way too, under an id that nothing else has named. One of them compacts.
@@ -147,11 +146,13 @@ const HOOKS: Reactions = {
     if (agent) return void endSubagent(scope, agent);
     if (isStale(attempt, prompt)) return;
     if (by === 'person') attempt.attended ??= true;
-    if (openTurn(attempt) || !compactionOf(attempt, undefined)) {
+    const turn = openTurn(attempt);
+    if (turn || !compactionOf(attempt, undefined)) {
       stopTurn(scope, prompt, by === 'system' ? { how: 'cut_short', reason: 'halted' } : { how: 'interrupted' });
     }
     endCompaction(scope, undefined);
     settleResults(attempt);
+    oweTypedAhead(scope, turn);
     // Escape leaves the subagents in the background running. A client's interrupt takes them along.
     if (by === 'client') for (const { id } of runningSubagents(attempt)) endSubagent(scope, id);
   },
@@ -198,6 +199,11 @@ export function noteTypedAhead(scope: Scope): void {
   const turn = openTurn(scope.attempt);
   if (turn?.hooked && isAttended(scope) && scope.now - scope.attempt.main.progressAt > TYPING_MS)
     turn.typedAhead = true;
+}
+
+/** It gets a turn of its own with no hook, unless the person has taken it back. */
+function oweTypedAhead({ attempt, now }: Scope, turn: Turn | undefined): void {
+  if (turn?.typedAhead) attempt.obligations.push({ kind: 'wake', since: now, doubted: true });
 }
 
 /** It names a turn before the last. */

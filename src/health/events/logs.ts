@@ -2,7 +2,7 @@
 // moves the agents on, so a session is followed the same way whether hooks arrive, stop arriving or never do.
 import type { EventOf, LogEvent } from '../../model/events.js';
 import type { Call, LastWord, Turn } from '../../model/session.js';
-import { settleResults, settleWakes, startSubagent, subagentOf, subagentReturns } from '../agents.js';
+import { settleResults, settleWakes, startSubagent, subagentOf, subagentReturns, vetoSubagentStop } from '../agents.js';
 import {
   closeCall,
   compactionOf,
@@ -57,10 +57,12 @@ const RECORDS: Reactions = {
   api_request(scope, event, told) {
     const turn = modelAnswers(scope, event, told);
     addRequest(scope, event);
+    const { logs } = scope.attempt;
+    if (!turn || !logs) return;
     // A refusal is logged before its own request. And a tool can run to its end while its request still streams.
-    const { decidedAt = 0, refusedAt = 0 } = scope.attempt.logs ?? {};
-    const isDuring = (at: number) => at > event.sentAt - event.durationMs && at <= event.sentAt;
-    if (!turn || isDuring(decidedAt) || isDuring(refusedAt)) return;
+    const { decidedAt = 0, refused } = logs;
+    logs.refused = undefined;
+    if (refused || (decidedAt > event.sentAt - event.durationMs && decidedAt <= event.sentAt)) return;
     if (event.cutBy) say(turn, { at: told.at, kind: 'setback', error: event.cutBy });
     else say(turn, { at: told.at, kind: 'request', replies: turn.lastWord?.replies });
   },
@@ -74,7 +76,7 @@ const RECORDS: Reactions = {
   api_refusal(scope, event, told) {
     const turn = event.thread === 'main' && told.isNews ? mainActs(scope, event, told) : undefined;
     if (!turn || !scope.attempt.logs) return;
-    scope.attempt.logs.refusedAt = event.sentAt;
+    scope.attempt.logs.refused = true;
     // Claude Code tries once more.
     say(turn, {
       at: told.at,
@@ -99,7 +101,7 @@ const RECORDS: Reactions = {
     if (last?.end && 'call' in last.end && last.end.call === event.call) undefer(scope, last);
     const call = callDecided(scope, event) ?? callFromLog(scope, event, told);
     const turn = told.isNews && !(call?.agent ?? agent) ? openTurn(attempt) : undefined;
-    if (turn) say(turn, undefined);
+    if (turn) callsTool(turn);
     if (last && !agent) last.vetoes = undefined;
     if (turn && attempt.logs) attempt.logs.decidedAt = event.sentAt;
     if (!call) return;
@@ -179,7 +181,7 @@ const RECORDS: Reactions = {
         return;
       case 'PreToolUse': {
         const turn = openTurn(attempt);
-        if (turn && told.isNews && !agent) say(turn, undefined);
+        if (turn && told.isNews && !agent) callsTool(turn);
         return;
       }
       case 'PermissionRequest':
@@ -192,7 +194,7 @@ const RECORDS: Reactions = {
         if (stands && agent) startSubagent(scope, agent);
         return;
       case 'SubagentStop':
-        if (vetoed && agent && owing(attempt, 'wake').some(({ id }) => id === agent)) startSubagent(scope, agent);
+        if (vetoed && agent && !attempt.exit) vetoSubagentStop(scope, agent);
     }
   },
 
@@ -221,6 +223,11 @@ function openFirstTurn(scope: Scope, prompt: string | undefined, told: Told): vo
 
 function say(turn: Turn, lastWord: LastWord | undefined): void {
   turn.lastWord = lastWord;
+}
+
+/** Nothing of the main agent's follows its last error, so a call that does is a teammate's. */
+function callsTool(turn: Turn): void {
+  if (turn.lastWord?.kind !== 'error') say(turn, undefined);
 }
 
 /** A teammate's records name no agent. */
