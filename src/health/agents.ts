@@ -3,7 +3,7 @@ import type { Digest, EventOf } from '../model/events.js';
 import type { Attempt, Subagent } from '../model/session.js';
 import { newAgent } from './attempts.js';
 import { rememberClosed, settleAllOf } from './calls.js';
-import { addEvidence, hasRoom, lastTurn, openTurn, remove, type Scope } from './context.js';
+import { addEvidence, hasRoom, lastTurn, openTurn, remove, type Scope, subagentNamed } from './context.js';
 import { delegates, owing, runningSubagents } from './obligations.js';
 import { subagentSpan } from './spans.js';
 
@@ -17,7 +17,7 @@ export function startSubagent(scope: Scope, id: Digest, type?: string): void {
   const { attempt, now } = scope;
   const running = runningSubagents(attempt);
   if (running.some((subagent) => subagent.id === id) || !hasRoom(scope, running, MAX_RUNNING, 'subagent')) return;
-  const before = attempt.subagents.find((ended) => ended.id === id);
+  const before = subagentNamed(attempt, id);
   if (before) remove(attempt.subagents, before);
   // Its stop was vetoed, so nobody is woken yet. Or it is the task that we knew only from a list or a call's result.
   const tasks = owing(attempt, 'task');
@@ -47,7 +47,7 @@ export function endSubagent(scope: Scope, id: Digest, error?: string): boolean {
   settleAllOf(scope, id);
   const task = owing(attempt, 'task').find((listed) => listed.id === id);
   if (task) remove(attempt.obligations, task);
-  const subagent = attempt.subagents.find((known) => known.id === id);
+  const subagent = subagentNamed(attempt, id);
   if (subagent) subagent.listed = subagent.vetoed = undefined;
   if (!subagent || subagent.endedAt !== undefined) return task !== undefined;
 
@@ -81,7 +81,7 @@ export function subagentReturns(
 
 /** The log may be late, so a veto stands only while its result is unread or the main agent still lists it. */
 export function vetoSubagentStop(scope: Scope, id: Digest): void {
-  const subagent = scope.attempt.subagents.find((known) => known.id === id);
+  const subagent = subagentNamed(scope.attempt, id);
   if (subagent?.listed || owing(scope.attempt, 'wake').some((wake) => wake.id === id)) startSubagent(scope, id);
   else if (subagent) subagent.vetoed = true;
 }
@@ -137,14 +137,14 @@ export function takeTaskList(scope: Scope, { tasks, wakeUp }: EventOf<'stop'>): 
     else if (subagent.listed || !mayHideAgents) endSubagent(scope, subagent.id);
   }
   for (const { id, type } of tasks) {
-    const isKnown = attempt.closed.includes(id) || attempt.subagents.some((subagent) => subagent.id === id);
+    const isKnown = attempt.closed.includes(id) || subagentNamed(attempt, id);
     if (type !== 'teammate' && !isKnown) attempt.obligations.push({ kind: 'task', name: type, id, since });
   }
 }
 
 /** Older versions do not name a request's subagent. Such a request is placed only where there is no choice. */
-export function subagentOf({ subagents }: Attempt, agent: Digest | undefined, at: number): Subagent | undefined {
-  if (agent) return subagents.find(({ id }) => id === agent);
-  const candidates = subagents.filter(({ startedAt, endedAt }) => startedAt <= at && at <= (endedAt ?? at));
+export function subagentOf(attempt: Attempt, agent: Digest | undefined, at: number): Subagent | undefined {
+  if (agent) return subagentNamed(attempt, agent);
+  const candidates = attempt.subagents.filter(({ startedAt, endedAt }) => startedAt <= at && at <= (endedAt ?? at));
   return candidates.length === 1 ? candidates[0] : undefined;
 }

@@ -1,7 +1,7 @@
 // What one agent waits for: its tool calls, and a compaction.
 import type { Digest } from '../model/events.js';
 import type { Agent, Attempt, Call } from '../model/session.js';
-import { addEvidence, hasRoom, lastTurn, remove, type Scope, slide } from './context.js';
+import { addEvidence, hasRoom, lastTurn, remove, type Scope, slide, subagentNamed } from './context.js';
 import { noteCall, noteResult } from './loops.js';
 import { delegates, owing } from './obligations.js';
 import { compactionSpan, toolSpan } from './spans.js';
@@ -18,7 +18,7 @@ const UNDECIDED_TOOLS_KEPT = 64;
 type CallResult = 'ok' | 'failed' | 'denied' | 'cancelled';
 
 export function agentOf(attempt: Attempt, id: Digest | undefined): Agent | undefined {
-  return id ? attempt.subagents.find((subagent) => subagent.id === id) : attempt.main;
+  return id ? subagentNamed(attempt, id) : attempt.main;
 }
 
 export function markProgress({ attempt, now }: Scope, id: Digest | undefined): void {

@@ -1,7 +1,8 @@
 import { dropped } from '../model/catalogue.js';
 import type { Change, StepContext } from '../model/change.js';
+import type { Digest } from '../model/events.js';
 import type { Limits } from '../model/policy.js';
-import type { Attempt, Session, Turn } from '../model/session.js';
+import type { Attempt, Session, Subagent, Turn } from '../model/session.js';
 import type { Evidence } from '../model/view.js';
 
 /** What the rules read. */
@@ -30,6 +31,11 @@ export function factsOf({ session, now, policy, gaps }: Facts, attempt: Attempt)
 
 export function limitOf<K extends keyof Limits>({ session, policy }: Facts, limit: K): Limits[K] {
   return (session.run?.[limit] ?? policy[limit]) as Limits[K];
+}
+
+/** Running or lately ended. */
+export function subagentNamed({ subagents }: Attempt, id: Digest | undefined): Subagent | undefined {
+  return subagents.find((subagent) => subagent.id === id);
 }
 
 export function lastTurn({ turns }: Attempt): Turn | undefined {

@@ -2,7 +2,7 @@
 import type { Digest, EventOf } from '../model/events.js';
 import type { Attributes } from '../model/outbox.js';
 import type { Call, Subagent, Turn, Wait } from '../model/session.js';
-import { lastTurn, openTurn, type Scope } from './context.js';
+import { lastTurn, openTurn, type Scope, subagentNamed } from './context.js';
 import { ownershipAttributes } from './ownership.js';
 import { addSpan, type Parent, placeKey, subagentKey, TURN_KEY } from './trace.js';
 import { contextSize } from './usage.js';
@@ -20,7 +20,7 @@ function operation({ session }: Scope, name: string, errorType: string | undefin
 }
 
 function parentFor({ attempt }: Scope, agent: Digest | undefined): Parent {
-  return { turn: lastTurn(attempt), subagent: attempt.subagents.find(({ id }) => id === agent) };
+  return { turn: lastTurn(attempt), subagent: subagentNamed(attempt, agent) };
 }
 
 export function turnSpan(
