@@ -36,8 +36,8 @@ export function lapseOf(facts: AttemptFacts): { dueAt: number; ending: Ending } 
       return { dueAt: telemetryLeads(attempt) ? progressAt : progressAt + QUIET_MS, ending };
     case 'setback':
       if (!telemetryLeads(attempt) || !seemsGone(attempt)) return undefined;
-      // A terminal does not exit on a failure, so its person closed it.
-      return { dueAt: progressAt + QUIET_MS, ending: isAttended(facts) ? { how: 'interrupted' } : ending };
+      // A terminal does not exit on a failure. Its person closed it, during the retry or after that had failed.
+      return { dueAt: progressAt + QUIET_MS, ending: isAttended(facts) ? { how: 'unknown' } : ending };
     case 'reply':
       return logsStops(attempt) || isAtLimit(turn) ? undefined : { dueAt: progressAt + QUIET_MS, ending };
     default:

@@ -28,8 +28,9 @@ export function beginAttempt(context: Context, startedAt = context.now): Attempt
     remove(attempts, oldest);
   }
   const attempt = newAttempt((previous?.number ?? 0) + 1, startedAt);
-  // Whoever resumes a session is mostly who began it, until the process shows otherwise.
+  // Whoever resumes a session is mostly who began it, with the same other hooks, until the process shows otherwise.
   attempt.attended = previous?.attended;
+  attempt.hooks.shared.push(...(previous?.hooks.shared ?? []));
   attempts.push(attempt);
   session.final = undefined;
   return attempt;

@@ -70,6 +70,7 @@ export function showsDeferral(attempt: Attempt): boolean {
 
 export function noteRegistration(attempt: Attempt, event: ManifestEvent): void {
   const { hooks, version } = attempt;
+  if (!hooks.unregistered) hooks.shared = [];
   hooks.unregistered ??= version ? manifestFor(version) : [...MANIFEST_EVENTS];
   if (hooks.unregistered.includes(event)) remove(hooks.unregistered, event);
   else noteOtherHook(attempt, event);

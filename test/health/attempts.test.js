@@ -6,6 +6,7 @@ import {
   decision,
   exit,
   hook,
+  hookRan,
   inTurn,
   interrupt,
   log,
@@ -199,6 +200,13 @@ test('whether a person attends, and which hooks are registered, belong to the pr
   assert.equal(resumed(session).delivery('delivered').view.attended, true);
   assert.equal(session.send(request({ ...p2, sequence: 0 })).view.attended, false);
   assert.deepEqual(attempts(session, 'attended'), [true, false]);
+});
+
+test("a resume is taken to have the last process's other hooks, until its own log lists them", () => {
+  const first = () => inTurn().send([...registered(), ...registered(['Stop'])], stop(), hookRan('Stop'), sessionEnd());
+  resumed(first()).send(stop(p2)).wait('2m').is('uncertain', 'no_telemetry');
+  const ownLog = registered().map((record, sequence) => ({ ...record, ...p2, sequence }));
+  resumed(first()).send(ownLog, stop(p2)).wait('2m').is('outcome_unknown', 'no_checks');
 });
 
 test('a terminal shows its person without telemetry', () => {

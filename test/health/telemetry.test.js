@@ -230,7 +230,7 @@ test('a setback fails the turn only if the process then flushed its metrics, as 
     begun().send(point(1, START)).wait('59s').is('working', 'model').wait('1s').is('failed', reason);
     begun().send(exit(1)).is('failed', reason);
     const attended = [userPrompt({ attended: true }), { ...setback, attended: true }];
-    timeline().send(attended, point(1, START)).wait('1m').is('idle', 'interrupted');
+    timeline().send(attended, point(1, START)).wait('1m').is('uncertain', 'no_hooks');
     inTurn().send(setback, point(1, START)).wait('2m').is('working', 'model');
   }
 });
