@@ -37,6 +37,7 @@ export function startSubagent(scope: Scope, id: Digest, type?: string): void {
     type: name,
     turn: turn && { number: turn.number, prompt: turn.prompt },
     startedAt: now,
+    seemsTeammate: before ? before.seemsTeammate : !call || undefined,
   });
   addEvidence(scope, { kind: 'subagent_started', agent: id, name });
 }
@@ -76,7 +77,8 @@ export function subagentReturns(
   const isNews = !scope.attempt.closed.includes(id);
   const wasRunning = endSubagent(scope, id, error);
   const isAwaited = !inBackground && owing(scope.attempt, 'tool').some(delegates);
-  if ((wasRunning || (inBackground && isNews)) && !isAwaited) oweWake(scope, { id, inInbox: inBackground === false });
+  const inInbox = error ? !!subagentNamed(scope.attempt, id)?.seemsTeammate : inBackground === false;
+  if ((wasRunning || (inBackground && isNews)) && !isAwaited) oweWake(scope, { id, inInbox });
 }
 
 /** The log may be late, so a veto stands only while its result is unread or the main agent still lists it. */

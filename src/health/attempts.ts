@@ -62,9 +62,10 @@ export function latestAttempt({ attempts }: Session): Attempt | undefined {
   return attempts.reduce<Attempt | undefined>((a, b) => (a && workedAt(a) > workedAt(b) ? a : b), undefined);
 }
 
-/** The attempts whose verdicts count: the latest, and any other that is still owed something. */
+/** The attempts whose verdicts count: the latest, and any other that is there and has failed or is owed something. */
 export function decidingAttempts(session: Session): Attempt[] {
   const latest = latestAttempt(session);
-  const others = liveAttempts(session).filter((attempt) => attempt !== latest && obligationsOf(attempt).length > 0);
+  const counts = (attempt: Attempt) => obligationsOf(attempt).length > 0 || lastTurn(attempt)?.end?.how === 'failed';
+  const others = liveAttempts(session).filter((attempt) => attempt !== latest && counts(attempt));
   return latest ? [latest, ...others] : [];
 }

@@ -133,8 +133,9 @@ export function attemptForLogs(context: Context, batch: [LogEvent, ...LogEvent[]
 }
 
 function awaitsItsLog(attempt: Attempt): boolean {
-  const { turns } = attempt;
-  return turns.length > 0 && turns.every(({ prompt, logged }) => prompt && !logged) && !hasHookRecords(attempt);
+  const { turns, starts, exit } = attempt;
+  const isHooked = turns.length > 0 || (!!starts && !!exit?.byHook);
+  return isHooked && turns.every(({ prompt, logged }) => prompt && !logged) && !hasHookRecords(attempt);
 }
 
 /** What a point begins to count was logged too. */

@@ -212,6 +212,8 @@ export interface Subagent extends Agent {
   listed?: boolean;
   /** The log says that another hook vetoed its last stop. */
   vetoed?: boolean;
+  /** It started after its call had returned. A failure, unlike a stop, does not say whose it is. */
+  seemsTeammate?: true;
 }
 
 /** `agent` is the subagent that waits for it. The table in health/obligations.ts says what each kind means. */

@@ -29,6 +29,9 @@ export const BLIND_SPOTS = {
     lacks('telemetry') && /^(start|prompt|resume|fork|second)/.test(step) && [{ ...p, main: 'interrupted' }],
   "a log that ends between a call's hooks and its decision": (p, { lacks }) =>
     lacks('telemetry') && p.on === 'tool' && p.mode !== 'terminal' && [{ ...p, main: 'deferred' }],
+  'a /compact that finds too little to compact, with no telemetry': (p, { lacks, step, before }) =>
+    lacks('telemetry') &&
+    (p.signal ? before : step) === '/compact' && [{ ...p, main: 'busy', on: 'compaction', after: p.main }],
   'a veto of SubagentStop, with no telemetry after it': (p, { lacks, step }) =>
     lacks('telemetry') && step.includes("subagent's stop") && [busy(p)],
   'a veto of Stop, with no telemetry at all': (p, { never, step, before }) =>

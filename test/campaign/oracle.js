@@ -46,7 +46,7 @@ export function statesOfProcess(p, silenceMs) {
 /** `processes` are one session's, in the order in which they last acted. */
 export function statesOfSession(processes, silenceMs) {
   const latest = processes.findLast((p) => p.main !== 'new') ?? processes.at(-1);
-  const isBusy = (p) => !p.exit && (p.main === 'busy' || p.subagents || p.shells || p.scheduled);
+  const isBusy = (p) => !p.exit && (['busy', 'failed'].includes(p.main) || p.subagents || p.shells || p.scheduled);
   const others = processes.filter((p) => p !== latest && isBusy(p));
   const own = statesOfProcess(latest, silenceMs);
   // A resume that has done nothing yet may leave the old verdict, or stand for itself.

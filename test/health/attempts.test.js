@@ -272,3 +272,20 @@ for (const backMs of [3000, 3_600_000]) {
     setBack(inTurn()).send(sessionStart('resume'), hook('prompt', p2), stop(p2)).is('outcome_unknown', 'no_checks');
   });
 }
+
+test('a process that has failed and is still there is not outvoted by one that finishes beside it', () => {
+  const fails = hook('stop_failure', { ...p2, error: 'rate_limit' });
+  const beside = (...ending) =>
+    resumed(inTurn())
+      .send(...ending)
+      .wait('1s')
+      .send(toolStart('a'), toolEnd('a'), stop());
+  beside(fails).is('failed', 'rate_limit');
+  beside(fails, sessionEnd(p2)).is('outcome_unknown', 'no_checks');
+});
+
+test('a late log with a prompt is not that of a process whose hooks told of none from start to exit', () => {
+  const session = timeline().send(sessionStart('resume'), sessionEnd({ prompt: undefined }));
+  session.wait('20s').send([userPrompt({ ageMs: 22_000 }), request({ ageMs: 22_000 })]);
+  assert.deepEqual(attempts(session.is('idle', 'interrupted'), 'superseded'), [false, true]);
+});

@@ -261,3 +261,14 @@ test('the view says what is owed, by whom, since when and until when', () => {
     { ...base, kind: 'check', what: 'a result', owed_by: 'a check', name: 'tests', agent: null, due_at: at(3) },
   ]);
 });
+
+test("a failed teammate's news outlasts an interruption, and a failed subagent's does not", () => {
+  const call = { tool: 'Agent' };
+  const fails = [hook('stop_failure', { ...sub, error: 'unknown' }), interrupt()];
+  inTurn()
+    .send(toolStart('a', call), toolEnd('a', call), starts(), ...fails)
+    .is('working', 'model');
+  inTurn()
+    .send(toolStart('a', call), starts(), toolEnd('a', call), ...fails)
+    .is('idle', 'interrupted');
+});

@@ -316,3 +316,20 @@ test("a teammate's call does not undo its lead's error", () => {
   const call = [hookRan('PreToolUse'), decision('a'), toolResult('a')];
   inTurn().send([userPrompt(), apiError()], call).wait('1m').is('failed', 'overloaded');
 });
+
+test('a subagent whose start went unheard leaves no task behind once it has completed', () => {
+  inTurn()
+    .send(toolStart('a', { tool: 'Agent' }))
+    .send([log('subagent_completed', { agent: 'sub' }), toolResult('a', { tool: 'Agent' })], hookRan('Stop'))
+    .is('outcome_unknown', 'no_checks');
+});
+
+test('a reply that a batch of calls follows was not the last', () => {
+  const afterLostRecords = (...records) =>
+    timeline().send(
+      userPrompt(),
+      [request(), reply(), ...records].map((record, index) => ({ ...record, sequence: 9 + index })),
+    );
+  afterLostRecords().wait('2m').is('outcome_unknown', 'no_checks');
+  afterLostRecords(hookRan('PostToolBatch')).wait('2m').is('working', 'model');
+});

@@ -16,7 +16,7 @@ import {
 } from '../calls.js';
 import { markWork } from '../checks.js';
 import { atTheLatest, onOurClock } from '../clock.js';
-import { addEvidence, lastTurn, openTurn, remove, type Scope } from '../context.js';
+import { addEvidence, lastTurn, openTurn, remove, type Scope, subagentNamed } from '../context.js';
 import { delegates, owing } from '../obligations.js';
 import { isHistory, isOutOfOrder, matchHookRun, noteOtherHook, noteRegistration, telemetryLeads } from '../sources.js';
 import { modelSpan } from '../spans.js';
@@ -135,12 +135,13 @@ const RECORDS: Reactions = {
 
   subagent_completed(scope, { agent }) {
     const { attempt } = scope;
-    if (agent) return subagentEnds(scope, agent);
-    // Older versions do not say which.
+    if (agent) subagentEnds(scope, agent);
+    // Its start may have gone unheard, and older versions do not say which it is.
+    if (agent && (subagentNamed(attempt, agent) || attempt.closed.includes(agent))) return;
     const unseen = owing(attempt, 'task').find(({ name }) => name === 'unseen');
     const call = owing(attempt, 'tool').find((open) => delegates(open) && !open.delegated);
     if (call) call.delegated = true;
-    else if (unseen) remove(attempt.obligations, unseen);
+    else if (unseen && !agent) remove(attempt.obligations, unseen);
   },
 
   compaction(scope, { agent, failed, durationMs }, { at, isNews }) {
@@ -187,9 +188,13 @@ const RECORDS: Reactions = {
       case 'PermissionRequest':
         if (stands) openWait(scope, { agent, name: 'permission' });
         return;
-      case 'PostToolBatch':
+      case 'PostToolBatch': {
         if (stands) closeWaits(scope, (wait) => wait.agent === agent && !wait.id);
+        // A call of an unknown tool has no record but this one.
+        const turn = openTurn(attempt);
+        if (turn?.lastWord?.replies && told.isNews && !agent) callsTool(turn);
         return;
+      }
       case 'SubagentStart':
         if (stands && agent) startSubagent(scope, agent);
         return;
