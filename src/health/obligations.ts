@@ -3,7 +3,7 @@ import type { Digest } from '../model/events.js';
 import type { Agent, Attempt, Call, Obligation, ObligationOf, Owed, Subagent } from '../model/session.js';
 import type { Reason, Verdict } from '../model/states.js';
 import { skewOf } from './clock.js';
-import { type AttemptFacts, limitOf, openTurn } from './context.js';
+import { type AttemptFacts, limitOf, openTurn, subagentNamed } from './context.js';
 import { isAttended } from './ownership.js';
 
 /** A call that has used up its own timeout is ended by Claude Code, whose hook needs a moment to say so. */
@@ -112,7 +112,8 @@ function afterSilence(owed: Obligation, facts: AttemptFacts): number {
   const limitMs = limitOf(facts, 'stallAfterMs');
   if (owed.kind !== 'tool' || !delegates(owed)) return Math.max(owed.since, attempt.main.progressAt) + limitMs;
   // The main agent waits for a subagent, whose progress and patience are its own.
-  return Math.max(attempt.progressAt + limitMs, ...owing(attempt, 'tool').map(timeoutOf));
+  const isAwaited = ({ agent }: Call) => (subagentNamed(attempt, agent)?.startedAt ?? owed.since) >= owed.since;
+  return Math.max(attempt.progressAt + limitMs, ...owing(attempt, 'tool').filter(isAwaited).map(timeoutOf));
 }
 
 function afterBackgroundSilence(facts: AttemptFacts): number {

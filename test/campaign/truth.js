@@ -41,7 +41,9 @@ export function contradiction(p) {
   const result = p.results.at(-1);
   if (signal || !result || !p.exit) return undefined;
   const isWrong =
-    main === 'busy' || (main === 'finished' && result.is_error) || (main === 'failed' && !result.is_error);
+    main === 'busy' ||
+    (['new', 'finished'].includes(main) && result.is_error) ||
+    (main === 'failed' && !result.is_error);
   return isWrong
     ? `the script says ${main}, and the process ${result.subtype} (is_error: ${result.is_error})`
     : undefined;

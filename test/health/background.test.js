@@ -272,3 +272,10 @@ test("a failed teammate's news outlasts an interruption, and a failed subagent's
     .send(toolStart('a', call), starts(), toolEnd('a', call), ...fails)
     .is('idle', 'interrupted');
 });
+
+test("the main agent's wait for a subagent is not lengthened by the timeout of one in the background", () => {
+  const long = toolStart('long', { ...sub, timeoutMs: 3_600_000 });
+  const delegating = toolStart('a', { tool: 'Agent' });
+  inTurn().send(starts(), long).wait('1s').send(delegating, starts('other')).wait('15m').is('stalled', 'tool');
+  inTurn().send(delegating, starts(), long).wait('1h').is('working', 'tool');
+});

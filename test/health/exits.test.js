@@ -99,7 +99,9 @@ test("another hook's interrupt fails an unattended turn", () => {
 });
 
 test('Escape during a manual compaction leaves the verdict', () => {
-  inTurn().send(stop(), hook('compaction_start'), interrupt()).is('outcome_unknown', 'no_checks');
+  inTurn()
+    .send(stop(), hook('compaction_start', { prompt: 'p2' }), interrupt())
+    .is('outcome_unknown', 'no_checks');
   inTurn().send(hook('compaction_start'), interrupt()).is('idle', 'interrupted');
 });
 

@@ -156,7 +156,11 @@ test('a failure proves a turn that began with no hook', () => {
 
 test('a manual compaction changes no verdict', () => {
   const session = inTurn().send(stop(), outcome('tests', 0));
-  session.send(hook('compaction_start'), hook('subagent_stop', sub), hook('session_start', { cause: 'compact' }));
+  session.send(
+    hook('compaction_start', { prompt: 'p2' }),
+    hook('subagent_stop', sub),
+    hook('session_start', { cause: 'compact' }),
+  );
   session.send(hook('compaction_end')).wait('1h').is('complete', 'verified');
 });
 

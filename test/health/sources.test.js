@@ -242,7 +242,9 @@ test('an idle terminal proves that the main agent is at rest, and nothing about 
     .send(toolStart('a', { agent: 'sub' }), hook('idle_notice'))
     .is('waiting_background', 'tasks');
   inTurn().send(hook('prompt', p2), hook('idle_notice')).is('working', 'model');
-  inTurn().send(stop(), hook('compaction_start'), hook('idle_notice')).is('outcome_unknown', 'no_checks');
+  inTurn()
+    .send(stop(), hook('compaction_start', { prompt: 'p2' }), hook('idle_notice'))
+    .is('outcome_unknown', 'no_checks');
 });
 
 test('an elicitation belongs to the call to its server, and ends with it if its result never comes', () => {
@@ -290,4 +292,11 @@ test('the prompt that a resume logs for its lost subagents starts no turn', () =
   timeline()
     .send([...registered(['SessionStart']), hookRan('SessionStart'), userPrompt()])
     .is('working', 'model');
+});
+
+test("a compaction under a stopped turn's own prompt shows a veto, and one under another prompt does not", () => {
+  const compacted = (prompt) =>
+    inTurn().send(stop(), hook('compaction_start', { prompt }), hook('compaction_end', { prompt }));
+  compacted('p1').is('working', 'model');
+  compacted('p2').is('outcome_unknown', 'no_checks');
 });

@@ -164,7 +164,12 @@ const HOOKS: Reactions = {
     if (agent) subagentReturns(scope, agent, { inBackground });
   },
 
-  compaction_start({ attempt, now }, { agent }) {
+  compaction_start(scope, { agent, prompt }) {
+    const { attempt, now } = scope;
+    // `/compact` has a prompt id of its own. Under that of a turn that has just stopped, it shows the stop vetoed.
+    const own = agent ? undefined : turnNamed(attempt, prompt);
+    if (own?.unloggedStops && own.end?.how === 'finished' && !own.end.confirmed && own === lastTurn(attempt))
+      mainActs(scope, prompt);
     const turn = openTurn(attempt);
     if (turn && !agent) turn.lastWord = undefined;
     if (!compactionOf(attempt, agent)) attempt.obligations.push({ kind: 'compaction', agent, since: now });
