@@ -5,9 +5,11 @@ import type { DatabaseFile } from './file.js';
 
 /** About 40 MiB of log. */
 const CHECKPOINT_AFTER_WRITES = 4000;
+/** Each takes what was written during the one before. */
+const ROUNDS = 3;
 const CHECKPOINT = 'PRAGMA wal_checkpoint(PASSIVE)';
 
-export function createCheckpoints(path: string, { connection, fault }: DatabaseFile) {
+export function createCheckpoints(path: string, { connection, fault, sync }: DatabaseFile) {
   let writesAtLast = 0;
   let running: Promise<void> | undefined;
 
@@ -15,9 +17,11 @@ export function createCheckpoints(path: string, { connection, fault }: DatabaseF
     if (fault()) return;
     const background = new LibsqlAsync(path, {});
     try {
-      // The second round takes what was written during the first.
-      await background.exec(CHECKPOINT);
-      await background.exec(CHECKPOINT);
+      for (let round = 0; round < ROUNDS; round++) {
+        await background.exec(CHECKPOINT);
+        // SQLite leaves that to the checkpoint that reaches the log's end, which would be the writer's.
+        await sync();
+      }
       if (!fault()) connection.native.exec(last);
     } finally {
       background.close();

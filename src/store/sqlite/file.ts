@@ -20,6 +20,8 @@ export interface DatabaseFile {
   identity: Identity;
   /** Why a write would not be there at the next start, if it would not. */
   fault(): string | undefined;
+  /** Waits, on another thread, until the disk has what was written to the file. */
+  sync(): Promise<void>;
   close(): void;
 }
 
@@ -49,7 +51,7 @@ export function openFile(path: string, keyFingerprint: string, keyFile?: string)
       PRAGMA wal_autocheckpoint = ${MAX_LOG_PAGES}; PRAGMA journal_size_limit = ${MAX_LOG_PAGES * 4096}`);
     const identity = connection.transaction(() => migrate(connection, path, keyFingerprint));
     if (path !== IN_MEMORY) watch = watchIdentity(path, connection, keyFile);
-    return { connection, identity, fault, close };
+    return { connection, identity, fault, sync: async () => watch?.sync(), close };
   } catch (error) {
     close();
     const advice = describeFault(error, path);

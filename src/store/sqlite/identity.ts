@@ -1,7 +1,8 @@
 // SQLite goes on writing to a file that was deleted, and lays whatever log it finds over whatever database it finds.
 // So each start puts a random stamp in the database's header, and notes it in a file beside the log.
 import { randomInt } from 'node:crypto';
-import { closeSync, existsSync, openSync, readFileSync, readSync, statSync, writeFileSync } from 'node:fs';
+import { closeSync, existsSync, fdatasync, openSync, readFileSync, readSync, statSync, writeFileSync } from 'node:fs';
+import { promisify } from 'node:util';
 import { UserError } from '../../model/errors.js';
 import type { Connection } from './connection.js';
 
@@ -65,6 +66,8 @@ export function watchIdentity(path: string, { native }: Connection, keyFile?: st
         return `the database ${path} cannot be found (${(error as NodeJS.ErrnoException).code})`;
       }
     },
+    /** By this descriptor, since to close another would drop the locks. */
+    sync: () => promisify(fdatasync)(descriptor),
     close: () => closeSync(descriptor),
   };
 }
