@@ -2,6 +2,7 @@
 import assert from 'node:assert/strict';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { scrape } from '../test/export/helpers.js';
 import { prepareClaude } from '../test/support/claude.js';
 import { eventually } from '../test/support/eventually.js';
 import { asRemote, createLaptop } from '../test/support/laptop.js';
@@ -10,6 +11,7 @@ import { median, scoped, startExporting } from './rig.js';
 
 const ROUNDS = 5;
 const CALLS = 40;
+const HOOKS_IN_CALL = 3;
 
 /** Each gives `init`'s flags. Without hooks, telemetry is still on. */
 const SETUPS = {
@@ -32,13 +34,16 @@ async function msPerCall(scope, sidecar, flags) {
   const claude = await prepareClaude(scope, { plans, allow: ['Read'] });
   for (let call = 1; call <= CALLS; call++) writeFileSync(fileOf(call), `file ${call}\n`);
   await createLaptop({ claude }).init(flags);
+  const hooksHeard = async () => (await scrape(sidecar)).sum('ingest_accepted_total', { source: 'hooks' });
+  const heardBefore = await hooksHeard();
   const { code, stdout, stderr } = await claude.print('Read them.', '--output-format', 'json').done;
   assert.equal(code, 0, stderr);
   // A hook that fails is quick too, so the sidecar must have heard the whole run.
   await eventually(async () => {
     const { body } = await sidecar.post('/v1/sessions/lookup', { session_id: JSON.parse(stdout).session_id });
-    const hooks = body.evidence.filter(({ kind }) => kind === 'tool_started');
-    assert.equal(hooks.length, flags.includes('telemetry') ? 0 : CALLS);
+    assert.equal(body.evidence.filter(({ kind }) => kind === 'tool_started').length, CALLS);
+    const hooks = (await hooksHeard()) - heardBefore;
+    assert.ok(flags.includes('telemetry') ? hooks === 0 : hooks > HOOKS_IN_CALL * CALLS, `${hooks} hooks`);
   });
   return median(askedAt.slice(1).map((at, call) => at - askedAt[call]));
 }

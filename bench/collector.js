@@ -4,14 +4,14 @@ import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import { tempDir } from '../test/support/cli.js';
-import { backendSettings } from './rig.js';
+import { startBackend } from './rig.js';
 
 export const NO_COLLECTOR =
   spawnSync('otelcol', ['--version']).error && 'otelcol is not on the PATH; .ci/install/collector.sh builds it';
 
 /** A real OpenTelemetry Collector. `drained` resolves when the backend has this many more requests. */
 export async function startCollector(scope) {
-  const { OTEL_EXPORTER_OTLP_ENDPOINT: backend } = await backendSettings(scope);
+  const { url: backend } = await startBackend(scope);
   // It does not say which port it was given, so it gets a loopback address of its own.
   const address = `127.${randomInt(1, 255)}.${randomInt(255)}.1:4318`;
   const child = spawn('otelcol', ['--config', fileURLToPath(new URL('collector.yaml', import.meta.url))], {

@@ -4,7 +4,7 @@ import { startReplicas, sumOver } from '../test/support/gateway.js';
 import { sql, startPostgres } from '../test/support/postgres.js';
 import { latencyOf, spreadOver } from './latency.js';
 import { atRate } from './load.js';
-import { backendSettings, exported, liveSessions, memoryMib, scoped } from './rig.js';
+import { exported, liveSessions, memoryMib, podSettings, scoped } from './rig.js';
 import { inTurn, logsRequest, newSession, nextHook } from './traffic.js';
 
 const NAME = 'gateway hook p99, 5,000 live sessions';
@@ -30,7 +30,7 @@ async function measure(scope) {
   const postgres = await startPostgres();
   scope.after(postgres.close);
   const database = await postgres.createDatabase();
-  const replicas = await startReplicas(scope, database, await backendSettings(scope));
+  const replicas = await startReplicas(scope, database, await podSettings(scope));
   const urls = replicas.map(({ url }) => url);
   const nextSession = inTurn(await liveSessions(urls, SESSIONS));
   await exported(...replicas);

@@ -3,12 +3,14 @@ import assert from 'node:assert/strict';
 import { fork } from 'node:child_process';
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
+import { IMAGE_ENV } from '../test/deploy/kit.js';
 import { scrape } from '../test/export/helpers.js';
 import { startSidecar } from '../test/support/sidecar.js';
 import { sendEach } from './load.js';
 import { HOOKS_IN_TURN, logsRequest, newSession, nextHook } from './traffic.js';
 
 const TICKS_PER_SECOND = 100;
+const { NODE_OPTIONS, MALLOC_ARENA_MAX } = IMAGE_ENV;
 
 /** Gives `work` an `after`, as a test has, and runs what it was given in reverse when the work ends. */
 export async function scoped(work) {
@@ -29,13 +31,16 @@ async function startScript(scope, name) {
 
 export const startBaseline = (scope) => startScript(scope, 'baseline-server.js');
 
-export async function backendSettings(scope) {
-  return { OTEL_EXPORTER_OTLP_ENDPOINT: (await startScript(scope, 'backend-server.js')).url };
+export const startBackend = (scope) => startScript(scope, 'backend-server.js');
+
+/** A backend, and the image's settings for memory, so that the figures are those of a pod. */
+export async function podSettings(scope) {
+  return { NODE_OPTIONS, MALLOC_ARENA_MAX, OTEL_EXPORTER_OTLP_ENDPOINT: (await startBackend(scope)).url };
 }
 
 /** `claude-vitals serve` with its database on disk and a backend. */
 export async function startExporting(scope, env) {
-  return startSidecar(scope, { env: { ...(await backendSettings(scope)), ...env } });
+  return startSidecar(scope, { env: { ...(await podSettings(scope)), ...env } });
 }
 
 /** Resolves when the backend has every span, so that no cost hides in a backlog or a drop. */

@@ -1,14 +1,14 @@
 import assert from 'node:assert/strict';
 import { tempDir } from '../test/support/cli.js';
 import { startSidecar } from '../test/support/sidecar.js';
-import { backendSettings, median, scoped } from './rig.js';
+import { median, podSettings, scoped } from './rig.js';
 
 const STARTS = 9;
 
 /** From the spawn until `/readyz` has answered 200. */
 export const timeStarts = (name, dataDirOf) =>
   scoped(async (scope) => {
-    const env = await backendSettings(scope);
+    const env = await podSettings(scope);
     const times = [];
     for (let start = 0; start < STARTS; start++) {
       const startedAt = performance.now();

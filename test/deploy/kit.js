@@ -37,7 +37,9 @@ export const DOCKERFILE = [
 ].map(({ groups }) => groups);
 
 export const IMAGE_ENV = Object.fromEntries(
-  DOCKERFILE.filter(({ name }) => name === 'ENV').flatMap(({ rest }) => rest.split(' ').map((pair) => pair.split('='))),
+  DOCKERFILE.filter(({ name }) => name === 'ENV').flatMap(({ rest }) =>
+    rest.split(' ').map((pair) => pair.split(/=(.*)/, 2)),
+  ),
 );
 
 export const podOf = ({ spec }) => (spec?.jobTemplate?.spec ?? spec)?.template;
