@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { scrape } from '../test/export/helpers.js';
 import { prepareClaude } from '../test/support/claude.js';
 import { eventually } from '../test/support/eventually.js';
-import { asRemote, createLaptop } from '../test/support/laptop.js';
+import { asRemote, createLaptop, startProxy } from '../test/support/laptop.js';
 import { startSidecar } from '../test/support/sidecar.js';
 import { median, scoped, startExporting } from './rig.js';
 
@@ -18,13 +18,15 @@ const SETUPS = {
   none: ({ url }) => ['--url', url, '--sources', 'telemetry'],
   http: ({ url }) => ['--url', url, '--transport', 'http'],
   command: ({ url }) => ['--url', url],
-  direct: ({ url }) => ['--url', asRemote(url), '--direct'],
-  relay: (_, relay) => ['--url', relay.url],
-  httpRelay: (_, relay) => ['--url', relay.url, '--transport', 'http'],
+  direct: ({ gatewayUrl }) => ['--url', gatewayUrl, '--direct'],
+  relay: ({ relayUrl }) => ['--url', relayUrl],
+  httpRelay: ({ relayUrl }) => ['--url', relayUrl, '--transport', 'http'],
 };
 
+const hooksAt = async (server) => (await scrape(server)).sum('ingest_accepted_total', { source: 'hooks' });
+
 /** The median time from one model request to the next. */
-async function msPerCall(scope, sidecar, flags) {
+async function msPerCall(scope, { sidecar, relay }, flags) {
   const askedAt = [];
   const fileOf = (call) => join(claude.cwd, `${call}.txt`);
   function plans({ tools }) {
@@ -34,7 +36,7 @@ async function msPerCall(scope, sidecar, flags) {
   const claude = await prepareClaude(scope, { plans, allow: ['Read'] });
   for (let call = 1; call <= CALLS; call++) writeFileSync(fileOf(call), `file ${call}\n`);
   await createLaptop({ claude }).init(flags);
-  const hooksHeard = async () => (await scrape(sidecar)).sum('ingest_accepted_total', { source: 'hooks' });
+  const hooksHeard = async () => (await hooksAt(sidecar)) + (await hooksAt(relay));
   const heardBefore = await hooksHeard();
   const { code, stdout, stderr } = await claude.print('Read them.', '--output-format', 'json').done;
   assert.equal(code, 0, stderr);
@@ -52,11 +54,15 @@ export const agent = () =>
   scoped(async (scope) => {
     const sidecar = await startExporting(scope);
     const relay = await startSidecar(scope, { env: { VITALS_RELAY_URL: sidecar.url } });
-    const setups = Object.entries(SETUPS).map(([name, flagsOf]) => [name, flagsOf(sidecar, relay)]);
+    // A sidecar on loopback refuses a gateway's name, so an ingress stands before it.
+    const ingress = await startProxy(scope, () => sidecar.url);
+    const urls = { url: sidecar.url, relayUrl: relay.url, gatewayUrl: asRemote(ingress.url) };
+    const setups = Object.entries(SETUPS).map(([name, flagsOf]) => [name, flagsOf(urls)]);
     const rounds = [];
     for (let round = 0; round < ROUNDS; round++) {
       const times = {};
-      for (const [name, flags] of setups) times[name] = await scoped((run) => msPerCall(run, sidecar, flags));
+      for (const [name, flags] of setups)
+        times[name] = await scoped((run) => msPerCall(run, { sidecar, relay }, flags));
       rounds.push(times);
     }
     const figure = (unit, of) => {
