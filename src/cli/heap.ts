@@ -5,8 +5,7 @@ import { runInNewContext } from 'node:vm';
 /** Unlike the heap's sizes, these are read at each use, so a running process can set them. */
 const FLAGS = [
   // Garbage may otherwise pile up to several times the live heap.
-  '--minor-gc-task-trigger=20',
-  '--heap-growing-percent=25',
+  '--heap-growing-percent=40',
   // After one burst, V8 would make the objects of waiting requests in the old heap, where they keep whole requests alive.
   '--no-allocation-site-pretenuring',
   // The allocator never gets back the working memory of this compiler, which Node.js 20 does not run.
