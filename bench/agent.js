@@ -67,7 +67,7 @@ export const agent = () =>
     }
     const figure = (unit, of) => {
       const values = rounds.map(of);
-      return { value: median(values), unit, note: `rounds ${values.map((value) => value.toPrecision(2))}` };
+      return { value: median(values), unit, note: `rounds ${values.map((value) => value.toPrecision(3))}` };
     };
     const added = (name) => figure('ms', (times) => times[name] - times.none);
     const againstDirect = (name) => ({

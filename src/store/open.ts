@@ -14,8 +14,6 @@ import { createWriteQueue } from './write-queue.js';
 
 /** A recount reads every row. Between two, replicas can together pass a cap by what the others added. */
 const RECOUNT_EVERY_MS = 10_000;
-/** A transaction on PostgreSQL costs both sides as much as several events do. */
-const SHARED_SPACING_MS = 15;
 
 /** Rejects with a `UserError` for a database that is in use, corrupt, newer, unreachable or under another key. */
 export async function openStore(given: StoreOptions): Promise<Store> {
@@ -24,7 +22,7 @@ export async function openStore(given: StoreOptions): Promise<Store> {
   const database = await openDatabase(options);
   const census = await takeCensus(database);
   const outbox = createOutbox(database, census, options);
-  const writes = createWriteQueue(commit, record, database.shared ? SHARED_SPACING_MS : 0);
+  const writes = createWriteQueue(commit, record);
   let recountedAt = Number.NEGATIVE_INFINITY;
 
   function count(what: string, value: number): void {

@@ -1,4 +1,4 @@
-import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { dropped, type Recorder } from '../model/catalogue.js';
 import type { Change } from '../model/change.js';
 import { StoreUnavailable } from '../model/errors.js';
@@ -17,11 +17,8 @@ interface Pending extends Update {
   reject(error: unknown): void;
 }
 
-/**
- * Updates that arrive in one turn of the event loop, or during a commit, share the next transaction. Once they do,
- * transactions begin at least `spacingMs` apart, so that more share each one. A lone sender is never held back.
- */
-export function createWriteQueue(commit: (updates: Update[]) => Promise<Plan>, record: Recorder, spacingMs: number) {
+/** Updates that arrive in one turn of the event loop, or during a commit, share the next transaction. */
+export function createWriteQueue(commit: (updates: Update[]) => Promise<Plan>, record: Recorder) {
   let pending: Pending[] = [];
   let flushing: Promise<void> | undefined;
 
@@ -42,8 +39,6 @@ export function createWriteQueue(commit: (updates: Update[]) => Promise<Plan>, r
     while (pending.length > 0) {
       await nextTurn();
       const group = takeGroup();
-      const isBehind = pending.length > 0;
-      const startedAt = performance.now();
       try {
         const { results } = await commit(group);
         for (const [index, result] of results.entries()) {
@@ -54,8 +49,6 @@ export function createWriteQueue(commit: (updates: Update[]) => Promise<Plan>, r
         // Those behind would only wait out the same timeout again.
         for (const update of [...group, ...pending.splice(0)]) update.reject(error);
       }
-      const restMs = startedAt + spacingMs - performance.now();
-      if (restMs >= 1 && !isBehind && pending.length > 0 && pending.length < MAX_GROUP) await sleep(restMs);
     }
     flushing = undefined;
   }
