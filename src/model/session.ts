@@ -174,6 +174,8 @@ export interface Turn {
   stoppedAt?: number;
   /** Logged vetoes of `Stop` since the last tool call. */
   vetoes?: number;
+  /** Claude Code tries again after one refusal in a turn, whatever comes between. */
+  wasRefused?: boolean;
   lastWord?: LastWord;
   /** Whether the prompt has got past every hook, as far as the evidence has told. */
   promptHooks?: 'started' | 'passed';

@@ -5,8 +5,10 @@ const busy = (p) => ({ ...p, main: 'busy', on: 'model', exit: undefined, dialog:
 const orStillThere = (p) => [p, { ...p, exit: undefined }];
 
 export const BLIND_SPOTS = {
-  'a shell, a schedule, a teammate or a declared timeout, without hooks': (p, { lacks }) =>
+  'a shell, a schedule or a declared timeout, without hooks': (p, { lacks }) =>
     lacks('hooks') && [{ ...p, shells: 0, scheduled: false, timeoutMs: 0 }],
+  'a teammate, or a subagent that /clear has carried over, without hooks': (p, { lacks }) =>
+    lacks('hooks') && p.unloggedAgents > 0 && [{ ...p, subagents: p.subagents - p.unloggedAgents }],
   'an exit, an interruption or a dialog, without hooks': (p, { lacks }) =>
     lacks('hooks') &&
     [p, ...(p.main === 'interrupted' || p.dialog ? [{ ...busy(p), exit: p.exit }] : [])].flatMap(orStillThere),
@@ -17,9 +19,8 @@ export const BLIND_SPOTS = {
   'a turn that another hook or --max-turns ends, with one source': (p, { lacks }) =>
     (lacks('hooks') || lacks('telemetry')) &&
     ['halted', 'deferred'].includes(p.main) && [busy(p), { ...busy(p), exit: p.exit }],
-  'a reply with a call of an unknown tool, or /compact, without hooks': (p, { lacks, step, before }) =>
-    lacks('hooks') &&
-    ((p.signal ? before : step) === 'unknown tool' || p.after === 'finished') && [{ ...p, main: 'finished' }],
+  'a reply with a call of an unknown tool, or /compact, without hooks': (p, { lacks, lastLogged }) =>
+    lacks('hooks') && (lastLogged === 'unknown tool' || p.after === 'finished') && [{ ...p, main: 'finished' }],
   'a lead that a teammate has woken, until its first request ends, without hooks': (p, { lacks, options }) =>
     lacks('hooks') && options.teams && p.on === 'model' && [{ ...p, main: 'finished', subagents: 1 }],
   'a failure that Claude Code might have retried, without hooks': (p, { lacks }) =>

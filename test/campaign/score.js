@@ -12,6 +12,8 @@ import { seeded } from './random.js';
 const SILENCES_MS = [150_000, 1_200_000, 10_800_000];
 const GREEN = ['outcome_unknown', 'complete'];
 const PAGES = ['failed', 'stalled'];
+/** A signal, or an error that is retried with no record. */
+const UNLOGGED_STEP = /^(SIG|closed? |one api error: (?!refusal|max_tokens|broken_reply|too_long))/;
 const PASS = { source: 'run', kind: 'outcome', check: 'tests', exitCode: 0, durationMs: 0 };
 
 const normalizer = createNormalizer({
@@ -128,6 +130,7 @@ function* gradesOfSession(id, number, { marks, requests: all, lost, from, lateMs
   function blindSpotsAt(index, isEarly) {
     const { at, name, processes } = history[index];
     const before = history[index - 1]?.name;
+    const lastLogged = history.findLast(({ name }, i) => i <= index && !UNLOGGED_STEP.test(name))?.name;
     const alikes = processes.flatMap((p) => {
       const lacks = (source) =>
         (source === 'hooks' && hasNoHooks(p)) || (source === lost && from <= at) || (source === 'telemetry' && isEarly);
@@ -141,7 +144,9 @@ function* gradesOfSession(id, number, { marks, requests: all, lost, from, lateMs
       const never = (source) => (source === 'hooks' && hasNoHooks(p)) || (source === lost && !requests.some(told));
       const truths = [p];
       for (const spot of Object.values(BLIND_SPOTS)) {
-        truths.push(...truths.flatMap((truth) => spot(truth, { lacks, never, step: name, before, options }) || []));
+        truths.push(
+          ...truths.flatMap((truth) => spot(truth, { lacks, never, step: name, before, lastLogged, options }) || []),
+        );
       }
       return truths.map((truth) => processes.map((other) => (other === p ? truth : other)));
     });

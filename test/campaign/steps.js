@@ -446,6 +446,7 @@ export const STEPS = {
     async play(p) {
       await p.type('/clear');
       await sleep(1000);
+      for (const agent of p.subagents) agent.isCarried = true;
       p.clear();
     },
   },

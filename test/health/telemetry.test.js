@@ -208,6 +208,9 @@ test('with telemetry alone, a second refusal fails the turn, and a first may be 
     .is('working', 'model');
   session.send(refusal).is('failed', 'invalid_request');
   timeline()
+    .send([userPrompt(), ...refusal], [request(), decision('a'), toolResult('a')], refusal)
+    .is('failed', 'invalid_request');
+  timeline()
     .send([userPrompt(), ...refusal])
     .wait('1s')
     .send([request(), reply()])

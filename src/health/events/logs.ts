@@ -77,12 +77,8 @@ const RECORDS: Reactions = {
     const turn = event.thread === 'main' && told.isNews ? mainActs(scope, event, told) : undefined;
     if (!turn || !scope.attempt.logs) return;
     scope.attempt.logs.refused = true;
-    // Claude Code tries once more.
-    say(turn, {
-      at: told.at,
-      kind: turn.lastWord?.error === 'invalid_request' ? 'error' : 'setback',
-      error: 'invalid_request',
-    });
+    say(turn, { at: told.at, kind: turn.wasRefused ? 'error' : 'setback', error: 'invalid_request' });
+    turn.wasRefused = true;
   },
 
   assistant_response(scope, { thread, agent }, { at, isNews }) {
