@@ -13,7 +13,7 @@ const SILENCES_MS = [150_000, 1_200_000, 10_800_000];
 const GREEN = ['outcome_unknown', 'complete'];
 const PAGES = ['failed', 'stalled'];
 /** A signal, or an error that is retried with no record. */
-const UNLOGGED_STEP = /^(SIG|closed? |one api error: (?!refusal|max_tokens|broken_reply|too_long))/;
+const UNLOGGED_STEP = /^(SIG|close the terminal|one api error: (?!refusal|max_tokens|broken_reply|too_long))/;
 const PASS = { source: 'run', kind: 'outcome', check: 'tests', exitCode: 0, durationMs: 0 };
 
 const normalizer = createNormalizer({
