@@ -28,8 +28,9 @@ export function lapseOf(facts: AttemptFacts): { dueAt: number; ending: Ending } 
   if (deferred) return { dueAt: progressAt + MAX_LATENESS_MS, ending: { how: 'deferred', call: deferred.id } };
 
   const ending = endingByLastWord(turn);
-  if (!ending || attempt.obligations.some(({ agent, kind }) => !agent && (kind === 'tool' || kind === 'compaction')))
-    return undefined;
+  // No call of the main agent's outlives its last error, so one that is still open is a teammate's.
+  const holdsTurn = (kind: string) => kind === 'compaction' || (kind === 'tool' && turn.lastWord?.kind !== 'error');
+  if (!ending || attempt.obligations.some(({ agent, kind }) => !agent && holdsTurn(kind))) return undefined;
   switch (turn.lastWord?.kind) {
     case 'error':
       // It is logged after the last retry. Where hooks arrive, `StopFailure` is about to say more.

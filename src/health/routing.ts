@@ -115,13 +115,16 @@ export function attemptForLogs(context: Context, batch: [LogEvent, ...LogEvent[]
   const at = isTimeKnown ? Math.min(now, first.sentAt) : now;
   const candidates = possible.filter(({ exit }) => !(exit && isTimeKnown && at > exit.at + LAST_RECORDS_MS));
   const distance = ({ startedAt }: Attempt) => Math.abs(startedAt - at);
+  const opensTurn = batch.some((event) => event.kind === 'user_prompt' && !event.command && event.prompt);
+  const continued = candidates.filter(({ logs }) => logs && continues(logs, first, last));
   const likely =
-    candidates.findLast(({ logs }) => logs && continues(logs, first, last)) ??
+    // Two processes can have reached the same number. A new prompt is then that of the one at rest.
+    continued.findLast((attempt) => opensTurn && !openTurn(attempt)) ??
+    continued.at(-1) ??
     possible.findLast(repeats) ??
     candidates.filter(({ logs }) => !logs).sort((a, b) => distance(a) - distance(b))[0] ??
     candidates.findLast(({ logs }) => logs && follows(logs, first));
   // A log whose first prompt is none that the hooks have named, and that tells of no hook, is another process's.
-  const opensTurn = batch.some((event) => event.kind === 'user_prompt' && !event.command && event.prompt);
   const tellsOfHooks = batch.some(({ kind }) => kind === 'hook_ran');
   if (likely && !(opensTurn && !tellsOfHooks && awaitsItsLog(likely))) return likely;
 

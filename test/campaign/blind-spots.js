@@ -36,7 +36,8 @@ export const BLIND_SPOTS = {
   'a veto of SubagentStop, with no telemetry after it': (p, { lacks, step }) =>
     lacks('telemetry') && step.includes("subagent's stop") && [busy(p)],
   'a veto of Stop, with no telemetry at all': (p, { never, step, before }) =>
-    never('telemetry') && /vetoes/.test(p.signal ? before : step) && [{ ...p, main: 'finished', on: undefined }],
+    never('telemetry') &&
+    (p.vetoed || /vetoes/.test(p.signal ? before : step)) && [{ ...p, main: 'finished', on: undefined }],
   'an approval, with no telemetry after it': (p, { lacks }) =>
     lacks('telemetry') && p.approved && [{ ...p, dialog: 'permission' }],
   'a person, with no telemetry': (p, { lacks }) =>

@@ -46,7 +46,7 @@ export async function startProcess(stage, { mode, args, bare }) {
     results: [],
     asks: (name) => requests.has(name),
     answer(name, step) {
-      if (name === 'main') self.mayStayFailed = false;
+      if (name === 'main') self.mayStayFailed = self.isVetoed = false;
       requests.get(name)(step);
       requests.delete(name);
     },

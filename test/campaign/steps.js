@@ -347,6 +347,7 @@ export const STEPS = {
     async (p, stage) => {
       stage.otherHookAnswers('Stop', { decision: 'block', reason: 'CANARY' });
       await quickly({})(p, p.main);
+      p.isVetoed = isMainBusy(p);
     },
     withOtherHooks,
   ),

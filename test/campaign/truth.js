@@ -15,6 +15,7 @@ function doing(p) {
     timeoutMs,
     scheduled: p.isScheduled,
     approved,
+    vetoed: p.isVetoed,
     unloggedAgents: p.subagents.filter(({ kind, isCarried }) => kind === 'teammate' || isCarried).length,
     lostAgents: p.hasLostAgents,
     mayStayFailed: p.mayStayFailed,

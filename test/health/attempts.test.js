@@ -289,3 +289,17 @@ test('a late log with a prompt is not that of a process whose hooks told of none
   session.wait('20s').send([userPrompt({ ageMs: 22_000 }), request({ ageMs: 22_000 })]);
   assert.deepEqual(attempts(session.is('idle', 'interrupted'), 'superseded'), [false, true]);
 });
+
+test('of two logs that have reached one number, a new prompt continues that of the process at rest', () => {
+  const session = timeline()
+    .send(userPrompt({ sequence: 0 }))
+    .wait('1s');
+  session.send(userPrompt({ ...p2, sequence: 0 })).wait('1s');
+  session.send(request({ ...p2, sequence: 1 })).wait('1s');
+  session
+    .send(apiError({ sequence: 1 }))
+    .wait('1s')
+    .is('failed', 'overloaded');
+  session.send(userPrompt({ ...p3, sequence: 2 })).is('working', 'model');
+  assert.deepEqual(session.view.obligations.map(({ attempt }) => attempt).sort(), [1, 2]);
+});

@@ -318,6 +318,9 @@ test('a person who closes the terminal during a retry has interrupted it', () =>
 test("a teammate's call does not undo its lead's error", () => {
   const call = [hookRan('PreToolUse'), decision('a'), toolResult('a')];
   inTurn().send([userPrompt(), apiError()], call).wait('1m').is('failed', 'overloaded');
+  timeline()
+    .send([userPrompt(), decision('a'), apiError()])
+    .is('failed', 'overloaded');
 });
 
 test('a subagent whose start went unheard leaves no task behind once it has completed', () => {
