@@ -84,6 +84,8 @@ function endingOfOpenTurn(scope: Scope, turn: Turn): Ending {
   if (code || left) return cutOff(attempt);
   // Vetoes have a cap, which a setting can lower, and the last is logged like the others.
   if ((turn.vetoes ?? 0) > 1 && leftAtOnce(attempt, turn)) return { how: 'finished' };
+  // The log has yet to tell whether a later `Stop` was a repeat, or answered this veto.
+  if (turn.vetoes && turn.equalStops) return { how: 'unknown' };
 
   const call = byHook ? undecidedCall(attempt) : undefined;
   const looksDeferred = call && at - call.since >= HOOK_RUN_MS && at - call.since < AT_ONCE_MS;

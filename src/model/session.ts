@@ -170,6 +170,8 @@ export interface Turn {
   logged?: boolean;
   /** `Stop` hooks that have arrived and that the log has not reached yet. */
   unloggedStops?: number;
+  /** The same of those that equal the one before, each of which may be only a repeat. */
+  equalStops?: number;
   /** When the last one came, if only as a repeat. */
   stoppedAt?: number;
   /** Logged vetoes of `Stop` since the last tool call. */

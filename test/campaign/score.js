@@ -173,7 +173,7 @@ function* gradesOfSession(id, number, { marks, requests: all, lost, from, lateMs
     const right = near.flatMap((i) => rightStates(i, 0));
     // A queued prompt starts the next turn before the script can mark the failure of this one.
     const isOvertaken = (i) =>
-      history[i].name.startsWith('api error') && history[i].processes.some((p) => p.main === 'busy');
+      /^(api error|compaction fails)/.test(history[i].name) && history[i].processes.some((p) => p.main === 'busy');
     if (near.some(isOvertaken)) right.push('failed');
     const excused = near.flatMap((i) => blindSpotsAt(i, lateMs > 0).flatMap((alike) => rightStates(i, 0, alike)));
     const grade = gradeOf(state, right, excused);

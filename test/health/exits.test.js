@@ -193,3 +193,14 @@ test('work that an exit cut off stays cut off, whatever the log then says of the
     .send(stop({ tasks: ['sub'] }), sessionEnd(), [hookRan('Stop'), hookRan('Stop')])
     .is('failed', 'ended_mid_turn');
 });
+
+test('equal stops whose vetoes are logged after the exit are never a failure on the way to the last', () => {
+  const session = inTurn();
+  for (let i = 0; i < 9; i++) session.wait('1s').send(stop({ afterVeto: i > 0 }));
+  session.wait('5s').send(sessionEnd());
+  for (let i = 0; i < 8; i++) {
+    session.send([request(), hookRan('Stop', { vetoed: true })]);
+    assert.equal(session.view.state, i === 0 ? 'outcome_unknown' : 'uncertain');
+  }
+  session.send(hookRan('Stop', { vetoed: true })).is('outcome_unknown', 'no_checks');
+});

@@ -4,7 +4,7 @@ import { contradicts } from '../../model/labels.js';
 import type { Attempt } from '../../model/session.js';
 import { applyBreaker } from '../breaker.js';
 import { clocksAgree, isLateness, learnDelay } from '../clock.js';
-import { addEvidence, type Context, lastTurn, type Scope, scopeOf } from '../context.js';
+import { addEvidence, type Context, type Scope, scopeOf } from '../context.js';
 import { findGone } from '../exit.js';
 import { isRepeatedHook } from '../repeats.js';
 import { attemptForHook, attemptForLogs, attemptForUsage, attemptOfGone, hasLogged } from '../routing.js';
@@ -12,7 +12,7 @@ import { addRecord, hasSequenceGap, highest } from '../sequence.js';
 import { presumeEnded, revive } from '../shutdown.js';
 import { turnNamed } from '../turns.js';
 import { addUsagePoint } from '../usage.js';
-import { applyHook, noteTypedAhead } from './hooks.js';
+import { applyHook, noteEqualStop, noteTypedAhead } from './hooks.js';
 import { applyLog } from './logs.js';
 import { applyRunEvent } from './runs.js';
 
@@ -67,7 +67,7 @@ function takeHook(context: Context, event: HookEvent): void {
     applyHook(scope, event);
   } else if (event.kind === 'session_start' && event.cause !== 'compact') attempt.starts = 2;
   else if (event.kind === 'prompt' && !event.agent) noteTypedAhead(scope);
-  else if (event.kind === 'stop' && !event.agent) Object.assign(lastTurn(attempt) ?? {}, { stoppedAt: context.now });
+  else if (event.kind === 'stop' && !event.agent) noteEqualStop(scope, event);
   // A repeat is denied too: of two copies of the hook, either may be the one that the agent heeds.
   if (event.kind === 'tool_start') applyBreaker(scope, event);
 }

@@ -199,6 +199,14 @@ export function applyHook(scope: Scope, event: HookEvent): void {
   if (!NO_PROGRESS.has(event.kind)) markProgress(scope, event.agent);
 }
 
+/** After a veto, the model can give the same answer again. */
+export function noteEqualStop({ attempt, now }: Scope, { afterVeto }: EventOf<'stop'>): void {
+  const turn = lastTurn(attempt);
+  if (!turn) return;
+  if (afterVeto && now > (turn.stoppedAt ?? now)) turn.equalStops = (turn.equalStops ?? 0) + 1;
+  turn.stoppedAt = now;
+}
+
 /** A prompt hook in mid-turn. Unlike one that is typed, a task's result or a doubled hook follows the last at once. */
 export function noteTypedAhead(scope: Scope): void {
   const turn = openTurn(scope.attempt);

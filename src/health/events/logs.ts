@@ -325,6 +325,7 @@ function stopRan(scope: Scope, event: EventOf<'hook_ran'>, told: Told): void {
   if (!turn) return;
   const hookCame = !!turn.unloggedStops;
   if (turn.unloggedStops) turn.unloggedStops--;
+  else if (turn.equalStops) turn.equalStops--;
   turn.vetoes = vetoed ? (turn.vetoes ?? 0) + 1 : undefined;
   if (turn !== lastTurn(attempt) || turn.unloggedStops || isOutOfOrder(attempt, event)) return;
 
