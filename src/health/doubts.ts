@@ -6,7 +6,7 @@ import { type AttemptFacts, lastTurn, openTurn } from './context.js';
 import { dueAt, owing } from './obligations.js';
 import { isAttended } from './ownership.js';
 import { hasHookRecords, hasOtherHook, lacksInterruptHook, telemetryLeads } from './sources.js';
-import { isAtLimit } from './turns.js';
+import { isAtLimit, isProvisional } from './turns.js';
 
 const NEXT_TURN_MS = 2000;
 
@@ -72,7 +72,7 @@ function mayHaveStoppedUnseen(owed: Obligation, attempt: Attempt): boolean {
 /** Only the log tells whether another hook let the last `Stop` stand. */
 export function mayBeVetoed(attempt: Attempt): boolean {
   const turn = lastTurn(attempt);
-  return turn?.end?.how === 'finished' && !turn.end.confirmed && !!turn.unloggedStops && hasOtherHook(attempt, 'Stop');
+  return !!turn?.unloggedStops && isProvisional(turn) && hasOtherHook(attempt, 'Stop');
 }
 
 export function vetoDoubtedAt(attempt: Attempt): number | undefined {

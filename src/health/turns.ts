@@ -73,6 +73,9 @@ export function continueTurn(scope: Scope, prompt: Digest | undefined, told?: { 
   return turn;
 }
 
+/** It has stopped, and nothing has ruled out a veto yet. */
+export const isProvisional = ({ end }: Turn) => end?.how === 'finished' && !end.confirmed;
+
 export function reopenTurn(scope: Scope, turn: Turn): void {
   // An exported span cannot grow, so the rest of the turn becomes its child.
   if (turn.sealed)

@@ -25,7 +25,7 @@ import { addEvidence, lastTurn, openTurn, type Scope } from '../context.js';
 import { markExit, windUp } from '../exit.js';
 import { owing, runningSubagents } from '../obligations.js';
 import { isAttended } from '../ownership.js';
-import { continueTurn, endTurn, startTurn, turnNamed } from '../turns.js';
+import { continueTurn, endTurn, isProvisional, startTurn, turnNamed } from '../turns.js';
 import { askPermission, closeWaits, elicit, noticeDialog } from '../waits.js';
 
 const TYPING_MS = 500;
@@ -168,8 +168,7 @@ const HOOKS: Reactions = {
     const { attempt, now } = scope;
     // `/compact` has a prompt id of its own. Under that of a turn that has just stopped, it shows the stop vetoed.
     const own = agent ? undefined : turnNamed(attempt, prompt);
-    if (own?.unloggedStops && own.end?.how === 'finished' && !own.end.confirmed && own === lastTurn(attempt))
-      mainActs(scope, prompt);
+    if (own?.unloggedStops && isProvisional(own) && own === lastTurn(attempt)) mainActs(scope, prompt);
     const turn = openTurn(attempt);
     if (turn && !agent) turn.lastWord = undefined;
     if (!compactionOf(attempt, agent)) attempt.obligations.push({ kind: 'compaction', agent, since: now });

@@ -20,7 +20,16 @@ import { addEvidence, lastTurn, openTurn, remove, type Scope, subagentNamed } fr
 import { delegates, owing } from '../obligations.js';
 import { isHistory, isOutOfOrder, matchHookRun, noteOtherHook, noteRegistration, telemetryLeads } from '../sources.js';
 import { modelSpan } from '../spans.js';
-import { continueTurn, endTurn, overruleTurn, reopenTurn, startTurn, turnAt, turnNamed } from '../turns.js';
+import {
+  continueTurn,
+  endTurn,
+  isProvisional,
+  overruleTurn,
+  reopenTurn,
+  startTurn,
+  turnAt,
+  turnNamed,
+} from '../turns.js';
 import { addRequest } from '../usage.js';
 import { closeWaits, openWait } from '../waits.js';
 
@@ -331,7 +340,7 @@ function stopRan(scope: Scope, event: EventOf<'hook_ran'>, told: Told): void {
 
   const { end } = turn;
   if (vetoed && (turn.vetoes ?? 0) <= VETO_CAP) {
-    if (end?.how === 'finished' && !end.confirmed) {
+    if (isProvisional(turn)) {
       reopenTurn(scope, turn);
       markWork(scope, told.latest);
       forgetLastHook(scope);
