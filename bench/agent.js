@@ -2,9 +2,9 @@
 import assert from 'node:assert/strict';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { scrape } from '../test/export/helpers.js';
 import { prepareClaude } from '../test/support/claude.js';
 import { eventually } from '../test/support/eventually.js';
+import { sumOver } from '../test/support/gateway.js';
 import { asRemote, createLaptop, startProxy } from '../test/support/laptop.js';
 import { startSidecar } from '../test/support/sidecar.js';
 import { median, scoped, startExporting } from './rig.js';
@@ -23,8 +23,6 @@ const SETUPS = {
   httpRelay: ({ relayUrl }) => ['--url', relayUrl, '--transport', 'http'],
 };
 
-const hooksAt = async (server) => (await scrape(server)).sum('ingest_accepted_total', { source: 'hooks' });
-
 /** The median time from one model request to the next. */
 async function msPerCall(scope, { sidecar, relay }, flags) {
   const askedAt = [];
@@ -36,7 +34,7 @@ async function msPerCall(scope, { sidecar, relay }, flags) {
   const claude = await prepareClaude(scope, { plans, allow: ['Read'] });
   for (let call = 1; call <= CALLS; call++) writeFileSync(fileOf(call), `file ${call}\n`);
   await createLaptop({ claude }).init(flags);
-  const hooksHeard = async () => (await hooksAt(sidecar)) + (await hooksAt(relay));
+  const hooksHeard = () => sumOver([sidecar, relay], /^claude_code_health_ingest_accepted_total.*source="hooks"/);
   const heardBefore = await hooksHeard();
   const { code, stdout, stderr } = await claude.print('Read them.', '--output-format', 'json').done;
   assert.equal(code, 0, stderr);
