@@ -71,7 +71,9 @@ test('the totals agree with the history through restarts, one-shot pods and a fa
     for (const [name, backend] of Object.entries({ prometheus, victoria })) {
       for (const title of titles) {
         const [label, keyOf, total] = TOTALS[title];
-        const shown = await backend.query(queryOf(title, chosen()));
+        // Left to itself, VictoriaMetrics rounds the time down to a second, and the range would begin too early.
+        const now = Date.now();
+        const shown = await backend.query(queryOf(title, chosen(now)), now);
         const said = `${name}, ${title}: ${JSON.stringify(shown)}`;
         assert.deepEqual(shown.map(({ labels }) => labels[label]).sort(), [...new Set(runs.map(keyOf))].sort(), said);
         for (const { labels, value } of shown) {
@@ -122,7 +124,7 @@ test('the totals agree with the history through restarts, one-shot pods and a fa
   await t.test('in a range that begins between two runs', () =>
     assertAgreement(
       [...history.values()].filter(({ id }) => !earlier.has(id)),
-      () => ({ __range: `${Date.now() - rangeStart}ms` }),
+      (now) => ({ __range: `${now - rangeStart}ms` }),
     ),
   );
   await t.test("for one team's runs", () =>

@@ -61,8 +61,8 @@ export async function startPrometheus(t, { targets = [], ruleFiles = [], alertma
     assert.equal(reply.status, 'success', reply.error);
     return reply.data;
   }
-  async function query(expression) {
-    const { result } = await api('query', { query: expression });
+  async function query(expression, at) {
+    const { result } = await api('query', { query: expression, ...(at && { time: at / 1000 }) });
     return result.map(({ metric, value }) => ({ labels: metric, value: Number(value[1]) }));
   }
   return { url, api, query, discover };

@@ -16,10 +16,11 @@ export async function startVictoriaMetrics(t) {
   return {
     url,
     env: { OTEL_EXPORTER_OTLP_METRICS_ENDPOINT: `${url}/opentelemetry/v1/metrics` },
-    async query(query) {
+    async query(query, at) {
       // Otherwise it hides the newest samples, for up to half a minute.
       await fetch(`${url}/internal/force_flush`);
-      const response = await fetch(`${url}/api/v1/query?${new URLSearchParams({ query, latency_offset: '1ms' })}`);
+      const search = new URLSearchParams({ query, latency_offset: '1ms', ...(at && { time: at / 1000 }) });
+      const response = await fetch(`${url}/api/v1/query?${search}`);
       const { data, error } = await response.json();
       assert.equal(error, undefined);
       return data.result.map(({ metric, value }) => ({ labels: metric, value: Number(value[1]) }));

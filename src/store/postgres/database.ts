@@ -70,9 +70,8 @@ export async function openPostgres(url: string, { keyFingerprint, record, log }:
           `SELECT pg_try_advisory_lock(${LOCKS.drain(queue)}) AS granted`,
         );
         if (!lock?.granted) return 0;
-        const drained = await work();
-        await send(`SELECT pg_advisory_unlock(${LOCKS.drain(queue)})`);
-        return drained;
+        // Closing the connection would free the lock too, but only some time after this returns.
+        return work().finally(() => send(`SELECT pg_advisory_unlock(${LOCKS.drain(queue)})`));
       }),
 
     // Counted on demand: rows of running totals would make every replica's commits wait for one another.

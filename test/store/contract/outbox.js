@@ -24,7 +24,8 @@ export function outboxContract(open) {
     const store = await open(t);
     await store.update([A], put({ spans: ['one'] }));
     await store.update([A], expire);
-    await assert.rejects(store.drain('spans', 5, async () => assert.fail('a fault')));
+    for (let tries = 0; tries < 20; tries++)
+      await assert.rejects(store.drain('spans', 5, async () => assert.fail('a fault')));
     assert.deepEqual(await drainAll(store), [{ queue: 'spans', session: A, span: { name: 'one' } }]);
   });
 
