@@ -56,8 +56,10 @@ export function endedAt(session: Session): number | undefined {
 export function latestAttempt({ attempts }: Session): Attempt | undefined {
   function workedAt(attempt: Attempt): number {
     const turn = lastTurn(attempt);
-    if (turn) return Math.max(attempt.startedAt, Math.min(turn.end?.at ?? Infinity, attempt.aliveAt));
-    return attempt.registered ? attempt.startedAt : 0;
+    if (!turn) return attempt.registered ? attempt.startedAt : 0;
+    // What a turn has left running is its process's work too.
+    const behindAt = obligationsOf(attempt).length > 0 ? attempt.progressAt : 0;
+    return Math.max(attempt.startedAt, Math.min(Math.max(turn.end?.at ?? Infinity, behindAt), attempt.aliveAt));
   }
   return attempts.reduce<Attempt | undefined>((a, b) => (a && workedAt(a) > workedAt(b) ? a : b), undefined);
 }

@@ -81,13 +81,16 @@ function endingOfOpenTurn(scope: Scope, turn: Turn): Ending {
   // Claude Code tries again after a setback, and its hooks would have told of that failing.
   const wasRetrying = turn.lastWord?.kind === 'setback' && byHook && (left || isAttended(scope));
   if (told && !wasRetrying && (told.how === 'failed' || isLastReply(attempt, turn))) return told;
+  const undecided = undecidedCall(attempt);
+  // A process that reads its input from a stream outlives a deferral, and may be killed at rest.
+  if (undecided && code && code >= 128 && showsDeferral(attempt)) return { how: 'deferred', call: undecided.id };
   if (code || left) return cutOff(attempt);
   // Vetoes have a cap, which a setting can lower, and the last is logged like the others.
   if ((turn.vetoes ?? 0) > 1 && leftAtOnce(attempt, turn)) return { how: 'finished' };
   // The log has yet to tell whether a later `Stop` was a repeat, or answered this veto.
   if (turn.vetoes && turn.equalStops) return { how: 'unknown' };
 
-  const call = byHook ? undecidedCall(attempt) : undefined;
+  const call = byHook ? undecided : undefined;
   const looksDeferred = call && at - call.since >= HOOK_RUN_MS && at - call.since < AT_ONCE_MS;
   return call && (looksDeferred || showsDeferral(attempt))
     ? { how: 'deferred', call: call.id }

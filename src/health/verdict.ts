@@ -24,9 +24,11 @@ export function verdictOfAttempt(facts: AttemptFacts): Verdict {
   const { attempt, now } = facts;
   const turn = lastTurn(attempt);
   const ending = turn && endingOf(turn, facts);
-  if (ending?.state === 'failed') return ending;
-
   const owed = obligationsOf(attempt);
+  // A halt ends one turn. The work in the background goes on, and will start the next.
+  const goesOn = ending?.reason === 'halted' && owed.some(({ agent, kind }) => agent || kind === 'wake');
+  if (ending?.state === 'failed' && !goesOn) return ending;
+
   if (owed.length > 0 && isSuperseded(facts.session, attempt)) return { state: 'idle', reason: 'interrupted' };
   const waits = owed.filter((each) => each.kind === 'answer');
   const wait = waits.find((each) => !doubtAboutWait(each, facts)) ?? waits[0];

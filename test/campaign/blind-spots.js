@@ -22,12 +22,15 @@ export const BLIND_SPOTS = {
   'a reply with a call of an unknown tool, or /compact, without hooks': (p, { lacks, lastLogged }) =>
     lacks('hooks') && (lastLogged === 'unknown tool' || p.after === 'finished') && [{ ...p, main: 'finished' }],
   'a lead that a teammate has woken, until its first request ends, without hooks': (p, { lacks, options }) =>
-    lacks('hooks') && options.teams && p.on === 'model' && [{ ...p, main: 'finished', subagents: 1 }],
+    lacks('hooks') &&
+    options.teams &&
+    p.on === 'model' &&
+    [0, 1].map((subagents) => ({ ...p, main: 'finished', subagents })),
   'a failure that Claude Code might have retried, without hooks': (p, { lacks }) =>
     lacks('hooks') &&
     ['max_tokens', 'broken_reply', 'too_long'].includes(p.cause) && [{ ...busy(p), dialog: p.dialog }],
-  "a log that ends while a prompt's hooks run": (p, { lacks, step }) =>
-    lacks('telemetry') && /^(start|prompt|resume|fork|second)/.test(step) && [{ ...p, main: 'interrupted' }],
+  "a log that ends while a prompt's hooks run": (p, { lacks, lastHookRecord }) =>
+    lacks('telemetry') && lastHookRecord === 'prompt_hooks_started' && [{ ...p, main: 'interrupted' }],
   "a log that ends between a call's hooks and its decision": (p, { lacks }) =>
     lacks('telemetry') && p.on === 'tool' && p.mode !== 'terminal' && [{ ...p, main: 'deferred' }],
   'a /compact that finds too little to compact, with no telemetry': (p, { lacks, step, before }) =>

@@ -131,6 +131,10 @@ function* gradesOfSession(id, number, { marks, requests: all, lost, from, lateMs
     const { at, name, processes } = history[index];
     const before = history[index - 1]?.name;
     const lastLogged = history.findLast(({ name }, i) => i <= index && !UNLOGGED_STEP.test(name))?.name;
+    const lastHookRecord = requests
+      .filter(({ path, sentAt }) => path === '/v1/logs' && sentAt <= at)
+      .flatMap(({ events }) => new Map(events).get(id))
+      .findLast(({ kind }) => kind === 'prompt_hooks_started' || kind === 'hook_ran')?.kind;
     const alikes = processes.flatMap((p) => {
       const lacks = (source) =>
         (source === 'hooks' && hasNoHooks(p)) || (source === lost && from <= at) || (source === 'telemetry' && isEarly);
@@ -145,7 +149,9 @@ function* gradesOfSession(id, number, { marks, requests: all, lost, from, lateMs
       const truths = [p];
       for (const spot of Object.values(BLIND_SPOTS)) {
         truths.push(
-          ...truths.flatMap((truth) => spot(truth, { lacks, never, step: name, before, lastLogged, options }) || []),
+          ...truths.flatMap(
+            (truth) => spot(truth, { lacks, never, step: name, before, lastLogged, lastHookRecord, options }) || [],
+          ),
         );
       }
       return truths.map((truth) => processes.map((other) => (other === p ? truth : other)));

@@ -25,6 +25,13 @@ test("a request is placed on our clock, however far off the sender's is", () => 
   }
 });
 
+test("a process is alive when it logs, however far off the sender's clock is", () => {
+  for (const senderClockMs of [0, HOUR, -HOUR]) {
+    const session = inTurn({ senderClockMs }).wait('10s').send(request()).wait('10s');
+    assert.equal(session.send(request({ ageMs: 4000 })).session.attempts[0].aliveAt, START + 16_000);
+  }
+});
+
 test("a step of the sender's clock is learnt from the next batch", () => {
   for (const stepMs of [HOUR, -HOUR]) {
     const session = inTurn()

@@ -159,6 +159,8 @@ test('a process that stays has deferred a call too, once the log has had time to
   const called = (policy) => inTurn(policy).send(toolStart('a'), hookRan('PreToolUse', { shared: true }));
   called().wait('74s').is('working', 'tool').wait('1s').is('waiting_human', 'deferred');
   called().wait('5s').send(sessionEnd()).is('waiting_human', 'deferred');
+  called().wait('5s').send(exit(143)).is('waiting_human', 'deferred');
+  called().wait('5s').send(exit(1)).is('failed', 'ended_mid_turn');
   called().send(decision('a')).wait('5m').is('working', 'tool');
   called().send(asks('a')).wait('5m').is('waiting_human', 'permission');
   called().send(toolStart('b')).wait('5m').is('working', 'tool');

@@ -2,6 +2,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import {
+  asks,
   hook,
   hookRan,
   inTurn,
@@ -111,6 +112,22 @@ test('a halt is a failure once it has stood, or its process has gone, and not if
     states.map(({ state }) => state),
     ['working', 'idle', 'working'],
   );
+});
+
+test('a halt is no failure while a subagent works on, or has just ended', () => {
+  const halted = () => inTurn().send(hook('subagent_start', sub), interrupt('system')).wait('5s');
+  halted().is('waiting_background', 'tasks');
+  halted().send(toolStart('a', sub), asks('a', sub)).is('waiting_human', 'permission');
+  halted().send(sessionEnd()).is('failed', 'halted');
+  const resumes = halted().send(hook('subagent_stop', sub)).wait('1s').send(hook('prompt', p2));
+  assert.ok(!resumes.announced('transition').some(({ state }) => state === 'failed'));
+});
+
+test("a subagent's work is its process's, and outdates the failure of another that has gone", () => {
+  const session = inTurn().send(hook('subagent_start', sub), stop({ tasks: ['sub'] }));
+  session.wait('20s').send(sessionStart('resume'), hook('prompt', p2));
+  session.wait('1s').send(sessionEnd(p2)).is('failed', 'ended_mid_turn');
+  session.wait('5s').send(toolStart('a', sub)).is('waiting_background', 'tasks');
 });
 
 test("a teammate's message outlasts a prompt and an interruption, and a terminal that closes on it is not green", () => {

@@ -103,7 +103,20 @@ test('a prompt typed during the last request is owed a turn, with no log to tell
   inTurn({ attended: true })
     .send(...batch, hook('prompt'), stop())
     .is('outcome_unknown', 'no_checks');
-  inTurn().wait('2s').send(hook('prompt'), stop()).is('outcome_unknown', 'no_checks');
+  // Without the log, a person may not be known to attend.
+  inTurn().wait('2s').send(hook('prompt'), stop()).is('working', 'model');
+});
+
+test("a subagent's logged error ends it if no hook has come since, unless it can compact and go on", () => {
+  const failing = (more) => apiError({ thread: 'subagent', agent: 'sub', ...more });
+  const behind = () =>
+    logged()
+      .send(hook('subagent_start', { agent: 'sub' }))
+      .wait('5s');
+  const isRunning = ({ view }) => view.obligations.some(({ agent }) => agent);
+  assert.equal(isRunning(behind().send(failing())), false);
+  assert.equal(isRunning(behind().send(failing({ tooLong: true }))), true);
+  assert.equal(isRunning(behind().send(toolStart('a'), failing({ ageMs: 2000 }))), true);
 });
 
 test("the end of a first prompt's hooks opens its turn, though the records before it were lost", () => {

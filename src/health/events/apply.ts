@@ -3,7 +3,7 @@ import type { Event, HookEvent, LogEvent, NoteEvent, UsagePoint } from '../../mo
 import { contradicts } from '../../model/labels.js';
 import type { Attempt } from '../../model/session.js';
 import { applyBreaker } from '../breaker.js';
-import { clocksAgree, isLateness, learnDelay } from '../clock.js';
+import { isLateness, learnDelay, onOurClock } from '../clock.js';
 import { addEvidence, type Context, type Scope, scopeOf } from '../context.js';
 import { findGone } from '../exit.js';
 import { isRepeatedHook } from '../repeats.js';
@@ -96,7 +96,7 @@ function takeLogs(context: Context, batch: Batch, conclude: (context: Context) =
     if (event.kind === 'user_prompt' && !turnNamed(attempt, event.prompt) && attempt.turns.length > 0)
       conclude(context);
     heardFrom(context, attempt);
-    if (clocksAgree(attempt)) wasAliveAt(scope, event.sentAt);
+    wasAliveAt(scope, onOurClock(scope, event.sentAt));
     logs.arrivedAt = context.now;
     applyLog(scope, event);
     if (event.kind === 'user_prompt' && !attempt.exit) conclude(context);

@@ -208,9 +208,10 @@ export function noteEqualStop({ attempt, now }: Scope, { afterVeto }: EventOf<'s
 
 /** A prompt hook in mid-turn. Unlike one that is typed, a task's result or a doubled hook follows the last at once. */
 export function noteTypedAhead(scope: Scope): void {
-  const turn = openTurn(scope.attempt);
-  if (turn?.hooked && isAttended(scope) && scope.now - scope.attempt.main.progressAt > TYPING_MS)
-    turn.typedAhead = true;
+  const { attempt, now } = scope;
+  const turn = openTurn(attempt);
+  const isResult = owing(attempt, 'wake').length > 0 && !isAttended(scope);
+  if (turn?.hooked && !isResult && now - attempt.main.progressAt > TYPING_MS) turn.typedAhead = true;
 }
 
 /** It gets a turn of its own with no hook, unless the person has taken it back. */

@@ -79,7 +79,11 @@ const RECORDS: Reactions = {
   api_error(scope, event, told) {
     const turn = modelAnswers(scope, event, told);
     if (turn) say(turn, { at: told.at, kind: event.tooLong ? 'setback' : 'error', error: event.error });
-    if (event.thread === 'subagent' && event.agent) subagentEnds(scope, event.agent, event.error);
+    const { attempt } = scope;
+    // A hook that has come since would have been its `StopFailure`, or shows that it went on.
+    const isUnheard = telemetryLeads(attempt) || (attempt.hooks.lastAt ?? 0) < told.at;
+    if (event.thread === 'subagent' && event.agent && !event.tooLong && isUnheard)
+      subagentReturns(scope, event.agent, { error: event.error });
   },
 
   api_refusal(scope, event, told) {
@@ -140,7 +144,7 @@ const RECORDS: Reactions = {
 
   subagent_completed(scope, { agent }) {
     const { attempt } = scope;
-    if (agent) subagentEnds(scope, agent);
+    if (agent) subagentReturns(scope, agent, {});
     // Its start may have gone unheard, and older versions do not say which it is.
     if (agent && (subagentNamed(attempt, agent) || attempt.closed.includes(agent))) return;
     const unseen = owing(attempt, 'task').find(({ name }) => name === 'unseen');
@@ -292,10 +296,6 @@ function modelAnswers(scope: Scope, event: EventOf<'api_request' | 'api_error'>,
   });
   modelSpan(scope, event, startedAt, { turn, subagent });
   return led;
-}
-
-function subagentEnds(scope: Scope, agent: string, error?: string): void {
-  if (telemetryLeads(scope.attempt) || !error) subagentReturns(scope, agent, { error });
 }
 
 /** Without ids, the nth decision about a tool belongs to the nth call of it. */
