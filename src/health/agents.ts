@@ -83,8 +83,11 @@ export function subagentReturns(
 
 /** The log may be late, so a veto stands only while its result is unread or the main agent still lists it. */
 export function vetoSubagentStop(scope: Scope, id: Digest): void {
-  const subagent = subagentNamed(scope.attempt, id);
-  if (subagent?.listed || owing(scope.attempt, 'wake').some((wake) => wake.id === id)) startSubagent(scope, id);
+  const { session, attempt } = scope;
+  const subagent = subagentNamed(attempt, id);
+  const wasLastHook = session.lastHooks.at(-1)?.agent === id;
+  const isUnread = wasLastHook || owing(attempt, 'wake').some((wake) => wake.id === id);
+  if (subagent?.listed || isUnread) startSubagent(scope, id);
   else if (subagent) subagent.vetoed = true;
 }
 
@@ -98,6 +101,11 @@ export function oweWake({ attempt, now }: Scope, from: { id?: Digest; inInbox: b
 /** The main agent has been woken. What was waiting for it still waits, unless `all` has been read. */
 export function settleWakes(attempt: Attempt, all = false): void {
   attempt.obligations = attempt.obligations.filter((owed) => owed.kind !== 'wake' || (owed.queued && !all));
+}
+
+/** A veto has shown that the main agent never came to rest, so nothing has woken it yet. */
+export function queueWakes(attempt: Attempt): void {
+  for (const wake of owing(attempt, 'wake')) wake.queued = true;
 }
 
 /** A prompt in mid-turn, or an interruption, takes the subagents' results with it. */

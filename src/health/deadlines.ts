@@ -3,7 +3,7 @@ import { decidingAttempts } from './attempts.js';
 import { owedChecks } from './checks.js';
 import { type AttemptFacts, type Facts, factsOf, limitOf } from './context.js';
 import { hooksDueAt, staleAt } from './delivery.js';
-import { haltStandsAt, vetoDoubtedAt, waitDoubtedAt } from './doubts.js';
+import { haltStandsAt, resultDoubtedAt, vetoDoubtedAt, waitDoubtedAt } from './doubts.js';
 import { lapseOf } from './lapses.js';
 import { dueAt, obligationsOf, owing } from './obligations.js';
 import { deadlinesOfRun } from './runs.js';
@@ -22,7 +22,8 @@ export function expiresAt(facts: Facts): number {
 function deadlinesOfVerdict(facts: AttemptFacts): (number | undefined)[] {
   const { attempt } = facts;
   const owed = [...obligationsOf(attempt), ...owedChecks(facts)].map((each) => dueAt(each, facts));
-  return [...owed, ...owing(attempt, 'answer').map(waitDoubtedAt), vetoDoubtedAt(attempt), hooksDueAt(facts)];
+  const doubts = [...owing(attempt, 'answer').map(waitDoubtedAt), vetoDoubtedAt(attempt), resultDoubtedAt(attempt)];
+  return [...owed, ...doubts, hooksDueAt(facts)];
 }
 
 export function nextDeadline(facts: Facts): number {

@@ -85,8 +85,15 @@ export function haltStandsAt(attempt: Attempt): number | undefined {
   return end?.how === 'cut_short' && !attempt.exit ? end.at + NEXT_TURN_MS : undefined;
 }
 
+/** A subagent's result starts its turn with a hook. With none, it may have been read already, or its stop vetoed. */
+export function resultDoubtedAt(attempt: Attempt): number | undefined {
+  const wake = owing(attempt, 'wake').find(({ id, inInbox, doubted }) => id && doubted && !inInbox);
+  return wake && !openTurn(attempt) ? wake.since + MAX_LATENESS_MS : undefined;
+}
+
 export function doubtAboutEnding(facts: AttemptFacts): Verdict | undefined {
   const { attempt, now } = facts;
+  if (now >= (resultDoubtedAt(attempt) ?? Infinity)) return uncertain('unconfirmed');
   const isLogged = hasHookRecords(attempt) && !attempt.hooks.unlogged?.PreToolUse;
   // Without the log, a deferred call looks like one that a signal ended at once.
   if (lastTurn(attempt)?.end?.how === 'deferred' && !isLogged && !isAttended(facts)) return uncertain('no_telemetry');

@@ -60,8 +60,9 @@ test('a subagent that ends during a turn may be read in that turn, so the wake a
     .is('outcome_unknown', 'no_checks');
   during()
     .send(stop({ tasks: ['sub'] }))
+    .wait('74s')
     .is('working', 'model')
-    .wait('15m')
+    .wait('1s')
     .is('uncertain', 'unconfirmed');
   during()
     .send(stop({ tasks: ['sub'] }), sessionEnd())
@@ -130,6 +131,12 @@ test("a veto of a subagent's stop sets it to work again", () => {
   assert.deepEqual(owed(behind().send(returns(), hook('prompt', { prompt: 'p2' }), veto)), ['reply']);
 });
 
+test("a late veto of a subagent's stop stands though the log has ended the main agent's turn again", () => {
+  const session = behind().send(returns(), hookRan('Stop'), hookRan('Stop'));
+  assert.deepEqual(owed(session), []);
+  assert.deepEqual(owed(session.send(hookRan('SubagentStop', { ...sub, vetoed: true }))), ['reply sub']);
+});
+
 test('a late veto stands if the next Stop lists the subagent, whichever comes first, unless it has stopped since', () => {
   const p2 = { prompt: 'p2' };
   const veto = hookRan('SubagentStop', { ...sub, vetoed: true });
@@ -150,6 +157,16 @@ const writes = [toolStart('m', sub), toolEnd('m', { ...sub, wakesMain: true })];
 test('a teammate at rest is still listed, and owes nothing once its lead has answered', () => {
   const session = team().is('waiting_background', 'tasks').send(mateRests).is('working', 'model');
   session.wait('1s').send(listsMate).wait('3h').is('outcome_unknown', 'no_checks');
+});
+
+test('a teammate that writes after a vetoed Stop is read after the turn, whichever source tells of the veto', () => {
+  const written = () => team().send(mateRests).wait('2s');
+  const again = stop({ tasks: ['teammate'], afterVeto: true });
+  written().send(again).is('working', 'model');
+  written()
+    .send(hookRan('Stop', { vetoed: true }), listsMate)
+    .is('working', 'model');
+  written().send(listsMate).is('outcome_unknown', 'no_checks');
 });
 
 test("a teammate's message wakes its lead, and what comes during that turn wakes it again", () => {

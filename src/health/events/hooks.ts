@@ -5,6 +5,7 @@ import {
   endSubagent,
   forgetUnheededWakes,
   oweWake,
+  queueWakes,
   settleResults,
   settleWakes,
   startSubagent,
@@ -121,6 +122,7 @@ const HOOKS: Reactions = {
     const { attempt, now } = scope;
     if (event.agent) return subagentReturns(scope, event.agent, {});
     const stale = isStale(attempt, event.prompt);
+    if (event.afterVeto && !stale) queueWakes(attempt);
     const turn = stale ? turnNamed(attempt, event.prompt) : stopTurn(scope, event.prompt, { how: 'finished' });
     if (turn) Object.assign(turn, { unloggedStops: (turn.unloggedStops ?? 0) + 1, stoppedAt: now });
     if (stale) return;

@@ -2,7 +2,15 @@
 // moves the agents on, so a session is followed the same way whether hooks arrive, stop arriving or never do.
 import type { EventOf, LogEvent } from '../../model/events.js';
 import type { Call, LastWord, Turn } from '../../model/session.js';
-import { settleResults, settleWakes, startSubagent, subagentOf, subagentReturns, vetoSubagentStop } from '../agents.js';
+import {
+  queueWakes,
+  settleResults,
+  settleWakes,
+  startSubagent,
+  subagentOf,
+  subagentReturns,
+  vetoSubagentStop,
+} from '../agents.js';
 import {
   closeCall,
   compactionOf,
@@ -341,6 +349,7 @@ function stopRan(scope: Scope, event: EventOf<'hook_ran'>, told: Told): void {
   const { end } = turn;
   if (vetoed && (turn.vetoes ?? 0) <= VETO_CAP) {
     if (isProvisional(turn)) {
+      queueWakes(attempt);
       reopenTurn(scope, turn);
       markWork(scope, told.latest);
       forgetLastHook(scope);
