@@ -34,6 +34,9 @@ export function hasSequenceGap({ logs }: Attempt): boolean {
   return (logs?.ranges.length ?? 0) > 1;
 }
 
+/** No record is missing, from the process's first on. */
+export const isWhole = ({ logs }: Attempt) => logs?.ranges.length === 1 && logs.ranges[0]?.[0] === 0;
+
 /** Returns false for a repeat. */
 export function addRecord(scope: Scope, logs: LogSource, event: LogEvent): boolean {
   const { sequence, sentAt, kind } = event;

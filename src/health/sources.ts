@@ -5,7 +5,7 @@ import { isOptional, knowsEvent, MANIFEST_EVENTS, type ManifestEvent, manifestFo
 import type { Attempt } from '../model/session.js';
 import { BATCHING_MS, clocksAgree } from './clock.js';
 import { lastTurn, remove, type Scope } from './context.js';
-import { hasSequenceGap, highest } from './sequence.js';
+import { hasSequenceGap, highest, isWhole } from './sequence.js';
 import { turnNamed } from './turns.js';
 
 export const hasHookRecords = ({ hooks }: Attempt) => hooks.reportedAt !== undefined;
@@ -26,7 +26,8 @@ export function isHistory(attempt: Attempt, event: LogEvent): boolean {
   const isAfter = (time: number) => clocksAgree(attempt) && sentAt > time;
   const named = prompt === undefined ? turn : turnNamed(attempt, prompt);
   // An unknown prompt is a newer one, unless the log has yet to reach this turn, or these hooks name no prompts.
-  if (!named) return !!turn.hooked && !turn.logged && !(turn.prompt && isAfter(attempt.hooks.lastAt ?? 0));
+  const mayHaveLostTurn = turn.prompt && !isWhole(attempt) && isAfter(attempt.hooks.lastAt ?? 0);
+  if (!named) return !!turn.hooked && !turn.logged && !mayHaveLostTurn;
   if (named !== turn) return true;
 
   const { end, unloggedStops } = turn;

@@ -8,6 +8,7 @@ import {
   outcome,
   request,
   START,
+  sessionEnd,
   stop,
   timeline,
   toolResult,
@@ -101,4 +102,10 @@ test('a failure is believed whatever its stamp, and a result that work has voide
   const again = inTurn().send(stop(), outcome('tests', 0), outcome('tests', 0));
   assert.equal(again.evidence.filter(({ kind }) => kind === 'check').length, 1);
   again.send(hook('prompt', { prompt: 'p2' }), stop({ prompt: 'p2' }), outcome('tests', 0)).is('complete', 'verified');
+});
+
+test('a whole log is ordered by its numbers, so a record stamped ahead does not displace a turn that it has yet to reach', () => {
+  const lostWork = { prompt: 'lost', ageMs: -HOUR };
+  const session = inTurn().send([userPrompt(lostWork), userPrompt()]);
+  session.send(stop(), sessionEnd()).is('outcome_unknown', 'no_checks');
 });
