@@ -154,7 +154,9 @@ function* gradesOfSession(id, number, { marks, requests: all, lost, from, lateMs
           ),
         );
       }
-      return truths.map((truth) => processes.map((other) => (other === p ? truth : other)));
+      // A resume takes up the same schedule, so one that is unseen is unseen in every process.
+      const beside = (truth, other) => (p.scheduled && !truth.scheduled ? { ...other, scheduled: false } : other);
+      return truths.map((truth) => processes.map((other) => (other === p ? truth : beside(truth, other))));
     });
     // A process that has been silent since another started may have been killed, and one that was killed may be silent.
     const unkilled = processes.map((p) => (p.signal === 'SIGKILL' && !p.run ? { ...p, exit: undefined } : p));
