@@ -49,7 +49,7 @@ export function endSubagent(scope: Scope, id: Digest, error?: string): boolean {
   const task = owing(attempt, 'task').find((listed) => listed.id === id);
   if (task) remove(attempt.obligations, task);
   const subagent = subagentNamed(attempt, id);
-  if (subagent) subagent.listed = subagent.vetoed = undefined;
+  if (subagent) subagent.listed = subagent.vetoed = subagent.mayBeVetoed = undefined;
   if (!subagent || subagent.endedAt !== undefined) return task !== undefined;
 
   Object.assign(subagent, newAgent(now), { endedAt: now });
@@ -144,7 +144,7 @@ export function takeTaskList(scope: Scope, { tasks, wakeUp }: EventOf<'stop'>): 
       else subagent.listed = true;
     }
     // One that is killed sends no hook.
-    else if (subagent.listed || !mayHideAgents) endSubagent(scope, subagent.id);
+    else if (subagent.listed || subagent.mayBeVetoed || !mayHideAgents) endSubagent(scope, subagent.id);
   }
   for (const { id, type } of tasks) {
     const isKnown = attempt.closed.includes(id) || subagentNamed(attempt, id);

@@ -51,6 +51,9 @@ export function doubtAboutSilence(owed: Obligation, facts: AttemptFacts): Verdic
     return uncertain('no_hooks');
   if (mayHaveStoppedUnseen(owed, attempt)) return uncertain('possibly_interrupted');
   if (owed.kind === 'wake' && owed.doubted) return uncertain('unconfirmed');
+  if (owed.kind === 'wake' && vetoDoubtedAt(attempt)) return uncertain('no_telemetry');
+  const mayBeAttended = attempt.cleared && (session.run?.attended ?? attempt.attended) === undefined;
+  if (owed.kind === 'task' && owed.name === 'shell' && mayBeAttended) return uncertain('no_telemetry');
 
   // A gap's start is only as exact as the heartbeat, so it must not undo a stall that we saw for ourselves.
   const deadline = dueAt(owed, facts);
@@ -76,7 +79,10 @@ export function mayBeVetoed(attempt: Attempt): boolean {
 }
 
 export function vetoDoubtedAt(attempt: Attempt): number | undefined {
-  return mayBeVetoed(attempt) ? (lastTurn(attempt)?.end?.at ?? 0) + MAX_LATENESS_MS : undefined;
+  const end = lastTurn(attempt)?.end;
+  const hasDoubtfulStop = mayBeVetoed(attempt) || (!attempt.exit && attempt.subagents.some((each) => each.mayBeVetoed));
+  const lastStopAt = Math.max(end?.at ?? 0, ...attempt.subagents.map(({ endedAt = 0 }) => endedAt));
+  return end && hasDoubtfulStop ? lastStopAt + MAX_LATENESS_MS : undefined;
 }
 
 /** A process that outlives a halt takes up what was queued at once, and has then not failed. */

@@ -104,6 +104,8 @@ export interface Attempt {
   registered?: boolean;
   /** How many `SessionStart` hooks came. A second may be a repeat, or another process that started at the same time. */
   starts?: number;
+  /** `/clear` began it, so its first hook did not tell a terminal from a stream. */
+  cleared?: boolean;
   attended?: boolean;
   version?: string;
   /**
@@ -216,6 +218,8 @@ export interface Subagent extends Agent {
   listed?: boolean;
   /** The log says that another hook vetoed its last stop. */
   vetoed?: boolean;
+  /** Another hook has had the chance to, and nothing has told yet whether it did. */
+  mayBeVetoed?: boolean;
   /** It started after its call had returned. A failure, unlike a stop, does not say whose it is. */
   seemsTeammate?: true;
 }

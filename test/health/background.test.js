@@ -149,6 +149,33 @@ test('a late veto stands if the next Stop lists the subagent, whichever comes fi
   assert.deepEqual(owed(woken().send(veto, log('subagent_completed', sub), lists)), []);
 });
 
+test("a subagent's stop that another hook may have vetoed is in doubt until the log or the next Stop tells", () => {
+  const stopped = () => inTurn().send(hookRan('SubagentStop', { shared: true }), starts(), returns());
+  const escaped = () => stopped().send(interrupt());
+  escaped().wait('74s').is('idle', 'interrupted').wait('1s').is('uncertain', 'no_telemetry');
+  escaped().send(log('subagent_completed', sub)).wait('5m').is('idle', 'interrupted');
+  escaped().send(sessionEnd()).wait('5m').is('idle', 'interrupted');
+  stopped().wait('5m').is('working', 'model');
+  stopped()
+    .send(stop({ tasks: ['teammate'] }), interrupt())
+    .wait('5m')
+    .is('idle', 'interrupted');
+  inTurn().send(starts(), returns(), interrupt()).wait('5m').is('idle', 'interrupted');
+
+  const woken = behind().send(hookRan('SubagentStop', { shared: true }), returns());
+  woken.wait('20m').is('uncertain', 'no_telemetry');
+});
+
+test('after /clear, a shell left running is a stall only once nobody is known to attend', () => {
+  const left = (...first) =>
+    timeline()
+      .send(...first, hook('prompt'), stop({ tasks: ['shell'] }))
+      .wait('3h');
+  left(sessionStart('clear')).is('uncertain', 'no_telemetry');
+  left(sessionStart('clear'), register({ attended: false })).is('stalled', 'background');
+  left(sessionStart('startup')).is('stalled', 'background');
+});
+
 const listsMate = stop({ tasks: ['teammate'] });
 const mateRests = returns({ inBackground: false });
 const team = () => inTurn().send(starts(), listsMate).wait('5s');

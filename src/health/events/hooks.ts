@@ -22,10 +22,11 @@ import {
   settleAllOf,
 } from '../calls.js';
 import { markWork } from '../checks.js';
-import { addEvidence, lastTurn, openTurn, type Scope } from '../context.js';
+import { addEvidence, lastTurn, openTurn, type Scope, subagentNamed } from '../context.js';
 import { markExit, windUp } from '../exit.js';
 import { owing, runningSubagents } from '../obligations.js';
 import { isAttended } from '../ownership.js';
+import { hasOtherHook } from '../sources.js';
 import { continueTurn, endTurn, isProvisional, startTurn, turnNamed } from '../turns.js';
 import { askPermission, closeWaits, elicit, noticeDialog } from '../waits.js';
 
@@ -38,6 +39,7 @@ const HOOKS: Reactions = {
     if (cause === 'compact') return;
     scope.attempt.starts = 1;
     if (inTerminal) scope.attempt.attended = true;
+    if (cause === 'clear') scope.attempt.cleared = true;
     addEvidence(scope, { kind: 'session_started', name: cause });
   },
 
@@ -164,6 +166,8 @@ const HOOKS: Reactions = {
   },
   subagent_stop(scope, { agent, inBackground }) {
     if (agent) subagentReturns(scope, agent, { inBackground });
+    const subagent = subagentNamed(scope.attempt, agent);
+    if (subagent && inBackground && hasOtherHook(scope.attempt, 'SubagentStop')) subagent.mayBeVetoed = true;
   },
 
   compaction_start(scope, { agent, prompt }) {
