@@ -4,7 +4,7 @@ import type { Reason, Verdict } from '../model/states.js';
 import { MAX_LATENESS_MS } from './clock.js';
 import { type AttemptFacts, lastTurn, openTurn } from './context.js';
 import { dueAt, owing } from './obligations.js';
-import { isAttended } from './ownership.js';
+import { isAttended, mayBeAttended } from './ownership.js';
 import { hasHookRecords, hasOtherHook, lacksInterruptHook, telemetryLeads } from './sources.js';
 import { isAtLimit, isProvisional } from './turns.js';
 
@@ -50,10 +50,9 @@ export function doubtAboutSilence(owed: Obligation, facts: AttemptFacts): Verdic
   if (lastAt === undefined && !owed.agent && openTurn(attempt)?.lastWord?.kind === 'request')
     return uncertain('no_hooks');
   if (mayHaveStoppedUnseen(owed, attempt)) return uncertain('possibly_interrupted');
-  if (owed.kind === 'wake' && owed.doubted) return uncertain('unconfirmed');
+  if (owed.kind === 'wake' && (owed.doubted || resultDoubtedAt(attempt))) return uncertain('unconfirmed');
   if (owed.kind === 'wake' && vetoDoubtedAt(attempt)) return uncertain('no_telemetry');
-  const mayBeAttended = attempt.cleared && (session.run?.attended ?? attempt.attended) === undefined;
-  if (owed.kind === 'task' && owed.name === 'shell' && mayBeAttended) return uncertain('no_telemetry');
+  if (owed.kind === 'task' && owed.name === 'shell' && mayBeAttended(facts)) return uncertain('unconfirmed');
 
   // A gap's start is only as exact as the heartbeat, so it must not undo a stall that we saw for ourselves.
   const deadline = dueAt(owed, facts);
@@ -93,8 +92,9 @@ export function haltStandsAt(attempt: Attempt): number | undefined {
 
 /** A subagent's result starts its turn with a hook. With none, it may have been read already, or its stop vetoed. */
 export function resultDoubtedAt(attempt: Attempt): number | undefined {
-  const wake = owing(attempt, 'wake').find(({ id, inInbox, doubted }) => id && doubted && !inInbox);
-  return wake && !openTurn(attempt) ? wake.since + MAX_LATENESS_MS : undefined;
+  const wake = owing(attempt, 'wake').find(({ id, inInbox }) => id && !inInbox);
+  const isDoubtful = wake && (wake.doubted || !hasHookRecords(attempt)) && !openTurn(attempt);
+  return isDoubtful ? wake.since + MAX_LATENESS_MS : undefined;
 }
 
 export function doubtAboutEnding(facts: AttemptFacts): Verdict | undefined {

@@ -3,10 +3,15 @@ import type { Labels } from '../model/events.js';
 import { inPrometheus, RESERVED_LABELS } from '../model/labels.js';
 import type { Attributes } from '../model/outbox.js';
 import type { Attempt, Status } from '../model/session.js';
-import type { Facts } from './context.js';
+import type { AttemptFacts, Facts } from './context.js';
 
 export function isAttended({ session, policy, attempt }: Facts & { attempt?: Attempt }): boolean {
   return session.run?.attended ?? attempt?.attended ?? policy.attended;
+}
+
+/** A person types `/clear`, and so can a program. Only the main agent's log records tell which it was. */
+export function mayBeAttended({ session, attempt }: AttemptFacts): boolean {
+  return !!attempt.cleared && (session.run?.attended ?? attempt.attended) === undefined;
 }
 
 export function ownerOf({ session, policy }: Facts): string | undefined {

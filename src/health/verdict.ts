@@ -6,7 +6,7 @@ import { failedCheck, owedChecks } from './checks.js';
 import { type AttemptFacts, type Facts, factsOf, lastTurn } from './context.js';
 import { doubtAboutEnding, doubtAboutSilence, doubtAboutWait, haltStandsAt, mayBeVetoed } from './doubts.js';
 import { dueAt, IN_BACKGROUND, kindOf, obligationsOf } from './obligations.js';
-import { isAttended } from './ownership.js';
+import { isAttended, mayBeAttended } from './ownership.js';
 
 const NEW: Verdict = { state: 'idle', reason: 'new' };
 
@@ -63,6 +63,7 @@ export function endingOf({ end }: Turn, facts: AttemptFacts): Verdict | undefine
     case 'cut_short':
       if (isAttended(facts) || facts.now < (haltStandsAt(facts.attempt) ?? 0))
         return { state: 'idle', reason: 'interrupted' };
+      if (mayBeAttended(facts)) return { state: 'uncertain', reason: 'unconfirmed' };
       return { state: 'failed', reason: (end.reason === 'ended_mid_turn' && facts.attempt.stoppedBy) || end.reason };
     case 'interrupted':
       return { state: 'idle', reason: 'interrupted' };

@@ -36,8 +36,6 @@ export const BLIND_SPOTS = {
   'a /compact that finds too little to compact, with no telemetry': (p, { lacks, step, before }) =>
     lacks('telemetry') &&
     (p.signal ? before : step) === '/compact' && [{ ...p, main: 'busy', on: 'compaction', after: p.main }],
-  'a veto of SubagentStop, with no telemetry after it': (p, { lacks, step }) =>
-    lacks('telemetry') && step.includes("subagent's stop") && [busy(p)],
   'a veto of Stop, with no telemetry at all': (p, { never, step, before }) =>
     never('telemetry') &&
     (p.vetoed || /vetoes/.test(p.signal ? before : step)) && [{ ...p, main: 'finished', on: undefined }],

@@ -13,7 +13,8 @@ const SILENCES_MS = [150_000, 1_200_000, 10_800_000];
 const GREEN = ['outcome_unknown', 'complete'];
 const PAGES = ['failed', 'stalled'];
 /** A signal, or an error that is retried with no record. */
-const UNLOGGED_STEP = /^(SIG|close the terminal|one api error: (?!refusal|max_tokens|broken_reply|too_long))/;
+const UNLOGGED_STEP =
+  /^(SIG|the other process|close the terminal|one api error: (?!refusal|max_tokens|broken_reply|too_long))/;
 const PASS = { source: 'run', kind: 'outcome', check: 'tests', exitCode: 0, durationMs: 0 };
 
 const normalizer = createNormalizer({
@@ -70,7 +71,7 @@ function historyOf(marks, number) {
     const processes = truth
       .map((p, i) => ({ ...p, index: i }))
       .filter(({ session }) => session === number && !left.includes(number));
-    return { at, name, processes: processes.sort((a, b) => actedAt[a.index] - actedAt[b.index]) };
+    return { at, name, actor, processes: processes.sort((a, b) => actedAt[a.index] - actedAt[b.index]) };
   });
 }
 
@@ -130,7 +131,6 @@ function* gradesOfSession(id, number, { marks, requests: all, lost, from, lateMs
   function blindSpotsAt(index, isEarly) {
     const { at, name, processes } = history[index];
     const before = history[index - 1]?.name;
-    const lastLogged = history.findLast(({ name }, i) => i <= index && !UNLOGGED_STEP.test(name))?.name;
     const lastHookRecord = requests
       .filter(({ path, sentAt }) => path === '/v1/logs' && sentAt <= at)
       .flatMap(({ events }) => new Map(events).get(id))
@@ -146,6 +146,8 @@ function* gradesOfSession(id, number, { marks, requests: all, lost, from, lateMs
           all.some(({ kind }) => (lost === 'hooks' ? kind === 'prompt' : kind === 'hook_registered')),
         );
       const never = (source) => (source === 'hooks' && hasNoHooks(p)) || (source === lost && !requests.some(told));
+      const isItsStep = ({ name, actor }, i) => i <= index && actor === p.index && !UNLOGGED_STEP.test(name);
+      const lastLogged = history.findLast(isItsStep)?.name;
       const truths = [p];
       for (const spot of Object.values(BLIND_SPOTS)) {
         truths.push(

@@ -28,7 +28,7 @@ const owed = ({ view }) => view.obligations.map(({ kind, agent }) => [kind, agen
 
 test('a subagent that ends owes the main agent a turn, which its prompt settles', () => {
   const session = behind().is('waiting_background', 'tasks').send(returns()).is('working', 'model');
-  session.wait('14m59s').is('working', 'model').wait('1s').is('stalled', 'model');
+  session.send(hookRan('SubagentStop', sub)).wait('14m59s').is('working', 'model').wait('1s').is('stalled', 'model');
   session.send(hook('prompt', { prompt: 'p2' }), stop({ prompt: 'p2' })).is('outcome_unknown', 'no_checks');
   behind()
     .send(hook('stop_failure', { ...sub, error: 'overloaded' }))
@@ -171,9 +171,29 @@ test('after /clear, a shell left running is a stall only once nobody is known to
     timeline()
       .send(...first, hook('prompt'), stop({ tasks: ['shell'] }))
       .wait('3h');
-  left(sessionStart('clear')).is('uncertain', 'no_telemetry');
+  left(sessionStart('clear')).is('uncertain', 'unconfirmed');
   left(sessionStart('clear'), register({ attended: false })).is('stalled', 'background');
   left(sessionStart('startup')).is('stalled', 'background');
+});
+
+test('after /clear, an exit with work owed is a failure only once nobody is known to attend', () => {
+  const cleared = () => timeline().send(sessionStart('clear'), toolStart('a', sub));
+  cleared().send(sessionEnd()).is('uncertain', 'unconfirmed');
+  cleared().send(request(), sessionEnd()).is('failed', 'ended_mid_turn');
+  cleared()
+    .send(request({ attended: true }), sessionEnd())
+    .is('idle', 'interrupted');
+});
+
+test('a result that starts no turn is a stall only if the log could have told of a veto', () => {
+  behind().send(returns()).wait('74s').is('working', 'model').wait('1s').is('uncertain', 'unconfirmed');
+  behind().send(returns()).wait('20m').is('uncertain', 'unconfirmed');
+  behind()
+    .send(returns(), hookRan('SubagentStop', sub))
+    .wait('5m')
+    .is('working', 'model')
+    .wait('15m')
+    .is('stalled', 'model');
 });
 
 const listsMate = stop({ tasks: ['teammate'] });

@@ -103,6 +103,8 @@ test('a prompt typed during the last request is owed a turn, with no log to tell
   inTurn({ attended: true })
     .send(...batch, hook('prompt'), stop())
     .is('outcome_unknown', 'no_checks');
+  const vetoed = inTurn().wait('2s').send(hook('prompt'), stop());
+  vetoed.send(interrupt()).is('working', 'model');
   // Without the log, a person may not be known to attend.
   inTurn().wait('2s').send(hook('prompt'), stop()).is('working', 'model');
 });

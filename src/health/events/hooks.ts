@@ -150,10 +150,9 @@ const HOOKS: Reactions = {
     if (agent) return void endSubagent(scope, agent);
     if (isStale(attempt, prompt)) return;
     if (by === 'person') attempt.attended ??= true;
-    const turn = openTurn(attempt);
-    if (turn || !compactionOf(attempt, undefined)) {
-      stopTurn(scope, prompt, by === 'system' ? { how: 'cut_short', reason: 'halted' } : { how: 'interrupted' });
-    }
+    const ending: Ending = by === 'system' ? { how: 'cut_short', reason: 'halted' } : { how: 'interrupted' };
+    const isInCompactCommand = !openTurn(attempt) && compactionOf(attempt, undefined);
+    const turn = isInCompactCommand ? undefined : stopTurn(scope, prompt, ending);
     endCompaction(scope, undefined);
     settleResults(attempt);
     oweTypedAhead(scope, turn);
