@@ -59,7 +59,9 @@ export function latestAttempt({ attempts }: Session): Attempt | undefined {
     if (!turn) return attempt.registered ? attempt.startedAt : 0;
     // What a turn has left running is its process's work too.
     const behindAt = obligationsOf(attempt).length > 0 ? attempt.progressAt : 0;
-    return Math.max(attempt.startedAt, Math.min(Math.max(turn.end?.at ?? Infinity, behindAt), attempt.aliveAt));
+    // An idle notice tells of an end that came long before it.
+    const endAt = turn.end?.confirmed ? Math.min(turn.end.at, attempt.progressAt) : (turn.end?.at ?? Infinity);
+    return Math.max(attempt.startedAt, Math.min(Math.max(endAt, behindAt), attempt.aliveAt));
   }
   return attempts.reduce<Attempt | undefined>((a, b) => (a && workedAt(a) > workedAt(b) ? a : b), undefined);
 }

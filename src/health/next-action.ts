@@ -46,7 +46,7 @@ const NEXT_ACTIONS: { [S in keyof typeof REASONS]: Record<Reason<S>, string> } =
     monitor_gap: 'Events may have been missed while the monitor or the machine was away. Look at the session itself.',
     no_telemetry:
       'Only telemetry could tell what came next, and it has not. Look at the session itself, then run doctor.',
-    unconfirmed: 'Nothing has confirmed that it still waits. Look at the session itself.',
+    unconfirmed: 'Nothing has confirmed what it waits for, or who attends. Look at the session itself.',
   },
   stalled: {
     tool: `Check that the process is alive, and how long this tool should take, ${BEFORE_A_NUDGE}`,

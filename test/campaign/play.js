@@ -41,8 +41,10 @@ export async function play({ options, steps, seed }) {
     if (isRun) stage.record('/v1/runs', { session_id: id, new_attempt: true, ...(bare && { sources: 'telemetry' }) });
     const p = await startProcess(stage, { mode, bare, args });
     Object.assign(p, { session, stats, isRun, cut: (signal) => cutBy(p, signal) });
-    // A resume or a fork takes up the wake-ups of the history that it reads.
-    p.isScheduled = !bare && mode !== 'print' && processes.some((earlier) => earlier.isScheduled);
+    // A resume takes up the wake-ups of the history that it reads, and so does a fork unless their process lives.
+    const holders = processes.filter(({ isScheduled }) => isScheduled);
+    const leavesThem = args.includes('--fork-session') && holders.some(({ exit }) => !exit);
+    p.isScheduled = !bare && mode !== 'print' && holders.length > 0 && !leavesThem;
     p.clear = () => {
       left.push(p.session);
       Object.assign(p, { session: sessions.push(undefined) - 1, ending: undefined, isRun: false });

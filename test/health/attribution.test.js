@@ -4,12 +4,15 @@ import { test } from 'node:test';
 import {
   asks,
   decision,
+  exit,
   hook,
   hookRan,
   inTurn,
   log,
   reply,
   request,
+  sessionEnd,
+  sessionStart,
   stop,
   timeline,
   toolEnd,
@@ -179,4 +182,54 @@ test('an idle notice after a veto shows that the turn finished, not that it was 
 test('a Stop that equals the vetoed one is new once the log has shown the main agent at work again', () => {
   const vetoed = inTurn().send(stop(), hookRan('Stop', { vetoed: true }));
   vetoed.wait('1s').send(stop()).is('outcome_unknown', 'no_checks');
+});
+
+test("a prompt hook in a turn that a veto kept open may be a task's result, so the old list no longer holds", () => {
+  const vetoed = () => inTurn().send(stop({ tasks: ['shell'] }), hookRan('Stop', { vetoed: true }));
+  assert.deepEqual(owed(vetoed()), ['reply', 'task']);
+  assert.deepEqual(owed(vetoed().send(hook('prompt'))), ['reply']);
+});
+
+test("an idle notice does not make a process's old turn later than another's new one", () => {
+  const session = inTurn().wait('5s').send(sessionStart('resume'), hook('prompt', p2), stop(p2), sessionEnd(p2));
+  session.wait('1m').send(hook('idle_notice')).is('outcome_unknown', 'no_checks');
+});
+
+test('an exit closes the calls of a subagent whose start was never heard', () => {
+  const session = inTurn().send(asks('x', a), hook('compaction_start', b), sessionEnd());
+  assert.equal(session.evidence.filter(({ kind }) => kind === 'wait_ended').length, 1);
+});
+
+test("an open call of the main agent's outweighs its last reply, and a subagent's does not", () => {
+  const replied = (...calls) =>
+    timeline()
+      .send(userPrompt(), ...calls)
+      .wait('1s')
+      .send(request(), reply());
+  replied(decision('x')).wait('2m').is('working', 'tool').send(exit(0)).is('uncertain', 'no_hooks');
+  replied(decision('x', a)).wait('2m').is('waiting_background', 'tasks');
+});
+
+test("a record of a subagent that has ended opens no call, and nor does a teammate's between turns", () => {
+  const rested = () => logged().send(hookRan('SubagentStart', a), log('subagent_completed', a), hookRan('Stop'));
+  assert.deepEqual(owed(rested().send(decision('x', a))), []);
+  assert.deepEqual(owed(rested().send(decision('x'))), []);
+});
+
+test('without ids, each decision belongs to the next undecided call of its tool', () => {
+  const anonymous = (tool, input) => toolStart(undefined, { tool, input });
+  const session = inTurn().send(anonymous('Edit', '1'), anonymous('Bash', '2'), anonymous('Bash', '3'));
+  const decided = () => session.session.attempts[0].obligations.map((call) => !!call.decided);
+  session.send(decision(undefined));
+  assert.deepEqual(decided(), [false, true, false]);
+  session.send(decision(undefined));
+  assert.deepEqual(decided(), [false, true, true]);
+});
+
+test('an exit that names no known turn is that of the process at rest', () => {
+  const session = inTurn().send(stop()).wait('5s').send(sessionStart('resume'), hook('prompt', p2));
+  session
+    .wait('5s')
+    .send(sessionEnd({ prompt: 'command', left: true }))
+    .is('working', 'model');
 });

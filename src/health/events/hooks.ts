@@ -3,6 +3,7 @@ import type { EventOf, HookEvent } from '../../model/events.js';
 import type { Attempt, Ending, Turn } from '../../model/session.js';
 import {
   endSubagent,
+  forgetBackground,
   forgetUnheededWakes,
   oweWake,
   queueWakes,
@@ -59,6 +60,7 @@ const HOOKS: Reactions = {
     turn.hooked = true;
     attempt.hooks.missed = undefined;
     if (!isKnown || !open) endCompaction(scope, undefined);
+    forgetBackground(attempt);
     if (isKnown && open) settleResults(attempt);
     else settleWakes(attempt, true);
     markWork(scope);
