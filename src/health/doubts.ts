@@ -80,8 +80,8 @@ export function mayBeVetoed(attempt: Attempt): boolean {
 export function vetoDoubtedAt(attempt: Attempt): number | undefined {
   const end = lastTurn(attempt)?.end;
   const hasDoubtfulStop = mayBeVetoed(attempt) || (!attempt.exit && attempt.subagents.some((each) => each.mayBeVetoed));
-  const lastStopAt = Math.max(end?.at ?? 0, ...attempt.subagents.map(({ endedAt = 0 }) => endedAt));
-  return end && hasDoubtfulStop ? lastStopAt + MAX_LATENESS_MS : undefined;
+  if (!end || !hasDoubtfulStop) return undefined;
+  return Math.max(end.at, ...attempt.subagents.map(({ endedAt = 0 }) => endedAt)) + MAX_LATENESS_MS;
 }
 
 /** A process that outlives a halt takes up what was queued at once, and has then not failed. */

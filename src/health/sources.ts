@@ -26,8 +26,10 @@ export function isHistory(attempt: Attempt, event: LogEvent): boolean {
   const isAfter = (time: number) => clocksAgree(attempt) && sentAt > time;
   const named = prompt === undefined ? turn : turnNamed(attempt, prompt);
   // An unknown prompt is a newer one, unless the log has yet to reach this turn, or these hooks name no prompts.
-  const mayHaveLostTurn = turn.prompt && !isWhole(attempt) && isAfter(attempt.hooks.lastAt ?? 0);
-  if (!named) return !!turn.hooked && !turn.logged && !mayHaveLostTurn;
+  if (!named) {
+    const mayHaveLostTurn = turn.prompt && !isWhole(attempt) && isAfter(attempt.hooks.lastAt ?? 0);
+    return !!turn.hooked && !turn.logged && !mayHaveLostTurn;
+  }
   if (named !== turn) return true;
 
   const { end, unloggedStops } = turn;

@@ -9,6 +9,7 @@ import {
   hookRan,
   inTurn,
   log,
+  owed,
   reply,
   request,
   sessionEnd,
@@ -24,7 +25,6 @@ import {
 const [a, b, p2] = [{ agent: 'a' }, { agent: 'b' }, { prompt: 'p2' }];
 const starts = (who) => hook('subagent_start', who);
 const returns = (who) => hook('subagent_stop', { ...who, inBackground: true });
-const owed = ({ view }) => view.obligations.map(({ kind, agent }) => [kind, agent].filter(Boolean).join(' '));
 const logged = () => timeline().send(userPrompt());
 
 test("one subagent's start or end leaves what another's left owed", () => {

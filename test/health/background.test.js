@@ -8,6 +8,7 @@ import {
   inTurn,
   interrupt,
   log,
+  owed,
   register,
   request,
   START,
@@ -24,7 +25,6 @@ const sub = { agent: 'sub' };
 const starts = (agent = 'sub') => hook('subagent_start', { agent, agentType: 'Explore' });
 const returns = (more) => hook('subagent_stop', { ...sub, inBackground: true, ...more });
 const behind = (policy) => inTurn(policy).send(starts(), stop({ tasks: ['sub'] }));
-const owed = ({ view }) => view.obligations.map(({ kind, agent }) => [kind, agent].filter(Boolean).join(' '));
 
 test('a subagent that ends owes the main agent a turn, which its prompt settles', () => {
   const session = behind().is('waiting_background', 'tasks').send(returns()).is('working', 'model');

@@ -140,3 +140,6 @@ export function timeline({ senderClockMs = 0, ...given } = {}) {
 
 /** A session whose hooks have opened a turn. */
 export const inTurn = (policy) => timeline(policy).send(hook('prompt'));
+
+/** Each obligation as its kind and, if it is a subagent's, that agent. */
+export const owed = ({ view }) => view.obligations.map(({ kind, agent }) => [kind, agent].filter(Boolean).join(' '));

@@ -60,7 +60,8 @@ const HOOKS: Reactions = {
     turn.hooked = true;
     attempt.hooks.missed = undefined;
     if (!isKnown || !open) endCompaction(scope, undefined);
-    forgetBackground(attempt);
+    // A turn that starts here has forgotten it already.
+    if (isKnown) forgetBackground(attempt);
     if (isKnown && open) settleResults(attempt);
     else settleWakes(attempt, true);
     markWork(scope);
