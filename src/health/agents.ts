@@ -92,7 +92,7 @@ export function vetoSubagentStop(scope: Scope, id: Digest): void {
 }
 
 export function oweWake({ attempt, now }: Scope, from: { id?: Digest; inInbox: boolean }): void {
-  const wakes = owing(attempt, 'wake');
+  const wakes = owing(attempt, 'wake').filter(({ mayBeCopy }) => !mayBeCopy);
   if (wakes.some(({ queued, since }) => queued || now - since < INBOX_MS)) return;
   const isBusy = openTurn(attempt) !== undefined || wakes.length > 0;
   attempt.obligations.push({ kind: 'wake', ...from, since: now, queued: isBusy || undefined });

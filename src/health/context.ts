@@ -33,6 +33,10 @@ export function limitOf<K extends keyof Limits>({ session, policy }: Facts, limi
   return (session.run?.[limit] ?? policy[limit]) as Limits[K];
 }
 
+export function missedSome({ gaps }: Facts, since: number, until = Infinity): boolean {
+  return gaps.some((gap) => gap.to > since && gap.from < until);
+}
+
 /** Running or lately ended. */
 export function subagentNamed({ subagents }: Attempt, id: Digest | undefined): Subagent | undefined {
   return subagents.find((subagent) => subagent.id === id);

@@ -2,7 +2,7 @@
 import type { Attempt, Obligation, Wait } from '../model/session.js';
 import type { Reason, Verdict } from '../model/states.js';
 import { MAX_LATENESS_MS } from './clock.js';
-import { type AttemptFacts, lastTurn, openTurn } from './context.js';
+import { type AttemptFacts, lastTurn, missedSome, openTurn } from './context.js';
 import { dueAt, owing } from './obligations.js';
 import { isAttended, mayBeAttended } from './ownership.js';
 import { hasHookRecords, hasOtherHook, lacksInterruptHook, telemetryLeads } from './sources.js';
@@ -11,10 +11,6 @@ import { isAtLimit, isProvisional } from './turns.js';
 const NEXT_TURN_MS = 2000;
 
 const uncertain = (reason: Reason<'uncertain'>): Verdict => ({ state: 'uncertain', reason });
-
-function missedSome({ gaps }: AttemptFacts, since: number, until = Infinity): boolean {
-  return gaps.some((gap) => gap.to > since && gap.from < until);
-}
 
 /** Hooks may have been lost while a call that is still open was under way. */
 export function hasCallAcrossGap(facts: AttemptFacts): boolean {

@@ -185,8 +185,10 @@ export interface Turn {
   promptHooks?: 'started' | 'passed';
   /** A tool has returned, and its batch has not ended. */
   awaitsBatch?: boolean;
-  /** A person typed a prompt during it, which no batch of calls has handed to the model yet. */
-  typedAhead?: boolean;
+  /** A person typed a prompt that no batch of calls has handed to the model yet. `maybe`: its hook may be a copy. */
+  typedAhead?: true | 'maybe';
+  /** Prompt hooks that were no repeat, less those that the log has told of. */
+  unloggedPrompts?: number;
   /** A person rejected a tool, and the main agent has done nothing since. */
   rejected?: boolean;
   /** A person has typed a command since it ended. */
@@ -256,8 +258,9 @@ export type Obligation = { agent?: Digest; since: number } & (
   /**
    * `id` is the subagent that called for it. A `queued` wake waits for the main agent's turn to end, and is then
    * `doubted`: that turn may have read it. A teammate's is `inInbox`, which neither a prompt nor an interruption empties.
+   * One that `mayBeCopy` rests only on a prompt hook that equals the one before.
    */
-  | { kind: 'wake'; id?: Digest; queued?: boolean; doubted?: boolean; inInbox?: boolean }
+  | { kind: 'wake'; id?: Digest; queued?: boolean; doubted?: boolean; inInbox?: boolean; mayBeCopy?: boolean }
   /** `at` is on the sender's clock. */
   | { kind: 'wake_up'; at?: number }
   | { kind: 'check'; name: string }

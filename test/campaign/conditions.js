@@ -14,9 +14,8 @@ function restamp(request, move) {
   return { ...request, events: request.events.map(([id, events]) => [id, events.map(moved)]) };
 }
 
-/** A script hurries from step to step. Here each takes as long as a real one might. */
-function unhurried({ requests, marks }, random) {
-  const pauses = marks.map(({ at }) => [at, 1000 * (1 + random.below(40))]);
+/** `pauses` is a list of `[at, ms]`. */
+function paused({ requests, marks }, pauses) {
   const move = (time) => pauses.reduce((moved, [at, ms]) => (time > at ? moved + ms : moved), time);
   return {
     requests: requests.map((request) => ({
@@ -26,6 +25,26 @@ function unhurried({ requests, marks }, random) {
     })),
     marks: marks.map((mark) => ({ ...mark, at: move(mark.at) })),
   };
+}
+
+/** A script hurries from step to step. Here each takes as long as a real one might. */
+function unhurried(recording, random) {
+  const pauses = recording.marks.map(({ at }) => [at, 1000 * (1 + random.below(40))]);
+  return paused(recording, pauses);
+}
+
+/** An exporter retries seconds later. The copy of a hook that is installed twice can be slow, and the agent waits. */
+function repeated(recording, random) {
+  const lags = recording.requests.map((request) => {
+    if (random.chance(0.5)) return undefined;
+    if (isTelemetry(request)) return random.below(10_000);
+    return isHook(request) && random.chance(0.3) ? random.below(2000) : 0;
+  });
+  const waits = recording.requests.flatMap((request, i) => (isHook(request) && lags[i] ? [[request.at, lags[i]]] : []));
+  const { requests, marks } = paused(recording, waits);
+  const withCopy = (request, i) =>
+    lags[i] === undefined ? request : [request, { ...request, at: request.at + lags[i] }];
+  return { requests: requests.flatMap(withCopy), marks };
 }
 
 const atEitherPace = (condition) => (recording, random) =>
@@ -49,14 +68,7 @@ export const CONDITIONS = {
     const delay = (request) => ({ ...request, at: Math.min(request.at + lateMs, exitAfter(request)) });
     return { requests: requests.map((request) => (isTelemetry(request) ? delay(request) : request)), marks, lateMs };
   }),
-  'with requests repeated': atEitherPace(({ requests, marks }, random) => {
-    // An exporter retries seconds later. A hook that is installed twice comes twice at once.
-    const again = (request) => ({ ...request, at: request.at + (isTelemetry(request) ? random.below(10_000) : 0) });
-    return {
-      requests: requests.flatMap((request) => (random.chance(0.5) ? [request, again(request)] : [request])),
-      marks,
-    };
-  }),
+  'with requests repeated': atEitherPace(repeated),
   "with the sender's clock stepped": atEitherPace(({ requests, marks }, random) => {
     const { at } = random.pick(requests);
     const [before, after] = random.pick([

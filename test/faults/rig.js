@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { hook } from '../server/requests.js';
 import { eventually } from '../support/eventually.js';
+import { logRecord, logs } from '../support/normalizer.js';
 import { startSidecar } from '../support/sidecar.js';
 
 export const PATIENT = { timeoutMs: 120_000, intervalMs: 100 };
@@ -19,6 +20,23 @@ export async function startProbed(t, { env, ...options } = {}) {
     return eventually(() => JSON.parse(new RegExp(`^probe ${number} (.*)\\n`, 'm').exec(sidecar.output())[1]));
   };
   return { ...sidecar, moveClock: sender('moveClock'), memory: sender('memory'), logTo: sender('logTo') };
+}
+
+export const COST_USD = 0.25;
+
+/** One turn with a wait, a model request and a check that passes. */
+export function requestsOf(id) {
+  const call = { tool_name: 'Bash', tool_input: {} };
+  const request = logRecord('api_request', { 'session.id': id, 'event.sequence': 0, cost_usd: COST_USD });
+  return [
+    ['/v1/hooks', hook(id)],
+    ['/v1/hooks', hook(id, 'PreToolUse', { ...call, tool_use_id: 'call' })],
+    ['/v1/hooks', hook(id, 'PermissionRequest', call)],
+    ['/v1/hooks', hook(id, 'PostToolUse', { ...call, tool_use_id: 'call' })],
+    ['/v1/logs', logs(request)],
+    ['/v1/hooks', hook(id, 'Stop')],
+    ['/v1/outcomes', { session_id: id, check: 'tests', exit_code: 0 }],
+  ];
 }
 
 /** Resolves to the receipt. */

@@ -109,6 +109,39 @@ test('a prompt typed during the last request is owed a turn, with no log to tell
   inTurn().wait('2s').send(hook('prompt'), stop()).is('working', 'model');
 });
 
+test('a prompt hook that equals the one before was typed, unless an outage or the log shows it to be a copy', () => {
+  const ran = hookRan('UserPromptSubmit');
+  const twice = () => inTurn().wait('2s').send(hook('prompt'));
+  const ended = (...records) =>
+    twice()
+      .send(stop())
+      .is('working', 'model')
+      .send([...records, hookRan('Stop')]);
+  ended(ran).is('outcome_unknown', 'no_checks');
+  ended(ran, ran).is('working', 'model');
+  // The first prompt's record is lost.
+  twice()
+    .send(stop(), [{ ...ran, sequence: 1 }, hookRan('Stop', { sequence: 2 })])
+    .is('working', 'model');
+
+  const retried = inTurn().wait('2s');
+  retried.gaps.push({ from: START + 500, to: START + 1500 });
+  retried.send(hook('prompt'), stop()).is('outcome_unknown', 'no_checks');
+
+  // The log of a vetoed `Stop` says nothing of what was typed after it.
+  const vetoed = inTurn().send(stop(), toolStart('a'), toolEnd('a'), hook('batch_end'), hook('prompt'));
+  vetoed.wait('2s').send(hook('prompt'), stop({ afterVeto: true }));
+  vetoed.send([ran, ran, hookRan('Stop', { vetoed: true })]).is('working', 'model');
+});
+
+test("dismissing a copy leaves the turn that a subagent's result is owed", () => {
+  const agent = { agent: 'sub' };
+  const session = inTurn().send(hook('subagent_start', agent)).wait('2s');
+  session.send(hook('prompt'), stop({ tasks: ['sub'] }), hook('subagent_stop', { ...agent, inBackground: true }));
+  session.send([hookRan('UserPromptSubmit'), hookRan('Stop')]).is('working', 'model');
+  assert.equal(session.view.obligations.length, 1);
+});
+
 test("a subagent's logged error ends it if no hook has come since, unless it can compact and go on", () => {
   const failing = (more) => apiError({ thread: 'subagent', agent: 'sub', ...more });
   const behind = () =>

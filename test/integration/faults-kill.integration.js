@@ -3,31 +3,14 @@ import { test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
 import fc from 'fast-check';
 import { scrape } from '../export/helpers.js';
-import { assertStored, detailOf, inParallel, PATIENT, SEED } from '../faults/rig.js';
-import { hook } from '../server/requests.js';
+import { assertStored, COST_USD, detailOf, inParallel, PATIENT, requestsOf, SEED } from '../faults/rig.js';
 import { eventually } from '../support/eventually.js';
-import { logRecord, logs } from '../support/normalizer.js';
 import { startOtlpReceiver } from '../support/otlp-receiver.js';
 import { startSidecar } from '../support/sidecar.js';
 
 const KILLS = 12;
 const AGENTS = 16;
-const COST_USD = 0.25;
 const STATES = ['working', 'waiting_human', 'working', 'outcome_unknown', 'complete'];
-
-function requestsOf(id) {
-  const call = { tool_name: 'Bash', tool_input: {} };
-  const request = logRecord('api_request', { 'session.id': id, 'event.sequence': 0, cost_usd: COST_USD });
-  return [
-    ['/v1/hooks', hook(id)],
-    ['/v1/hooks', hook(id, 'PreToolUse', { ...call, tool_use_id: 'call' })],
-    ['/v1/hooks', hook(id, 'PermissionRequest', call)],
-    ['/v1/hooks', hook(id, 'PostToolUse', { ...call, tool_use_id: 'call' })],
-    ['/v1/logs', logs(request)],
-    ['/v1/hooks', hook(id, 'Stop')],
-    ['/v1/outcomes', { session_id: id, check: 'tests', exit_code: 0 }],
-  ];
-}
 
 test('kill -9 under load loses nothing acknowledged, counts nothing twice, and exports each transition under one id', async (t) => {
   // The delay makes it likely that a kill falls between a batch's arrival and its acknowledgement.

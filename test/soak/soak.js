@@ -3,10 +3,8 @@ import assert from 'node:assert/strict';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { seeded } from '../campaign/random.js';
 import { scrape } from '../export/helpers.js';
-import { assertStored, detailOf, inParallel, PATIENT } from '../faults/rig.js';
-import { hook } from '../server/requests.js';
+import { assertStored, COST_USD, detailOf, inParallel, PATIENT, requestsOf } from '../faults/rig.js';
 import { eventually } from '../support/eventually.js';
-import { logRecord, logs } from '../support/normalizer.js';
 import { LANES } from './faults.js';
 import { startStage } from './stage.js';
 
@@ -16,20 +14,6 @@ const LIMIT_MIB = 384;
 const ANSWERS = ['0', '200', '408', '503'];
 const AGENTS = 4;
 const THINK_MS = 200;
-const COST_USD = 0.25;
-
-function requestsOf(session_id) {
-  const call = { tool_name: 'Bash', tool_input: {}, tool_use_id: 'call' };
-  return [
-    ['/v1/runs', { session_id, checks: ['tests'] }],
-    ['/v1/hooks', hook(session_id)],
-    ['/v1/hooks', hook(session_id, 'PreToolUse', call)],
-    ['/v1/hooks', hook(session_id, 'PostToolUse', call)],
-    ['/v1/logs', logs(logRecord('api_request', { 'session.id': session_id, 'event.sequence': 0, cost_usd: COST_USD }))],
-    ['/v1/hooks', hook(session_id, 'Stop')],
-    ['/v1/outcomes', { session_id, check: 'tests', exit_code: 0 }],
-  ];
-}
 
 /** Every fault of a lane comes once, in a seeded order, before any comes again. */
 async function runLane(stage, faults, random, { until, restMs, struck }) {
@@ -55,7 +39,7 @@ export async function soak(t, { store, seed, seconds, restMs }) {
     while (!over) {
       const id = `agent-${ids.length}`;
       ids.push(id);
-      for (const request of requestsOf(id)) {
+      for (const request of [['/v1/runs', { session_id: id, checks: ['tests'] }], ...requestsOf(id)]) {
         do await sleep(THINK_MS);
         while (!stage.isOver && (await stage.send(...request)) !== 200);
       }

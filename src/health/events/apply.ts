@@ -11,8 +11,9 @@ import { attemptForHook, attemptForLogs, attemptForUsage, attemptOfGone, hasLogg
 import { addRecord, hasSequenceGap, highest } from '../sequence.js';
 import { presumeEnded, revive } from '../shutdown.js';
 import { turnNamed } from '../turns.js';
+import { noteTypedAhead } from '../typed-ahead.js';
 import { addUsagePoint } from '../usage.js';
-import { applyHook, noteEqualStop, noteTypedAhead } from './hooks.js';
+import { applyHook, noteEqualStop } from './hooks.js';
 import { applyLog } from './logs.js';
 import { applyRunEvent } from './runs.js';
 
@@ -66,7 +67,7 @@ function takeHook(context: Context, event: HookEvent): void {
     heardFrom(context, attempt);
     applyHook(scope, event);
   } else if (event.kind === 'session_start' && event.cause !== 'compact') attempt.starts = 2;
-  else if (event.kind === 'prompt' && !event.agent) noteTypedAhead(scope);
+  else if (event.kind === 'prompt' && !event.agent) noteTypedAhead(scope, true);
   else if (event.kind === 'stop' && !event.agent) noteEqualStop(scope, event);
   // A repeat is denied too: of two copies of the hook, either may be the one that the agent heeds.
   if (event.kind === 'tool_start') applyBreaker(scope, event);

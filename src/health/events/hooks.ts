@@ -26,12 +26,10 @@ import { markWork } from '../checks.js';
 import { addEvidence, lastTurn, openTurn, type Scope, subagentNamed } from '../context.js';
 import { markExit, windUp } from '../exit.js';
 import { owing, runningSubagents } from '../obligations.js';
-import { isAttended } from '../ownership.js';
 import { hasOtherHook } from '../sources.js';
 import { continueTurn, endTurn, isProvisional, startTurn, turnNamed } from '../turns.js';
+import { noteTypedAhead, oweTypedAhead } from '../typed-ahead.js';
 import { askPermission, closeWaits, elicit, noticeDialog } from '../waits.js';
-
-const TYPING_MS = 500;
 
 type Reactions = { [K in HookEvent['kind']]: (scope: Scope, event: EventOf<K>) => void };
 
@@ -54,10 +52,11 @@ const HOOKS: Reactions = {
     const { attempt } = scope;
     if (agent || isStale(attempt, prompt)) return;
     const open = openTurn(attempt);
-    noteTypedAhead(scope);
+    noteTypedAhead(scope, false);
     const isKnown = prompt === undefined ? open && !open.hooked : turnNamed(attempt, prompt);
     const turn = isKnown ? (open ?? continueTurn(scope, prompt)) : startTurn(scope, prompt);
     turn.hooked = true;
+    turn.unloggedPrompts = (turn.unloggedPrompts ?? 0) + 1;
     attempt.hooks.missed = undefined;
     if (!isKnown || !open) endCompaction(scope, undefined);
     // A turn that starts here has forgotten it already.
@@ -212,19 +211,6 @@ export function noteEqualStop({ attempt, now }: Scope, { afterVeto }: EventOf<'s
   if (!turn) return;
   if (afterVeto && now > (turn.stoppedAt ?? now)) turn.equalStops = (turn.equalStops ?? 0) + 1;
   turn.stoppedAt = now;
-}
-
-/** A prompt hook in mid-turn. Unlike one that is typed, a task's result or a doubled hook follows the last at once. */
-export function noteTypedAhead(scope: Scope): void {
-  const { attempt, now } = scope;
-  const turn = openTurn(attempt);
-  const isResult = owing(attempt, 'wake').length > 0 && !isAttended(scope);
-  if (turn?.hooked && !isResult && now - attempt.main.progressAt > TYPING_MS) turn.typedAhead = true;
-}
-
-/** It gets a turn of its own with no hook, unless the person has taken it back. */
-function oweTypedAhead({ attempt, now }: Scope, turn: Turn | undefined): void {
-  if (turn?.typedAhead) attempt.obligations.push({ kind: 'wake', since: now, doubted: true });
 }
 
 /** It names a turn before the last. */

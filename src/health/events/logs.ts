@@ -38,6 +38,7 @@ import {
   turnAt,
   turnNamed,
 } from '../turns.js';
+import { dismissCopies } from '../typed-ahead.js';
 import { addRequest } from '../usage.js';
 import { closeWaits, openWait } from '../waits.js';
 
@@ -191,7 +192,7 @@ const RECORDS: Reactions = {
       case 'UserPromptSubmit': {
         openFirstTurn(scope, event.prompt, told);
         const turn = turnNamed(attempt, event.prompt);
-        if (turn) turn.promptHooks = 'passed';
+        if (turn) Object.assign(turn, { promptHooks: 'passed', unloggedPrompts: (turn.unloggedPrompts ?? 0) - 1 });
         return;
       }
       case 'Stop':
@@ -356,7 +357,9 @@ function stopRan(scope: Scope, event: EventOf<'hook_ran'>, told: Told): void {
     }
     say(turn, undefined);
     markProgress(scope, undefined);
-  } else if (!hookCame) {
+  } else if (hookCame) {
+    dismissCopies(attempt, turn);
+  } else {
     if (!end) endTurn(scope, { how: 'finished' }, told.at);
     // Without its hook, the process's exit had seemed to cut it short.
     else if (attempt.exit && (end.how === 'cut_short' || end.how === 'unknown'))
