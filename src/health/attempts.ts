@@ -41,6 +41,9 @@ export function isSuperseded({ attempts }: Session, attempt: Attempt): boolean {
   return !attempt.exit && attempts.some(tookOver);
 }
 
+/** From 128 up, an exit code stands for a signal. */
+export const isSignalled = ({ exit }: Attempt) => (exit?.code ?? 0) >= 128;
+
 export function liveAttempts(session: Session): Attempt[] {
   return session.attempts.filter((attempt) => !attempt.exit && !isSuperseded(session, attempt));
 }

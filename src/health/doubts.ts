@@ -45,7 +45,7 @@ export function doubtAboutSilence(owed: Obligation, facts: AttemptFacts): Verdic
   // A request with neither a reply nor a decision after it has called a tool, which may wait for a person.
   if (lastAt === undefined && !owed.agent && openTurn(attempt)?.lastWord?.kind === 'request')
     return uncertain('no_hooks');
-  if (mayHaveStoppedUnseen(owed, attempt)) return uncertain('possibly_interrupted');
+  if (mayHaveStoppedUnseen(owed, facts)) return uncertain('possibly_interrupted');
   if (owed.kind === 'wake' && (owed.doubted || resultDoubtedAt(attempt))) return uncertain('unconfirmed');
   if (owed.kind === 'wake' && vetoDoubtedAt(attempt)) return uncertain('no_telemetry');
   if (owed.kind === 'task' && owed.name === 'shell' && mayBeAttended(facts)) return uncertain('unconfirmed');
@@ -58,13 +58,16 @@ export function doubtAboutSilence(owed: Obligation, facts: AttemptFacts): Verdic
 }
 
 /** Another hook can refuse a prompt, defer a call or stop the turn after one. No hook of ours follows any of them. */
-function mayHaveStoppedUnseen(owed: Obligation, attempt: Attempt): boolean {
+function mayHaveStoppedUnseen(owed: Obligation, { session, attempt }: AttemptFacts): boolean {
   const turn = openTurn(attempt);
   if (!turn || owed.agent) return false;
   if (owed.kind === 'tool') return !owed.decided && hasOtherHook(attempt, 'PreToolUse');
   if (isAtLimit(turn)) return true;
   if (turn.awaitsBatch) return hasOtherHook(attempt, 'PostToolUse');
-  return !!turn.hooked && turn.promptHooks !== 'passed' && hasOtherHook(attempt, 'UserPromptSubmit');
+  if (!turn.hooked || turn.promptHooks === 'passed') return false;
+  // No hook names its process, so a later prompt that was put down to another may have been this one's.
+  const isFollowed = session.attempts.some((other) => (lastTurn(other)?.number ?? 0) > turn.number);
+  return hasOtherHook(attempt, 'UserPromptSubmit') || (isFollowed && !attempt.logs);
 }
 
 /** Only the log tells whether another hook let the last `Stop` stand. */

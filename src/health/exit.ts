@@ -3,6 +3,7 @@ import type { Digest } from '../model/events.js';
 import { isAtLeast } from '../model/manifest.js';
 import type { Attempt, Ending, Owed, Turn } from '../model/session.js';
 import { endSubagent } from './agents.js';
+import { isSignalled } from './attempts.js';
 import { settleAllOf, undecidedCall } from './calls.js';
 import { addEvidence, lastTurn, type Scope } from './context.js';
 import { owing, runningSubagents } from './obligations.js';
@@ -83,7 +84,7 @@ function endingOfOpenTurn(scope: Scope, turn: Turn): Ending {
   if (told && !wasRetrying && (told.how === 'failed' || isLastReply(attempt, turn))) return told;
   const undecided = undecidedCall(attempt);
   // A process that reads its input from a stream outlives a deferral, and may be killed at rest.
-  if (undecided && code && code >= 128 && showsDeferral(attempt)) return { how: 'deferred', call: undecided.id };
+  if (undecided && isSignalled(attempt) && showsDeferral(attempt)) return { how: 'deferred', call: undecided.id };
   if (code || left) return cutOff(attempt);
   // Vetoes have a cap, which a setting can lower, and the last is logged like the others.
   if ((turn.vetoes ?? 0) > 1 && leftAtOnce(attempt, turn)) return { how: 'finished' };

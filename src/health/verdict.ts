@@ -1,7 +1,7 @@
 // The state: a fold over what is owed, in the order of the table in docs/states.md.
 import type { Attempt, Obligation, Turn } from '../model/session.js';
 import { STATES, type Verdict } from '../model/states.js';
-import { decidingAttempts, isSuperseded } from './attempts.js';
+import { decidingAttempts, isSignalled, isSuperseded } from './attempts.js';
 import { failedCheck, owedChecks } from './checks.js';
 import { type AttemptFacts, type Facts, factsOf, lastTurn } from './context.js';
 import { doubtAboutEnding, doubtAboutSilence, doubtAboutWait, haltStandsAt, mayBeVetoed } from './doubts.js';
@@ -54,9 +54,9 @@ export function endingOf({ end }: Turn, facts: AttemptFacts): Verdict | undefine
     case undefined:
       return undefined;
     case 'finished': {
-      // From 128 up it is a signal, which came after the work.
-      const code = facts.attempt.exit?.code ?? 0;
-      return code !== 0 && code < 128 ? { state: 'failed', reason: 'agent_failed' } : undefined;
+      // A signal came after the work.
+      const code = facts.attempt.exit?.code;
+      return code && !isSignalled(facts.attempt) ? { state: 'failed', reason: 'agent_failed' } : undefined;
     }
     case 'failed':
       return { state: 'failed', reason: end.reason };

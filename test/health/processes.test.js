@@ -39,6 +39,15 @@ test('a process that is found gone has failed if it was at work, and may have fi
   timeline().send([userPrompt(), request(), reply()], gone()).is('failed', 'ended_mid_turn');
 });
 
+test('with no log, a turn that never acted does not stall once a later prompt has been put down to another process', () => {
+  const p3 = { prompt: 'p3' };
+  const second = () => inTurn().send(stop()).wait('20s').send(sessionStart('resume'), hook('prompt', p2)).wait('2s');
+  second().wait('15m').is('stalled', 'model');
+  second().send(hook('prompt', p3), stop(p3)).wait('15m').is('uncertain', 'possibly_interrupted');
+  const acted = second().send(toolStart('a', p2), hook('batch_end', p2));
+  acted.wait('2s').send(hook('prompt', p3), stop(p3)).wait('15m').is('stalled', 'model');
+});
+
 test("a dead process ends no attempt that may be another's", () => {
   const others = [{ startedAt: -60, aliveAt: -11 }, { startedAt: 11 }, { others: [3, 500] }];
   for (const more of others) inTurn().wait('1m').send(gone(more)).is('working', 'model');
