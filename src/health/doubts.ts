@@ -5,7 +5,7 @@ import { MAX_LATENESS_MS } from './clock.js';
 import { type AttemptFacts, lastTurn, missedSome, openTurn } from './context.js';
 import { dueAt, owing } from './obligations.js';
 import { isAttended, mayBeAttended } from './ownership.js';
-import { hasHookRecords, hasOtherHook, lacksInterruptHook, telemetryLeads } from './sources.js';
+import { hasHookRecords, hasOtherHook, heldTeammate, lacksInterruptHook, telemetryLeads } from './sources.js';
 import { isAtLimit, isProvisional } from './turns.js';
 
 const NEXT_TURN_MS = 2000;
@@ -78,7 +78,8 @@ export function mayBeVetoed(attempt: Attempt): boolean {
 
 export function vetoDoubtedAt(attempt: Attempt): number | undefined {
   const end = lastTurn(attempt)?.end;
-  const hasDoubtfulStop = mayBeVetoed(attempt) || (!attempt.exit && attempt.subagents.some((each) => each.mayBeVetoed));
+  const mayHoldSubagent = attempt.subagents.some((each) => each.mayBeVetoed) || !!heldTeammate(attempt);
+  const hasDoubtfulStop = mayBeVetoed(attempt) || (!attempt.exit && mayHoldSubagent);
   if (!end || !hasDoubtfulStop) return undefined;
   return Math.max(end.at, ...attempt.subagents.map(({ endedAt = 0 }) => endedAt)) + MAX_LATENESS_MS;
 }

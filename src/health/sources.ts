@@ -2,7 +2,7 @@
 // every hook that ran, so it shows both how far behind it is and which hooks never came.
 import type { EventOf, LogEvent } from '../model/events.js';
 import { isOptional, knowsEvent, MANIFEST_EVENTS, type ManifestEvent, manifestFor } from '../model/manifest.js';
-import type { Attempt } from '../model/session.js';
+import type { Attempt, Subagent } from '../model/session.js';
 import { BATCHING_MS, clocksAgree } from './clock.js';
 import { lastTurn, remove, type Scope } from './context.js';
 import { hasSequenceGap, highest, isWhole } from './sequence.js';
@@ -65,6 +65,12 @@ export function noteOtherHook({ hooks: { shared } }: Attempt, event: ManifestEve
 }
 
 export const hasOtherHook = ({ hooks }: Attempt, event: ManifestEvent) => hooks.shared.includes(event);
+
+/** The teammate whose stop another hook seems to have vetoed. The record of that names no agent. */
+export function heldTeammate(attempt: Attempt): Subagent | undefined {
+  const isTold = hasOtherHook(attempt, 'SubagentStop') && !attempt.hooks.unregistered?.includes('TeammateIdle');
+  return isTold ? attempt.subagents.find(({ awaitsIdle }) => awaitsIdle) : undefined;
+}
 
 /** The log has reached every call's hooks, other people's among them. So a call that is still undecided was deferred. */
 export function showsDeferral(attempt: Attempt): boolean {

@@ -34,7 +34,7 @@ const FIRST_VERSION = {
 export type ManifestEvent = keyof typeof FIRST_VERSION;
 export const MANIFEST_EVENTS = Object.keys(FIRST_VERSION) as ManifestEvent[];
 
-/** `SubagentStop` tells the same, so a set-up that lacks this one has no fault. */
+/** `SubagentStop` tells the same unless another hook vetoes it, so a set-up that lacks this one has no fault. */
 export const isOptional = (event: string) => event === 'TeammateIdle';
 
 /** Versions compare as these numbers do. */

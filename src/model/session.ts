@@ -224,6 +224,8 @@ export interface Subagent extends Agent {
   mayBeVetoed?: boolean;
   /** It started after its call had returned. A failure, unlike a stop, does not say whose it is. */
   seemsTeammate?: true;
+  /** A teammate's `SubagentStop` has come, and the `TeammateIdle` that follows unless it is vetoed has not. */
+  awaitsIdle?: boolean;
 }
 
 /** `agent` is the subagent that waits for it. The table in health/obligations.ts says what each kind means. */

@@ -36,9 +36,8 @@ export const BLIND_SPOTS = {
   'a /compact that finds too little to compact, with no telemetry': (p, { lacks, step, before }) =>
     lacks('telemetry') &&
     (p.signal ? before : step) === '/compact' && [{ ...p, main: 'busy', on: 'compaction', after: p.main }],
-  'a veto of Stop, with no telemetry at all': (p, { never, step, before }) =>
-    never('telemetry') &&
-    (p.vetoed || /vetoes/.test(p.signal ? before : step)) && [{ ...p, main: 'finished', on: undefined }],
+  'a veto of Stop, with no telemetry at all': (p, { never, lastLogged }) =>
+    never('telemetry') && (p.vetoed || /vetoes/.test(lastLogged)) && [{ ...p, main: 'finished', on: undefined }],
   'an approval, with no telemetry after it': (p, { lacks }) =>
     lacks('telemetry') && p.approved && [{ ...p, dialog: 'permission' }],
   'a person, with no telemetry': (p, { lacks }) =>

@@ -10,6 +10,7 @@ import {
   log,
   owed,
   register,
+  registered,
   request,
   START,
   sessionEnd,
@@ -204,6 +205,21 @@ const writes = [toolStart('m', sub), toolEnd('m', { ...sub, wakesMain: true })];
 test('a teammate at rest is still listed, and owes nothing once its lead has answered', () => {
   const session = team().is('waiting_background', 'tasks').send(mateRests).is('working', 'model');
   session.wait('1s').send(listsMate).wait('3h').is('outcome_unknown', 'no_checks');
+});
+
+test('a teammate whose stop is vetoed works on, though the record of the veto names no agent', () => {
+  const [veto, idles] = [hookRan('SubagentStop', { vetoed: true, shared: true }), returns({ inBackground: undefined })];
+  const answered = (session) => session.wait('1s').send(listsMate);
+  team().send(mateRests, veto).is('waiting_background', 'tasks').wait('3h').is('stalled', 'background');
+  answered(team().send(mateRests)).send(veto).is('waiting_background', 'tasks');
+  answered(team().send(mateRests, veto, mateRests, idles)).is('outcome_unknown', 'no_checks');
+  answered(team().send(mateRests, idles, veto)).is('outcome_unknown', 'no_checks');
+
+  const shared = (events) => team().send([...registered(events), ...registered(['SubagentStop'])], mateRests);
+  const confirmed = (session) => answered(session).send(hookRan('Stop'), hookRan('Stop')).wait('2m');
+  confirmed(shared()).is('uncertain', 'no_telemetry');
+  confirmed(shared().send(idles)).is('outcome_unknown', 'no_checks');
+  confirmed(shared(['SubagentStop'])).is('outcome_unknown', 'no_checks');
 });
 
 test('a teammate that writes after a vetoed Stop is read after the turn, whichever source tells of the veto', () => {

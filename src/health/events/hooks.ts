@@ -169,6 +169,8 @@ const HOOKS: Reactions = {
     if (agent) subagentReturns(scope, agent, { inBackground });
     const subagent = subagentNamed(scope.attempt, agent);
     if (subagent && inBackground && hasOtherHook(scope.attempt, 'SubagentStop')) subagent.mayBeVetoed = true;
+    // `TeammateIdle` lists no tasks.
+    if (subagent?.seemsTeammate) subagent.awaitsIdle = inBackground === false || undefined;
   },
 
   compaction_start(scope, { agent, prompt }) {

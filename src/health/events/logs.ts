@@ -26,7 +26,15 @@ import { markWork } from '../checks.js';
 import { atTheLatest, onOurClock } from '../clock.js';
 import { addEvidence, lastTurn, openTurn, remove, type Scope, subagentNamed } from '../context.js';
 import { delegates, owing } from '../obligations.js';
-import { isHistory, isOutOfOrder, matchHookRun, noteOtherHook, noteRegistration, telemetryLeads } from '../sources.js';
+import {
+  heldTeammate,
+  isHistory,
+  isOutOfOrder,
+  matchHookRun,
+  noteOtherHook,
+  noteRegistration,
+  telemetryLeads,
+} from '../sources.js';
 import { modelSpan } from '../spans.js';
 import {
   continueTurn,
@@ -217,7 +225,7 @@ const RECORDS: Reactions = {
         if (stands && agent) startSubagent(scope, agent);
         return;
       case 'SubagentStop':
-        if (vetoed && agent && !attempt.exit) vetoSubagentStop(scope, agent);
+        if (vetoed && !attempt.exit) subagentIsHeld(scope, agent);
     }
   },
 
@@ -242,6 +250,12 @@ function openFirstTurn(scope: Scope, prompt: string | undefined, told: Told): vo
   if (scope.attempt.turns.length > 0) return;
   startTurn(scope, prompt, told);
   markProgress(scope, undefined);
+}
+
+function subagentIsHeld(scope: Scope, agent: string | undefined): void {
+  const teammate = heldTeammate(scope.attempt);
+  if (agent) vetoSubagentStop(scope, agent);
+  else if (teammate) startSubagent(scope, teammate.id);
 }
 
 function say(turn: Turn, lastWord: LastWord | undefined): void {
