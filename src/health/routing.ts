@@ -17,6 +17,15 @@ const LAST_RECORDS_MS = 2000;
 /** A process's first event and its entry in its machine's list are at most this far apart. */
 const FIRST_EVENT_MS = 10_000;
 
+/** Under an id that names no turn, these come from a process at rest. A slash command has such an id. */
+const AT_REST: ReadonlySet<HookEvent['kind']> = new Set([
+  'prompt',
+  'compaction_start',
+  'compaction_end',
+  'idle_notice',
+  'session_end',
+]);
+
 /** The one way in which an attempt begins, whichever evidence reveals it. */
 export function beginAttempt(context: Context, startedAt = context.now): Attempt {
   const { session } = context;
@@ -69,12 +78,12 @@ export function attemptForHook(context: Context, event: HookEvent): Attempt | un
     return isNewWork || attempts.length === 0 ? beginAttempt(context) : undefined;
   }
   const turn = openTurn(current);
-  if (prompt === undefined || !turn || (kind !== 'prompt' && kind !== 'session_end')) return current;
+  if (prompt === undefined || !turn || !AT_REST.has(kind)) return current;
   // A turn that no hook has named may be the prompt that a resume logs for the work that it has lost.
   const isFirstPrompted = current.turns.length === 1 && turn.hooked;
   const startedTogether = current.starts === 2 && isFirstPrompted && context.now - turn.startedAt < TOGETHER_MS;
   if (kind === 'prompt' && startedTogether) return beginAttempt(context, current.startedAt);
-  // A process takes a new prompt, or is told to exit, while it is at rest. Another hook may have brought it to rest.
+  // Another hook may have brought it to rest.
   if (turn.promptHooks === 'started' || turn.awaitsBatch) return current;
   return running.findLast((attempt) => !openTurn(attempt)) ?? current;
 }

@@ -48,6 +48,16 @@ test('with no log, a turn that never acted does not stall once a later prompt ha
   acted.wait('2s').send(hook('prompt', p3), stop(p3)).wait('15m').is('stalled', 'model');
 });
 
+test("what follows a slash command is the resting process's, and leaves the other's turn open", () => {
+  const command = { prompt: 'command' };
+  const beside = () => inTurn().send(stop()).wait('20s').send(sessionStart('resume'), hook('prompt', p2)).wait('2s');
+  beside().send(hook('idle_notice', command)).wait('15m').is('stalled', 'model');
+  const compacting = beside().send(hook('compaction_start', command)).wait('1s').send(toolStart('a', p2));
+  const owedBy = ({ session }) => session.attempts.map(({ obligations }) => obligations.map(({ kind }) => kind));
+  assert.deepEqual(owedBy(compacting), [['compaction'], ['tool']]);
+  assert.deepEqual(owedBy(compacting.send(hook('compaction_end', command))), [[], ['tool']]);
+});
+
 test("a dead process ends no attempt that may be another's", () => {
   const others = [{ startedAt: -60, aliveAt: -11 }, { startedAt: 11 }, { others: [3, 500] }];
   for (const more of others) inTurn().wait('1m').send(gone(more)).is('working', 'model');
