@@ -111,8 +111,17 @@ export interface Attempt {
   /**
    * `left`: a person chose to. `byHook`: `SessionEnd` told of it, so the hooks were there to the end.
    * `found`: nothing told of it, and its machine showed it `killed` at its work, or else just `gone`.
+   * `unheardAgents`: subagents that only the log has started since, and has not ended.
    */
-  exit?: { at: number; left?: boolean; code?: number; byHook?: boolean; found?: 'killed' | 'gone'; leftWork?: boolean };
+  exit?: {
+    at: number;
+    left?: boolean;
+    code?: number;
+    byHook?: boolean;
+    found?: 'killed' | 'gone';
+    leftWork?: boolean;
+    unheardAgents?: number;
+  };
   /** Whoever ran it says that this ended it. */
   stoppedBy?: StopCause;
   run?: RunStatus;

@@ -134,3 +134,10 @@ test('only a denied tool is listed as denied', () => {
   const session = inTurn().send(decision('a'), decision('b', { tool: 'Edit', accepted: false }));
   assert.deepEqual(session.session.attempts[0].deniedTools, ['Edit']);
 });
+
+test('a logged Stop that comes after the exit is no finished work while the log has a subagent running', () => {
+  const late = (...records) =>
+    timeline().send(sessionEnd(), [userPrompt(), hookRan('UserPromptSubmit')], records, hookRan('Stop'));
+  late(hookRan('SubagentStart', sub)).is('uncertain', 'no_hooks');
+  late(hookRan('SubagentStart', sub), log('subagent_completed')).is('outcome_unknown', 'no_checks');
+});

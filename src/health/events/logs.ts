@@ -161,6 +161,7 @@ const RECORDS: Reactions = {
 
   subagent_completed(scope, { agent }) {
     const { attempt } = scope;
+    countUnheard(scope, -1);
     if (agent) subagentReturns(scope, agent, {});
     // Its start may have gone unheard, and older versions do not say which it is.
     if (agent && (subagentNamed(attempt, agent) || attempt.closed.includes(agent))) return;
@@ -223,6 +224,7 @@ const RECORDS: Reactions = {
       }
       case 'SubagentStart':
         if (stands && agent) startSubagent(scope, agent);
+        else if (agent && !attempt.closed.includes(agent)) countUnheard(scope, 1);
         return;
       case 'SubagentStop':
         if (vetoed && !attempt.exit) subagentIsHeld(scope, agent);
@@ -250,6 +252,10 @@ function openFirstTurn(scope: Scope, prompt: string | undefined, told: Told): vo
   if (scope.attempt.turns.length > 0) return;
   startTurn(scope, prompt, told);
   markProgress(scope, undefined);
+}
+
+function countUnheard({ attempt: { exit } }: Scope, change: number): void {
+  if (exit) exit.unheardAgents = Math.max(0, (exit.unheardAgents ?? 0) + change) || undefined;
 }
 
 function subagentIsHeld(scope: Scope, agent: string | undefined): void {
@@ -377,7 +383,7 @@ function stopRan(scope: Scope, event: EventOf<'hook_ran'>, told: Told): void {
     if (!end) endTurn(scope, { how: 'finished' }, told.at);
     // Without its hook, the process's exit had seemed to cut it short.
     else if (attempt.exit && (end.how === 'cut_short' || end.how === 'unknown'))
-      overruleTurn(scope, { how: 'finished' });
+      overruleTurn(scope, { how: attempt.exit.unheardAgents ? 'unknown' : 'finished' });
     settleWakes(attempt, true);
   }
 }
