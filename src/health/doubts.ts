@@ -76,11 +76,13 @@ export function mayBeVetoed(attempt: Attempt): boolean {
   return !!turn?.unloggedStops && isProvisional(turn) && hasOtherHook(attempt, 'Stop');
 }
 
+function mayHoldSubagent(attempt: Attempt): boolean {
+  return !attempt.exit && (attempt.subagents.some((each) => each.mayBeVetoed) || !!heldTeammate(attempt));
+}
+
 export function vetoDoubtedAt(attempt: Attempt): number | undefined {
   const end = lastTurn(attempt)?.end;
-  const mayHoldSubagent = attempt.subagents.some((each) => each.mayBeVetoed) || !!heldTeammate(attempt);
-  const hasDoubtfulStop = mayBeVetoed(attempt) || (!attempt.exit && mayHoldSubagent);
-  if (!end || !hasDoubtfulStop) return undefined;
+  if (!end || !(mayBeVetoed(attempt) || mayHoldSubagent(attempt))) return undefined;
   return Math.max(end.at, ...attempt.subagents.map(({ endedAt = 0 }) => endedAt)) + MAX_LATENESS_MS;
 }
 

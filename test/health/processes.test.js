@@ -28,6 +28,8 @@ function gone({ startedAt = 0, aliveAt = 30, goneAt = 60, others = [], killedAtW
   return note('process_gone', { ...times, killedAtWork });
 }
 const resumed = () => inTurn().wait('20s').send(sessionStart('resume'), hook('prompt', p2));
+const resumedAtRest = () =>
+  inTurn().send(stop()).wait('20s').send(sessionStart('resume'), hook('prompt', p2)).wait('2s');
 const exited = ({ session }) => session.attempts.map(({ exit }) => !!exit);
 
 test('a process that is found gone has failed if it was at work, and may have finished if that is unknown', () => {
@@ -41,18 +43,16 @@ test('a process that is found gone has failed if it was at work, and may have fi
 
 test('with no log, a turn that never acted does not stall once a later prompt has been put down to another process', () => {
   const p3 = { prompt: 'p3' };
-  const second = () => inTurn().send(stop()).wait('20s').send(sessionStart('resume'), hook('prompt', p2)).wait('2s');
-  second().wait('15m').is('stalled', 'model');
-  second().send(hook('prompt', p3), stop(p3)).wait('15m').is('uncertain', 'possibly_interrupted');
-  const acted = second().send(toolStart('a', p2), hook('batch_end', p2));
+  resumedAtRest().wait('15m').is('stalled', 'model');
+  resumedAtRest().send(hook('prompt', p3), stop(p3)).wait('15m').is('uncertain', 'possibly_interrupted');
+  const acted = resumedAtRest().send(toolStart('a', p2), hook('batch_end', p2));
   acted.wait('2s').send(hook('prompt', p3), stop(p3)).wait('15m').is('stalled', 'model');
 });
 
 test("what follows a slash command is the resting process's, and leaves the other's turn open", () => {
   const command = { prompt: 'command' };
-  const beside = () => inTurn().send(stop()).wait('20s').send(sessionStart('resume'), hook('prompt', p2)).wait('2s');
-  beside().send(hook('idle_notice', command)).wait('15m').is('stalled', 'model');
-  const compacting = beside().send(hook('compaction_start', command)).wait('1s').send(toolStart('a', p2));
+  resumedAtRest().send(hook('idle_notice', command)).wait('15m').is('stalled', 'model');
+  const compacting = resumedAtRest().send(hook('compaction_start', command)).wait('1s').send(toolStart('a', p2));
   const owedBy = ({ session }) => session.attempts.map(({ obligations }) => obligations.map(({ kind }) => kind));
   assert.deepEqual(owedBy(compacting), [['compaction'], ['tool']]);
   assert.deepEqual(owedBy(compacting.send(hook('compaction_end', command))), [[], ['tool']]);

@@ -9,6 +9,7 @@ import {
   inTurn,
   interrupt,
   log,
+  owed,
   reply,
   request,
   START,
@@ -22,7 +23,6 @@ import {
 } from '../support/timeline.js';
 
 const [sub, p2] = [{ agent: 'sub' }, { prompt: 'p2' }];
-const owed = ({ view }) => view.obligations.map(({ kind }) => kind);
 const rows = ({ evidence }, kind) => evidence.filter((row) => row.kind === kind);
 const inSecondTurn = () => inTurn().send(stop(), hook('prompt', p2));
 

@@ -227,7 +227,7 @@ const RECORDS: Reactions = {
         else if (agent && !attempt.closed.includes(agent)) countUnheard(scope, 1);
         return;
       case 'SubagentStop':
-        if (vetoed && !attempt.exit) subagentIsHeld(scope, agent);
+        if (vetoed && !attempt.exit) holdSubagent(scope, agent);
     }
   },
 
@@ -258,10 +258,10 @@ function countUnheard({ attempt: { exit } }: Scope, change: number): void {
   if (exit) exit.unheardAgents = Math.max(0, (exit.unheardAgents ?? 0) + change) || undefined;
 }
 
-function subagentIsHeld(scope: Scope, agent: string | undefined): void {
+function holdSubagent(scope: Scope, agent: string | undefined): void {
+  if (agent) return void vetoSubagentStop(scope, agent);
   const teammate = heldTeammate(scope.attempt);
-  if (agent) vetoSubagentStop(scope, agent);
-  else if (teammate) startSubagent(scope, teammate.id);
+  if (teammate) startSubagent(scope, teammate.id);
 }
 
 function say(turn: Turn, lastWord: LastWord | undefined): void {
