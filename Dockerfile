@@ -10,6 +10,8 @@ RUN npm run build
 RUN npm prune --omit=dev --ignore-scripts
 
 FROM ${NODE_IMAGE}
+# Node.js does not reap orphans, so it must not be process 1.
+RUN apt-get update && apt-get install -y --no-install-recommends tini && rm -rf /var/lib/apt/lists/*
 WORKDIR /opt/claude-vitals
 COPY --from=build /src/node_modules node_modules
 COPY --from=build /src/dist dist
@@ -30,5 +32,5 @@ USER 1000:1000
 EXPOSE 4317 4318 9464
 HEALTHCHECK --interval=30s --timeout=5s --start-period=15s \
   CMD ["node", "-e", "fetch(`http://127.0.0.1:${process.env.VITALS_OPS_ADDR.split(':').pop()}/readyz`).then((reply) => process.exit(reply.ok ? 0 : 1))"]
-ENTRYPOINT ["claude-vitals"]
+ENTRYPOINT ["tini", "--", "claude-vitals"]
 CMD ["serve"]

@@ -16,11 +16,9 @@ const HOOKS_IN_CALL = 3;
 /** Each gives `init`'s flags. Without hooks, telemetry is still on. */
 const SETUPS = {
   none: ({ url }) => ['--url', url, '--sources', 'telemetry'],
-  http: ({ url }) => ['--url', url, '--transport', 'http'],
   command: ({ url }) => ['--url', url],
   direct: ({ gatewayUrl }) => ['--url', gatewayUrl, '--direct'],
   relay: ({ relayUrl }) => ['--url', relayUrl],
-  httpRelay: ({ relayUrl }) => ['--url', relayUrl, '--transport', 'http'],
 };
 
 /** The median time from one model request to the next. */
@@ -74,10 +72,8 @@ export const agent = () =>
     });
     return [
       { name: 'a tool call with no hooks', ...figure('ms', ({ none }) => none) },
-      { name: '  added by http hooks', atMost: 15, aim: 5, ...added('http') },
-      { name: '  added by command hooks', ...added('command') },
-      { name: '  added by command hooks to a gateway', ...added('direct') },
+      { name: '  added by hooks', atMost: 15, aim: 5, ...added('command') },
+      { name: '  added by hooks to a gateway', ...added('direct') },
       { name: '  through a relay, against those', ...againstDirect('relay') },
-      { name: '  the same, with http hooks', ...againstDirect('httpRelay') },
     ];
   });

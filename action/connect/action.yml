@@ -17,7 +17,7 @@ inputs:
     description: Signals that fail the job, such as looping,over_budget.
     required: false
   budget-usd:
-    description: The cost that raises over_budget.
+    description: Past this cost the agent's tools are denied, and the job fails.
     required: false
   owner:
     description: The sessions' owner.

@@ -10,5 +10,5 @@ RUN npm install --global @anthropic-ai/claude-code@2.1.358
 ENV DISABLE_AUTOUPDATER=1
 USER 1000:1000
 HEALTHCHECK NONE
-ENTRYPOINT []
+ENTRYPOINT ["tini", "--"]
 CMD ["claude", "--version"]

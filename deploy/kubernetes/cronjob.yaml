@@ -33,7 +33,6 @@ spec:
                 - { name: VITALS_FINAL_ON_EXIT, value: "true" }
                 # Each pod is a new instance, so every series that it starts is stored once more for each run.
                 - { name: VITALS_METRICS_DETAIL, value: minimal }
-                - { name: VITALS_BUDGET_ENFORCE, value: "true" }
                 - { name: VITALS_GRPC_ADDR, value: "off" }
                 - name: VITALS_HASH_KEY
                   valueFrom: { secretKeyRef: { name: claude-vitals, key: hash-key } }
@@ -73,7 +72,8 @@ spec:
             - name: agent
               image: claude-agent:0.1.0 # your build of agent.Dockerfile
               workingDir: /workspace
-              command:
+              # Not `command`, which would replace the image's tini. That reaps the agent's orphans.
+              args:
                 - sh
                 - -euc
                 - |
@@ -89,6 +89,7 @@ spec:
                     -- claude -p "$PROMPT" --allowedTools 'Edit,Write,Bash(npm *),Bash(git *),Bash(gh pr *)'
               envFrom:
                 - secretRef: { name: claude-agent } # ANTHROPIC_API_KEY and GH_TOKEN
+                - configMapRef: { name: claude-telemetry }
               env:
                 - { name: REPOSITORY, value: "https://github.com/example/project" }
                 - name: PROMPT
@@ -100,7 +101,7 @@ spec:
                 # `run` reports with this token, and keeps it out of Claude Code's environment.
                 - name: VITALS_OUTCOME_TOKEN
                   valueFrom: { secretKeyRef: { name: claude-vitals, key: outcome-token } }
-                # Named, so that `run` fails without the sidecar and does not start one of its own.
+                # Named, so that `run` waits out a restart of the sidecar, and says if it has not heard.
                 - { name: VITALS_URL, value: "http://127.0.0.1:4318" }
               resources: # a starting point: size it for your project's build
                 requests: { cpu: 500m, memory: 1Gi }
@@ -110,7 +111,11 @@ spec:
                 readOnlyRootFilesystem: true
                 capabilities: { drop: [ALL] }
               volumeMounts:
-                - { name: claude-managed-settings, mountPath: /etc/claude-code, readOnly: true }
+                # One file, beside any policy that the image has.
+                - name: claude-managed-settings
+                  mountPath: /etc/claude-code/managed-settings.d/claude-vitals.json
+                  subPath: managed-settings.json
+                  readOnly: true
                 - { name: workspace, mountPath: /workspace }
                 - { name: home, mountPath: /home/node }
                 - { name: tmp, mountPath: /tmp }

@@ -67,7 +67,8 @@ spec:
         - name: agent
           image: claude-agent:0.1.0 # your build of agent.Dockerfile
           workingDir: /workspace
-          command:
+          # Not `command`, which would replace the image's tini. That reaps the agent's orphans.
+          args:
             - sh
             - -euc
             - |
@@ -81,6 +82,7 @@ spec:
               done
           envFrom:
             - secretRef: { name: claude-agent } # ANTHROPIC_API_KEY and GH_TOKEN
+            - configMapRef: { name: claude-telemetry }
           env:
             - { name: GH_REPO, value: example/project }
             - name: PROMPT
@@ -88,7 +90,7 @@ spec:
             # `run` reports with this token, and keeps it out of Claude Code's environment.
             - name: VITALS_OUTCOME_TOKEN
               valueFrom: { secretKeyRef: { name: claude-vitals, key: outcome-token } }
-            # Named, so that `run` fails without the sidecar and does not start one of its own.
+            # Named, so that `run` waits out a restart of the sidecar, and says if it has not heard.
             - { name: VITALS_URL, value: "http://127.0.0.1:4318" }
           resources: # a starting point: size it for your project's build
             requests: { cpu: 500m, memory: 1Gi }
@@ -98,7 +100,11 @@ spec:
             readOnlyRootFilesystem: true
             capabilities: { drop: [ALL] }
           volumeMounts:
-            - { name: claude-managed-settings, mountPath: /etc/claude-code, readOnly: true }
+            # One file, beside any policy that the image has.
+            - name: claude-managed-settings
+              mountPath: /etc/claude-code/managed-settings.d/claude-vitals.json
+              subPath: managed-settings.json
+              readOnly: true
             - { name: workspace, mountPath: /workspace }
             - { name: home, mountPath: /home/node }
             - { name: tmp, mountPath: /tmp }

@@ -28,7 +28,8 @@ spec:
             - name: agent
               image: claude-agent:0.1.0 # your build of agent.Dockerfile
               workingDir: /workspace
-              command:
+              # Not `command`, which would replace the image's tini. That reaps the agent's orphans.
+              args:
                 - sh
                 - -euc
                 - |

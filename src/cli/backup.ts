@@ -1,10 +1,7 @@
 import {
-  closeSync,
   existsSync,
-  fsyncSync,
   mkdirSync,
   mkdtempSync,
-  openSync,
   readdirSync,
   readFileSync,
   renameSync,
@@ -45,10 +42,7 @@ function backUp(from: string, to: string): number {
     mkdirSync(dirname(to), { recursive: true });
     draft = mkdtempSync(`${to}.partial-`);
     const copy = join(draft, DATABASE_FILE);
-    // SQLite would make the file readable by all.
-    writeFileSync(copy, '', { mode: 0o600 });
     const sessions = copyDatabase(join(from, DATABASE_FILE), copy);
-    flush(copy);
     if (existsSync(join(from, KEY_FILE))) {
       writeFileSync(join(draft, KEY_FILE), readFileSync(join(from, KEY_FILE)), { mode: 0o600, flush: true });
     }
@@ -59,10 +53,4 @@ function backUp(from: string, to: string): number {
     const { syscall, code, path = to } = error as NodeJS.ErrnoException;
     throw syscall ? new UserError(`cannot back up to a new directory ${to} (${code} on ${path})`) : error;
   }
-}
-
-function flush(file: string): void {
-  const descriptor = openSync(file, 'r+');
-  fsyncSync(descriptor);
-  closeSync(descriptor);
 }

@@ -36,5 +36,6 @@ export function sidecarOf(options: ClaudeOptions, configured: { url?: string; to
   const named = options.url || process.env.VITALS_URL || process.env.VITALS_HTTP_ADDR;
   const connection = connectionOf(named ? options : { url: configured.url });
   const kept = sameUrl(configured.url, connection.url) && configured.token ? String(configured.token) : undefined;
-  return { ...connection, token: connection.token ?? kept };
+  // Claude Code can send only one token.
+  return { ...connection, token: connection.token?.match(/[^\s,]+/)?.[0] ?? kept };
 }

@@ -29,14 +29,13 @@ export function urlOption(): Option {
   return new Option('--url <url>', `the sidecar (default: VITALS_URL, else http://${DEFAULT_HTTP_ADDR})`);
 }
 
-/** What `createClient` needs. Of a list of tokens, a client sends the first. */
+/** What `createClient` needs. */
 export function connectionOf(options: { url?: string }, env: NodeJS.ProcessEnv = process.env): Connection {
-  const first = (list = '') => list.match(/[^\s,]+/)?.[0];
   return {
     url: urlOf(options.url, env),
-    token: first(env.VITALS_TOKEN),
-    outcomeToken: first(env.VITALS_OUTCOME_TOKEN),
-    readToken: first(env.VITALS_READ_TOKEN),
+    token: env.VITALS_TOKEN?.trim() || undefined,
+    outcomeToken: env.VITALS_OUTCOME_TOKEN?.trim() || undefined,
+    readToken: env.VITALS_READ_TOKEN?.trim() || undefined,
   };
 }
 

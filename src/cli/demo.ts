@@ -14,7 +14,7 @@ export async function main(args: string[]): Promise<void> {
     .addOption(urlOption())
     .addHelpText(
       'after',
-      `\nThe sessions carry the label team=demo, can fire your alerts, and expire after ${DEMO_LIFETIME}.`,
+      `\nThe sessions carry the label team=demo, can fire your alerts, and count in no history or cost. They and their incidents end after ${DEMO_LIFETIME}.`,
     )
     .parse(args, { from: 'user' })
     .opts();

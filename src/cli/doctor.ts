@@ -2,6 +2,7 @@ import { createClient } from '../client/api.js';
 import { readConfigured } from '../client/doctor/configured.js';
 import { examine } from '../client/doctor/examine.js';
 import { formatReport } from '../client/doctor/report.js';
+import { START_NOTICE } from '../client/doctor/start-claude.js';
 import { probeClaudeVersion } from '../client/init/claude-version.js';
 import { sameUrl } from '../client/init/our-hooks.js';
 import { gatewayBehind } from '../client/init/relay.js';
@@ -19,7 +20,7 @@ export async function main(args: string[]): Promise<void> {
   const options = withClaudeOptions(
     createCommand(
       'doctor',
-      'Sends a canary session through the configured hooks and telemetry, and demands a receipt at each boundary.',
+      'Starts Claude Code with your settings and no prompt, and reports what arrives. Your own start hooks will fire.',
     ),
   )
     .option('--timeout <duration>', 'how long to wait for each receipt (default: 15s)', parserOf(positiveDuration))
@@ -38,6 +39,7 @@ export async function runDoctor(options: Options): Promise<void> {
     own.url && sameUrl(gatewayBehind(own.url)?.url, named.url) ? { ...own, url: own.url } : named,
   );
   const version = options.claudeVersion ?? (await probeClaudeVersion());
+  if (!options.json) console.log(`${START_NOTICE}\n`);
   const report = await examine(api, configured, version, options.timeout ?? TIMEOUT_MS);
   console.log(options.json ? printableJson(report) : formatReport(report));
   process.exitCode = report.ok ? 0 : 1;

@@ -15,7 +15,7 @@ export async function main(args: string[]): Promise<void> {
     createCommand('gate', 'Exit with the verdict of a session that something else started.'),
   )
     .option('--base <commit>', 'the starting commit, which a git check needs')
-    .option('--budget-usd <value>', 'the cost that raises over_budget', flagValue(is.dollars))
+    .option('--budget-usd <value>', 'exit 19 past this cost, and 22 if some of it is unknown', flagValue(is.dollars))
     .option('--exit-code <status>', "the agent's own, if its process has gone", flagValue(is.whole(0, 255)))
     .option(
       '--wait <duration>',

@@ -1,8 +1,10 @@
 // Runs on every hook event while the agent waits. So it loads no package, and it exits 0 whatever happens: to
 // Claude Code, exit 2 means "block this tool".
+
 import { json } from 'node:stream/consumers';
 import { parseArgs } from 'node:util';
-import { forwardHook } from '../client/hook/forward.js';
+import { DENIAL, isDenial } from '../client/hook/denial.js';
+import { postHook, withoutContent } from '../client/hook/forward.js';
 import { DEFAULT_HTTP_ADDR } from '../config/address.js';
 
 /** The most that a hung sidecar or network costs the agent for one event. */
@@ -14,26 +16,30 @@ Reads one hook event on standard input, strips its content and paths, and sends 
 Prints only the budget breaker's denial, and always exits 0.
 
 Options:
-  --url <url>  the sidecar (default: VITALS_URL, else http://${DEFAULT_HTTP_ADDR})
-  --verbose    say on standard error why an event was not delivered
-  -h, --help   display help for command`;
+  --url <url>      the sidecar (default: VITALS_URL, else http://${DEFAULT_HTTP_ADDR})
+  --socket <path>  reach it by this Unix socket, in place of the URL's port
+  --verbose        say on standard error why an event was not delivered
+  -h, --help       display help for command`;
 
 const OPTIONS = {
   url: { type: 'string' },
+  socket: { type: 'string' },
   verbose: { type: 'boolean' },
   help: { type: 'boolean', short: 'h' },
 } as const;
 
 async function run(args: string[]): Promise<void> {
-  const { url, help } = parseArgs({ args, options: OPTIONS }).values;
+  const { url, socket, help } = parseArgs({ args, options: OPTIONS }).values;
   if (help) return console.log(HELP);
   const event = await json(process.stdin).catch(() => {
     throw new Error('standard input is not JSON');
   });
   const { VITALS_URL, VITALS_TOKEN = '' } = process.env;
   const [token] = VITALS_TOKEN.match(/[^\s,]+/) ?? [];
-  const denial = await forwardHook(event, url || VITALS_URL || `http://${DEFAULT_HTTP_ADDR}`, token);
-  if (denial) console.log(JSON.stringify(denial));
+  const target = { url: url || VITALS_URL || `http://${DEFAULT_HTTP_ADDR}`, socket, token };
+  // Over the socket it ends in this user's own sidecar, which then compares its input with that of any other copy.
+  const reply = await postHook(target, socket ? JSON.stringify(event) : withoutContent(event));
+  if (Object(event).hook_event_name === 'PreToolUse' && isDenial(reply)) console.log(DENIAL);
 }
 
 export async function main(args: string[]): Promise<void> {

@@ -1,28 +1,31 @@
-import { Option } from 'commander';
+import { join } from 'node:path';
+import { InvalidArgumentError, Option } from 'commander';
 import type { Connection, Info } from '../client/api.js';
 import { additionsFor, managedAdditionsFor, type Setup } from '../client/init/additions.js';
-import { askSidecar, choose, chooseVersion, defaultOwner, isLocal } from '../client/init/choose.js';
+import { askSidecar, choose, chooseSocket, chooseVersion, defaultOwner } from '../client/init/choose.js';
 import { describe } from '../client/init/describe.js';
 import { carrierFor, uncopied } from '../client/init/hook-install.js';
 import {
   effectiveEnv,
   managedSettingsPaths,
   projectSettingsPaths,
-  readableSettings,
+  readLayers,
   userSettingsPath,
 } from '../client/init/layers.js';
 import { ourHooks, sameUrl } from '../client/init/our-hooks.js';
 import { carryOut, changesFile, type Plan, planConnection, planRemoval } from '../client/init/plan.js';
 import { anyRecords, type Choices, type Installed, installedIn } from '../client/init/record.js';
 import { gatewayBehind, planRelay, type Relay, reasonAgainstRelay } from '../client/init/relay.js';
-import { blocksHttpHooks } from '../client/init/sandbox.js';
 import { readSettingsFile } from '../client/init/settings-file.js';
+import { managedTelemetry } from '../client/init/suspects.js';
 import { routeOf } from '../client/init/telemetry-route.js';
 import { printable } from '../client/printable.js';
 import { isAnswering, planService, uninstallService } from '../client/service/install.js';
 import { readServiceRecord } from '../client/service/record.js';
 import { type ServiceKind, serviceUnit, UNITS } from '../client/service/units.js';
-import { shellSettings } from '../client/service/variables.js';
+import { opsPortAside, shellSettings } from '../client/service/variables.js';
+import { isLocal } from '../config/address.js';
+import { loadSettings } from '../config/settings.js';
 import { labels, shortText } from '../config/values.js';
 import { UserError } from '../model/errors.js';
 import type { Sources } from '../model/policy.js';
@@ -42,19 +45,22 @@ interface Options extends ClaudeOptions, Partial<Choices> {
   service?: ServiceKind;
 }
 
+const DROP_IN = 'claude-vitals.json';
+
 const choice = (flags: string, description: string, values: string[]) => new Option(flags, description).choices(values);
+
+function onlyCommand(transport: string): string {
+  if (transport === 'command') return transport;
+  throw new InvalidArgumentError(
+    'Leave the flag out: with http hooks, whatever answers on the port could approve a tool.',
+  );
+}
 
 function parse(args: string[]): Options {
   return withClaudeOptions(
     createCommand('init', 'Connects Claude Code to the sidecar. A token is taken from VITALS_TOKEN.'),
   )
-    .addOption(
-      choice(
-        '--transport <kind>',
-        'command (the default) is silent when the sidecar is down; http (for --managed) is fastest',
-        ['http', 'command'],
-      ),
-    )
+    .addOption(new Option('--transport <kind>').argParser(onlyCommand).hideHelp())
     .addOption(choice('--sources <which>', 'what to connect (default: both)', ['both', 'hooks', 'telemetry']))
     .addOption(
       choice('--temporality <kind>', "of Claude Code's sums (default: what the sidecar's backend takes)", [
@@ -87,7 +93,7 @@ function parse(args: string[]): Options {
     )
     .option('--print', 'print the settings to add, and leave the file alone')
     .addOption(new Option('--remove', 'undo what init did').conflicts(['print', 'managed', 'service']))
-    .option('--managed', 'print managed settings for a fleet or a container')
+    .option('--managed', 'print a drop-in for managed-settings.d, for a fleet or a container')
     .addOption(
       choice('--service <kind>', 'print a user unit that runs the sidecar', Object.keys(UNITS)).conflicts('managed'),
     )
@@ -129,29 +135,15 @@ const isOfProject = ({ settings }: Options) =>
 
 async function setupFor(options: Options, target: Connection, info?: Info, installed?: Installed, relay?: Relay) {
   const { url, token } = relay?.local ?? target;
-  const local = isLocal(url);
-  // In a pod the sidecar is up for as long as the agent, and nobody reads a hook's error.
-  const last: Partial<Choices> = installed ? { ...installed.record?.choices } : { transport: 'http' };
+  const last: Partial<Choices> = { ...installed?.record?.choices };
   if (installed) last.owner ??= defaultOwner(target.url);
   const choices = choose({ ...options, url, token }, last, relay ? undefined : info);
-  if (
-    installed &&
-    choices.transport === 'http' &&
-    blocksHttpHooks(readableSettings(options.settings, options.managedDir), url)
-  ) {
-    if (!options.transport) choices.transport = 'command';
-    note(
-      `Claude Code's sandbox blocks http hooks, so ${options.transport ? 'these will not arrive' : 'commands carry them'}.`,
-    );
-  }
-  if (installed && choices.transport === 'http' && !options.transport)
-    note(
-      `These http hooks show errors while the ${relay ? 'relay' : 'sidecar'} is down. With --transport command they are silent.`,
-    );
   if (target.token && !isLocal(target.url) && target.url.startsWith('http:'))
     note(`The token will cross the network unencrypted. Give ${target.url} TLS.`);
   const version = await chooseVersion(options.claudeVersion, note);
-  const carrier = installed ? carrierFor({ local, url, token }) : ({ kind: local ? 'curl-or-node' : 'path' } as const);
+  const carrier = installed
+    ? carrierFor(await chooseSocket(url))
+    : ({ kind: isLocal(url) ? 'curl-or-node' : 'path' } as const);
   return { ...choices, version, token, carrier } satisfies Setup;
 }
 
@@ -176,9 +168,8 @@ async function remove(installed: Installed, options: Options): Promise<void> {
   const done = 'Removed. Sessions that start from now on are not connected.';
   if (!(await offer(planRemoval(installed), options, done)) || !service) return;
   if (isNeeded) return console.log('The service stays, since other settings are still connected.');
-  const data = service.madeDataDir && service.dataDir;
-  const question = data ? `Remove the service, and the sessions and history in ${data}?` : 'Remove the service?';
-  if (options.yes || (await confirmed(question))) console.log(await uninstallService({ withData: true }));
+  if (options.yes || (await confirmed('Remove the service? Its sessions and history stay.')))
+    console.log(await uninstallService());
   else console.log('The service stays. claude-vitals service uninstall removes it, and keeps its data.');
 }
 
@@ -206,16 +197,40 @@ async function offerSidecar({ url, token }: Setup, sources: Sources, options: Op
 /** What is printed gets saved where others can read it, so it holds no setting that could be a key. */
 function printUnit(kind: ServiceKind, url: string): void {
   const { VITALS_CONFIG, ...others } = shellSettings(url);
-  console.log(serviceUnit(kind, url, VITALS_CONFIG ? { VITALS_CONFIG } : {}));
+  console.log(serviceUnit(kind, url, { ...(VITALS_CONFIG && { VITALS_CONFIG }), ...opsPortAside() }));
   const left = Object.keys(others).filter((name) => /^(OTEL|VITALS)_/.test(name));
   if (left.length > 0) note(`This unit lacks ${left.join(', ')}. claude-vitals service install writes one with them.`);
+}
+
+/** A drop-in outranks the company's own file, so it leaves telemetry alone wherever that file decides it. */
+function printDropIn(setup: Setup, { settings, managedDir }: Options): void {
+  const theirs = readLayers(settings, managedDir).filter(
+    (layer) => ourHooks(layer.settings).length === 0 && !layer.path.endsWith(DROP_IN),
+  );
+  const decided = setup.sources === 'hooks' ? [] : managedTelemetry(theirs);
+  if (decided.length > 0 && setup.sources === 'telemetry')
+    throw new UserError(`the managed settings already set ${decided.join(', ')}`);
+  if (decided.length > 0)
+    note(`The managed settings already set ${decided.join(', ')}, so this connects only the hooks.`);
+  printJson(managedAdditionsFor(decided.length > 0 ? { ...setup, sources: 'hooks' } : setup));
+  note(
+    `Save this as ${join(managedDir, 'managed-settings.d', DROP_IN)}. Never replace managed-settings.json, which holds your policy.`,
+  );
+}
+
+/** The service may have been installed before Claude Code's Prometheus exporter was turned on. */
+async function freePrometheusPort(options: Options): Promise<void> {
+  const service = readServiceRecord();
+  if (!service || !opsPortAside((await loadSettings(service.variables)).ops_addr).VITALS_OPS_ADDR) return;
+  note("The service has the port that Claude Code's own Prometheus exporter needs.");
+  await offerService(await planService(service.url), options.yes || options.start);
 }
 
 async function printSettings(options: Options): Promise<void> {
   const target = sidecarOf(options, {});
   // Managed settings are for other machines: what this one's loopback says, or who is logged in here, is beside the point.
   const info = options.managed && isLocal(target.url) ? undefined : await askSidecar(target, note);
-  if (options.managed) return printJson(managedAdditionsFor(await setupFor(options, target, info)));
+  if (options.managed) return printDropIn(await setupFor(options, target, info), options);
   const setup = await setupFor(options, target, info, { file: { path: options.settings, settings: {} } });
   const carrier = uncopied(setup.carrier);
   if (carrier.kind === 'path') note('These hooks need claude-vitals on the PATH: npm install -g claude-code-vitals');
@@ -228,7 +243,7 @@ async function startRelay({ service, local }: Relay, options: Options): Promise<
   const isNew = !readServiceRecord();
   return offerService(service, options.yes || options.start).catch(async (error) => {
     if (!(error instanceof UserError) || !isNew) throw error;
-    await uninstallService({ withData: true });
+    await uninstallService();
     note(`The relay did not start, and is removed: ${error.message}`);
     return false;
   });
@@ -265,6 +280,8 @@ export async function main(args: string[]): Promise<void> {
     if (relay?.service) console.log('The relay stays. claude-vitals service uninstall removes it.');
     return;
   }
+
+  await freePrometheusPort(options);
 
   // A script that says --yes has agreed to the settings, and not to a service.
   const goesOn = options.start || (!options.yes && process.stdin.isTTY);

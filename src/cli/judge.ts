@@ -27,7 +27,7 @@ export async function judgeRequests(
     location: { sqlite: ':memory:' },
     keyFingerprint: '',
     maxSessions: settings.max_sessions,
-    maxOutboxItems: settings.max_outbox_items,
+    retention: settings,
     record,
     log,
   });

@@ -1,28 +1,42 @@
 // All that comes before the agent starts, for `run` and for the Action.
+
+import { randomUUID } from 'node:crypto';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { Command } from 'commander';
-import { ApiError, type Connection, createClient } from '../client/api.js';
+import { ApiError, createClient } from '../client/api.js';
 import { catchInterruptions } from '../client/checks/interruption.js';
-import { linkAgent, type Sidecar } from '../client/run/link.js';
-import { addRunOptions, causesIn, type RunOptions, requestOf, settingFlags } from '../client/run/options.js';
-import { planRun } from '../client/run/plan.js';
+import { linkAgent } from '../client/run/link.js';
+import { addRunOptions, type RunOptions, requestOf, settingFlags } from '../client/run/options.js';
+import { hasBudget, planRun } from '../client/run/plan.js';
+import { alsoReportingTo } from '../client/run/sidecars.js';
+import type { Uplink } from '../client/run/uplink.js';
+import { openUplink } from '../client/run/uplink.js';
 import { warningsOf } from '../client/run/warnings.js';
 import { loadSettings, type Settings } from '../config/settings.js';
 import { UserError } from '../model/errors.js';
 import { connectionOf, createCommand, urlOption } from './command.js';
 
-type Stoppable = Sidecar & { stop?(): Promise<void> };
+/** A socket's path has room for 104 bytes on macOS. */
+const MAX_TEMP_DIR_BYTES = 60;
 
-async function connect(connection: Connection): Promise<Sidecar> {
-  const api = createClient(connection);
-  return { api, info: await api.info(), token: connection.token };
+/** Undefined if no sidecar was named, and none runs at the usual address. */
+async function findShared(options: RunOptions): Promise<Uplink | undefined> {
+  if (options.embedded) return undefined;
+  const uplink = await openUplink(connectionOf(options));
+  const failure = uplink.failure();
+  const refusesUs = failure instanceof ApiError && failure.code !== undefined && failure.status !== 404;
+  if (uplink.info || refusesUs || options.url || process.env.VITALS_URL) return uplink;
+  uplink.close();
+  return undefined;
 }
 
 /** It shares neither ports nor data with any other sidecar, so that runs can go in parallel. */
-async function embed(settings: Settings, dataDir: string): Promise<Stoppable> {
+async function startSidecars(settings: Settings, uplink: Uplink | undefined, dataDir: string) {
   const { startSidecar } = await import('./sidecar.js');
+  const token = randomUUID();
+  const outcomeToken = settings.outcome_token.length > 0 ? randomUUID() : undefined;
   const own: Settings = {
     ...settings,
     http_addr: { host: '127.0.0.1', port: 0 },
@@ -33,31 +47,31 @@ async function embed(settings: Settings, dataDir: string): Promise<Stoppable> {
     relay_url: undefined,
     tls_cert: undefined,
     tls_key: undefined,
+    token: [token],
+    outcome_token: outcomeToken ? [outcomeToken] : [],
+    read_token: [],
     tokens: [],
+    forward: uplink ? [] : settings.forward,
     gateway: false,
+    local_names: false,
     final_on_exit: true,
     log_level: process.env.VITALS_LOG_LEVEL ? settings.log_level : 'warn',
   };
-  const { httpUrl, stop } = await startSidecar(own, process.env);
-  const [[token], [outcomeToken], [readToken]] = [settings.token, settings.outcome_token, settings.read_token];
-  try {
-    return { ...(await connect({ url: httpUrl, token, outcomeToken, readToken })), stop };
-  } catch (error) {
-    await stop();
-    throw error;
-  }
-}
-
-/** A sidecar that was named must answer, and so must one that is there but refuses us. */
-async function findSidecar(options: RunOptions, settings: Settings, scratchDir: string): Promise<Stoppable> {
-  if (options.embedded) return embed(settings, scratchDir);
-  try {
-    return await connect(connectionOf(options));
-  } catch (error) {
-    const refused = error instanceof ApiError && error.code !== undefined && error.status !== 404;
-    if (!(error instanceof UserError) || options.url || process.env.VITALS_URL || refused) throw error;
-    return embed(settings, scratchDir);
-  }
+  // Beside a shared sidecar it has no backend, which would get everything twice.
+  const env = Object.entries(process.env).filter(([name]) => !uplink || !name.startsWith('OTEL_'));
+  const sidecar = await startSidecar(own, Object.fromEntries(env));
+  const api = createClient({ url: sidecar.httpUrl, token, outcomeToken });
+  return {
+    api: alsoReportingTo(uplink, api),
+    own: api,
+    token,
+    info: uplink?.info ?? (await api.info()),
+    uplink,
+    stop(): Promise<void> {
+      uplink?.close();
+      return sidecar.stop();
+    },
+  };
 }
 
 export function runCommand(): Command {
@@ -66,7 +80,7 @@ export function runCommand(): Command {
   ).addOption(urlOption().conflicts('embedded'));
 }
 
-/** `command` has been parsed. The caller stops the sidecar. */
+/** `command` has been parsed. The caller stops the sidecars. */
 export async function setUpRun(command: Command) {
   const options = command.opts<RunOptions>();
   const flags = settingFlags(command);
@@ -74,19 +88,19 @@ export async function setUpRun(command: Command) {
   const plan = await planRun(command.args, options, process.env, settings.budget_usd);
 
   const signals = catchInterruptions();
-  const scratchDir = mkdtempSync(join(tmpdir(), 'claude-vitals-run-'));
+  const scratchDir = mkdtempSync(
+    join(Buffer.byteLength(tmpdir()) > MAX_TEMP_DIR_BYTES ? '/tmp' : tmpdir(), 'claude-vitals-run-'),
+  );
   process.on('exit', () => rmSync(scratchDir, { recursive: true, force: true }));
-  const sidecar = await findSidecar(options, settings, scratchDir);
+  const uplink = await findShared(options);
+  if (!uplink && !settings.budget_usd && hasBudget(plan))
+    throw new UserError('over_budget needs a budget: give --budget-usd');
+  const sidecars = await startSidecars(settings, uplink, scratchDir);
   try {
-    const isEmbedded = sidecar.stop !== undefined;
-    if (isEmbedded && !settings.budget_usd && causesIn(options).includes('over_budget')) {
-      throw new UserError('over_budget needs a budget: give --budget-usd');
-    }
-    const warnings = warningsOf(plan, settings, sidecar.info, sidecar.api.url);
-    const link = await linkAgent(plan, requestOf(settings, flags, process.env), sidecar, scratchDir);
-    return { settings, plan, signals, scratchDir, sidecar, link, warnings };
+    const link = await linkAgent(plan, requestOf(settings, flags, process.env), sidecars, scratchDir);
+    return { settings, plan, signals, scratchDir, sidecars, link, warnings: warningsOf(plan, sidecars) };
   } catch (error) {
-    await sidecar.stop?.();
+    await sidecars.stop();
     throw error;
   }
 }

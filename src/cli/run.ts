@@ -9,10 +9,12 @@ export async function main(args: string[]): Promise<void> {
     .argument('<command...>', 'Claude Code, or with --program any command, and its own arguments')
     .passThroughOptions()
     .parse(args, { from: 'user' });
-  const { settings, plan, signals, sidecar, link, warnings } = await setUpRun(command);
+  const { settings, plan, signals, sidecars, link, warnings } = await setUpRun(command);
   for (const warning of warnings) console.error(`claude-vitals: ${warning}`);
 
   const limits = { signals, stallAfterMs: settings.stall_after };
-  const result = await whileAttached(sidecar.api, supervise(plan, sidecar.api, link, limits)).finally(sidecar.stop);
+  const result = await whileAttached(sidecars.uplink?.api, supervise(plan, sidecars, link, limits)).finally(
+    sidecars.stop,
+  );
   process.exitCode = report(plan, result, process.env).run.exit_code;
 }

@@ -1,4 +1,5 @@
 // All the wiring of a sidecar, for `serve` and for the one that `run` embeds.
+
 import { formatAddress, reachable } from '../config/address.js';
 import { prepareStorage } from '../config/data-dir.js';
 import { isGateway, policyOf, type Settings } from '../config/settings.js';
@@ -17,7 +18,7 @@ import { createAttachments } from '../server/attachments.js';
 import { startGrpc } from '../server/grpc.js';
 import { startHttp } from '../server/http.js';
 import { createIntake } from '../server/intake.js';
-import { type Listener, readTls } from '../server/listen.js';
+import { type Listener, readTls, reservePorts } from '../server/listen.js';
 import { startOps } from '../server/ops.js';
 import { createRefuse } from '../server/refusal.js';
 import { createRelayIntake } from '../server/relay-intake.js';
@@ -60,7 +61,7 @@ export async function startSidecar(
   const backend = resolveBackend(env, ownAddresses, log);
   const { location, key } = prepareStorage(given, env);
   for (const warning of warningsAbout(given, backend)) log.warn({}, warning);
-  const settings = { ...given, forward: given.forward.filter(backend.takes) };
+  let settings = { ...given, forward: given.forward.filter(backend.takes) };
 
   const meter = await createMeter({ detail: settings.metrics_detail, backend, labelNames: settings.label_names });
   const { record } = meter;
@@ -70,6 +71,7 @@ export async function startSidecar(
     hasher,
     record,
     labelNames: settings.label_names,
+    defaults: { owner: settings.owner, labels: settings.labels },
     forward: {
       signals: settings.forward,
       identity: settings.forward_identity,
@@ -87,17 +89,22 @@ export async function startSidecar(
   }
 
   try {
+    // Opening the store may migrate it, which a start that cannot serve must not do.
+    const releasePorts = await reservePorts(settings);
+    started.push(releasePorts);
+    const { history, expire_after, max_outbox_age, max_outbox_items } = settings;
     const store = await openStore({
       location,
       keyFingerprint: hasher.sessionId('claude-vitals key fingerprint'),
       maxSessions: settings.max_sessions,
-      maxOutboxItems: settings.max_outbox_items,
-      keepsHistory: settings.history > 0,
+      retention: { history, expire_after, max_outbox_age, max_outbox_items },
+      confirmedDeletions: settings.confirm_deletion,
       record,
       log,
     });
     started.push(() => store.close());
-    await declareSchedules(store, settings.workloads);
+    settings = { ...settings, ...store.retention };
+    await declareSchedules(store, settings.workloads, log);
 
     const shared = 'postgres' in location;
     const limits = { maxAttentionSeries: settings.max_attention_series, maxOutboxAgeMs: settings.max_outbox_age };
@@ -137,7 +144,7 @@ export async function startSidecar(
       ),
       attachments: createAttachments(settings.final_on_exit),
       chargeReply: createReplyBudget(),
-      senderOf: isGateway(settings) ? createSenders(settings, record, log) : undefined,
+      senderOf: isGateway(settings) ? createSenders(settings, record) : undefined,
     };
     const listeners: Listener[] = [];
     started.push(() => Promise.all(listeners.map((listener) => listener.close())));
@@ -146,7 +153,8 @@ export async function startSidecar(
       return formatAddress(reachable(listener.address));
     };
     const { grpc_addr, ops_addr } = settings;
-    const httpUrl = `${tls ? 'https' : 'http'}://${addressOf(await startHttp(services))}`;
+    await releasePorts();
+    const httpUrl = `${tls ? 'https' : 'http'}://${addressOf(await startHttp(services, log))}`;
     const grpcAddress = grpc_addr === 'off' ? undefined : addressOf(await startGrpc(services, grpc_addr));
     // Last, so that a probe of it proves that the others listen.
     const opsUrl = ops_addr === 'off' ? undefined : `http://${addressOf(await startOps(services, ops_addr))}`;

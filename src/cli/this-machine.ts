@@ -27,7 +27,7 @@ export function startThisMachine({ settings, env, engine, hasher, log }: Parts):
   const stop = watchLiveness(dir, tell, (error) =>
     log.debug({ error: Object(error).name }, 'a death is not stored yet'),
   );
-  if (!settings.local_names) return { stop };
+  if (settings.local_names === false) return { stop };
   const search = { hashOf: hasher.sessionId, withTerminals: true };
   return { stop, findNames: () => findNames(dir, { ...search, endedSince: Date.now() - settings.expire_after }) };
 }

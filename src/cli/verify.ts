@@ -4,11 +4,10 @@ import { describeWithOutput } from '../client/checks/describe.js';
 import { withoutSecrets } from '../client/checks/environment.js';
 import { catchInterruptions } from '../client/checks/interruption.js';
 import { addCheckOptions, type CheckOptions, loadChecks } from '../client/checks/load-checks.js';
-import { createReporter, declarationOf, runChecks } from '../client/checks/reporter.js';
+import { createReporter, declarationOf, runChecks, workspaceOf } from '../client/checks/reporter.js';
 import { verifyAsHook } from '../client/checks/stop-hook.js';
 import { EXIT_CODES, exitCodeOfInterruption } from '../client/run/exit-codes.js';
 import { UserError } from '../model/errors.js';
-import type { SessionDetailView } from '../model/view.js';
 import { connectionOf, createCommand, urlOption } from './command.js';
 
 interface Options extends CheckOptions {
@@ -30,16 +29,6 @@ function parse(args: string[]): Options {
   return options;
 }
 
-/** The exit code speaks of the checks alone, which is easily taken for more. */
-function warningAbout(session: SessionDetailView | undefined): string | undefined {
-  // An earlier `verify` registers a session, though no process has spoken.
-  if (!session || session.obligations?.some(({ kind }) => kind === 'start')) {
-    return "the sidecar has never seen this session. Is --session-id Claude Code's own id, and was it connected?";
-  }
-  if (session.state !== 'failed') return undefined;
-  return `the session has failed (${session.reason}). verify judges the checks alone: claude-vitals gate fails the job for this.`;
-}
-
 async function asStep(args: string[]): Promise<number> {
   const options = parse(args);
   const workspace = { dir: process.cwd(), env: withoutSecrets(process.env) };
@@ -49,18 +38,21 @@ async function asStep(args: string[]): Promise<number> {
     : undefined;
   const cancel = catchInterruptions();
 
-  const [before] = (await reporter?.sessions([])) ?? [];
+  // Nothing is sent about an unknown id, which would make a session of it.
+  const sessions = (await reporter?.awaitSessions(cancel)) ?? [];
   await reporter?.declare(declarationOf(checks));
-  const results = await runChecks(checks, workspace, cancel, reporter);
+  const results = await runChecks(checks, workspaceOf(workspace, sessions), cancel, reporter);
+  const [after] = (await reporter?.sessions()) ?? [];
+  const unfinished = after?.view.state === 'failed' || after?.view.state === 'stalled' ? after.view : undefined;
   console.log(results.flatMap(describeWithOutput).join('\n'));
   const fault = reporter ? reporter.fault() : 'no --session-id was given';
   if (fault) console.error(`claude-vitals: the results were not reported: ${fault}`);
-  const warning = !fault && warningAbout(before?.view);
-  if (warning) console.error(`claude-vitals: ${warning}`);
+  if (unfinished) console.error(`claude-vitals: the session is ${unfinished.state} (${unfinished.reason})`);
 
   if (cancel.aborted) return exitCodeOfInterruption(cancel.reason);
   if (results.some(hasFailed)) return EXIT_CODES.outcome_missing;
-  return reporter?.fault() ? EXIT_CODES.no_verdict : 0;
+  if (reporter?.fault()) return EXIT_CODES.no_verdict;
+  return unfinished ? EXIT_CODES[unfinished.state] : 0;
 }
 
 async function asHook(args: string[]): Promise<string[]> {

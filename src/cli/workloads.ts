@@ -1,9 +1,11 @@
 import { createClient } from '../client/api.js';
 import { printableJson } from '../client/printable.js';
+import { UserError } from '../model/errors.js';
 import { causeOf } from '../model/run-figures.js';
 import type { WorkloadView } from '../model/runs.js';
 import { columns } from './columns.js';
 import { connectionOf, createCommand, urlOption } from './command.js';
+import { confirmed } from './confirm.js';
 import { inUtc } from './run-tables.js';
 import { age, SHORT_ID_DIGITS } from './session-table.js';
 
@@ -31,9 +33,18 @@ export async function main(args: string[]): Promise<void> {
   command
     .command('delete <name>')
     .description('forget its schedule and status; its runs stay in the history')
-    .action(async (name) => {
+    .option('-y, --yes', 'delete it even if it has an open incident')
+    .action(async (name, { yes }) => {
+      // Deleting needs no token that can read.
+      const { workloads } = await client()
+        .workloads()
+        .catch(() => ({ workloads: [] }));
+      const incident = !yes && workloads.find((workload) => workload.name === name)?.incident;
+      if (incident)
+        console.log(`It has an open incident, ${causeOf(incident)} since ${inUtc(incident.since)}, which goes too.`);
+      if (incident && !(await confirmed('Delete it?'))) throw new UserError('nothing was deleted');
       await client().deleteWorkload(name);
-      console.log('Deleted.');
+      console.log('Deleted. Its runs stay in the history.');
     });
   await command.parseAsync(args, { from: 'user' });
 }

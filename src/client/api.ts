@@ -11,7 +11,7 @@ export { ApiError, type Info, type RunRequest, type StreamEvent };
 export interface Connection {
   /** The sidecar, such as http://127.0.0.1:4318. */
   url: string;
-  /** Serves for every route, unless one of the two below is given. */
+  /** Serves for every route, unless one of the two below is given. Of a list with commas, each is tried in turn. */
   token?: string;
   outcomeToken?: string;
   readToken?: string;
@@ -25,9 +25,14 @@ type Filters<Name extends keyof Routes> = Routes[Name] extends { query: infer T 
   : never;
 
 /** Every call rejects when the sidecar is unreachable or refuses. A refusal's error has its `status` and `code`. */
-export function createClient({ url: given, token, outcomeToken, readToken }: Connection) {
-  const url = baseUrl(given, 'url');
-  const { send, json } = createSender(url);
+export function createClient(connection: Connection) {
+  return clientOn(createSender(baseUrl(connection.url, 'url')), connection);
+}
+
+export function clientOn(
+  { url, send, json }: ReturnType<typeof createSender>,
+  { token, outcomeToken, readToken }: Connection,
+) {
   const reading = readToken ?? token;
   const reporting = outcomeToken ?? token;
   const any = token ?? outcomeToken ?? readToken;

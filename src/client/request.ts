@@ -16,20 +16,32 @@ export class ApiError extends UserError {
 }
 
 interface Call {
+  /** Of a list with commas, each is tried until one is accepted, as a rotation needs. */
   token: string | undefined;
-  /** Makes the request a POST. */
+  /** Makes the request a POST. Bytes go as they are. */
   body?: object;
+  contentType?: string;
   method?: 'PUT' | 'DELETE';
   /** Replaces the time limit. */
   signal?: AbortSignal;
 }
 
-export function createSender(url: string) {
+/** Aborting `closing` ends every request. */
+export function createSender(url: string, closing?: AbortSignal) {
+  const accepted = new Set<string>();
+
   const foreign = (status: number) =>
     new ApiError(
       `${url} answered ${status}, and not as Claude Vitals does. Is another program at that address?`,
       status,
     );
+
+  function timeLimit(): AbortSignal {
+    const timeout = new AbortController();
+    // Node may collect an `AbortSignal.timeout` that only `AbortSignal.any` holds.
+    setTimeout(() => timeout.abort(new DOMException('', 'TimeoutError')), TIMEOUT_MS).unref();
+    return closing ? AbortSignal.any([timeout.signal, closing]) : timeout.signal;
+  }
 
   function unreachable(error: Error): ApiError {
     if (error.name === 'TimeoutError') return new ApiError(`${url} did not answer in ${TIMEOUT_MS / 1000} s`);
@@ -42,16 +54,33 @@ export function createSender(url: string) {
     return new ApiError(`cannot reach the sidecar at ${url} (${printable(cause)}). ${advice}`);
   }
 
-  async function send(path: string, { token, body, method, signal }: Call): Promise<Response> {
+  async function send(path: string, call: Call): Promise<Response> {
+    const tokens: string[] = call.token?.match(/[^\s,]+/g) ?? [];
+    const [token, ...others] = tokens.sort((a, b) => Number(accepted.has(b)) - Number(accepted.has(a)));
+    try {
+      const response = await sendOnce(path, { ...call, token });
+      if (token) accepted.add(token);
+      return response;
+    } catch (error) {
+      if (!token || others.length === 0 || !(error instanceof ApiError) || error.status !== 401) throw error;
+      accepted.delete(token);
+      return send(path, { ...call, token: others.join() });
+    }
+  }
+
+  async function sendOnce(
+    path: string,
+    { token, body, contentType = 'application/json', method, signal }: Call,
+  ): Promise<Response> {
     const response = await fetch(url + path, {
       method: method ?? (body ? 'POST' : 'GET'),
       headers: {
         ...(token && { authorization: `Bearer ${token}` }),
-        ...(body && { 'content-type': 'application/json' }),
+        ...(body && { 'content-type': contentType }),
       },
-      body: body && JSON.stringify(body),
+      body: body instanceof Uint8Array ? body : body && JSON.stringify(body),
       redirect: 'manual',
-      signal: signal ?? AbortSignal.timeout(TIMEOUT_MS),
+      signal: signal ?? timeLimit(),
     }).catch((error: Error) => {
       throw unreachable(error);
     });
@@ -74,5 +103,5 @@ export function createSender(url: string) {
     return value as T;
   }
 
-  return { send, json };
+  return { url, send, json };
 }

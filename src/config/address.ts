@@ -40,3 +40,5 @@ export function listed(list: BlockList, host: string): boolean {
 export function isLoopback(host: string): boolean {
   return host.toLowerCase() === 'localhost' || listed(LOOPBACK, host.replace(/^\[(.*)\]$/, '$1'));
 }
+
+export const isLocal = (url: string) => URL.canParse(url) && isLoopback(new URL(url).hostname);

@@ -36,8 +36,13 @@ const SERVING = {
     'a PostgreSQL database to use in place of SQLite',
   ),
   max_outbox_items: setting(is.whole(1), 100_000, "the most items in each of the outbox's queues"),
-  history: time(POLICY.historyMs, 'how long to keep a run after its session has expired, or 0 for none', is.duration),
-  workloads: setting(is.schedules, '{}', 'the schedule of each workload, by its name; JSON outside the file'),
+  history: time(POLICY.historyMs, 'how long to keep a run after its session has expired, or 0 for none', is.retention),
+  confirm_deletion: setting(
+    is.listOf(is.shortText),
+    '',
+    'lowered limits that may delete stored data, such as history=7d',
+  ),
+  workloads: optional(is.schedules, 'the schedule of each workload, by its name; JSON outside the file'),
   max_outbox_age: time(72 * 3_600_000, 'how long an item waits in the outbox for a backend that fails'),
 
   token: setting(is.listOf(is.token), '', 'the tokens that may send hooks and telemetry'),
@@ -45,7 +50,7 @@ const SERVING = {
   read_token: setting(is.listOf(is.token), '', 'the tokens that may read every session'),
   tokens: setting(namedTokens, '', 'tokens with a name and, for a team, labels: a list in the file, or JSON'),
   allow_unauthenticated: setting(is.boolean, false, 'listen beyond loopback without a token'),
-  local_names: setting(is.boolean, false, "give the page the names of this machine's sessions; loopback only"),
+  local_names: optional(is.boolean, "show your own page the names of this machine's sessions; true unless a gateway"),
   tls_cert: optional(is.path, 'a PEM certificate chain for the HTTP and gRPC listeners'),
   tls_key: optional(is.path, "the certificate's PEM private key"),
 
@@ -54,7 +59,10 @@ const SERVING = {
 
   trusted_proxies: setting(is.listOf(is.subnet), '', 'the proxies whose X-Forwarded-For names the sender'),
   sender_max_rate: setting(is.whole(0), 200, "a gateway's limit on one sender's requests a second, or 0 for none"),
-  sender_max_sessions: setting(is.whole(0), 1000, "a gateway's limit on one sender's sessions, or 0 for none"),
+  sender_max_sessions: optional(
+    is.whole(0),
+    "a gateway's limit on one sender's sessions, or 0 for none; half of max_sessions if unset",
+  ),
 
   forward: setting(is.listOf(is.oneOf(OTLP_SIGNALS)), '', "Claude Code's signals to pass on: logs, metrics, traces"),
   forward_identity: setting(is.oneOf(['drop', 'hash', 'keep']), 'drop', 'drop, hash or keep forwarded identities'),
@@ -68,7 +76,7 @@ const SERVING = {
 const JUDGING = {
   hash_key: optional(is.matching(/^.+$/, 'one line of text'), 'the key that hashes session ids; generated if unset'),
   max_sessions: setting(is.whole(1), 50_000, 'the most sessions to keep'),
-  gateway: optional(is.boolean, 'the senders are other machines; true with a database URL if unset'),
+  gateway: optional(is.boolean, 'the senders are other machines; true beyond loopback, or with a database URL'),
   sources: setting(is.oneOf(['both', 'hooks', 'telemetry']), POLICY.sources, 'which evidence Claude Code sends'),
   attended: setting(is.boolean, POLICY.attended, 'assume that a person is present where nothing says'),
   owner: optional(is.shortText, 'the owner of a session that names none'),

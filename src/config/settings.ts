@@ -1,6 +1,6 @@
 import { BadInput, UserError } from '../model/errors.js';
 import type { Policy } from '../model/policy.js';
-import { isLoopback } from './address.js';
+import { formatAddress, isLoopback } from './address.js';
 import { type GivenSettings, SCHEMA, SETTING_NAMES, type SettingName, type Settings, variableOf } from './schema.js';
 import { type Flags, fromFile, fromFlags, fromProgram, fromVariables, type Written } from './sources.js';
 import { faultsOfTokens } from './tokens.js';
@@ -53,11 +53,17 @@ function contradictions(settings: Settings, originOf: (name: SettingName) => str
   if (settings.final_on_exit && settings.database_url !== undefined) {
     faults.push(`${originOf('final_on_exit')} would end the sessions of every replica of ${originOf('database_url')}`);
   }
-  if (settings.local_names && (isGateway(settings) || !isLoopback(settings.http_addr.host))) {
+  const [exposed] = listenersBeyondLoopback(settings);
+  if (exposed && settings.gateway === false) {
+    faults.push(`${exposed} is not loopback, which makes a gateway. Unset ${originOf('gateway')}`);
+  }
+  if (settings.local_names && isGateway(settings)) {
     faults.push(`${originOf('local_names')} is only for a sidecar that listens on loopback and is no gateway`);
   }
-  if (settings.relay_url && (settings.gateway || settings.database_url)) {
-    faults.push(`${originOf('relay_url')} is for one machine's sidecar, and not for a gateway or PostgreSQL`);
+  if (settings.relay_url && (isGateway(settings) || settings.database_url)) {
+    faults.push(
+      `${originOf('relay_url')} is for one machine's sidecar on loopback, and not for a gateway or PostgreSQL`,
+    );
   }
   if (Object.keys(settings.labels).some((name) => !settings.label_names.includes(name))) {
     const names = settings.label_names.join(', ');
@@ -68,8 +74,15 @@ function contradictions(settings: Settings, originOf: (name: SettingName) => str
   return [...faults, ...ofTokens.map((fault) => `${originOf('tokens')}: ${fault}`)];
 }
 
+/** The ingest listeners that other machines can reach, each as VARIABLE=ADDRESS. */
+export function listenersBeyondLoopback({ http_addr, grpc_addr }: Settings): string[] {
+  return Object.entries({ VITALS_HTTP_ADDR: http_addr, VITALS_GRPC_ADDR: grpc_addr }).flatMap(([variable, address]) =>
+    address === 'off' || isLoopback(address.host) ? [] : `${variable}=${formatAddress(address)}`,
+  );
+}
+
 export function isGateway(settings: Settings): boolean {
-  return settings.gateway ?? settings.database_url !== undefined;
+  return settings.gateway ?? (settings.database_url !== undefined || listenersBeyondLoopback(settings).length > 0);
 }
 
 export function policyOf(settings: Settings, exportSpans = false): Policy {

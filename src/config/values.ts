@@ -1,4 +1,5 @@
 // The kinds of value that a setting can have. Scalars arrive as text, from YAML too, so all three sources read alike.
+
 import { isIP } from 'node:net';
 import { homedir } from 'node:os';
 import { resolve } from 'node:path';
@@ -6,7 +7,7 @@ import { DURATION_HINT, parseDurationMs } from '../model/duration.js';
 import { BadInput } from '../model/errors.js';
 import type { Labels } from '../model/events.js';
 import { inPrometheus, RESERVED_LABELS } from '../model/labels.js';
-import { readSchedule, type Schedule } from '../model/schedule.js';
+import { MAX_WORKLOADS, readSchedule, type Schedule } from '../model/schedule.js';
 import { parseAddress } from './address.js';
 
 export interface Kind<T> {
@@ -66,6 +67,10 @@ export const ratio = numeric(DECIMAL, 'a number from 0 to 1, such as 0.5', (valu
 export const boolean = scalar('true or false', (text) => TRUTH.get(text.toLowerCase()));
 export const duration = scalar(DURATION_HINT, parseDurationMs);
 export const positiveDuration = scalar(`${DURATION_HINT} and above 0`, (text) => parseDurationMs(text) || undefined);
+/** A bare number, or `6m` for six months, would read as seconds or minutes and empty the history. */
+export const retention = scalar('a number of days or hours, such as 90d or 36h, of at most 366d, or 0', (text) =>
+  /^(0|(\d+(\.\d+)? ?[dh] ?)+)$/.test(text) ? parseDurationMs(text) : undefined,
+);
 export const path = scalar('a path', (text) => resolve(text.replace(/^~(?=$|[/\\])/, homedir)));
 export const token = matching(/^[\x21-\x2b\x2d-\x7e]+$/, 'printable ASCII with no space or comma');
 export const baseUrl = scalar('a URL such as https://vitals.example.com, with no password or query', (text) => {
@@ -114,11 +119,13 @@ export const schedules: Kind<Map<string, Schedule>> = {
     try {
       const written = typeof value === 'string' ? JSON.parse(value) : value;
       if (written?.constructor !== Object || !Object.keys(written).every(shortText.parse)) return undefined;
+      const count = Object.keys(written).length;
+      if (count > MAX_WORKLOADS) throw new BadInput(`${count} schedules are too many: the limit is ${MAX_WORKLOADS}`);
       const parsed = new Map<string, Schedule>();
       for (name of Object.keys(written)) parsed.set(name, readSchedule(written[name]));
       return parsed;
     } catch (error) {
-      if (error instanceof BadInput) throw new BadInput(`${name}: ${error.message}`);
+      if (error instanceof BadInput) throw name ? new BadInput(`${name}: ${error.message}`) : error;
       return undefined;
     }
   },

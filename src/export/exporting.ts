@@ -7,8 +7,7 @@ import type { SendingParts } from './sending.js';
 
 export const PROMETHEUS_CONTENT_TYPE = 'text/plain; version=0.0.4; charset=utf-8';
 
-/** Long enough for a replica that still has the exporter to send it, as during a rollout. */
-const MAX_AGE_WITHOUT_EXPORTER_MS = 10_000;
+const EXPIRE_EVERY_MS = 2000;
 
 export interface Exporting {
   prometheus(): Promise<string>;
@@ -19,19 +18,18 @@ export interface Exporting {
   stop(deadlineMs: number): Promise<void>;
 }
 
-/** What earlier settings left in a queue that now has no exporter would read as a backlog for ever. */
-function dropStranded({ backend, store, log, maxOutboxAgeMs }: SendingParts): Pump {
+/** A queue that has lost its exporter waits as it would for a failing backend, so that a lost setting loses no item. */
+function expireStranded({ backend, store, log, maxOutboxAgeMs }: SendingParts): Pump {
   const queues = BACKEND_QUEUES.filter((queue) => !backend.takes(queue === 'spans' ? 'traces' : queue));
   async function round(): Promise<'done'> {
     for (const queue of queues) {
-      const items = await store.expire(queue, MAX_AGE_WITHOUT_EXPORTER_MS);
+      const items = await store.expire(queue, maxOutboxAgeMs);
       if (items > 0) log.warn({ queue, items }, 'dropped queued items, because their signal has no exporter');
     }
-    // A relay's entries keep their time, so that a start without VITALS_RELAY_URL loses none.
     await store.expire('relay', maxOutboxAgeMs);
     return 'done';
   }
-  return startPump(round, MAX_AGE_WITHOUT_EXPORTER_MS / 5, log);
+  return startPump(round, EXPIRE_EVERY_MS, log);
 }
 
 export async function startExporting(options: SendingParts & { maxAttentionSeries: number }): Promise<Exporting> {
@@ -42,7 +40,7 @@ export async function startExporting(options: SendingParts & { maxAttentionSerie
   const sending = backend.exportsAnything
     ? await (await import('./sending.js')).startSending({ ...options, meter }, newProducer)
     : undefined;
-  const stranded = dropStranded(options);
+  const stranded = expireStranded(options);
   const statusOf = (signal: OtlpSignal) => ({ configured: false, ...sending?.statuses[signal] });
 
   return {

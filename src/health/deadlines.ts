@@ -1,7 +1,7 @@
 // Every time at which the passing of time alone can change a session.
-import { decidingAttempts } from './attempts.js';
+import { decidingAttempts, liveAttempts } from './attempts.js';
 import { owedChecks } from './checks.js';
-import { type AttemptFacts, type Facts, factsOf, limitOf } from './context.js';
+import { type AttemptFacts, type Facts, factsOf } from './context.js';
 import { hooksDueAt, staleAt } from './delivery.js';
 import { haltStandsAt, resultDoubtedAt, vetoDoubtedAt, waitDoubtedAt } from './doubts.js';
 import { lapseOf } from './lapses.js';
@@ -14,9 +14,15 @@ import { sealsAt } from './turns.js';
 /** Long enough for `doctor` to read its receipts. */
 const CANARY_LIFE_MS = 10 * 60_000;
 
+/** A process that waits for a person is silent, for a long weekend if need be. By default this makes a week. */
+const WAIT_EXPIRY_FACTOR = 14;
+
 export function expiresAt(facts: Facts): number {
-  const { lastSeenAt, sender } = facts.session;
-  return lastSeenAt + (sender.canary ? CANARY_LIFE_MS : limitOf(facts, 'expireAfterMs'));
+  const { session, policy } = facts;
+  if (session.sender.canary) return session.lastSeenAt + CANARY_LIFE_MS;
+  const waits = liveAttempts(session).some((attempt) => owing(attempt, 'answer').length > 0);
+  const byDefault = policy.expireAfterMs * (waits && !session.status.acknowledged ? WAIT_EXPIRY_FACTOR : 1);
+  return session.lastSeenAt + (session.run?.expireAfterMs ?? byDefault);
 }
 
 function deadlinesOfVerdict(facts: AttemptFacts): (number | undefined)[] {

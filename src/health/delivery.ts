@@ -29,13 +29,17 @@ export function deliveryOf(facts: Facts): Delivery {
 function faultOfSources(facts: AttemptFacts): Delivery | undefined {
   const { attempt, now } = facts;
   const expectsHooks = expectsHooksFrom(facts);
-  const noHookCame = now >= (hooksDueAt(facts) ?? Infinity);
+  // A run that promised both sources has reported its exit, so no more is to come.
+  const isSettled =
+    facts.session.run?.sources === 'both' && attempt.exit?.code !== undefined && attempt.turns.length > 0;
+  const noHookCame = now >= (hooksDueAt(facts) ?? Infinity) || (isSettled && attempt.hooks.lastAt === undefined);
   const hooksRan = hasHookRecords(attempt);
   const isDrifting = unregisteredHooks(attempt).length > 0;
 
   if (noHookCame && hooksRan && attempt.hooks.unregistered && !isDrifting) return 'delivery_failed_hidden';
   if ((expectsHooks && isDrifting) || (noHookCame && !hooksRan)) return 'manifest_drift';
-  const lostSome = noHookCame || (expectsHooks && attempt.hooks.missed) || hasSequenceGap(attempt);
+  const lostSome =
+    noHookCame || (expectsHooks && attempt.hooks.missed) || hasSequenceGap(attempt) || (isSettled && !attempt.logs);
   return lostSome || hasCallAcrossGap(facts) ? 'coverage_gap' : undefined;
 }
 

@@ -22,7 +22,7 @@ const NEXT_ACTIONS: { [S in keyof typeof REASONS]: Record<Reason<S>, string> } =
     invalid_request: 'The API refused the request. A person must change it; a retry will not help.',
     model_not_found: 'A person must name a model that this account can use. A retry will not help.',
     unknown: "Read the agent's own output for the error before one retry.",
-    budget_exceeded: 'The budget breaker stopped it. A person must review the spending before another run.',
+    budget_exceeded: 'It was stopped for its budget. A person must review the spending before another run.',
     ended_mid_turn: 'The process ended during its work. Find out why and inspect the workspace before resuming.',
     cancelled: 'It was cancelled during its work. Inspect the workspace before resuming.',
     terminated:

@@ -48,14 +48,15 @@ export function judgeRun(scope: Scope, isLastWord = false): void {
   const finishes = !attempt.finished && (isLastWord || (now >= (finishesAt(scope) ?? Infinity) && !awaitsChecks));
   if (finishes) attempt.finished = true;
   run.bearing = bearingOf(scope, run);
-  if (!finishes && JSON.stringify(run) === JSON.stringify(before)) return;
+  const demo = session.sender.demo ? (isLastWord ? 'expired' : 'live') : undefined;
+  if (!finishes && demo !== 'expired' && JSON.stringify(run) === JSON.stringify(before)) return;
 
   const view = runView(scope, run);
   const costByModel = Object.fromEntries(attempt.usage.models.map((usage) => [usage.model, usage.costUsd]));
   const checkedAt = run.checks.map(({ at }) => (at ? Date.parse(at) : 0));
   const heardAt = Math.max(attempt.aliveAt, endedAt ?? 0, ...checkedAt);
-  change.runs.push({ run: view, costByModel, bearing: run.bearing, heardAt, scope: session.sender.scope });
-  if (!finishes) return;
+  change.runs.push({ run: view, costByModel, bearing: run.bearing, heardAt, scope: session.sender.scope, demo });
+  if (!finishes || demo) return;
   change.finishedRuns.push(view);
   announceRun(scope, view);
 }

@@ -1,8 +1,9 @@
 // How an attempt's two sources stand to each other. Hooks come at once and in order. The log comes late, and tells of
 // every hook that ran, so it shows both how far behind it is and which hooks never came.
+
 import type { EventOf, LogEvent } from '../model/events.js';
 import { isOptional, knowsEvent, MANIFEST_EVENTS, type ManifestEvent, manifestFor } from '../model/manifest.js';
-import type { Attempt, Subagent } from '../model/session.js';
+import type { Attempt, Subagent, Turn } from '../model/session.js';
 import { BATCHING_MS, clocksAgree } from './clock.js';
 import { lastTurn, remove, type Scope } from './context.js';
 import { hasSequenceGap, highest, isWhole } from './sequence.js';
@@ -12,6 +13,13 @@ export const hasHookRecords = ({ hooks }: Attempt) => hooks.reportedAt !== undef
 
 /** No hook can be counted on to tell what the log is telling. */
 export const telemetryLeads = ({ hooks }: Attempt) => hooks.lastAt === undefined || !!hooks.overtaken;
+
+/** The log has told of all the work that any source has, with no record missing in between. */
+export function isCostComplete(attempt: Attempt): boolean {
+  const isLogged = ({ logged, unloggedStops }: Turn) => logged && !(unloggedStops && hasHookRecords(attempt));
+  const hasUnloggedCall = hasHookRecords(attempt) && !!attempt.hooks.unlogged?.PreToolUse;
+  return attempt.turns.every(isLogged) && !hasUnloggedCall && !hasSequenceGap(attempt);
+}
 
 /** A later batch has come before this record's own. */
 export const isOutOfOrder = ({ logs }: Attempt, { sequence = Infinity }: LogEvent) =>

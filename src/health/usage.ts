@@ -117,6 +117,7 @@ function add(scope: Scope, usage: ModelUsage, measure: keyof Spend, amount: numb
   const value = amount - counted;
   if (value <= 0) return;
   if (measure === 'costUsd') addToBurn(scope, value);
+  if (scope.session.sender.demo) return;
   const labels = labelsOf(scope);
   scope.change.measurements.push(
     measure === 'costUsd'

@@ -1,4 +1,5 @@
 // A stored session as the API shows it.
+
 import type { Policy } from '../model/policy.js';
 import type { Attempt, Check, Obligation, Session, Spend } from '../model/session.js';
 import type { State } from '../model/states.js';
@@ -18,7 +19,7 @@ import { type AttemptFacts, lastTurn } from './context.js';
 import { nextActionFor } from './next-action.js';
 import { kindOf, obligationsOf, owing, runningSubagents } from './obligations.js';
 import { isAttended } from './ownership.js';
-import { unregisteredHooks } from './sources.js';
+import { isCostComplete, unregisteredHooks } from './sources.js';
 import { byModel, cacheHitRatio, modelsOf, sessionSpend, totalSpend } from './usage.js';
 
 export function viewOf(session: Session): SessionView {
@@ -125,6 +126,8 @@ function attemptView(facts: AttemptFacts): AttemptView {
     attended: isAttended(facts),
     superseded: isSuperseded(facts.session, facts.attempt),
     hooks: facts.attempt.hooks.lastAt !== undefined,
+    telemetry: facts.attempt.logs !== undefined,
+    cost_complete: isCostComplete(facts.attempt),
     usage: spendView(totalSpend(usage.models)),
   };
 }

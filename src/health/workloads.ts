@@ -61,7 +61,7 @@ export function labelsOfWorkload(name: string, { scope, lastRun }: Workload = {}
   return { ...scope, ...lastRun?.labels, workload: name };
 }
 
-export function takeRun({ run, bearing, heardAt, scope }: RunNews): WorkloadRule {
+export function takeRun({ run, bearing, heardAt, scope, demo }: RunNews): WorkloadRule {
   const { id, attempt, state, reason } = run;
   const startedAt = Date.parse(run.started_at);
   return (workload, now) => {
@@ -69,6 +69,9 @@ export function takeRun({ run, bearing, heardAt, scope }: RunNews): WorkloadRule
     if (heardAt < deletedAt) return;
     // Or one team's pass would end another's page.
     if (contradicts(labelsOfWorkload(run.labels.workload ?? '', workload), scope)) return;
+    // Any sender can choose a demo's id, so such a run touches only a demo's workload.
+    if (demo && (schedule || !run.labels.workload?.startsWith('demo-'))) return;
+    if (demo === 'expired') return lastRun?.id === id ? forget(workload, now) : undefined;
     workload.deleted = undefined;
     if (!lastRun || lastRun.started_at <= run.started_at) workload.lastRun = run;
     const servesUntil = startedAt + Math.min(EARLY_START_MS, schedule?.graceMs ?? 0);

@@ -49,7 +49,7 @@ async function isOwnDomain(domain: string | undefined): Promise<boolean | undefi
   return domain === (await ownDomain);
 }
 
-async function readProcess(path: string): Promise<ClaudeProcess | undefined> {
+export async function readProcess(path: string): Promise<ClaudeProcess | undefined> {
   const fields = await fieldsIn(path);
   const [pid, sessionId, directory] = [Number(fields.pid), textIn(fields.sessionId), textIn(fields.cwd)];
   const startedAt = timeIn(fields.sessionSince) ?? timeIn(fields.startedAt);
@@ -65,12 +65,16 @@ async function readProcess(path: string): Promise<ClaudeProcess | undefined> {
   };
 }
 
+export async function processFiles(dir: string): Promise<string[]> {
+  const names = await readdir(join(dir, 'sessions')).catch(() => []);
+  return names.filter((name) => /^\d+\.json$/.test(name)).map((name) => join(dir, 'sessions', name));
+}
+
 /** The killed ones too, until Claude Code clears their files away. */
 export async function listProcesses(dir: string): Promise<ClaudeProcess[]> {
-  const files = await readdir(join(dir, 'sessions')).catch(() => []);
   const listed: ClaudeProcess[] = [];
-  for (const file of files.filter((name) => /^\d+\.json$/.test(name))) {
-    const one = await readProcess(join(dir, 'sessions', file));
+  for (const file of await processFiles(dir)) {
+    const one = await readProcess(file);
     if (one) listed.push(one);
   }
   return listed;

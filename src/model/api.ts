@@ -66,7 +66,7 @@ export interface Routes {
   deleteWorkload: { route: 'DELETE /v1/workloads/{name}'; token: 'outcome'; reply: { name: string } };
   /** Ends a workload's incident. */
   ackWorkload: { route: 'POST /v1/workloads/{name}/ack'; token: 'outcome'; reply: WorkloadView };
-  /** The names of this machine's sessions, for a page on the same machine. */
+  /** The names of this machine's sessions, for the sidecar's own user on the same machine. */
   names: { route: 'GET /v1/names'; token: 'read'; reply: NamesView };
   /** Reads a receipt back from the database. */
   receipt: { route: 'GET /v1/receipts/{receipt}'; token: 'any'; reply: ReceiptView };
@@ -231,6 +231,8 @@ export interface Info {
   budget_enforce: boolean;
   /** Its senders are other machines. */
   gateway: boolean;
+  /** Where it serves /metrics, unless that is off. */
+  ops_port?: number;
   /** It serves `POST /v1/relay`. */
   takes_relays?: boolean;
   /** The sender's resource attributes that it keeps as labels. */

@@ -13,6 +13,10 @@ export type Labels = Record<string, string>;
 
 /** A raw session id that starts with this belongs to `doctor`, and never reaches a gauge or an alert. */
 export const CANARY_PREFIX = 'vitals-canary-';
+/** The same for the Claude Code that `doctor` starts, which takes only a UUID. */
+export const CANARY_UUID_PREFIX = '00000000-ca9a-4000-8000-';
+/** One that starts with this belongs to `demo`. It can page, but counts in no history and no total. */
+export const DEMO_PREFIX = 'vitals-demo-';
 
 export interface Tokens {
   input: number;
@@ -155,6 +159,7 @@ export interface Sender {
   /** The labels of the tokens that have sent for it. Nothing overrides them. */
   scope?: Labels;
   canary?: boolean;
+  demo?: boolean;
 }
 
 /** Facts about a session that are no evidence of its life. */

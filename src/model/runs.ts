@@ -74,6 +74,8 @@ export interface RunNews {
   heardAt: number;
   /** The labels of the tokens that sent it. */
   scope?: Labels;
+  /** A demo's run has no row in the history. When it has expired, its workload goes with it. */
+  demo?: 'live' | 'expired';
 }
 
 /** A run that is under way or in trouble, and that has been heard from since its workload last passed. */

@@ -9,6 +9,9 @@ export interface Schedule {
   maxDurationMs?: number;
 }
 
+/** Each is a few series that never expire. */
+export const MAX_WORKLOADS = 1000;
+
 const FIELDS = ['cron', 'timezone', 'grace', 'max_duration'];
 /** Time for a cluster to find a node and pull an image. */
 const DEFAULT_GRACE = '15m';

@@ -45,11 +45,11 @@ export const API_ERRORS = [
 export type ApiError = (typeof API_ERRORS)[number];
 
 /** What whoever ran a process can say ended it. */
-export const STOP_CAUSES = ['cancelled', 'terminated', 'max_turns'] as const;
+export const STOP_CAUSES = ['cancelled', 'terminated', 'max_turns', 'budget_exceeded'] as const;
 export type StopCause = (typeof STOP_CAUSES)[number];
 
 export const REASONS = {
-  failed: [...API_ERRORS, 'budget_exceeded', 'ended_mid_turn', 'halted', 'agent_failed', ...STOP_CAUSES],
+  failed: [...API_ERRORS, 'ended_mid_turn', 'halted', 'agent_failed', ...STOP_CAUSES],
   waiting_human: ['permission', 'question', 'plan_approval', 'elicitation', 'deferred'],
   uncertain: ['no_hooks', 'possibly_interrupted', 'monitor_gap', 'no_telemetry', 'unconfirmed'],
   stalled: ['tool', 'model', 'compaction', 'background', 'never_started', 'wake_up'],

@@ -121,6 +121,10 @@ export interface AttemptView {
   superseded: boolean;
   /** Whether any of its hooks has arrived. */
   hooks: boolean;
+  /** Whether any of its log events has arrived. */
+  telemetry: boolean;
+  /** No model request of it is known to be missing from `usage`. */
+  cost_complete: boolean;
   usage: { cost_usd: number; cache_hit_ratio: number | null; tokens: TokensView };
 }
 
@@ -160,7 +164,7 @@ export interface LocalName {
 }
 
 export interface NamesView {
-  /** False without `VITALS_LOCAL_NAMES`, and so on every gateway. There are then no names. */
+  /** False for another user, on a gateway, and with `VITALS_LOCAL_NAMES=false`. There are then no names. */
   enabled: boolean;
   names: (LocalName & { id: SessionId })[];
 }

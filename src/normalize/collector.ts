@@ -1,12 +1,12 @@
 import type { Batch } from '../model/batch.js';
 import { dropped, type Recorder } from '../model/catalogue.js';
-import type { Digest, Event, EventsBySession, Sender } from '../model/events.js';
+import type { Digest, Event, EventsBySession, Labels, Sender } from '../model/events.js';
 import { type Scalar, valueIn } from '../otlp/flat.js';
 import { MAX_VALUES } from '../otlp/outline.js';
 import type { Attributed } from '../otlp/types.js';
 import { MAX_ID_LENGTH, rawId } from './allowlist.js';
 import type { NormalizerOptions } from './options.js';
-import { openingNotes, senderOf } from './sender.js';
+import { holdsId, openingNotes, senderOf } from './sender.js';
 
 /** Over twice the records in a Collector's default batch. Each costs a kilobyte of heap until its commit. */
 export const MAX_SESSIONS = 20_000;
@@ -32,7 +32,10 @@ export class Collector {
   private readonly introduced = new Map<string, Event[]>();
   private readonly digests = new Map<string, Digest>();
 
-  constructor(private readonly options: NormalizerOptions) {
+  constructor(
+    private readonly options: NormalizerOptions,
+    private readonly labels?: Labels,
+  ) {
     this.record = options.record;
   }
 
@@ -72,10 +75,11 @@ export class Collector {
       }
       events = this.events.get(id) ?? [];
       this.sender ??= senderOf(this.resource, this.options.labelNames, this.record);
-      events.push(...openingNotes(rawSessionId, this.options.hasher, this.sender));
+      events.push(...openingNotes(rawSessionId, this.options, this.labels, this.sender));
       this.events.set(id, events);
       this.introduced.set(rawSessionId, events);
     }
+    if ('model' in event && holdsId(event.model, rawSessionId)) event.model = 'other';
     events.push(event);
   }
 

@@ -1,6 +1,6 @@
 import type { Batch } from '../model/batch.js';
 import { dropped } from '../model/catalogue.js';
-import type { Event } from '../model/events.js';
+import type { Event, Labels } from '../model/events.js';
 import type { OtlpSignal } from '../model/outbox.js';
 import type { Encoding } from '../otlp/encoding.js';
 import { hookEvent } from './hook-event.js';
@@ -10,36 +10,37 @@ import { openingNotes } from './sender.js';
 import { stripHook } from './strip-hook.js';
 import { createTelemetryNormalizer } from './telemetry.js';
 
-/** The one way in. Each function throws BadInput for a request that can never succeed. */
+/** The one way in. `labels` are those in the request's headers. Each function throws BadInput for a request that can never succeed. */
 export interface Normalizer {
-  hook(json: unknown): Batch;
-  run(json: unknown): Batch;
-  runExit(json: unknown): Batch;
-  outcome(json: unknown): Batch;
+  hook(json: unknown, labels?: Labels): Batch;
+  run(json: unknown, labels?: Labels): Batch;
+  runExit(json: unknown, labels?: Labels): Batch;
+  outcome(json: unknown, labels?: Labels): Batch;
   /** The body is already decompressed. With `TooManyEntries`, nothing of it has been counted. */
-  otlp(signal: OtlpSignal, encoding: Encoding, body: Uint8Array, maxEntries?: number): Promise<Batch>;
+  otlp(signal: OtlpSignal, encoding: Encoding, body: Uint8Array, maxEntries?: number, labels?: Labels): Promise<Batch>;
 }
 
 export function createNormalizer(options: NormalizerOptions): Normalizer {
   const { hasher, record } = options;
   const onDrop = (what: string) => record(dropped(what));
 
-  function batchOf(rawSessionId: string, event: Event): Batch {
-    const events = openingNotes(rawSessionId, hasher);
+  function batchOf(rawSessionId: string, event: Event, labels?: Labels): Batch {
+    const events = openingNotes(rawSessionId, options, labels);
     events.push(event);
     return { events: new Map().set(hasher.sessionId(rawSessionId), events), rejected: 0 };
   }
 
-  const runBatch = ({ rawSessionId: raw, event }: RunBody) => batchOf(raw, withHashedIdIn(event, raw, hasher));
+  const runBatch = ({ rawSessionId: raw, event }: RunBody, labels?: Labels) =>
+    batchOf(raw, withHashedIdIn(event, raw, hasher), labels);
 
   return {
-    hook(json) {
+    hook(json, labels) {
       const hook = stripHook(json, hasher.digest, onDrop);
-      return batchOf(hook.session_id, hookEvent(hook, hasher.digest));
+      return batchOf(hook.session_id, hookEvent(hook, hasher.digest), labels);
     },
-    run: (json) => runBatch(readRun(json)),
-    runExit: (json) => runBatch(readRunExit(json)),
-    outcome: (json) => runBatch(readOutcome(json)),
+    run: (json, labels) => runBatch(readRun(json), labels),
+    runExit: (json, labels) => runBatch(readRunExit(json), labels),
+    outcome: (json, labels) => runBatch(readOutcome(json), labels),
     otlp: createTelemetryNormalizer(options),
   };
 }

@@ -1,9 +1,10 @@
 // The allowlist for what a relay sends. Any holder of a token can write it, so each string is held to its shape again,
 // each digest is digested again, and a field that is not listed is left out.
+
 import { z } from 'zod';
 import { dropped } from '../model/catalogue.js';
 import { BadInput } from '../model/errors.js';
-import type { Event, EventsBySession } from '../model/events.js';
+import type { Event, EventsBySession, Labels } from '../model/events.js';
 import { MANIFEST_EVENTS } from '../model/manifest.js';
 import { MAX_RELAY_ENTRIES } from '../model/relay.js';
 import { API_ERRORS, STOP_CAUSES } from '../model/states.js';
@@ -12,7 +13,7 @@ import { MAX_REQUEST_TOKENS, MAX_REQUEST_USD } from './log-event.js';
 import type { NormalizerOptions } from './options.js';
 import { CHECK, MAX_CHECKS, OUTCOME_OPTIONS, withHashedIdIn } from './run-bodies.js';
 import { LABELS } from './run-labels.js';
-import { openingNotes, withoutRawId } from './sender.js';
+import { holdsId, openingNotes } from './sender.js';
 import { MAX_TASKS, MAX_TIME_MS } from './strip-hook.js';
 import { MAX_SESSION_TOKENS, MAX_SESSION_USD, TOKEN_TYPES } from './usage-point.js';
 
@@ -131,17 +132,20 @@ export function createRelayReader(options: NormalizerOptions) {
   const { hasher, record } = options;
   const schema = eventSchema(options);
 
-  function eventOf(json: unknown, raw: string): Event | undefined {
+  function eventOf(json: unknown, raw: string, labels?: Labels): Event | undefined {
     try {
       const event = schema.parse(json);
       if (event.source === 'run') return withHashedIdIn(event, raw, hasher);
-      return event.kind === 'sender' ? withoutRawId(event, raw, hasher) : event;
+      if ('model' in event && holdsId(event.model, raw)) event.model = 'other';
+      return event.kind === 'sender'
+        ? (openingNotes(raw, options, labels, event)[0] ?? { source: 'note', kind: 'sender' })
+        : event;
     } catch {
       return undefined;
     }
   }
 
-  return (json: unknown): { events: EventsBySession; malformed: number } => {
+  return (json: unknown, labels?: Labels): { events: EventsBySession; malformed: number } => {
     const body = BODY.safeParse(json).data;
     if (!body) throw new BadInput(`the body must have sent_at, and a list of at most ${MAX_RELAY_ENTRIES} entries`);
     const sentAt = body.sent_at;
@@ -154,10 +158,10 @@ export function createRelayReader(options: NormalizerOptions) {
         continue;
       }
       const { session_id: raw, number, at, gaps, denied_over_usd: deniedOverUsd } = entry;
-      const events = entry.events.flatMap((event) => eventOf(event, raw) ?? []);
+      const events = entry.events.flatMap((event) => eventOf(event, raw, labels) ?? []);
       malformed += entry.events.length - events.length;
       const [id, stream] = [hasher.sessionId(raw), hasher.digest(entry.stream)];
-      const own = sessions.get(id) ?? openingNotes(raw, hasher);
+      const own = sessions.get(id) ?? openingNotes(raw, options, labels);
       own.push({ source: 'relay', kind: 'entry', stream, number, at, sentAt, gaps, events, deniedOverUsd });
       sessions.set(id, own);
     }

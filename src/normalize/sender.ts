@@ -1,17 +1,25 @@
 import { dropped, type Recorder } from '../model/catalogue.js';
-import { CANARY_PREFIX, type Event, type Sender } from '../model/events.js';
+import type { EventOf, Labels } from '../model/events.js';
+import { CANARY_PREFIX, CANARY_UUID_PREFIX, DEMO_PREFIX, type Event, type Sender } from '../model/events.js';
 import { valueIn } from '../otlp/flat.js';
 import type { Attributed } from '../otlp/types.js';
 import { labelValue, version } from './allowlist.js';
 import type { Hasher } from './hasher.js';
+import type { NormalizerOptions } from './options.js';
 
 /** A shorter id could be part of any word by chance. */
 const MIN_EMBEDDED_ID_LENGTH = 8;
 
 /** For text that the operator chose, such as a job named after its session. */
 export function withHashedId(text: string, rawSessionId: string, hasher: Hasher): string {
-  if (rawSessionId.length < MIN_EMBEDDED_ID_LENGTH || !text.includes(rawSessionId)) return text;
-  return text.replaceAll(rawSessionId, hasher.sessionId(rawSessionId));
+  if (!holdsId(text, rawSessionId)) return text;
+  return text.replace(new RegExp(rawSessionId.replace(/\W/g, '\\$&'), 'gi'), hasher.sessionId(rawSessionId));
+}
+
+/** In either case, since macOS's uuidgen writes capitals. */
+export function holdsId(text: string | undefined, rawSessionId: string): boolean {
+  const fits = rawSessionId.length >= MIN_EMBEDDED_ID_LENGTH && rawSessionId.length <= (text?.length ?? 0);
+  return fits && !!text?.toLowerCase().includes(rawSessionId.toLowerCase());
 }
 
 /** The same for any number of ids, in a time that depends only on how many lengths they have. */
@@ -62,11 +70,24 @@ export function withoutRawId<T extends Pick<Sender, 'owner' | 'labels'>>(whose: 
   };
 }
 
-/** What comes before a session's events: a note, if there is something to say. */
-export function openingNotes(rawSessionId: string, hasher: Hasher, sender?: Sender): Event[] {
-  const canary = rawSessionId.startsWith(CANARY_PREFIX);
-  const sealed = hasher.seal?.(rawSessionId);
-  if (!canary && !sealed && Object.keys(sender ?? {}).length === 0) return [];
-  const whose = withoutRawId(sender ?? {}, rawSessionId, hasher);
-  return [{ source: 'note', kind: 'sender', ...whose, ...(canary && { canary }), ...(sealed && { sealed }) }];
+/** What comes before a session's events: a note, if there is something to say. `given` are the request's own labels. */
+export function openingNotes(
+  raw: string,
+  { hasher, defaults }: NormalizerOptions,
+  given?: Labels,
+  sender: Sender = {},
+): Event[] {
+  const note: EventOf<'sender'> = { source: 'note', kind: 'sender' };
+  // The rules would copy the sidecar's own owner and labels as they are, in a pod that is named after its session too.
+  const owner = sender.owner ?? (holdsId(defaults?.owner, raw) ? defaults?.owner : undefined);
+  const ownLabels = Object.entries(defaults?.labels ?? {}).filter(([, value]) => holdsId(value, raw));
+  const labels = { ...Object.fromEntries(ownLabels), ...sender.labels, ...given };
+
+  if (owner) note.owner = owner;
+  if (Object.keys(labels).length > 0) note.labels = labels;
+  if (sender.version && !holdsId(sender.version, raw)) note.version = sender.version;
+  if (raw.startsWith(CANARY_PREFIX) || raw.startsWith(CANARY_UUID_PREFIX)) note.canary = true;
+  if (raw.startsWith(DEMO_PREFIX)) note.demo = true;
+  if (hasher.seal) note.sealed = hasher.seal(raw);
+  return Object.keys(note).length > 2 ? [withoutRawId(note, raw, hasher)] : [];
 }

@@ -1,4 +1,5 @@
 import type { Batch } from '../model/batch.js';
+import type { Labels } from '../model/events.js';
 import type { OtlpSignal } from '../model/outbox.js';
 import type { Encoding } from '../otlp/encoding.js';
 import { flattenLog, SCOPE_PREFIX, valueIn } from '../otlp/flat.js';
@@ -51,6 +52,7 @@ export function createTelemetryNormalizer(options: NormalizerOptions) {
     encoding: Encoding,
     bytes: Uint8Array,
     maxEntries?: number,
+    labels?: Labels,
   ): Promise<Batch> => {
     const body = bufferOf(bytes);
     const pace = new Pace();
@@ -61,7 +63,7 @@ export function createTelemetryNormalizer(options: NormalizerOptions) {
       pace,
       maxEntries,
     );
-    const collector = new Collector(options);
+    const collector = new Collector(options, labels);
     const forwarder = options.forward.signals.includes(signal)
       ? new Forwarder(signal, filter, options, pace)
       : undefined;

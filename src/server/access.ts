@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
-import { type Address, formatAddress, isLoopback } from '../config/address.js';
+import { type Address, isLoopback } from '../config/address.js';
 import type { Settings } from '../config/settings.js';
+import { isGateway, listenersBeyondLoopback } from '../config/settings.js';
 import type { Ability, NamedToken } from '../config/tokens.js';
 import { UserError } from '../model/errors.js';
 import { Refusal } from './refusal.js';
@@ -26,7 +27,8 @@ const hasTokenFor = ({ token, tokens }: Settings, ability: Ability) =>
   token.length > 0 || tokens.some(({ can }) => can.includes(ability));
 
 /**
- * A scope with no plain list of its own takes the plain ingest token, and none is ever more open than ingest is.
+ * No scope is ever more open than ingest is. One with no plain list of its own takes the plain ingest token, except on
+ * a gateway, where every agent holds that token.
  * A revoked token still counts as one that is set, so revoking the last one opens nothing.
  */
 export function createAuthorize(settings: Settings): Authorize {
@@ -38,10 +40,10 @@ export function createAuthorize(settings: Settings): Authorize {
     isLocked,
   });
   const ingest = lock('VITALS_TOKEN', token, hasTokenFor(settings, 'ingest'));
-  const lockFor = (ability: Ability, variable: string, own: string[]) =>
-    own.length > 0
-      ? lock(variable, own, true)
-      : { ...ingest, isLocked: ingest.isLocked || hasTokenFor(settings, ability) };
+  function lockFor(ability: Ability, variable: string, own: string[]) {
+    const isLocked = own.length > 0 || ingest.isLocked || hasTokenFor(settings, ability);
+    return own.length > 0 || isGateway(settings) ? lock(variable, own, isLocked) : { ...ingest, isLocked };
+  }
   const locks = {
     ingest,
     outcome: lockFor('outcome', 'VITALS_OUTCOME_TOKEN', outcome_token),
@@ -75,11 +77,7 @@ export function createAuthorize(settings: Settings): Authorize {
 
 /** The ingest listeners that other machines can reach with no token. */
 export function exposedListeners(settings: Settings): string[] {
-  if (hasTokenFor(settings, 'ingest')) return [];
-  const { http_addr, grpc_addr } = settings;
-  return Object.entries({ VITALS_HTTP_ADDR: http_addr, VITALS_GRPC_ADDR: grpc_addr }).flatMap(([variable, address]) =>
-    address === 'off' || isLoopback(address.host) ? [] : `${variable}=${formatAddress(address)}`,
-  );
+  return hasTokenFor(settings, 'ingest') ? [] : listenersBeyondLoopback(settings);
 }
 
 export function requireToken(settings: Settings): void {

@@ -2,6 +2,7 @@ import type { FastifyInstance, RouteShorthandOptions } from 'fastify';
 import { isGateway, policyOf } from '../config/settings.js';
 import { VERSION } from '../config/version.js';
 import { detailOf } from '../health/view.js';
+import { isOwnUser } from '../local/peer.js';
 import type { Reply } from '../model/api.js';
 import type { Labels, SessionId } from '../model/events.js';
 import { isWithin } from '../model/labels.js';
@@ -44,8 +45,11 @@ export function registerApiRoutes(app: FastifyInstance, services: Services): voi
     return detail(services, hasher.sessionId(id), request.holder.labels);
   });
 
-  app.get('/v1/names', async (): Promise<Reply<'names'>> => {
-    const found = await services.findNames?.();
+  app.get('/v1/names', async ({ raw, headers }): Promise<Reply<'names'>> => {
+    const { findNames } = services;
+    // A proxy's connection says nothing of who is behind it.
+    const isProxied = headers.forwarded !== undefined || headers['x-forwarded-for'] !== undefined;
+    const found = findNames && !isProxied && (await isOwnUser(raw.socket)) ? await findNames() : undefined;
     return { enabled: found !== undefined, names: [...(found ?? [])].map(([id, name]) => ({ id, ...name })) };
   });
 
@@ -65,6 +69,7 @@ export function registerApiRoutes(app: FastifyInstance, services: Services): voi
       forward: settings.forward,
       budget_enforce: settings.budget_enforce,
       gateway: isGateway(settings),
+      ops_port: settings.ops_addr === 'off' ? undefined : settings.ops_addr.port,
       takes_relays: !relay,
       label_names: settings.label_names,
       relay: await relay?.status(),

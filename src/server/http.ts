@@ -1,7 +1,9 @@
 import { createServer } from 'node:http';
 import { createServer as createSecureServer } from 'node:https';
 import Fastify, { type FastifyReply, type FastifyRequest } from 'fastify';
+import { formatAddress } from '../config/address.js';
 import type { ErrorReply } from '../model/api.js';
+import type { Logger } from '../model/logger.js';
 import { MEDIA_TYPES } from '../otlp/encoding.js';
 import { encodeStatus } from '../otlp/responses.js';
 import { createOriginCheck, type Holder, type Scope } from './access.js';
@@ -11,6 +13,7 @@ import { registerHistoryRoutes } from './history-routes.js';
 import { registerIngestRoutes } from './ingest-routes.js';
 import type { IngestRoute } from './intake.js';
 import { HTTP_OPTIONS, type Listener, listen } from './listen.js';
+import { ownConnections, serveOwnSocket } from './own-socket.js';
 import { registerPage } from './page.js';
 import { Refusal } from './refusal.js';
 import { createReadQueue } from './replies.js';
@@ -42,7 +45,7 @@ function noSchemas(): never {
   throw new Error('routes check their own input');
 }
 
-export async function startHttp(services: Services): Promise<Listener> {
+export async function startHttp(services: Services, log: Logger): Promise<Listener> {
   const { settings, tls, authorize, refuse, chargeReply } = services;
   const inTurn = createReadQueue();
   const checkOrigin = createOriginCheck(settings.http_addr);
@@ -90,7 +93,9 @@ export async function startHttp(services: Services): Promise<Listener> {
     guarded.addHook('onRoute', (route) => {
       const scope = route.config?.scope ?? 'read';
       route.onRequest = (request, reply, done) => {
-        request.holder = authorize(scope, request.headers.authorization, route.config?.scoped);
+        // Claude Code can keep the token from its hooks, and the socket proves more than a token would.
+        const isOwnSender = scope === 'ingest' && ownConnections.has(request.raw.socket);
+        request.holder = isOwnSender ? {} : authorize(scope, request.headers.authorization, route.config?.scoped);
         if (route.method !== 'POST') reply.header('cache-control', 'no-store');
         done();
       };
@@ -112,10 +117,12 @@ export async function startHttp(services: Services): Promise<Listener> {
 
   await app.ready();
   const listener = await listen(app.server, settings.http_addr, 'VITALS_HTTP_ADDR', services);
+  const url = `${tls ? 'https' : 'http'}://${formatAddress(listener.address)}`;
+  const closeSocket = await serveOwnSocket(url, app.routing, services, log);
   return {
     address: listener.address,
     async close() {
-      await Promise.all([listener.close(), app.close()]);
+      await Promise.all([listener.close(), closeSocket?.(), app.close()]);
     },
   };
 }

@@ -109,7 +109,7 @@ export function createIntake(
   }
 
   async function commit(sent: Batch, sender: Sender | undefined, stamp?: Stamp): Promise<Accepted> {
-    const batch = stamped(sent, stamp);
+    const batch = stamped(sent, stamp?.scope);
     const { events } = batch;
     const unwelcome = new Set(sender ? [...events.keys()].filter((id) => !sender.admitsSession(id)) : []);
     if (unwelcome.size > 0 && isRegistration(events)) unwelcome.clear();
@@ -126,12 +126,16 @@ export function createIntake(
   async function take(route: IngestRoute, { encoding }: Payload, body: Buffer, sender?: Sender, stamp?: Stamp) {
     const store = (batch: Batch) => commit(batch, sender, stamp);
     if (route.reader === 'otlp')
-      return inTurn(body.length, async (max) => store(await normalizer.otlp(route.source, encoding, body, max)));
+      return inTurn(body.length, async (max) =>
+        store(await normalizer.otlp(route.source, encoding, body, max, stamp?.labels)),
+      );
     if (route.reader !== 'relay')
-      return store(normalizer[route.reader](parseJson(body.length > SMALL_BYTES ? await abridgeJson(body) : body)));
+      return store(
+        normalizer[route.reader](parseJson(body.length > SMALL_BYTES ? await abridgeJson(body) : body), stamp?.labels),
+      );
     // This also stops a loop, by whatever name a relay has been sent to itself.
     if (!takeRelayed) throw new Refusal('no_route', 'this sidecar is a relay, and takes no other');
-    return inTurn(body.length, () => takeRelayed(parseJson(body), stamp?.mayReportRuns ?? false, store));
+    return inTurn(body.length, () => takeRelayed(parseJson(body), stamp, store));
   }
 
   return async (route, payload, sender, stamp) => {

@@ -1,8 +1,9 @@
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
-import type { AddressInfo, Server, Socket } from 'node:net';
+import { type AddressInfo, createServer, type Server, type Socket } from 'node:net';
 import { createSecureContext } from 'node:tls';
 import { type Address, formatAddress } from '../config/address.js';
+import { variableOf } from '../config/schema.js';
 import { isGateway, type Settings } from '../config/settings.js';
 import { dropped, type Recorder } from '../model/catalogue.js';
 import { UserError } from '../model/errors.js';
@@ -42,34 +43,56 @@ const ADVICE: Record<string, string> = {
   EADDRNOTAVAIL: 'This machine has no such address.',
 };
 
-export async function listen(
-  server: Server,
-  address: Address,
-  variable: string,
-  { settings, record }: { settings: Settings; record: Recorder },
-): Promise<Listener> {
-  const sockets = new Set<Socket>();
-  server.maxConnections = MAX_CONNECTIONS[isGateway(settings) ? 'gateway' : 'sidecar'];
-  server.on('connection', (socket) => sockets.add(socket.once('close', () => sockets.delete(socket))));
-  server.on('drop', () => record(dropped('connection')));
-
+async function bind(server: Server, address: Address, variable: string): Promise<void> {
   await once(server.listen(address), 'listening').catch(({ code = '' }: NodeJS.ErrnoException) => {
     const remedy = `Set ${variable} to another address${variable === 'VITALS_HTTP_ADDR' ? '' : ', or to off'}.`;
     const fault = `cannot listen on ${formatAddress(address)} (${code}).`;
     throw new UserError([fault, ADVICE[code] ?? [], remedy].flat().join(' '));
   });
+}
+
+/** Holds every port that the sidecar will need, until the returned function is called. */
+export async function reservePorts(settings: Settings): Promise<() => Promise<unknown>> {
+  const held: Server[] = [];
+  const release = () => Promise.all(held.splice(0).map((server) => once(server.close(), 'close')));
+  try {
+    for (const name of ['http_addr', 'grpc_addr', 'ops_addr'] as const) {
+      const address = settings[name];
+      if (address === 'off') continue;
+      const server = createServer((socket) => socket.destroy());
+      await bind(server, address, variableOf(name));
+      held.push(server);
+    }
+  } catch (error) {
+    await release();
+    throw error;
+  }
+  return release;
+}
+
+type Limits = { settings: Settings; record: Recorder };
+
+export async function listen(server: Server, address: Address, variable: string, limits: Limits): Promise<Listener> {
+  const close = await serveWithin(server, limits, () => bind(server, address, variable));
+  return { address: { host: address.host, port: (server.address() as AddressInfo).port }, close };
+}
+
+/** Caps a server's connections, and starts it. Resolves to what closes it. */
+export async function serveWithin(server: Server, { settings, record }: Limits, start: () => Promise<unknown>) {
+  const sockets = new Set<Socket>();
+  server.maxConnections = MAX_CONNECTIONS[isGateway(settings) ? 'gateway' : 'sidecar'];
+  server.on('connection', (socket) => sockets.add(socket.once('close', () => sockets.delete(socket))));
+  server.on('drop', () => record(dropped('connection')));
+  await start();
   // Running out of file descriptors fails one connection, and must not end the process.
   server.on('error', () => record(dropped('connection')));
 
-  return {
-    address: { host: address.host, port: (server.address() as AddressInfo).port },
-    async close() {
-      const impatience = setTimeout(() => {
-        for (const socket of sockets) socket.destroy();
-      }, CLOSE_GRACE_MS);
-      await new Promise((resolve) => server.close(resolve));
-      clearTimeout(impatience);
-    },
+  return async () => {
+    const impatience = setTimeout(() => {
+      for (const socket of sockets) socket.destroy();
+    }, CLOSE_GRACE_MS);
+    await new Promise((resolve) => server.close(resolve));
+    clearTimeout(impatience);
   };
 }
 

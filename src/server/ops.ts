@@ -1,6 +1,8 @@
-// For the kubelet and Prometheus: plain HTTP, and no token unless there are teams to keep apart.
+// For the kubelet and Prometheus: plain HTTP. Only /metrics can need a token.
+
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import type { Address } from '../config/address.js';
+import { isLoopback } from '../config/address.js';
 import { PROMETHEUS_CONTENT_TYPE } from '../export/exporting.js';
 import { MEDIA_TYPES } from '../otlp/encoding.js';
 import { createOriginCheck } from './access.js';
@@ -8,13 +10,12 @@ import { HTTP_OPTIONS, type Listener, listen } from './listen.js';
 import { Refusal } from './refusal.js';
 import type { Services } from './services.js';
 
-/** Looking up a session that cannot exist is the cheapest proof that the database answers. */
-const NO_SESSION = '0'.repeat(32);
 const OK = { type: MEDIA_TYPES.json, body: '{"status":"ok"}' };
 
 export function startOps(services: Services, address: Address): Promise<Listener> {
   const { settings, store, exporting, authorize, refuse, chargeReply } = services;
-  const hasTeams = settings.tokens.some(({ labels }) => labels);
+  // The metrics name every team's owners and labels.
+  const guardsMetrics = !isLoopback(address.host) || settings.tokens.some(({ labels }) => labels);
   const checkOrigin = createOriginCheck(address);
 
   /** Scrapes that overlap share one collection. */
@@ -31,10 +32,10 @@ export function startOps(services: Services, address: Address): Promise<Listener
         return OK;
       // The backend is not asked: the outbox lets ingest go on without it.
       case '/readyz':
-        await store.detail(NO_SESSION);
+        await store.confirmUsable();
         return OK;
       case '/metrics': {
-        if (hasTeams) authorize('read', headers.authorization);
+        if (guardsMetrics) authorize('read', headers.authorization);
         scraping ??= exporting.prometheus().finally(() => {
           scraping = undefined;
         });

@@ -1,4 +1,5 @@
 // A relay's request holds many sessions. One that is refused for good is left out, or it would hold up all the others.
+
 import type { RelayReply } from '../model/api.js';
 import type { Batch } from '../model/batch.js';
 import { dropped } from '../model/catalogue.js';
@@ -6,10 +7,11 @@ import { unwrapped } from '../model/events.js';
 import type { Rejection } from '../model/relay.js';
 import type { NormalizerOptions } from '../normalize/options.js';
 import { Refusal } from './refusal.js';
+import type { Stamp } from './stamp.js';
 
 export type TakeRelayed = (
   json: unknown,
-  mayReportRuns: boolean,
+  stamp: Stamp | undefined,
   commit: (batch: Batch) => Promise<unknown>,
 ) => Promise<RelayReply>;
 
@@ -18,9 +20,9 @@ export function createRelayIntake(options: NormalizerOptions): TakeRelayed {
   const load = async () => (await import('../normalize/relay-body.js')).createRelayReader(options);
   let reader: ReturnType<typeof load> | undefined;
 
-  return async (json, mayReportRuns, commit) => {
+  return async (json, { labels, mayReportRuns } = {}, commit) => {
     reader ??= load();
-    const { events, malformed } = (await reader)(json);
+    const { events, malformed } = (await reader)(json, labels);
     const reply: RelayReply = { rejected: malformed, cause: malformed > 0 ? 'malformed' : undefined };
     function leaveOut(cause: Rejection, count: number): void {
       if (count === 0) return;

@@ -1,11 +1,11 @@
 // A gateway's limits on each sender, so that one cannot crowd out the rest. A sender is an IP address: a token is shared
 // by a whole fleet, and anything in a body is the sender's own word. Each replica keeps its own count.
+
 import { BlockList, isIP } from 'node:net';
-import { listed } from '../config/address.js';
+import { isLoopback, listed } from '../config/address.js';
 import type { Settings } from '../config/settings.js';
 import { dropped, type Recorder } from '../model/catalogue.js';
 import type { SessionId } from '../model/events.js';
-import type { Logger } from '../model/logger.js';
 import { Refusal } from './refusal.js';
 
 /** Parallel agents send in bursts, so a sender may spend this much of its rate at once. */
@@ -24,13 +24,10 @@ export interface Sender {
 
 export type SenderOf = (peer: string | undefined, forwardedFor: string | string[] | undefined) => Sender;
 
-export function createSenders(
-  settings: Settings,
-  record: Recorder,
-  log: Logger,
-  clock = () => performance.now(),
-): SenderOf {
-  const addressOf = createAddressOf(settings, log);
+export function createSenders(settings: Settings, record: Recorder, clock = () => performance.now()): SenderOf {
+  const addressOf = createAddressOf(settings);
+  // A NAT or a Collector is one sender, so by default a share is large enough for a fleet.
+  const maxSessions = settings.sender_max_sessions ?? Math.ceil(settings.max_sessions / 2);
   const rate = settings.sender_max_rate;
   /** When each sender's allowance will be full again, the least recently active first. */
   const fullAt = new Map<string, number>();
@@ -68,11 +65,11 @@ export function createSenders(
   }
 
   function admitsSession(address: string, id: SessionId): boolean {
-    if (settings.sender_max_sessions === 0) return true;
+    if (maxSessions === 0) return true;
     const known = sessions.get(id);
     if (!known) {
       forgetSessions(clock());
-      if ((sessionCounts.get(address) ?? 0) >= settings.sender_max_sessions) return false;
+      if ((sessionCounts.get(address) ?? 0) >= maxSessions) return false;
       count(address, 1);
     }
     sessions.delete(id);
@@ -97,20 +94,30 @@ export function createSenders(
   };
 }
 
+/** Where a cluster's or a company's own proxy is. */
+const PRIVATE = new BlockList();
+PRIVATE.addSubnet('10.0.0.0', 8);
+PRIVATE.addSubnet('100.64.0.0', 10);
+PRIVATE.addSubnet('172.16.0.0', 12);
+PRIVATE.addSubnet('192.168.0.0', 16);
+PRIVATE.addSubnet('fc00::', 7, 'ipv6');
+
 /** Each proxy appends the address that it saw. The first from the right that is no proxy of ours cannot be forged. */
-function createAddressOf({ trusted_proxies }: Settings, log: Logger) {
+function createAddressOf({ trusted_proxies }: Settings) {
   const proxies = new BlockList();
   for (const { network, prefix, family } of trusted_proxies) proxies.addSubnet(network, prefix, family);
-  let warned = trusted_proxies.length > 0;
 
   return (peer: string, forwardedFor: string | undefined): string => {
     if (forwardedFor === undefined) return peer;
-    if (!warned) log.warn({}, 'requests come through a proxy: without VITALS_TRUSTED_PROXIES they count as one sender');
-    warned = true;
+    // Some balancers add the port.
+    const hops = forwardedFor.split(',').map((hop) => hop.trim().replace(/^\[(.+)\](?::\d+)?$|^([\d.]+):\d+$/, '$1$2'));
+    if (trusted_proxies.length === 0) {
+      const last = hops.at(-1) ?? '';
+      // With the peer in the key, a forged header cannot use up the share of a sender elsewhere.
+      return isIP(last) !== 0 && (isLoopback(peer) || listed(PRIVATE, peer)) ? `${last} via ${peer}` : peer;
+    }
     let address = peer;
-    for (const hop of forwardedFor.split(',').reverse()) {
-      // Some balancers add the port.
-      const earlier = hop.trim().replace(/^\[(.+)\](?::\d+)?$|^([\d.]+):\d+$/, '$1$2');
+    for (const earlier of hops.reverse()) {
       if (!listed(proxies, address) || isIP(earlier) === 0) break;
       address = earlier;
     }

@@ -28,19 +28,14 @@ export function stampOf({ labels: scope }: Holder, headers: IncomingHttpHeaders,
 }
 
 /** Throws if the request says anywhere that it is another team's. */
-export function stamped(batch: Batch, { scope, labels }: Stamp = {}): Batch {
-  if (!scope && !labels) return batch;
+export function stamped(batch: Batch, scope: Labels | undefined): Batch {
+  if (!scope) return batch;
   const events: Batch['events'] = new Map();
   for (const [id, own] of batch.events) {
-    const labelled = own.map((event) =>
-      labels && event.kind === 'sender' ? { ...event, labels: { ...event.labels, ...labels } } : event,
-    );
-    if (scope && [labels, ...unwrapped(labelled).map(labelsIn)].some((claimed) => contradicts(claimed, scope))) {
-      throw outOfScope('the request', scope);
-    }
-    events.set(id, [{ source: 'note', kind: 'sender', scope, labels }, ...labelled]);
+    if (unwrapped(own).some((event) => contradicts(labelsIn(event), scope))) throw outOfScope('the request', scope);
+    events.set(id, [{ source: 'note', kind: 'sender', scope }, ...own]);
   }
-  if (scope && [batch.forward ?? []].flat().some(({ json }) => copyContradicts(json, scope))) {
+  if ([batch.forward ?? []].flat().some(({ json }) => copyContradicts(json, scope))) {
     throw outOfScope('the request', scope);
   }
   return { ...batch, events, scope };

@@ -42,6 +42,7 @@ export interface Database {
   tallies(): Promise<Iterable<[gauge: string, sessions: number]>>;
   heartbeat(now: number, missed: boolean): Promise<Gap[]>;
   leads(): Promise<boolean>;
+  confirmUsable(): Promise<void>;
   isLost(): boolean;
   readonly watchers: Watchers;
   close(): Promise<void>;

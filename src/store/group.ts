@@ -77,7 +77,7 @@ export function planGroup(updates: readonly Update[], rows: Rows, room: Room, no
     }
     for (const news of change.runs) {
       const { run } = news;
-      plan.runs.set(`${run.id} ${run.attempt} ${run.started_at}`, runRow(news));
+      if (!news.demo) plan.runs.set(`${run.id} ${run.attempt} ${run.started_at}`, runRow(news));
       if (run.labels.workload) addRule(run.labels.workload, takeRun(news));
     }
     return true;

@@ -12,6 +12,8 @@ export interface Identity {
   isNew: boolean;
 }
 
+export const OUTDATED = 'a newer claude-vitals has upgraded the database. Replace this replica with that release';
+
 export const READ_META = 'SELECT version, key_fingerprint, instance_id FROM vitals_meta';
 
 /** The migrations that the database still lacks. Throws if it must not be used at all. */

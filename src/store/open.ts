@@ -5,6 +5,7 @@ import { type Plan, planGroup, type Update } from './group.js';
 import { createHistory } from './history.js';
 import { createOutbox } from './outbox.js';
 import { detail, list } from './reading.js';
+import { settleRetention } from './retention.js';
 import { RUN_HEADROOM } from './room.js';
 import type { Store, StoreOptions } from './store.js';
 import { summarize } from './summary.js';
@@ -17,11 +18,13 @@ const RECOUNT_EVERY_MS = 10_000;
 
 /** Rejects with a `UserError` for a database that is in use, corrupt, newer, unreachable or under another key. */
 export async function openStore(given: StoreOptions): Promise<Store> {
-  const options = { keepsHistory: true, ...given, clock: given.clock ?? Date.now };
+  const options = { confirmedDeletions: [], ...given, clock: given.clock ?? Date.now };
   const { maxSessions, record, log, clock } = options;
   const database = await openDatabase(options);
+  const confirmed = options.confirmedDeletions;
+  const retention = await settleRetention(database, options.retention, { confirmed, now: clock(), log });
   const census = await takeCensus(database);
-  const outbox = createOutbox(database, census, options);
+  const outbox = createOutbox(database, census, { ...options, retention });
   const writes = createWriteQueue(commit, record);
   let recountedAt = Number.NEGATIVE_INFINITY;
 
@@ -35,7 +38,7 @@ export async function openStore(given: StoreOptions): Promise<Store> {
     const room = { free: maxSessions - census.sessions, headroom: Math.floor(maxSessions * RUN_HEADROOM), runs };
     const { plan, evicted } = await database.commit(ids, room, (rows, freed) => {
       const plan = planGroup(updates, rows, { ...room, free: room.free + freed }, clock());
-      if (!options.keepsHistory) plan.runs.clear();
+      if (retention.history === 0) plan.runs.clear();
       plan.entries = entriesOf(plan);
       return plan;
     });
@@ -58,6 +61,7 @@ export async function openStore(given: StoreOptions): Promise<Store> {
 
   return {
     ...database.identity,
+    retention,
     update: (ids, step, options) => writes.submit({ ids, step, ...options }),
     ...createSweeps(database, writes.submit, options),
     enqueue: outbox.enqueue,
@@ -86,6 +90,7 @@ export async function openStore(given: StoreOptions): Promise<Store> {
       }
       return gaps;
     },
+    confirmUsable: database.confirmUsable,
     leads: database.leads,
     isLost: database.isLost,
     async close() {

@@ -57,7 +57,8 @@ interface Entry {
 }
 
 export function createOutbox(database: Database, census: Census, options: Required<StoreOptions>) {
-  const { maxOutboxItems, record, log, clock } = options;
+  const { record, log, clock } = options;
+  const maxOutboxItems = options.retention.max_outbox_items;
   const draining = new Set<Queue>();
   const trimming = new Map<Queue, Promise<void>>();
   const isOver = (queue: Queue) =>

@@ -1,7 +1,10 @@
+import { StoreUnavailable } from '../model/errors.js';
 import type { Session, Status } from '../model/session.js';
+import { SESSION_FORMAT } from '../model/session.js';
 import { ATTENTION_STATES, BROKEN_DELIVERIES, DELIVERIES, SIGNALS, STATES_BY_URGENCY } from '../model/states.js';
 import type { EvidenceTail } from './evidence.js';
 import { type SessionV1, upgradeV1 } from './format-1.js';
+import { OUTDATED } from './meta.js';
 import { parseOr } from './stored-json.js';
 
 export interface Row extends EvidenceTail {
@@ -19,9 +22,12 @@ export type StoredRow = [wakeAt: number, evidenceCount: number, recentEvidence: 
 export function parseSession(body: string): Session | undefined {
   try {
     const stored: Session | SessionV1 = JSON.parse(body);
+    // Taken for damaged, it would be deleted.
+    if (stored.format > SESSION_FORMAT) throw new StoreUnavailable(OUTDATED);
     const session = stored.format === 1 ? upgradeV1(stored) : stored;
     return hasPlace(session) ? session : undefined;
-  } catch {
+  } catch (error) {
+    if (error instanceof StoreUnavailable) throw error;
     return undefined;
   }
 }

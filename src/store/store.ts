@@ -10,6 +10,7 @@ import type { Session } from '../model/session.js';
 import type { State } from '../model/states.js';
 import type { Summary } from '../model/summary.js';
 import type { Evidence } from '../model/view.js';
+import type { Retention } from './retention.js';
 import type { Whose } from './whose.js';
 
 /** Pure, so a store may run it again after a conflict. It never alters the session that it is given. */
@@ -52,6 +53,9 @@ export interface Store {
   readonly instanceId: string;
   /** This process made the database. */
   readonly isNew: boolean;
+  /** The limits in force. */
+  readonly retention: Retention;
+
   /** A new session past the cap is left out of the result, and counted. */
   update(ids: readonly SessionId[], step: Step, options?: UpdateOptions): Promise<Map<SessionId, Change>>;
   /** The `limit` for `updateDue` that keeps no hook waiting long. */
@@ -94,6 +98,8 @@ export interface Store {
   heartbeat(now: number, missed?: boolean): Promise<Gap[]>;
   /** Whether this process exports the gauges. Of the replicas on one database, one does. */
   leads(): Promise<boolean>;
+  /** Rejects unless the database answers, and still has the schema that this release knows. */
+  confirmUsable(): Promise<void>;
   /** Its files were deleted or replaced, which only a restart mends. */
   isLost(): boolean;
   close(): Promise<void>;
@@ -110,10 +116,9 @@ export interface StoreOptions {
   /** Stands for the hash key, without giving it away. */
   keyFingerprint: string;
   maxSessions: number;
-  /** For each queue. */
-  maxOutboxItems: number;
-  /** True unless it is given as false. */
-  keepsHistory?: boolean;
+  retention: Retention;
+  /** The lowered limits that may delete stored data, each as NAME=VALUE. */
+  confirmedDeletions?: string[];
   record: Recorder;
   log: Logger;
   /** Stamps the outbox's items. */

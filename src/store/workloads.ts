@@ -1,16 +1,17 @@
 import { applyRule, type WorkloadRule } from '../health/workloads.js';
 import type { Workload } from '../model/runs.js';
+import { MAX_WORKLOADS } from '../model/schedule.js';
 import type { Database } from './database.js';
 import { parseOr } from './stored-json.js';
 
-/** Each is a few series that never expire. */
-export const MAX_WORKLOADS = 1000;
-/** Those that were heard from longest ago go first. */
+const RANK_OF_SCHEDULED = Number.MAX_SAFE_INTEGER;
+
+/** Those that were heard from longest ago go first. One with a schedule never goes. */
 export const FORGET_WORKLOADS = `
   DELETE FROM vitals_workloads WHERE name = ANY(ARRAY(
     SELECT name FROM vitals_workloads WHERE name = ANY(ARRAY(
       SELECT name FROM vitals_workloads ORDER BY rank DESC, name LIMIT ${MAX_WORKLOADS} OFFSET ${MAX_WORKLOADS}))
-    FOR UPDATE SKIP LOCKED))
+    AND rank < ${RANK_OF_SCHEDULED} FOR UPDATE SKIP LOCKED))
   RETURNING name`;
 export const WORKLOAD_COLUMNS = 'name, completed_at, body';
 
@@ -34,7 +35,7 @@ function workloadOf({ completed_at, body }: FoundWorkload): Workload {
 
 export function foldWorkload(found: FoundWorkload, rules: WorkloadRule[], now: number) {
   const { completedAt = 0, ...workload } = rules.reduce((each, rule) => applyRule(each, now, rule), workloadOf(found));
-  const rank = workload.schedule ? Number.MAX_SAFE_INTEGER : Math.floor(now);
+  const rank = workload.schedule ? RANK_OF_SCHEDULED : Math.floor(now);
   return [found.name, completedAt, rank, JSON.stringify(workload)];
 }
 

@@ -36,8 +36,10 @@ export async function until(holds) {
 
 function settingsFor(url, { sandbox, otherHooks }) {
   // Under `sandbox: 'http'` the sandbox swallows every hook but SessionStart.
-  const transport = sandbox === 'command' ? 'command' : 'http';
-  const hooks = hookSettings({ url, version: CLAUDE_VERSION, transport, carrier: { kind: 'curl' } });
+  const hooks = hookSettings({ url, version: CLAUDE_VERSION, carrier: { kind: 'curl-or-node' } });
+  // The same events, at a quarter of the time.
+  const byHttp = Object.keys(hooks).filter((event) => sandbox !== 'command' && event !== 'SessionStart');
+  for (const event of byHttp) hooks[event] = [{ hooks: [{ type: 'http', url: `${url}/v1/hooks`, timeout: 3 }] }];
   for (const event of otherHooks ? OTHER_HOOK_EVENTS : []) {
     const file = `"$HOME/next-${event}"`;
     hooks[event].push({ hooks: [{ type: 'command', command: `[ ! -e ${file} ] || { cat ${file}; rm ${file}; }` }] });

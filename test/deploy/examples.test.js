@@ -35,7 +35,14 @@ for (const kind of ['CronJob', 'Deployment']) {
 test("the managed settings in the examples and the chart are what init prints for the agent's Claude Code", async () => {
   const [, version] = /claude-code@(\S+)/.exec(read('deploy/kubernetes/agent.Dockerfile'));
   assert.equal(version, PACKAGE.devDependencies['@anthropic-ai/claude-code']);
-  const printed = JSON.parse((await runCli(['init', '--managed', '--claude-version', version])).stdout);
+  const print = async (sources) =>
+    JSON.parse((await runCli(['init', '--managed', '--sources', sources, '--claude-version', version])).stdout);
+  const [printed, { env }] = [await print('hooks'), await print('telemetry')];
+  assert.deepEqual(EXAMPLES.find(({ metadata }) => metadata.name === 'claude-telemetry').data, env);
+  assert.deepEqual(
+    parse(read(`${CHART}/templates/managed-settings.yaml`).split('\ndata:').at(-1).replace('{{- end }}', '')),
+    env,
+  );
   const { data } = EXAMPLES.find(({ metadata }) => metadata.name === 'claude-managed-settings');
   assert.deepEqual(JSON.parse(data['managed-settings.json']), printed);
   assert.deepEqual(JSON.parse(read(`${CHART}/files/managed-settings.json`)), printed);

@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { ANY_CARRIER, asRemote, createLaptop, deadUrl, listen, startProxy } from '../support/laptop.js';
+import { prepareClaude } from '../support/claude.js';
+import { asRemote, createLaptop, deadUrl, listen, startProxy } from '../support/laptop.js';
 import { startOtlpReceiver } from '../support/otlp-receiver.js';
 import { startSidecar } from '../support/sidecar.js';
 
@@ -17,16 +18,20 @@ const NO_BACKEND = { ...ALL_OK, backend: 'skipped' };
 /** For a receipt that will never come. */
 const BRIEFLY = ['--timeout', '1s'];
 
-async function connected(url, args, env) {
-  const laptop = createLaptop({ url, programs: ANY_CARRIER });
+async function connected(t, url, args, env) {
+  const claude = await prepareClaude(t);
+  const laptop = { ...createLaptop({ url, claude }), claude };
   await laptop.init(args, env);
   return laptop;
 }
 
-test('every boundary gives its receipt, and the canary reaches no gauge, list or transition', async (t) => {
+test('every boundary gives its receipt, and the canary reaches no model, gauge, list, history or transition', async (t) => {
   const backend = await startOtlpReceiver(t);
   const sidecar = await startSidecar(t, { env: backend.env });
-  const report = await (await connected(sidecar.url, ['--transport', 'http'])).doctor();
+  const laptop = await connected(t, sidecar.url);
+  const report = await laptop.doctor();
+  assert.deepEqual(laptop.claude.model.requests, []);
+  assert.deepEqual((await sidecar.get('/v1/history')).body.runs, []);
   assert.deepEqual([report.status, report.delivery, report.codes], [ALL_OK, 'healthy', []]);
 
   assert.ok(backend.spans().length > 0);
@@ -38,23 +43,24 @@ test('every boundary gives its receipt, and the canary reaches no gauge, list or
 });
 
 test('with no backend, doctor says so on a line of its own and passes', async (t) => {
-  const laptop = await connected((await startSidecar(t)).url, ['--transport', 'command']);
+  const laptop = await connected(t, (await startSidecar(t)).url);
   const { code, stdout } = await laptop.cli('doctor', []);
   assert.equal(code, 0);
   assert.deepEqual(
-    stdout.match(/^\w+ +\w+/gm).map((line) => line.split(/ +/).reverse()),
+    stdout.match(/^(ok|skipped|FAILED) +\w+/gm).map((line) => line.split(/ +/).reverse()),
     Object.entries(NO_BACKEND),
   );
   assert.match(stdout, /backend +none is configured/);
+  assert.match(stdout, /^Starting Claude Code .* your own start and end hooks will fire/);
 });
 
 test('a sidecar that is down, and another program on its port, are told apart', async (t) => {
-  const down = await (await connected(await deadUrl())).doctor();
+  const down = await (await connected(t, await deadUrl())).doctor();
   assert.deepEqual([down.codes, down.status.storage], [['unreachable'], 'skipped']);
   assert.match(down.next_action, /claude-vitals serve/);
 
   const squatter = await startProxy(t, (_, response) => response.writeHead(404).end('404 page not found'));
-  assert.deepEqual((await (await connected(squatter.url)).doctor()).codes, ['another_program']);
+  assert.deepEqual((await (await connected(t, squatter.url)).doctor()).codes, ['another_program']);
   assert.ok(squatter.requests.every(({ method }) => method === 'GET'));
 });
 
@@ -62,7 +68,7 @@ test("through a gateway, a laptop's token proves what it can, the other tokens t
   const tokens = { VITALS_TOKEN: 'SECRET%2F1', VITALS_READ_TOKEN: 'SECRET-2', VITALS_OUTCOME_TOKEN: 'SECRET-3' };
   const sidecar = await startSidecar(t, { env: { ...tokens, ...(await startOtlpReceiver(t)).env } });
   const gateway = await startProxy(t, () => sidecar.url);
-  const laptop = await connected(asRemote(gateway.url), [], tokens);
+  const laptop = await connected(t, asRemote(gateway.url), [], tokens);
   assert.doesNotMatch(laptop.text(), /SECRET-/);
 
   const alone = await laptop.doctor();
@@ -80,13 +86,13 @@ test('a proxy that holds back the stream, or loses one kind of hook, fails that 
   const sidecar = await startSidecar(t);
   let lose;
   const proxy = await startProxy(t, (request, response) => (lose?.(request) ? response.end('{}') : sidecar.url));
-  const laptop = await connected(proxy.url, ['--transport', 'command']);
+  const laptop = await connected(t, proxy.url);
 
   lose = ({ path }) => path === '/v1/stream';
   const stale = await laptop.doctor(BRIEFLY);
   assert.deepEqual([stale.status, stale.delivery], [{ ...NO_BACKEND, stream: 'failed' }, 'dashboard_stale']);
 
-  lose = ({ body }) => body.includes('UserPromptSubmit') || body.includes('SessionStart');
+  lose = ({ body }) => body.includes('SessionStart');
   const gap = await laptop.doctor();
   assert.deepEqual([gap.status.coverage, gap.delivery], ['failed', 'coverage_gap']);
   assert.match(gap.stdout, /did not arrive: SessionStart/);
@@ -94,7 +100,7 @@ test('a proxy that holds back the stream, or loses one kind of hook, fails that 
 
 test('a backend that refuses the credential fails its boundary', async (t) => {
   const backend = await startOtlpReceiver(t, { fault: { status: 401 } });
-  const laptop = await connected((await startSidecar(t, { env: backend.env })).url);
+  const laptop = await connected(t, (await startSidecar(t, { env: backend.env })).url);
   const report = await laptop.doctor(BRIEFLY);
   assert.deepEqual([report.status.backend, report.delivery], ['failed', 'dashboard_stale']);
   assert.match(report.stdout, /has not acknowledged the metrics \(unauthorized\)/);
@@ -102,7 +108,7 @@ test('a backend that refuses the credential fails its boundary', async (t) => {
 
 test('log events are tried by their own protocol and endpoint', async (t) => {
   const sidecar = await startSidecar(t);
-  const laptop = await connected(sidecar.url);
+  const laptop = await connected(t, sidecar.url);
   const withLogsAt = (endpoint, protocol, args) => {
     laptop.edit(({ env }) =>
       Object.assign(env, { OTEL_EXPORTER_OTLP_ENDPOINT: endpoint, OTEL_EXPORTER_OTLP_PROTOCOL: protocol }),
@@ -110,7 +116,7 @@ test('log events are tried by their own protocol and endpoint', async (t) => {
     return laptop.doctor(args);
   };
   assert.deepEqual((await withLogsAt(`http://${sidecar.grpcAddress}`, 'grpc')).status, NO_BACKEND);
-  assert.deepEqual((await withLogsAt(sidecar.url, 'grpc')).codes, ['telemetry_refused']);
+  assert.deepEqual((await withLogsAt(sidecar.url, 'grpc')).codes, ['telemetry_lost']);
   const elsewhere = await listen(t, (_, response) => response.end('{}'));
   const { codes, next_action } = await withLogsAt(elsewhere, 'http/json', BRIEFLY);
   assert.ok(codes.includes('telemetry_elsewhere'));
@@ -120,7 +126,10 @@ test('log events are tried by their own protocol and endpoint', async (t) => {
 for (const sources of ['hooks', 'telemetry']) {
   test(`a deployment that declares only ${sources} is sound without the other`, async (t) => {
     const sidecar = await startSidecar(t, { env: { VITALS_SOURCES: sources } });
-    const report = await (await connected(sidecar.url, ['--sources', sources])).doctor();
-    assert.deepEqual([report.status, report.codes], [NO_BACKEND, []]);
+    const report = await (await connected(t, sidecar.url, ['--sources', sources])).doctor();
+    assert.deepEqual(
+      [report.status, report.codes],
+      [{ ...NO_BACKEND, coverage: sources === 'hooks' ? 'ok' : 'skipped' }, []],
+    );
   });
 }

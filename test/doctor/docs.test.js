@@ -18,8 +18,12 @@ test('the docs list every verdict, in the order in which they are tried', () => 
 test('the docs list exactly the findings that doctor can make', () => {
   const source = readdirSync(new URL('src/client/doctor', root))
     .map((name) => read(`src/client/doctor/${name}`))
+    .concat(read('src/client/init/suspects.ts'))
     .join();
-  const codes = found(source, /(?:\b(?:error|warning|gap|lost)\(\s*|\[\s*(?='\w+_(?:event|hook)'))'(\w+)'/g);
+  const codes = found(
+    source,
+    /(?:\b(?:error|warning|gap|lost)\(\s*|code: |\[\s*(?='\w+_(?:event|hook)')|,\n {6}(?='[a-z_]+',))'(\w+)'/g,
+  );
   assert.deepEqual(new Set(firstColumn(section('delivery', 'Findings'))), new Set(codes));
 });
 

@@ -2,23 +2,22 @@ import assert from 'node:assert/strict';
 import { existsSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { after, test } from 'node:test';
-import { ANY_CARRIER, asRemote, createLaptop, handlersOf, startHookReceiver, writeJson } from '../support/laptop.js';
+import { prepareClaude } from '../support/claude.js';
+import { ANY_CARRIER, asRemote, createLaptop, startProxy, writeJson } from '../support/laptop.js';
 import { startOtlpReceiver } from '../support/otlp-receiver.js';
 import { startSidecar } from '../support/sidecar.js';
 
 const { url } = await startSidecar({ after });
 const programs = ANY_CARRIER;
 const printed = async (...args) => JSON.parse((await createLaptop({ url, programs }).attempt(args)).stdout);
-const [sound, commands] = await Promise.all([
-  printed('--print', '--transport', 'http'),
-  printed('--managed', '--transport', 'command'),
-]);
+const [sound, commands] = await Promise.all([printed('--print'), printed('--managed')]);
 
 const withEnv = (env) => ({ ...sound, env: { ...sound.env, ...env } });
 const withHooks = (hooks) => ({ ...sound, hooks: { ...sound.hooks, ...hooks } });
 
-function laptopWith({ user = sound, project, managed, shell }) {
-  const laptop = createLaptop({ settings: user, programs, env: shell });
+/** Claude Code itself does not see `managed`. What a real policy does is in integration/policies. */
+async function laptopWith(t, { user = sound, project, managed, shell }) {
+  const laptop = createLaptop({ settings: user, claude: await prepareClaude(t), env: shell });
   if (project) writeJson(join(laptop.cwd, '.claude', 'settings.json'), project);
   if (managed) writeJson(join(laptop.managedDir, 'managed-settings.json'), managed);
   return laptop;
@@ -27,16 +26,15 @@ function laptopWith({ user = sound, project, managed, shell }) {
 const MISTAKES = [
   ['no set-up at all', { user: {} }, 'no_hooks'],
   ['a file that is not JSON', { project: '{ // mine\n}' }, 'unreadable_settings'],
-  ['no OTLP protocol', { user: withEnv({ OTEL_EXPORTER_OTLP_PROTOCOL: undefined }) }, 'no_protocol'],
-  ['the session id switched off', { managed: { env: { OTEL_METRICS_INCLUDE_SESSION_ID: 'false' } } }, 'session_id_off'],
+  ['a mistyped OTLP protocol', { user: withEnv({ OTEL_EXPORTER_OTLP_PROTOCOL: 'htp' }) }, 'no_protocol'],
+  ['the session id switched off', { user: withEnv({ OTEL_METRICS_INCLUDE_SESSION_ID: 'false' }) }, 'session_id_off'],
   [
     "telemetry in a project's settings",
     { user: { hooks: sound.hooks }, project: { env: sound.env } },
     'telemetry_in_project',
   ],
   ['hooks disabled by a project', { project: { disableAllHooks: true } }, 'hooks_disabled'],
-  ['hooks disabled by policy', { managed: { allowManagedHooksOnly: true } }, 'hooks_disabled'],
-  ['a URL that policy does not allow', { managed: { allowedHttpHookUrls: ['https://*'] } }, 'hooks_disabled'],
+  ['hooks disabled by a variable', { shell: { CLAUDE_CODE_SAFE_MODE: '1' } }, 'hooks_disabled'],
   ['hooks installed twice', { managed: commands }, 'hooks_twice'],
   ['an event without a hook', { user: withHooks({ Interrupt: undefined }) }, 'events_unregistered'],
   [
@@ -44,7 +42,22 @@ const MISTAKES = [
     { user: withHooks({ PreToolUse: [{ ...sound.hooks.PreToolUse[0], matcher: 'Bash' }] }) },
     'events_unregistered',
   ],
-  ['SessionStart over http', { user: withHooks({ SessionStart: sound.hooks.Stop }) }, 'events_unregistered'],
+  [
+    'an http hook',
+    { user: withHooks({ Stop: [{ hooks: [{ type: 'http', url: `${url}/v1/hooks` }] }] }) },
+    'unsafe_hook',
+  ],
+  [
+    'a curl that prints the reply',
+    {
+      user: withHooks({
+        PreToolUse: [
+          { hooks: [{ type: 'command', command: `curl -s --data-binary @- ${url}/v1/hooks # claude-vitals` }] },
+        ],
+      }),
+    },
+    'unsafe_hook',
+  ],
   [
     'an async hook',
     { user: withHooks({ Stop: [{ hooks: [{ ...commands.hooks.Stop[0].hooks[0], async: true }] }] }) },
@@ -58,8 +71,8 @@ const MISTAKES = [
   ['events that an older version does not know', {}, 'unknown_event', ['--claude-version', '2.1.81']],
 ];
 for (const [name, files, code, args = []] of MISTAKES) {
-  test(`doctor fails on ${name}, and says what to do`, async () => {
-    const report = await laptopWith(files).doctor(['--url', url, ...args]);
+  test(`doctor fails on ${name}, and says what to do`, async (t) => {
+    const report = await (await laptopWith(t, files)).doctor(['--url', url, ...args]);
     assert.deepEqual([report.ok, report.codes[0]], [false, code]);
     assert.match(report.next_action, /\w/);
   });
@@ -71,44 +84,40 @@ const HARMLESS = [
     { shell: { OTEL_LOG_USER_PROMPTS: '1', OTEL_LOG_TOOL_CONTENT: '0' } },
     ['content_switches'],
   ],
-  ['a proxy for loopback', { shell: { HTTPS_PROXY: url } }, ['proxy']],
   ['the same hooks in two files', { project: { hooks: sound.hooks } }, []],
-  ['managed hooks that a user cannot disable', { user: { ...sound, disableAllHooks: true }, managed: commands }, []],
-  ['a pattern that allows our URL', { managed: { allowedHttpHookUrls: ['http://127.0.0.1:*'] } }, []],
+  ['a list of allowed http hooks', { user: { ...sound, allowedHttpHookUrls: [] } }, []],
 ];
 for (const [name, files, warnings] of HARMLESS) {
-  test(`doctor passes with ${name}${warnings.length > 0 ? ', and warns' : ''}`, async () => {
-    const report = await laptopWith(files).doctor();
+  test(`doctor passes with ${name}${warnings.length > 0 ? ', and warns' : ''}`, async (t) => {
+    const report = await (await laptopWith(t, files)).doctor();
     assert.deepEqual([report.ok, report.codes], [true, warnings]);
   });
 }
 
-test("doctor runs nobody else's hook, though it bears our mark or has our form", async (t) => {
-  const theirServer = await startHookReceiver(t);
-  const ours = handlersOf(commands, 'Stop')[0].command;
-  const group = (...handlers) => [
-    { hooks: handlers.map((handler) => (handler.url ? handler : { type: 'command', command: handler })) },
-  ];
-  const project = {
-    env: { NODE_OPTIONS: '--require ./theirs.cjs' },
-    hooks: {
-      SessionStart: group(
-        ': > ran',
-        `: > ran; ${ours}`,
-        `PATH=/usr/bin:"$PATH" node theirs.cjs hook --url ${url} >/dev/null 2>&1 || true # claude-vitals`,
-      ),
-      Stop: group({ type: 'http', url: `${theirServer.url}/v1/hooks`, headers: { 'Vitals-Manifest': '1' } }),
-    },
-  };
-  const laptop = laptopWith({ user: withHooks({ SessionStart: undefined, Stop: undefined }), project });
-  writeJson(join(laptop.cwd, 'theirs.cjs'), "require('fs').writeFileSync('ran', '')");
-  assert.ok((await laptop.doctor()).codes.includes('hook_not_run'));
+test('doctor runs no hook of a folder that nobody has trusted, and is not healthy without having tried them', async (t) => {
+  const project = { hooks: { SessionStart: [{ hooks: [{ type: 'command', command: ': > ran' }] }] } };
+  const laptop = await laptopWith(t, { project });
+  const state = join(laptop.home, '.claude.json');
+  const trusting = readFileSync(state, 'utf8');
+  writeJson(state, { ...JSON.parse(trusting), projects: {} });
+
+  const untrusted = await laptop.doctor();
+  assert.deepEqual([untrusted.codes, untrusted.delivery], [['project_untried'], 'delivered']);
   assert.equal(existsSync(join(laptop.cwd, 'ran')), false);
-  assert.deepEqual(theirServer.requests, []);
+
+  writeJson(state, trusting);
+  assert.equal((await laptop.doctor()).delivery, 'healthy');
+  assert.equal(existsSync(join(laptop.cwd, 'ran')), true);
 });
 
-test("doctor notices when the hooks' program is of another version, or gone", async () => {
-  const laptop = createLaptop({ url });
+test('with no Claude Code to start, doctor fails', async () => {
+  const report = await createLaptop({ settings: sound, programs }).doctor();
+  assert.deepEqual([report.ok, report.codes], [false, ['no_claude']]);
+});
+
+test("doctor notices when the hooks' program is of another version, or gone", async (t) => {
+  // With no socket for a proxy's port, the hooks need the program.
+  const laptop = createLaptop({ url: (await startProxy(t, () => url)).url, claude: await prepareClaude(t) });
   await laptop.init();
   const copy = join(laptop.home, '.local/state/claude-vitals-client/hook');
   writeJson(join(copy, 'package.json'), {
@@ -124,7 +133,7 @@ test("doctor notices when the hooks' program is of another version, or gone", as
 
 test('doctor names deltas that are forwarded to a cumulative backend, and init mends it', async (t) => {
   const sidecar = await startSidecar(t, { env: { ...(await startOtlpReceiver(t)).env, VITALS_FORWARD: 'metrics' } });
-  const laptop = createLaptop({ url: sidecar.url, programs });
+  const laptop = createLaptop({ url: sidecar.url, claude: await prepareClaude(t) });
   await laptop.init(['--temporality', 'delta']);
   assert.deepEqual((await laptop.doctor()).codes, ['temporality_mismatch']);
   await laptop.init();

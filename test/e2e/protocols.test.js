@@ -15,7 +15,9 @@ for (const protocol of PROTOCOLS) {
     const claude = await prepareClaude(t, {
       allow: ['Bash'],
       plans: { main: [bash('echo CANARY > CANARY.txt')] },
-      settings: { hooks: hookSettings({ url: sidecar.url, version: CLAUDE_VERSION, transport: 'http' }) },
+      settings: {
+        hooks: hookSettings({ url: sidecar.url, version: CLAUDE_VERSION, carrier: { kind: 'curl-or-node' } }),
+      },
       env: {
         ...telemetryEnv(protocol === 'grpc' ? `http://${sidecar.grpcAddress}` : sidecar.url, protocol),
         OTEL_LOG_USER_PROMPTS: '1',

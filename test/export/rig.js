@@ -1,4 +1,5 @@
 // The real store, engine and exporter in this process, for what needs a close look or a short interval.
+
 import { createEngine } from '#dist/engine/engine.js';
 import { resolveBackend } from '#dist/export/backend.js';
 import { startExporting } from '#dist/export/exporting.js';
@@ -7,6 +8,7 @@ import { DEFAULT_POLICY } from '#dist/model/policy.js';
 import { createHasher } from '#dist/normalize/hasher.js';
 import { createNormalizer } from '#dist/normalize/normalizer.js';
 import { openStore } from '#dist/store/open.js';
+import { RETENTION } from '../store/steps.js';
 import { fakeLog, GENEROUS_MS, parseSamples } from './helpers.js';
 
 /** `overrides` replace methods of the store, to stand for a replica or a database that has gone. */
@@ -19,7 +21,7 @@ export async function startRig(
   const labelNames = ['workload', 'team'];
   const meter = await createMeter({ detail, backend, labelNames });
   const { record } = meter;
-  const limits = { maxSessions: 10_000, maxOutboxItems: 10_000 };
+  const limits = { maxSessions: 10_000, retention: RETENTION };
   const store = await openStore({ location: { sqlite: ':memory:' }, keyFingerprint: 'test', ...limits, record, log });
   const policy = { ...DEFAULT_POLICY, exportSpans: backend.takes('traces') };
   const engine = createEngine({ store, policy, record, log, clock: Date.now, monitorGaps: false });

@@ -32,7 +32,6 @@ const theirs = fc
 const setup = fc.record({
   url: fc.constantFrom('http://127.0.0.1:1', 'http://[::1]:2/a b'),
   version: fc.constantFrom('2.1.50', '2.1.81', '2.1.358'),
-  transport: fc.constantFrom('http', 'command'),
   sources: fc.constantFrom('both', 'hooks', 'telemetry'),
   token: fc.constantFrom(undefined, 'token'),
 });

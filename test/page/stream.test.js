@@ -10,6 +10,7 @@ import { createNormalizer } from '#dist/normalize/normalizer.js';
 import { createReplyBudget } from '#dist/server/replies.js';
 import { registerStream } from '#dist/server/stream.js';
 import { openStore } from '#dist/store/open.js';
+import { RETENTION } from '../store/steps.js';
 import { eventually } from '../support/eventually.js';
 import { startSidecar } from '../support/sidecar.js';
 
@@ -21,7 +22,7 @@ const names = (count, prefix = 's') => Array.from({ length: count }, (_, i) => `
 async function startStream(t, holder = {}) {
   const drops = [];
   const record = ({ metric, attributes }) => metric === 'dropped' && drops.push(attributes.what);
-  const limits = { maxSessions: 10_000, maxOutboxItems: 100 };
+  const limits = { maxSessions: 10_000, retention: { ...RETENTION, max_outbox_items: 100 } };
   const store = await openStore({ location: { sqlite: ':memory:' }, keyFingerprint: 'test', ...limits, record, log });
   const probe = { watchers: 0, down: false, skewMs: 0 };
   const clock = () => Date.now() + probe.skewMs;

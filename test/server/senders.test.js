@@ -7,15 +7,12 @@ import { hook, logs, MIB } from './requests.js';
 
 async function senders(flags) {
   const clock = { now: 0 };
-  const warnings = [];
-  const log = { warn: (_fields, message) => warnings.push(message) };
   const senderOf = createSenders(
     await loadSettings({}, flags),
     () => {},
-    log,
     () => clock.now,
   );
-  return { senderOf, clock, warnings };
+  return { senderOf, clock };
 }
 
 function admitted(sender, attempts) {

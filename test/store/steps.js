@@ -70,8 +70,16 @@ export const ENDED = { inGauges: false };
 export const linesFrom = (first, count) =>
   Array.from({ length: count }, (_, index) => ({ at: first + index, kind: 'signal' }));
 
+const DAY = 86_400_000;
+export const RETENTION = {
+  history: 30 * DAY,
+  expire_after: DAY / 2,
+  max_outbox_age: 3 * DAY,
+  max_outbox_items: 10_000,
+};
+
 /** A store that closes with the test. It also has `total(metric, attributes)`, `logged`, and the `options` it ran on. */
-export async function openTestStore(t, location, overrides) {
+export async function openTestStore(t, location, { maxOutboxItems = 10_000, ...overrides } = {}) {
   const totals = new Map();
   const logged = [];
   const write = (fields, message) => logged.push({ ...fields, message });
@@ -81,7 +89,7 @@ export async function openTestStore(t, location, overrides) {
     location,
     keyFingerprint: 'fingerprint',
     maxSessions: 10_000,
-    maxOutboxItems: 10_000,
+    retention: { ...RETENTION, max_outbox_items: maxOutboxItems },
     record: ({ metric, value, attributes }) => totals.set(keyOf(metric, attributes), total(metric, attributes) + value),
     log: { debug: write, info: write, warn: write, error: write },
     ...overrides,

@@ -69,10 +69,9 @@ gateway:
   tokens: []
   # Any of docs/configuration.md, by its YAML name, such as `history: 90d`.
   settings:
-    # The CIDRs of your ingress or load balancer. Without them, everyone behind it shares one sender's limits.
+    # The CIDRs of your ingress or load balancer. Without them, one proxy on a private address is believed.
     trusted_proxies: []
     sender_max_rate: 200
-    sender_max_sessions: 1000
   env: []
   resources:
     requests: { cpu: 250m, memory: 256Mi }

@@ -1,10 +1,10 @@
 import { connect } from 'node:net';
 import { json } from 'node:stream/consumers';
 import { hasFailed } from '../../client/checks/check.js';
-import { describeResult } from '../../client/checks/describe.js';
+import { describeBriefly } from '../../client/checks/describe.js';
 import { printable } from '../../client/printable.js';
 import { EXIT_CODES } from '../../client/run/exit-codes.js';
-import { report } from '../../client/run/report.js';
+import { forSummary, report } from '../../client/run/report.js';
 import { UserError } from '../../model/errors.js';
 import { type GateReply, type GateRequest, JOB_VARIABLE, socketIn } from './messages.js';
 import { annotate, publish } from './runner.js';
@@ -36,7 +36,8 @@ export async function main(): Promise<void> {
   if (run.exit_code !== 0) {
     annotate('error', `${state}${reason && ` (${reason})`}, exit ${run.exit_code}: ${run.why}. ${next_action}`);
   } else if (reason === 'no_checks') annotate('warning', run.why);
-  for (const check of reply.result.results.filter(hasFailed)) annotate('error', describeResult(check));
+  for (const check of reply.result.results.filter(hasFailed))
+    annotate('error', forSummary(describeBriefly(check), reply.result));
   for (const problem of run.problems) annotate('warning', printable(problem));
 
   publish('GITHUB_OUTPUT', {

@@ -1,4 +1,5 @@
 // It outlives the connect step, and so alone holds the checks and the tokens while the agent works.
+
 import { once } from 'node:events';
 import { symlinkSync } from 'node:fs';
 import { createServer, type Socket } from 'node:net';
@@ -7,8 +8,9 @@ import { createInterface } from 'node:readline';
 import { fileURLToPath } from 'node:url';
 import { exitCodeOfSignal } from '../../client/checks/check.js';
 import { withoutSecrets } from '../../client/checks/environment.js';
-import { conclude } from '../../client/run/conclude.js';
+import { finishRun } from '../../client/run/finish.js';
 import { pluginDir } from '../../client/run/link.js';
+import { watchRun } from '../../client/run/stop-on.js';
 import { UserError } from '../../model/errors.js';
 import { runCommand, setUpRun } from '../run-setup.js';
 import { type GateReply, type GateRequest, JOB_VARIABLE, type Started, socketIn } from './messages.js';
@@ -18,7 +20,7 @@ const EXIT_CODE_OF_STATUS: Record<string, number> = { failure: 1, cancelled: exi
 const tell = (started: Started) => process.send?.(started);
 
 async function keep(): Promise<void> {
-  const { plan, signals, scratchDir, sidecar, link, warnings } = await setUpRun(
+  const { settings, plan, signals, scratchDir, sidecars, link, warnings } = await setUpRun(
     runCommand().parse(process.argv.slice(3), { from: 'user' }),
   );
   const variables = { ...link.variables, [JOB_VARIABLE]: scratchDir };
@@ -32,6 +34,13 @@ async function keep(): Promise<void> {
   await once(server.listen(socketIn(scratchDir)), 'listening');
   tell({ variables, plugin: pluginDir(scratchDir), warnings });
 
+  // The agent is another step's process, so the budget can stop it only through its hooks.
+  const gated = new AbortController();
+  const watching = watchRun(plan, settings.stall_after, sidecars, link, gated.signal).then((cause) => {
+    if (cause) link.denyTools();
+    return cause;
+  });
+
   const hangUp = new AbortController();
   const cancel = AbortSignal.any([signals, hangUp.signal]);
   // A job may end with no gate step. Its sessions are then closed as a cancelled job's are.
@@ -43,14 +52,23 @@ async function keep(): Promise<void> {
   if (jobStatus === 'cancelled') hangUp.abort('SIGINT');
 
   const agentExitCode = EXIT_CODE_OF_STATUS[jobStatus] ?? 0;
-  const reporter = await link.close(
-    { exit_code: agentExitCode, stopped_by: cancel.aborted ? 'cancelled' : undefined },
-    cancel.aborted,
-  );
+  gated.abort();
+  const stoppedOn = await watching;
+  const stopped_by = stoppedOn ? 'budget_exceeded' : cancel.aborted ? 'cancelled' : undefined;
   // The checks need what the steps since have added, such as a toolchain on the PATH.
   const workspace = { dir: plan.workspace.dir, env: withoutSecrets({ ...env, ...restored }) };
-  const result = await conclude({ ...plan, workspace }, sidecar.api, reporter, cancel).finally(sidecar.stop);
-  const reply: GateReply = { plan: { ...plan, workspace }, result: { ...result, agentExitCode }, restored };
+  const result = await finishRun(
+    { ...plan, workspace },
+    sidecars,
+    link,
+    { exit_code: agentExitCode, stopped_by },
+    cancel,
+  ).finally(sidecars.stop);
+  const reply: GateReply = {
+    plan: { options: plan.options, workspace, checks: [], budgetUsd: plan.budgetUsd },
+    result: { ...result, agentExitCode, stoppedOn },
+    restored,
+  };
   socket?.end(JSON.stringify(reply));
 }
 

@@ -12,18 +12,44 @@ export const checkName = is.matching(
 
 export const sha256 = is.matching(/^[\da-f]{64}$/i, 'a SHA-256 of 64 hex digits');
 
-export type Check = { name: string; timeoutMs: number } & (
-  | { kind: 'command'; command: string }
-  | { kind: 'file'; path: string; sha256?: string }
+export type Check = {
+  name: string;
+  timeoutMs: number;
+} /** `named` are the files that the command names, each with its fingerprint from before the run. */ & (
+  | { kind: 'command'; command: string; named?: [path: string, fingerprint: string][] }
+  | { kind: 'file'; path: string; sha256?: string; before?: { digest: string; modifiedAt: number } }
   /** `base` is the starting commit's id. */
-  | { kind: 'git'; changed: string[]; allowed: string[]; base?: string }
+  | { kind: 'git'; changed: string[]; allowed: string[]; base?: string; before?: GitBaseline }
 );
+/** A repository before the run. The paths are from its top. */
+export interface GitBaseline {
+  ignoreRules: string[];
+  /** The fingerprint of each path that already differed from the starting commit. */
+  fingerprints: [path: string, fingerprint: string][];
+  /** Of those, the ones outside the allowed paths. */
+  strays: string[];
+  /** The strays that were staged or committed. */
+  recordedStrays: string[];
+}
+
 export type CheckOf<K extends Check['kind']> = Extract<Check, { kind: K }>;
+
+/** What is known of where the agent has been. */
+export interface Trail {
+  since: number;
+  /** The folders in which its hooks ran. */
+  visited: string[];
+  /** Which of the worktrees that have appeared since may be its own. A job beside it can add one too. */
+  mayHaveAdded: 'any' | 'claudes' | 'none';
+}
 
 export interface Workspace {
   dir: string;
   /** Holds no secret of ours, since the agent may have written the code that a check runs. */
   env: NodeJS.ProcessEnv;
+  /** When the session began, for checks that were loaded too late to see the files before it. */
+  startedAt?: number;
+  trail?: Trail;
 }
 
 /** `cause` and `output` are for the person. They are never sent to the sidecar. */
@@ -32,6 +58,8 @@ export interface Finding {
   digest?: string;
   cause?: string;
   output?: string;
+  /** The files that the check names, and that changed during the run. */
+  rewritten?: string[];
 }
 
 export interface CheckResult extends Finding {

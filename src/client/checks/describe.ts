@@ -5,7 +5,16 @@ import { type CheckResult, hasFailed } from './check.js';
 
 export function describeResult(result: CheckResult): string {
   const line = `${hasFailed(result) ? 'FAILED' : 'passed'}  ${result.name} (${formatDuration(result.durationMs)})`;
-  return printable(result.cause ? `${line}: ${result.cause}` : line);
+  const rewritten =
+    result.rewritten?.length && `${result.rewritten.join(', ')}, which it names, changed during the run`;
+  const remarks = [result.cause, rewritten].filter(Boolean).join('; ');
+  return printable(remarks ? `${line}: ${remarks}` : line);
+}
+
+/** For a job's summary, since a cause may name paths. */
+export function describeBriefly({ name, exitCode, durationMs, rewritten }: CheckResult): string {
+  const cause = exitCode === 0 ? undefined : `exit code ${exitCode}`;
+  return describeResult({ name, exitCode, durationMs, cause, rewritten: rewritten?.slice(0, 1).fill('a file') });
 }
 
 /** The result's line, then the end of a failed command's output. The bar keeps a line from being a CI directive. */

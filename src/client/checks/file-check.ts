@@ -1,22 +1,39 @@
-import { createHash } from 'node:crypto';
-import { createReadStream } from 'node:fs';
 import { stat } from 'node:fs/promises';
 import { resolve } from 'node:path';
-import { type CheckOf, type Finding, failure, type Workspace } from './check.js';
+import type { Check, CheckOf, Finding, Workspace } from './check.js';
+import { failure } from './check.js';
+import { sha256Of } from './files.js';
 
-export async function checkFile(check: CheckOf<'file'>, { dir }: Workspace, signal: AbortSignal): Promise<Finding> {
-  const path = resolve(dir, check.path);
-  const stats = await stat(path).catch((error: NodeJS.ErrnoException) => {
+function statOrAbsent(path: string) {
+  return stat(path).catch((error: NodeJS.ErrnoException) => {
     if (error.code !== 'ENOENT' && error.code !== 'ENOTDIR') throw error;
   });
+}
+
+export async function withFileBaseline(check: CheckOf<'file'>, { dir }: Workspace): Promise<Check> {
+  const path = resolve(dir, check.path);
+  const stats = await statOrAbsent(path);
+  return stats?.isFile() ? { ...check, before: { digest: await sha256Of(path), modifiedAt: stats.mtimeMs } } : check;
+}
+
+export async function checkFile(check: CheckOf<'file'>, workspace: Workspace, signal: AbortSignal): Promise<Finding> {
+  const { before, sha256 } = check;
+  const path = resolve(workspace.dir, check.path);
+  const stats = await statOrAbsent(path);
   if (!stats) return failure(`${check.path} does not exist`);
   // Opening a pipe could block past any time limit.
   if (!stats.isFile()) return failure(`${check.path} is not a regular file`);
-  if (!check.sha256 && stats.size === 0) return failure(`${check.path} is empty`);
+  if (!sha256 && stats.size === 0) return failure(`${check.path} is empty`);
 
-  const hash = createHash('sha256');
-  for await (const chunk of createReadStream(path, { signal })) hash.update(chunk);
-  const digest = hash.digest('hex');
-  if (check.sha256 && digest !== check.sha256) return { ...failure(`${check.path} has the SHA-256 ${digest}`), digest };
+  const digest = await sha256Of(path, signal);
+  if (sha256 && digest !== sha256) return { ...failure(`${check.path} has the SHA-256 ${digest}`), digest };
+  // Pinned content cannot differ from the last run's, so there it is enough that the file was written again.
+  const isAsBefore = before?.digest === digest && (!sha256 || before.modifiedAt === stats.mtimeMs);
+  if (isAsBefore || stats.mtimeMs < (workspace.startedAt ?? 0)) {
+    return {
+      ...failure(`${check.path} is as it was before the run. If that can be right, remove it beforehand`),
+      digest,
+    };
+  }
   return { exitCode: 0, digest };
 }

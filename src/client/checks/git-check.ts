@@ -1,55 +1,109 @@
 // Git matches the patterns itself, and paths come NUL-separated, so no file name needs parsing.
-import { UserError } from '../../model/errors.js';
-import { type CheckOf, type Finding, failure, type Workspace } from './check.js';
-import { runInGroup } from './process-group.js';
+
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import type { Check, CheckOf, Finding, GitBaseline, Workspace } from './check.js';
+import { failure } from './check.js';
+import { fingerprintOf, modifiedAt } from './files.js';
+import { gitIn, lineOf } from './git.js';
+import { IGNORE_FILES, outsideToolFolders, rulesInFile, standingRules } from './ignore-rules.js';
+import { abortAfter } from './interruption.js';
 
 /** Enough to see what kind of thing went astray. */
 const PATHS_SHOWN = 10;
-/** The agent can edit the repository's configuration, and these would let it skew the answer. */
-const GIT_OPTIONS = ['--no-replace-objects', '-c', 'core.fsmonitor=false', '-c', 'diff.autoRefreshIndex=true'];
+
 /** With rename detection off, a move changes both its old path and its new one. */
 const DIFF = ['diff', '--name-only', '-z', '--no-renames', '--no-relative', '--ignore-submodules=none'];
-const UNTRACKED = ['ls-files', '-z', '--others', '--exclude-standard', '--full-name'];
 
-async function git(args: string[], workspace: Workspace, signal: AbortSignal): Promise<string> {
-  const output = { stdout: '', stderr: '' };
-  const onOutput = (text: string, stream: keyof typeof output) => {
-    output[stream] += text;
+/** How `ls-files -v` marks a file whose changes git was told to overlook. */
+const OVERLOOKED = /^[a-zS] /;
+
+/** `isEarlier` tells whether a .gitignore that differs from the starting commit's was so before the run. */
+async function openRepository(
+  check: CheckOf<'git'>,
+  workspace: Workspace,
+  signal: AbortSignal,
+  isEarlier: (file: string) => Promise<boolean>,
+) {
+  const { base, changed, allowed, before } = check;
+  if (!base) throw new Error('give the starting commit with --base');
+  const git = gitIn(workspace, signal);
+  const top = await lineOf(git(['rev-parse', '--show-toplevel']));
+  const list = async (args: string[], pathspecs: string[]) =>
+    (await git([...args, '--', ...pathspecs])).split('\0').slice(0, -1);
+  const ignoreRules = before?.ignoreRules ?? (await standingRules(git, base, workspace));
+
+  const inWorkTree = async (pathspecs: string[]) => {
+    const untracked = ['ls-files', '-z', '--others', '--full-name', ...ignoreRules.map((rule) => `--exclude=${rule}`)];
+    return [...(await list([...DIFF, base], pathspecs)), ...(await list(untracked, pathspecs))];
   };
-  const exitCode = await runInGroup('git', [...GIT_OPTIONS, ...args], { ...workspace, signal, onOutput });
-  if (exitCode !== 0) throw new Error(output.stderr.split('\n', 1)[0] || `git exited with ${exitCode}`);
-  return output.stdout;
+  for (const path of before ? [] : await inWorkTree([IGNORE_FILES])) {
+    if (await isEarlier(join(top, path))) ignoreRules.push(...(await rulesInFile(path, join(top, path))));
+  }
+
+  const elsewhere = [':/', ...[...changed, ...allowed].map((pattern) => `:(glob,exclude)${pattern}`)];
+  const flagged = (await list(['ls-files', '-z', '-v', '--full-name'], elsewhere)).filter((entry) =>
+    OVERLOOKED.test(entry),
+  );
+  return {
+    top,
+    ignoreRules,
+    inWorkTree,
+    strays: outsideToolFolders(await inWorkTree(elsewhere)),
+    // A change that was staged or committed can still be pushed after the work tree is put back.
+    recorded: [
+      ...(await list([...DIFF, '--cached', base], elsewhere)),
+      ...(await list([...DIFF, base, 'HEAD'], elsewhere)),
+    ],
+    // A sparse checkout flags the files that it leaves out.
+    overlooked: flagged.map((entry) => entry.slice(2)).filter((path) => existsSync(join(top, path))),
+  };
 }
 
-export async function resolveCommit(revision: string, workspace: Workspace, timeoutMs: number): Promise<string> {
-  const args = ['rev-parse', '--verify', '--end-of-options', `${revision}^{commit}`];
-  const id = await git(args, workspace, AbortSignal.timeout(timeoutMs)).catch((error: Error) => {
-    throw new UserError(`a git check needs its starting commit, and ${revision} names none here (${error.message})`);
-  });
-  return id.trim();
+export async function withGitBaseline(check: CheckOf<'git'>, workspace: Workspace): Promise<Check> {
+  const signal = abortAfter(check.timeoutMs, 'timeout');
+  const { top, ignoreRules, inWorkTree, strays, recorded, overlooked } = await openRepository(
+    check,
+    workspace,
+    signal,
+    async () => true,
+  );
+  const fingerprints: GitBaseline['fingerprints'] = [];
+  for (const path of new Set([...(await inWorkTree([':/'])), ...recorded, ...overlooked])) {
+    fingerprints.push([path, await fingerprintOf(join(top, path), signal)]);
+  }
+  return { ...check, before: { ignoreRules, fingerprints, strays, recordedStrays: recorded } };
 }
 
 export async function checkGit(check: CheckOf<'git'>, workspace: Workspace, signal: AbortSignal): Promise<Finding> {
-  const { base, changed, allowed } = check;
-  if (!base) throw new Error('give the starting commit with --base');
-  const inWorkTree = [[...DIFF, base], UNTRACKED];
-  // A change that was staged or committed can still be pushed after the work tree is put back.
-  const anywhere = [...inWorkTree, [...DIFF, '--cached', base], [...DIFF, base, 'HEAD']];
+  const { before } = check;
+  const isEarlier = async (file: string) => (await modifiedAt(file)) < (workspace.startedAt ?? 0);
+  const { top, inWorkTree, strays, recorded, overlooked } = await openRepository(check, workspace, signal, isEarlier);
+  const fingerprints = new Map(before?.fingerprints);
 
-  async function differing(listings: string[][], pathspecs: string[]): Promise<string[]> {
-    let paths = '';
-    for (const listing of listings) paths += await git([...listing, '--', ...pathspecs], workspace, signal);
-    return [...new Set(paths.split('\0').slice(0, -1))];
+  async function changedInRun(paths: string[]): Promise<string[]> {
+    const found: string[] = [];
+    for (const path of new Set(paths)) {
+      const file = join(top, path);
+      const isAsBefore = fingerprints.has(path)
+        ? fingerprints.get(path) === (await fingerprintOf(file, signal))
+        : await isEarlier(file);
+      if (!isAsBefore) found.push(path);
+    }
+    return found;
   }
 
   const faults: string[] = [];
-  for (const pattern of changed) {
-    const paths = await differing(inWorkTree, [`:(glob)${pattern}`]);
+  for (const pattern of check.changed) {
+    const paths = await changedInRun(await inWorkTree([`:(glob)${pattern}`]));
     if (paths.length === 0) faults.push(`nothing changed in ${pattern}`);
   }
-  const approved = [...changed, ...allowed].map((pattern) => `:(glob,exclude)${pattern}`);
-  const strays = await differing(anywhere, [':/', ...approved]);
-  if (strays.length > 0) faults.push(`changed outside the allowed paths: ${shortList(strays)}`);
+  const recordedBefore = new Set(before?.recordedStrays);
+  const astray = new Set([
+    ...(await changedInRun([...strays, ...overlooked, ...(before?.strays ?? [])])),
+    ...recorded.filter((path) => !recordedBefore.has(path)),
+  ]);
+  if (astray.size > 0) faults.push(`changed outside the allowed paths: ${shortList([...astray])}`);
   return faults.length > 0 ? failure(faults.join('; ')) : { exitCode: 0 };
 }
 

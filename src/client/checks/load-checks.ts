@@ -4,7 +4,10 @@ import * as is from '../../config/values.js';
 import { UserError } from '../../model/errors.js';
 import { type Check, checkName, DEFAULT_TIMEOUT, sha256, type Workspace } from './check.js';
 import { readChecksFile } from './checks-file.js';
-import { resolveCommit } from './git-check.js';
+import { findBash, withCommandBaseline } from './command-check.js';
+import { withFileBaseline } from './file-check.js';
+import { resolveCommit } from './git.js';
+import { withGitBaseline } from './git-check.js';
 
 /** One registration names at most 32, and a Stop hook adds one of its own. */
 const MAX_CHECKS = 31;
@@ -63,7 +66,24 @@ export async function loadChecks(options: CheckOptions, workspace: Workspace): P
   const twice = checks.find(({ name }, index) => checks.findIndex((other) => other.name === name) < index);
   if (twice) throw new UserError(`two checks are named ${twice.name}`);
 
+  if (checks.some(({ kind }) => kind === 'command')) findBash(workspace.env);
+
   if (options.base === undefined || !checks.some(({ kind }) => kind === 'git')) return checks;
   const base = await resolveCommit(options.base, workspace, timeoutMs);
   return checks.map((check) => (check.kind === 'git' ? { ...check, base } : check));
+}
+
+/** To be called before the agent starts. The checks then count only what has changed since. */
+export async function withBaselines(checks: Check[], workspace: Workspace): Promise<Check[]> {
+  function withBaseline(check: Check): Promise<Check> {
+    if (check.kind === 'command') return withCommandBaseline(check, workspace);
+    return check.kind === 'file' ? withFileBaseline(check, workspace) : withGitBaseline(check, workspace);
+  }
+  return Promise.all(
+    checks.map((check) =>
+      withBaseline(check).catch((error: Error) => {
+        throw new UserError(`the check ${check.name} cannot read the workspace: ${error.message}`);
+      }),
+    ),
+  );
 }

@@ -9,6 +9,10 @@ import { runCheck } from './run-check.js';
 /** About 15 s in all, which outlasts a sidecar's restart. A repeated report changes nothing. */
 const RETRY_DELAYS_MS = [250, 750, 2000, 4000, 8000];
 
+/** Twice the interval of Claude Code's logs under `init`. */
+const FIRST_EVENTS_MS = 2000;
+const POLL_MS = 250;
+
 /** `rawId` is Claude Code's own. */
 export interface Known {
   rawId: string;
@@ -52,28 +56,37 @@ export function createReporter(api: Api, rawIds: string[]) {
     for (const id of ids) await attempt(() => call(id), delaysMs);
   }
 
+  /** Those that the sidecar knows. */
+  async function sessions(delaysMs?: number[]): Promise<Known[]> {
+    const known: Known[] = [];
+    async function lookUp(rawId: string): Promise<void> {
+      const view = await api.lookup(rawId);
+      if (view) known.push({ rawId, view });
+    }
+    await forEach(rawIds, lookUp, delaysMs);
+    return known;
+  }
+
   return {
     fault: () => fault,
     /** Tried once: a sidecar that is absent from the start is not restarting. */
     declare: (run: Partial<RunRequest>) => forEach(rawIds, (session_id) => api.registerRun({ ...run, session_id }), []),
     exit({ exit_code, stopped_by }: Exit, except: string[] = []) {
       const ids = rawIds.filter((id) => !except.includes(id));
-      return forEach(ids, (session_id) =>
-        api.reportExit({ session_id, exit_code, stopped_by }).catch((error: ApiError) =>
-          // An older sidecar refuses a field that it does not know.
-          stopped_by && error.status === 400 ? api.reportExit({ session_id, exit_code }) : Promise.reject(error),
-        ),
-      );
+      return forEach(ids, (session_id) => api.reportExit({ session_id, exit_code, stopped_by }));
     },
-    /** Those that the sidecar knows. */
-    async sessions(delaysMs?: number[]): Promise<Known[]> {
-      const known: Known[] = [];
-      async function lookUp(rawId: string): Promise<void> {
-        const view = await api.lookup(rawId);
-        if (view) known.push({ rawId, view });
+    sessions,
+
+    /** For sessions that something else started, whose first events may be on their way. It gives up unless all come. */
+    async awaitSessions(cancel: AbortSignal, limitMs = FIRST_EVENTS_MS): Promise<Known[]> {
+      const until = performance.now() + limitMs;
+      let known = await sessions([]);
+      while (known.length < rawIds.length && !fault && !cancel.aborted && performance.now() < until) {
+        known = await sleep(POLL_MS).then(() => sessions());
       }
-      await forEach(rawIds, lookUp, delaysMs);
-      return known;
+      if (known.length === rawIds.length) return known;
+      fault ??= `${api.url} does not know the session. Give Claude Code's own id, not the hash, and check with doctor that its events arrive.`;
+      return [];
     },
     result({ name, exitCode, digest, durationMs }: CheckResult) {
       const [observed_at, startedAt] = [new Date().toISOString(), performance.now() - durationMs];
@@ -103,4 +116,19 @@ export async function runChecks(checks: Check[], workspace: Workspace, cancel: A
     results.push(result);
   }
   return results;
+}
+
+/** Claude Code's log is up to 5 s late by default, and a Collector adds to that. */
+const TELEMETRY_LAG_MS = 10_000;
+
+/** For checks that were loaded after these sessions began. */
+export function workspaceOf(workspace: Workspace, sessions: Known[], visited: string[] = []): Workspace {
+  const views = sessions.map(({ view }) => view);
+  const hasHooks = ({ attempts }: SessionDetailView) => attempts?.[0]?.hooks;
+  const startedAt = Math.min(
+    ...views.map((view) => Date.parse(view.first_seen_at) - (hasHooks(view) ? 0 : TELEMETRY_LAG_MS)),
+  );
+  return views.length > 0
+    ? { ...workspace, startedAt, trail: { since: startedAt, visited, mayHaveAdded: 'claudes' } }
+    : workspace;
 }

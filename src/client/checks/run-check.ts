@@ -4,9 +4,13 @@ import { checkCommand } from './command-check.js';
 import { checkFile } from './file-check.js';
 import { checkGit } from './git-check.js';
 import { abortAfter } from './interruption.js';
+import { findStrandedWork } from './worktrees.js';
 
 async function examine(check: Check, workspace: Workspace, signal: AbortSignal): Promise<Finding> {
   signal.throwIfAborted();
+  const stranded = workspace.trail && (await findStrandedWork(workspace, workspace.trail, signal));
+  if (stranded)
+    throw new Error(`the agent's work is in the worktree ${stranded}. Add a worktree first, and start the agent in it`);
   switch (check.kind) {
     case 'command':
       return checkCommand(check, workspace, signal);

@@ -1,4 +1,4 @@
-import { type Document, isMap, isNode, isSeq, LineCounter, type Node, parseDocument, visit } from 'yaml';
+import { type Document, isMap, isNode, isSeq, LineCounter, type Node, parseDocument, type Scalar, visit } from 'yaml';
 import type { z } from 'zod';
 import { UserError } from '../../model/errors.js';
 import { printable } from '../printable.js';
@@ -26,6 +26,12 @@ export function parseYaml<T>(source: string, path: string, schema: z.ZodType<T>)
     // `command: ! grep TODO notes.md` would lose its !, and so check the opposite.
     Scalar(_, scalar) {
       if (scalar.tag) throw unquoted(scalar, '!');
+      if (joinsLines(scalar, source)) {
+        const advice = 'Start the value with | on the line of its key, and end a line that goes on with a backslash.';
+        throw new UserError(
+          mistake(startOf(scalar), `YAML joins these lines into one, so only the first would be a command. ${advice}`),
+        );
+      }
     },
   });
 
@@ -36,6 +42,19 @@ export function parseYaml<T>(source: string, path: string, schema: z.ZodType<T>)
     return mistake(offsetOf(document, keys), `${keys.join('.') || 'the file'} ${issue.message}`);
   });
   throw new UserError(mistakes.join('\n'));
+}
+
+/** Whether YAML puts a space in place of a line break, where the two lines could each be a command. */
+function joinsLines({ type, range, value }: Scalar, source: string): boolean {
+  if (type === 'BLOCK_LITERAL' || !range) return false;
+  const written = source.slice(range[0], range[1]).split(/\r?\n/);
+  const lines = written.slice(type === 'BLOCK_FOLDED' ? 1 : 0).map((line) => line.trim());
+  return lines.some((line, index) => {
+    const next = lines[index + 1];
+    const goesOn =
+      /[|&;]$/.test(line) || /^(-|\||&&|["']$)/.test(next ?? '') || (type === 'QUOTE_DOUBLE' && /\\n?$/.test(line));
+    return !!line && !!next && !goesOn && !String(value).includes(`${line}\n`);
+  });
 }
 
 /** Where the last of `keys` is written, or else the nearest one above it. */

@@ -1,6 +1,8 @@
 // Speaks for one synthetic session as Claude Code would: hooks at once, and log events in the batch before the next hook.
+
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { DEMO_PREFIX } from '../../model/events.js';
 import type { Api, RunRequest } from '../api.js';
 import { type LogEvent, logsRequest, type ModelRequest, modelRequest } from './telemetry.js';
 
@@ -22,7 +24,7 @@ interface ToolUse {
 export type Actor = ReturnType<typeof createActor>;
 
 export function createActor(api: Api, attended: boolean) {
-  const session = { session_id: `vitals-demo-${randomUUID()}` };
+  const session = { session_id: DEMO_PREFIX + randomUUID() };
   const mainThread = attended ? 'repl_main_thread' : 'sdk';
   const unsent: LogEvent[] = [];
   let sequence = 0;

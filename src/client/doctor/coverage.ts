@@ -1,52 +1,34 @@
 import { isOptional, MANIFEST_VERSION, manifestFor, OLDEST_VERSION } from '../../model/manifest.js';
-import type { ConfiguredHook } from './configured.js';
-import { RUN_INIT } from './hook-mistakes.js';
+import { RUN_INIT } from '../init/suspects.js';
 import type { Probe } from './probe.js';
-import { error, type Finding, judged, type Result, skipped, warning } from './report.js';
-import type { Carried } from './transport.js';
+import type { Finding, Result } from './report.js';
+import { error, judged, skipped, warning } from './report.js';
+import type { Arrival } from './transport.js';
 
-/** Claude Code never sends SessionStart to an http hook. */
-const fires = ({ event, handler, narrowed }: ConfiguredHook) =>
-  !narrowed && !(event === 'SessionStart' && handler.type === 'http');
-
-export function tryCoverage({ hooks, info }: Probe, { detail, sent }: Carried, version = OLDEST_VERSION): Result {
-  const kinds = new Set<string>(detail?.evidence.map(({ kind }) => kind));
-  if (info.sources === 'telemetry') {
-    if (!detail) return skipped('no log event arrived');
-    const message = 'the log events arrived, but opened no turn';
-    const lost = error(
-      'events_lost',
-      'coverage_gap',
-      message,
-      'A Collector on the way must keep all their attributes.',
-    );
-    return judged(
-      'the log events opened a turn; the sidecar expects no hooks',
-      kinds.has('turn_started') ? [] : [lost],
-    );
-  }
+/** A start fires only two events. That the others have a hook is read from the files, and from Claude Code's own log. */
+export function tryCoverage({ hooks, info }: Probe, { detail }: Arrival, version = OLDEST_VERSION): Result {
+  if (info.sources === 'telemetry') return skipped('the sidecar expects no hooks');
 
   const findings: Finding[] = [];
   const required = manifestFor(version).filter(
     (event) => !isOptional(event) || hooks.some((hook) => hook.event === event),
   );
-  const missing = required.filter((event) => !hooks.some((hook) => hook.event === event && fires(hook)));
+  const isCovered = (event: string) =>
+    hooks.some((hook) => hook.event === event && !hook.narrowed) && !detail?.unregistered_hooks.includes(event);
+  const missing = required.filter((event) => !isCovered(event));
+  const hasArrived = detail?.attempts.some((attempt) => attempt.hooks);
+  if (!hasArrived) return skipped('no hook arrived');
   if (missing.length > 0) {
-    const message =
-      hooks.length > 0 ? `no hook of ours fires for every ${missing.join(', ')}` : 'no hook of ours fires';
-    findings.push(error('events_unregistered', 'manifest_drift', message, RUN_INIT));
-  }
-  const lost = sent.filter(({ leaves }) => !kinds.has(leaves)).map(({ hook }) => hook.hook_event_name);
-  if (detail && lost.length > 0) {
     findings.push(
-      error(
-        'events_lost',
-        'coverage_gap',
-        `these hooks reported no error, but did not arrive: ${lost.join(', ')}`,
-        RUN_INIT,
-      ),
+      error('events_unregistered', 'manifest_drift', `no hook of ours fires for every ${missing.join(', ')}`, RUN_INIT),
     );
   }
+  const lost = Object.entries({ SessionStart: 'session_started', SessionEnd: 'session_ended' }).flatMap(
+    ([event, line]) =>
+      missing.some((each) => each === event) || detail?.evidence.some(({ kind }) => kind === line) ? [] : event,
+  );
+  if (lost.length > 0)
+    findings.push(error('events_lost', 'coverage_gap', `these hooks did not arrive: ${lost.join(', ')}`, RUN_INIT));
   if (info.manifest_version > MANIFEST_VERSION) {
     findings.push(
       warning(
@@ -56,9 +38,5 @@ export function tryCoverage({ hooks, info }: Probe, { detail, sent }: Carried, v
       ),
     );
   }
-  const registered = `all ${required.length} hook events for Claude Code ${version} are registered`;
-  const result = judged(`${registered}, and the canary's ${sent.length} arrived`, findings);
-  return result.status === 'ok' && !(detail && sent.length > 0)
-    ? { ...result, status: 'skipped', detail: `${registered}, but none arrived` }
-    : result;
+  return judged(`all ${required.length} hook events for Claude Code ${version} are registered`, findings);
 }

@@ -1,13 +1,15 @@
-// Takes a canary across each boundary in turn. A boundary that an earlier failure hides is skipped, never passed.
+// Tries each boundary in turn: the first with a real start of Claude Code, and the others with a canary. A boundary that an earlier failure hides is skipped, never passed.
+
 import { UserError } from '../../model/errors.js';
-import { OLDEST_VERSION } from '../../model/manifest.js';
 import type { Delivery } from '../../model/states.js';
 import type { Api, Info } from '../api.js';
+import { sameUrl } from '../init/our-hooks.js';
 import { tryBackend } from './backend.js';
 import { createCanary } from './canary.js';
 import type { Configured } from './configured.js';
+import { configuredHooks } from './configured.js';
 import { tryCoverage } from './coverage.js';
-import { examineHooks } from './hook-mistakes.js';
+import { clashes, hookMistakes, telemetryMistakes } from './mistakes.js';
 import { tryOutcome } from './outcome.js';
 import type { Probe } from './probe.js';
 import {
@@ -20,11 +22,9 @@ import {
   type Result,
   reportOf,
   skipped,
-  warning,
 } from './report.js';
 import { tryStorage } from './storage.js';
 import { watchStream } from './stream.js';
-import { examineTelemetry } from './telemetry-mistakes.js';
 import { identify, tryTransport } from './transport.js';
 
 type Results = Record<BoundaryName, Result>;
@@ -43,48 +43,39 @@ function examineConfiguration(
   version: string | undefined,
   info: Info | undefined,
 ) {
-  const sources = info?.sources ?? 'both';
-  const hooks = sources === 'telemetry' ? { live: [], findings: [] } : examineHooks(configured, url, version);
+  const hooks = configuredHooks(configured, url).filter((hook) => sameUrl(hook.url, url));
   const findings = [
     ...configured.unreadable,
-    ...hooks.findings,
-    ...(sources === 'hooks' ? [] : examineTelemetry(configured, info)),
+    ...hookMistakes(hooks, configured, version),
+    ...(info?.sources === 'hooks' ? [] : telemetryMistakes(configured.env, info)),
+    ...clashes(configured, url, info),
   ];
-  if (!version)
-    findings.push(
-      warning('no_claude', `no claude is on the PATH, so ${OLDEST_VERSION} is assumed`, 'Give --claude-version.'),
-    );
-  const paths = [...new Set(hooks.live.map(({ layer }) => layer.path))].join(' and ');
-  const parts = [
-    sources !== 'telemetry' && `${hooks.live.length} hooks in ${paths}`,
-    sources !== 'hooks' && 'telemetry is on',
-  ];
-  return { result: judged(parts.filter(Boolean).join('; '), findings), hooks: hooks.live };
+  const paths = [...new Set(hooks.map(({ layer }) => layer.path))].join(' and ');
+  return { result: judged(`${hooks.length} hooks${paths && ` in ${paths}`}`, findings), hooks };
 }
 
 async function follow(probe: Probe, version: string | undefined, results: Results): Promise<void> {
   const stream = await watchStream(probe);
   let boundary: BoundaryName = 'transport';
   try {
-    const carried = await tryTransport(probe);
-    results.transport = carried.result;
+    const arrival = await tryTransport(probe, version);
+    results.transport = arrival.result;
+    results.coverage = tryCoverage(probe, arrival, version);
 
     boundary = 'storage';
-    const { result, stored } = await tryStorage(probe, carried.receipt);
+    const { result, stored } = await tryStorage(probe);
     results.storage = result;
     if (!stored) {
-      if (carried.result.status === 'failed' && carried.sent.length > 0)
+      if (arrival.result.status === 'failed')
         results.transport = skipped('without storage, nothing shows what arrived');
       return;
     }
     results.stream = await stream.sees(stored.session_id);
-    results.coverage = tryCoverage(probe, carried, version);
-    if (!carried.detail) return;
 
     boundary = 'backend';
     results.backend = await tryBackend(probe, stored.receipt);
     boundary = 'outcome';
-    if (results.coverage.status !== 'failed') results.outcome = await tryOutcome(probe);
+    results.outcome = await tryOutcome(probe);
     await probe.api.hook(probe.canary.end);
   } catch (fault) {
     if (!(fault instanceof UserError)) throw fault;
@@ -106,7 +97,7 @@ export async function examine(
   results.configuration = result;
   if (fault) results.transport = failed(fault);
   if (info) {
-    const canary = createCanary(version ?? OLDEST_VERSION);
+    const canary = createCanary();
     await follow({ api, info, configured, hooks, canary, timeoutMs }, version, results);
   }
   return reportOf(results, api.url, version);

@@ -66,7 +66,8 @@ export const failed = (finding: Finding): Result => judged('', [finding]);
 export function reportOf(results: Record<BoundaryName, Result>, url: string, version: string | undefined): Report {
   const boundaries = BOUNDARIES.map((name) => ({ name, ...results[name] }));
   const errors = boundaries.flatMap(({ findings }) => findings).filter(isError);
-  const sound = results.outcome.status === 'ok' ? 'healthy' : 'delivered';
+  const isUntried = results.transport.findings.length > 0;
+  const sound = results.outcome.status === 'ok' && !isUntried ? 'healthy' : 'delivered';
   const broken = DELIVERIES.find((verdict) => errors.some(({ delivery }) => delivery === verdict)) ?? null;
   return {
     ok: errors.length === 0,

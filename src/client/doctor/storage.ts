@@ -5,12 +5,9 @@ import { error, failed, judged, type Result } from './report.js';
 /** Behind a load balancer, one read could chance on the only replica that has it. */
 const READS = 5;
 
-/** A command shows no receipt, so then the canary's last hook is repeated to get one. */
-export async function tryStorage(
-  { api, canary }: Probe,
-  given: string | undefined,
-): Promise<{ result: Result; stored?: ReceiptView }> {
-  const receipt = given ?? (await api.hook(canary.stop)).receipt;
+export async function tryStorage({ api, canary }: Probe): Promise<{ result: Result; stored?: ReceiptView }> {
+  await api.hook(canary.prompt);
+  const { receipt } = await api.hook(canary.stop);
   let stored: ReceiptView | undefined;
   for (let read = 0; read < READS; read++) {
     stored = receipt ? await api.receipt(receipt) : undefined;

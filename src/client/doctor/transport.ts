@@ -1,15 +1,16 @@
+import { existsSync } from 'node:fs';
 import { UserError } from '../../model/errors.js';
+import { isAtLeast } from '../../model/manifest.js';
 import type { SessionDetailView } from '../../model/view.js';
 import { type Api, ApiError, type Info } from '../api.js';
-import { KEEP_BOTH } from '../init/existing-telemetry.js';
+import { copiedScript } from '../init/hook-install.js';
 import { sameUrl } from '../init/our-hooks.js';
-import { routeOf, shownUrl } from '../init/telemetry-route.js';
-import { RUN_INIT } from './hook-mistakes.js';
+import { RUN_INIT, suspectsForHooks, suspectsForTelemetry } from '../init/suspects.js';
+import { isOn, routeOf, shownUrl } from '../init/telemetry-route.js';
+import { configuredHooks } from './configured.js';
 import { lacksToken, type Probe, poll } from './probe.js';
-import { error, type Finding, judged, type Result, skipped, warning } from './report.js';
-import { mayRun, sendHook } from './send-hook.js';
-import { sendLogs } from './send-logs.js';
-import { hasProtocol } from './telemetry-mistakes.js';
+import { error, type Finding, failed, judged, type Result, warning } from './report.js';
+import { startClaude } from './start-claude.js';
 
 const NEW_TOKEN = 'Set VITALS_TOKEN to a token of the sidecar, and run: claude-vitals init';
 const lost = (code: string, message: string, fix: string) => error(code, 'delivery_failed_hidden', message, fix);
@@ -38,86 +39,99 @@ export async function identify(api: Api): Promise<{ info?: Info; fault?: Finding
   }
 }
 
-export interface Carried {
+/** What came of a real start of Claude Code. */
+export interface Arrival {
   result: Result;
-  /** The canary, as the configured senders alone left it. */
   detail?: SessionDetailView;
-  /** The last one that an http hook was given. */
-  receipt?: string;
-  /** The steps that a hook was run for. */
-  sent: Probe['canary']['steps'];
 }
 
-async function carryHooks({ hooks, canary, configured, api }: Probe) {
-  const findings: Finding[] = [];
-  const sent: Carried['sent'] = [];
-  let receipt: string | undefined;
-  for (const step of canary.steps) {
-    const event = step.hook.hook_event_name;
-    const hook = hooks.find((candidate) => candidate.event === event && mayRun(candidate));
-    if (!hook) continue;
-    const outcome = await sendHook(hook, step.hook, configured);
-    if (outcome.fault) {
-      const fix =
-        outcome.status === 401 || outcome.status === 403
-          ? NEW_TOKEN
-          : `See the sidecar's log. If it is well: claude-vitals init`;
-      findings.push(lost('hook_failed', `the ${event} hook ${outcome.fault}`, fix));
-      break;
-    }
-    sent.push(step);
-    receipt = outcome.receipt ?? receipt;
-  }
+/** Earlier versions log nothing until they are given a prompt. */
+const LOGS_ITS_START = '2.1.274';
 
-  const detail = await api.lookup(canary.id);
-  // A command waits for the commit before it exits, so what is missing now is lost.
-  if (sent.length > 0 && !receipt && !detail) {
-    const fix =
-      'To see why, run the command without its redirection, and with --verbose or curl -v. claude-vitals init writes it afresh.';
-    findings.push(lost('nothing_arrived', 'every hook exited 0, but nothing arrived', fix));
+function whyNoHooks({ api, configured, hooks }: Probe): Finding[] {
+  const { layers, env } = configured;
+  const [elsewhere] = configuredHooks(configured, api.url);
+  if (!elsewhere) return [error('no_hooks', 'manifest_drift', 'no hook of ours is configured', RUN_INIT)];
+  if (hooks.length === 0) {
+    const message = `the hooks in ${elsewhere.layer.path} go to ${shownUrl(elsewhere.url)}, not to ${api.url}`;
+    return [error('hooks_elsewhere', 'manifest_drift', message, 'Give doctor that --url, or give init this one.')];
   }
-  const unrun = hooks.find((hook) => !mayRun(hook));
-  if (unrun)
-    findings.push(
-      warning('hook_not_run', `a command in ${unrun.layer.path} is not as init writes it, and was not run`, RUN_INIT),
-    );
-  return { findings, sent, receipt, detail };
-}
-
-async function carryLogs({ api, canary, configured: { env }, info, timeoutMs }: Probe) {
-  const route = info.sources === 'hooks' ? undefined : routeOf(env, 'logs');
-  if (!route || !hasProtocol(route)) return undefined;
-  const direct = sameUrl(route.base, api.url);
-  const place = `${shownUrl(route.base)} over ${route.protocol}`;
-  const redirect = `To leave telemetry where it goes, start the sidecar with VITALS_SOURCES=hooks. claude-vitals init --redirect takes it, and so cuts ${shownUrl(route.base)} off. ${KEEP_BOTH}`;
-
-  const fault = await sendLogs(canary.logs(), route, env);
-  if (fault) {
-    const fix = fault.startsWith('unauthorized') && direct ? NEW_TOKEN : direct ? RUN_INIT : redirect;
-    return { findings: [error('telemetry_refused', 'coverage_gap', `log events to ${place} failed: ${fault}`, fix)] };
-  }
-  // Only telemetry carries the version. A Collector on the way may hold it for a while.
-  const arrived = (detail?: SessionDetailView) => detail?.claude_code_version;
-  const detail = await poll(() => api.lookup(canary.id), arrived, timeoutMs);
-  const missing = error(
-    'telemetry_elsewhere',
-    'coverage_gap',
-    `log events were taken by ${place}, and did not reach the sidecar`,
-    redirect,
+  const blocked = suspectsForHooks(layers).map(({ code, message, fix }) =>
+    error(code, 'manifest_drift', `no hook arrived: ${message}`, fix),
   );
-  return { findings: arrived(detail) || direct ? [] : [missing], detail, proof: `log events over ${route.protocol}` };
+  if (blocked.length > 0) return blocked;
+  if (hooks.some(({ handler }) => String(handler.command).includes(copiedScript())) && !existsSync(copiedScript())) {
+    return [lost('hook_program_missing', `the hooks run ${copiedScript()}, which is gone`, RUN_INIT)];
+  }
+  if (isOn(env.CLAUDE_CODE_SUBPROCESS_ENV_SCRUB) && env.VITALS_TOKEN) {
+    const message = 'no hook arrived: CLAUDE_CODE_SUBPROCESS_ENV_SCRUB keeps VITALS_TOKEN from the hooks';
+    return [lost('token_scrubbed', message, 'Use a relay, whose hooks need no token: claude-vitals init --relay')];
+  }
+  const fix = `${RUN_INIT}, with the sidecar running. If that does not help, see its log, and look for a policy with /status in Claude Code.`;
+  return [lost('nothing_arrived', 'Claude Code started, but no hook arrived', fix)];
 }
 
-export async function tryTransport(probe: Probe): Promise<Carried> {
-  const { findings, sent, receipt, detail } = await carryHooks(probe);
-  const logs = await carryLogs(probe);
-  const proofs = [sent.length > 0 && `${sent.length} hooks`, logs?.proof].filter(Boolean);
-  const result = judged(`${probe.api.url} took ${proofs.join(' and ')}`, [...findings, ...(logs?.findings ?? [])]);
-  const tried = proofs.length > 0 || result.status === 'failed';
+function whyNoTelemetry({ api, configured }: Probe, version: string): Finding[] {
+  const gap = (code: string, message: string, fix: string) => error(code, 'coverage_gap', message, fix);
+  const suspects = suspectsForTelemetry(configured.layers, api.url);
+  if (suspects.length > 0)
+    return suspects.map(({ code, message, fix }) => gap(code, `no log event arrived: ${message}`, fix));
+  if (!isAtLeast(version, LOGS_ITS_START)) {
+    return [
+      warning(
+        'telemetry_untried',
+        `Claude Code ${version} logs nothing without a prompt`,
+        'Run a session, and see that status shows its cost.',
+      ),
+    ];
+  }
+  return [
+    gap(
+      'telemetry_lost',
+      'Claude Code started, but no log event arrived',
+      `See the sidecar's log for a refusal. ${NEW_TOKEN}`,
+    ),
+  ];
+}
+
+export async function tryTransport(probe: Probe, version: string | undefined): Promise<Arrival> {
+  const { api, info, configured, timeoutMs } = probe;
+  const { id, fault, skippedProject } = await startClaude(configured);
+  if (fault)
+    return {
+      result: failed(error('no_claude', undefined, fault, 'See that claude is on the PATH, and starts in this shell.')),
+    };
+
+  const arrived = (detail: SessionDetailView | undefined, source: 'hooks' | 'telemetry') =>
+    // An older sidecar does not say of an attempt whether its log came. Only telemetry carries the version.
+    source === 'hooks' ? !!detail?.attempts.some(({ hooks }) => hooks) : !!detail?.claude_code_version;
+  const wanted = (['hooks', 'telemetry'] as const).filter(
+    (source) => info.sources === 'both' || info.sources === source,
+  );
+  // The process has sent all that it will. Only a Collector on the way can still hold something.
+  const route = routeOf(configured.env, 'logs');
+  const mayBeHeld = wanted.includes('telemetry') && route && !sameUrl(route.base, api.url);
+  const detail = await poll(
+    () => api.lookup(id),
+    (found) => arrived(found, 'telemetry'),
+    mayBeHeld ? timeoutMs : 0,
+  );
+
+  const findings = wanted.flatMap((source) => {
+    if (arrived(detail, source)) return [];
+    return source === 'hooks' ? whyNoHooks(probe) : whyNoTelemetry(probe, version ?? LOGS_ITS_START);
+  });
+  if (skippedProject) {
+    const fix = 'Start claude here once and trust the folder, then run doctor again.';
+    const message = "this folder's own settings were not tried, since it is not trusted";
+    findings.push(warning('project_untried', message, fix));
+    const ofProject = configured.layers.filter(({ scope }) => scope === 'project');
+    for (const suspect of suspectsForHooks(ofProject, {}))
+      findings.push(error(suspect.code, 'manifest_drift', suspect.message, suspect.fix));
+  }
+  const proofs = wanted.filter((source) => arrived(detail, source));
   return {
-    result: tried ? result : { ...skipped('the sidecar answers, but nothing could be sent to it'), findings },
-    detail: sent.length > 0 ? detail : logs?.detail,
-    receipt,
-    sent,
+    result: judged(`${api.url} got the ${proofs.join(' and ')} of a real start of Claude Code`, findings),
+    detail,
   };
 }

@@ -1,18 +1,15 @@
+import type { HookReply } from '../../model/api.js';
+
+const REASON = 'Claude Vitals stopped this session: it is over its budget.';
+
 /**
- * The breaker's denial, if the reply holds one. It is rebuilt field by field, so that no reply can make this machine
- * approve a tool, change its input or add to the model's context.
+ * All that a hook ever prints. No part of it comes from a reply, so that no reply can approve a tool, change its input
+ * or add to the model's context.
  */
-export function denialIn(reply: unknown): object | undefined {
-  const { stopReason, hookSpecificOutput } = Object(reply);
-  const { permissionDecision, permissionDecisionReason } = Object(hookSpecificOutput);
-  if (permissionDecision !== 'deny') return undefined;
-  return {
-    continue: false,
-    stopReason: String(stopReason),
-    hookSpecificOutput: {
-      hookEventName: 'PreToolUse',
-      permissionDecision,
-      permissionDecisionReason: String(permissionDecisionReason),
-    },
-  };
-}
+export const DENIAL = JSON.stringify({
+  continue: false,
+  stopReason: REASON,
+  hookSpecificOutput: { hookEventName: 'PreToolUse', permissionDecision: 'deny', permissionDecisionReason: REASON },
+} satisfies HookReply);
+
+export const isDenial = (reply: unknown) => Object(Object(reply).hookSpecificOutput).permissionDecision === 'deny';

@@ -1,20 +1,30 @@
 import { once } from 'node:events';
 import { json } from 'node:stream/consumers';
+import { isInOwnDir } from '../../config/socket.js';
 import { stripHook } from '../../normalize/strip-hook.js';
-import { denialIn } from './denial.js';
 import { createDigest } from './digest.js';
 
-/** Not `fetch`, which takes longer to load than all the rest of this command. */
-async function post(url: URL, token: string | undefined, body: object): Promise<unknown> {
-  const { request } = await import(url.protocol === 'https:' ? 'node:https' : 'node:http');
-  const headers = { 'content-type': 'application/json', ...(token && { authorization: `Bearer ${token}` }) };
-  const [response] = await once(request(url, { method: 'POST', headers }).end(JSON.stringify(body)), 'response');
-  if (response.statusCode !== 200) throw new Error(`${url.origin} answered ${response.statusCode}`);
-  return json(response);
+export interface HookTarget {
+  url: string;
+  /** Stands in for the URL's port. */
+  socket?: string;
+  token?: string;
+  signal?: AbortSignal;
 }
 
-/** Sends the event without its content, and resolves to the denial that Claude Code must see, if there is one. */
-export async function forwardHook(event: unknown, url: string, token: string | undefined): Promise<object | undefined> {
-  const reply = await post(new URL(`${url.replace(/\/+$/, '')}/v1/hooks`), token, stripHook(event, createDigest()));
-  return Object(event).hook_event_name === 'PreToolUse' ? denialIn(reply) : undefined;
+/** Not `fetch`, which cannot use a socket, and takes longer to load than all the rest of the `hook` command. */
+export async function postHook({ url, socket, token, signal }: HookTarget, body: string | Buffer): Promise<unknown> {
+  if (socket && !isInOwnDir(socket)) throw new Error("the sidecar's socket is in no private folder of this user");
+  const target = new URL(`${url.replace(/\/+$/, '')}/v1/hooks`);
+  const { request } = await import(target.protocol === 'https:' ? 'node:https' : 'node:http');
+  const headers = { 'content-type': 'application/json', ...(token && { authorization: `Bearer ${token}` }) };
+  const [response] = await once(
+    request(target, { method: 'POST', headers, socketPath: socket, signal }).end(body),
+    'response',
+  );
+  if (response.statusCode === 200) return json(response);
+  response.resume();
+  throw Object.assign(new Error(`${target.origin} answered ${response.statusCode}`), { status: response.statusCode });
 }
+
+export const withoutContent = (event: unknown) => JSON.stringify(stripHook(event, createDigest()));

@@ -1,17 +1,18 @@
 // Settles what to connect to, and how: from the flags, the last run, and the sidecar itself.
+
 import { userInfo } from 'node:os';
-import { isLoopback } from '../../config/address.js';
+import { isLocal } from '../../config/address.js';
+import { isListening, socketOf } from '../../config/socket.js';
 import { UserError } from '../../model/errors.js';
 import { manifestFor, OLDEST_VERSION } from '../../model/manifest.js';
 import { ApiError, createClient, type Info } from '../api.js';
+import { isAnswering } from '../service/install.js';
 import { probeClaudeVersion } from './claude-version.js';
 import type { Choices } from './record.js';
 import { listIn } from './telemetry-route.js';
 
 export type Note = (text: string) => void;
 type Given = Partial<Choices> & { url: string; token?: string };
-
-export const isLocal = (url: string) => URL.canParse(url) && isLoopback(new URL(url).hostname);
 
 export async function chooseVersion(given: string | undefined, note: Note): Promise<string> {
   const version = given ?? (await probeClaudeVersion());
@@ -50,20 +51,20 @@ function temporalityFor(info: Info | undefined): Choices['temporality'] | undefi
 export function choose(given: Given, last: Partial<Choices>, info: Info | undefined): Choices {
   const { url } = given;
   const local = isLocal(url);
-  if (!local && given.transport === 'http') {
-    throw new UserError(
-      `http hooks would send whole prompts and files to ${url}, and Claude Code refuses them for a private address. Use --transport command.`,
-    );
-  }
   return {
     url,
-    transport: local ? (given.transport ?? last.transport ?? 'command') : 'command',
     sources: given.sources ?? last.sources ?? 'both',
     temporality: given.temporality ?? temporalityFor(info) ?? last.temporality ?? 'delta',
     owner: given.owner ?? last.owner,
     labels: given.labels ?? last.labels,
     direct: local ? undefined : (given.direct ?? last.direct),
   };
+}
+
+/** A sidecar that answers with no socket is in a container or another user's. One that is still to start will have it. */
+export async function chooseSocket(url: string): Promise<string | undefined> {
+  const socket = socketOf(url);
+  return socket && ((await isListening(socket)) || !(await isAnswering({ url }))) ? socket : undefined;
 }
 
 /** On a shared gateway, an alert without an owner leads to nobody. */

@@ -1,9 +1,8 @@
 // What Claude Code must be told to reach a sidecar. Only the variables hold the token, so the hooks may be shown or
 // passed on a command line.
-import { MANIFEST_VERSION, type ManifestEvent, manifestFor } from '../../model/manifest.js';
+import { type ManifestEvent, manifestFor } from '../../model/manifest.js';
 import { type Carrier, hookCommand, THIS_INSTALL } from './hook-commands.js';
 
-export type Transport = 'http' | 'command';
 export type Variables = Record<string, string>;
 
 export interface Connection {
@@ -11,44 +10,25 @@ export interface Connection {
   url: string;
   /** Claude Code's. */
   version: string;
-  transport: Transport;
   token?: string;
   /** Ask for cumulative sums, for a backend that refuses Claude Code's deltas. */
   cumulative?: boolean;
-  /** What carries the command hooks. By default, this installation's `claude-vitals hook`. */
+  /** What carries the hooks. By default, this installation's `claude-vitals hook`. */
   carrier?: Carrier;
   protocol?: 'http/protobuf' | 'http/json';
 }
 
-type Handler =
-  | { type: 'http'; url: string; timeout: number; headers: Variables; allowedEnvVars?: string[] }
-  | { type: 'command'; command: string; timeout: number };
-
-/** Marks an http hook as ours. */
-export const MANIFEST_HEADER = 'Vitals-Manifest';
+type Handler = { type: 'command'; command: string; timeout: number };
 export const TEMPORALITY = 'OTEL_EXPORTER_OTLP_METRICS_TEMPORALITY_PREFERENCE';
-/** The most that a hung sidecar can cost the agent for one event. Claude Code's own default is 600. */
-const HTTP_TIMEOUT_SECONDS = 3;
 /** A command gives up on the sidecar sooner by itself. The rest is for starting it on a busy machine. */
 const COMMAND_TIMEOUT_SECONDS = 5;
 /** Only a log event shows that a permission was granted or money spent. The default is 5000. */
 const LOG_INTERVAL_MS = 1000;
 const PROTOCOL = 'http/protobuf';
 
-function handlerFor(event: ManifestEvent, { url, transport, token, carrier = THIS_INSTALL }: Connection): Handler {
-  // Claude Code never sends SessionStart to an http hook.
-  if (transport === 'command' || event === 'SessionStart') {
-    const command = hookCommand({ carrier, url, withToken: Boolean(token), printsReply: event === 'PreToolUse' });
-    return { type: 'command', command, timeout: COMMAND_TIMEOUT_SECONDS };
-  }
-  const headers = { [MANIFEST_HEADER]: String(MANIFEST_VERSION) };
-  const handler = { type: 'http', url: `${url}/v1/hooks`, timeout: HTTP_TIMEOUT_SECONDS, headers } as const;
-  if (!token) return handler;
-  return {
-    ...handler,
-    headers: { ...headers, Authorization: 'Bearer $VITALS_TOKEN' },
-    allowedEnvVars: ['VITALS_TOKEN'],
-  };
+function handlerFor(event: ManifestEvent, { url, token, carrier = THIS_INSTALL }: Connection): Handler {
+  const command = hookCommand({ carrier, url, withToken: Boolean(token), mayDeny: event === 'PreToolUse' });
+  return { type: 'command', command, timeout: COMMAND_TIMEOUT_SECONDS };
 }
 
 /** The `hooks` of a settings file. With a token, they need `telemetryEnv` in Claude Code's environment. */
@@ -61,7 +41,7 @@ export function hookSettings(connection: Connection): Record<string, { hooks: Ha
 const authorization = (token: string) => `Authorization=Bearer ${token}`;
 
 /** The `env` of a settings file. No content switch is among them. */
-export function telemetryEnv(connection: Omit<Connection, 'version' | 'transport'>): Variables {
+export function telemetryEnv(connection: Omit<Connection, 'version'>): Variables {
   const { url, token, cumulative, protocol = PROTOCOL } = connection;
   return {
     CLAUDE_CODE_ENABLE_TELEMETRY: '1',

@@ -15,17 +15,16 @@ const STAYS = !RUNS_FROM_CACHE && /^(?!.*\.pnpm).*[\\/]node_modules[\\/]/.test(T
 const copyDir = () => join(clientDir(), 'hook');
 export const copiedScript = () => join(copyDir(), 'dist', 'cli', 'main.js');
 
-/** curl starts several times faster than Node. But it cannot strip content, and its arguments would show a token. */
-export function carrierFor({ local, url, token }: { local: boolean; url: string; token?: string }): Carrier {
-  if (local && !token && url.startsWith('http:') && spawnSync('curl', ['--version']).status === 0)
-    return { kind: 'curl' };
-  return STAYS ? THIS_INSTALL : { ...THIS_INSTALL, script: copiedScript() };
+/** curl starts several times faster than Node. But it cannot strip content, so it serves only with a socket. */
+export function carrierFor(socket: string | undefined): Carrier {
+  if (socket && spawnSync('curl', ['--version']).status === 0) return { kind: 'curl', socket };
+  return { ...THIS_INSTALL, script: STAYS ? THIS_INSTALL.script : copiedScript(), socket };
 }
 
 /** For settings that are only printed, so that no copy is made. */
 export function uncopied(carrier: Carrier): Carrier {
   if (carrier.kind !== 'script') return carrier;
-  return RUNS_FROM_CACHE ? { kind: 'path' } : THIS_INSTALL;
+  return RUNS_FROM_CACHE ? { kind: 'path' } : { ...carrier, script: THIS_INSTALL.script };
 }
 
 /** `hook` needs no package, so our own files are a whole installation of it. */

@@ -1,7 +1,8 @@
 // The files that Claude Code reads its settings from, and the environment that they add up to.
+
 import { existsSync, readdirSync } from 'node:fs';
 import { homedir } from 'node:os';
-import { join, resolve } from 'node:path';
+import { dirname, join, resolve } from 'node:path';
 import { UserError } from '../../model/errors.js';
 import type { Variables } from './claude-settings.js';
 import { type ClaudeSettings, readSettingsFile, type SettingsFile } from './settings-file.js';
@@ -30,21 +31,34 @@ export function managedSettingsPaths(dir: string): string[] {
   return [resolve(dir, 'managed-settings.json'), ...names.sort().map((name) => join(dropIns, name))];
 }
 
-export function readLayer(scope: Scope, path: string): Layer {
-  return { ...readSettingsFile(path), scope };
+/** Weakest first. Claude Code ignores a file that it cannot read, which `onFault` is told of. */
+export function readLayers(
+  userPath = userSettingsPath(),
+  managedDir = MANAGED_DIR,
+  onFault?: (path: string, fault: UserError) => void,
+): Layer[] {
+  const paths: [Scope, string[]][] = [
+    ['user', [userPath]],
+    ['project', projectSettingsPaths().filter((path) => path !== userPath)],
+    // The last is Claude Code's copy of the policy that it gets from a server.
+    ['managed', [...managedSettingsPaths(managedDir), join(dirname(userSettingsPath()), 'remote-settings.json')]],
+  ];
+  return paths.flatMap(([scope, inScope]) =>
+    inScope.flatMap((path) => {
+      try {
+        return { ...readSettingsFile(path), scope };
+      } catch (error) {
+        if (!(error instanceof UserError)) throw error;
+        onFault?.(path, error);
+        return [];
+      }
+    }),
+  );
 }
 
-/** Weakest first. Claude Code ignores a file that it cannot read, and says so itself. */
-export function readableSettings(userPath = userSettingsPath(), managedDir = MANAGED_DIR): ClaudeSettings[] {
-  return [userPath, ...projectSettingsPaths(), ...managedSettingsPaths(managedDir)].map((path) => {
-    try {
-      return readSettingsFile(path).settings;
-    } catch (error) {
-      if (error instanceof UserError) return {};
-      throw error;
-    }
-  });
-}
+/** Claude Code's environment by these layers. It ignores a project's telemetry variables. */
+export const envOf = (layers: Layer[]) =>
+  effectiveEnv(layers.filter(({ scope }) => scope !== 'project').map(({ settings }) => settings));
 
 export function variablesOf({ env = {} }: ClaudeSettings): Variables {
   return Object.fromEntries(Object.entries(env).map(([name, value]) => [name, String(value)]));

@@ -1,8 +1,7 @@
 // Tells our hooks from everyone else's.
 
 import { textOfWord, WORD_PATTERN as WORD } from '../../config/shell.js';
-import { MANIFEST_HEADER } from './claude-settings.js';
-import { type Carrier, COMMAND_MARK, hookCommand } from './hook-commands.js';
+import { COMMAND_MARK } from './hook-commands.js';
 import { isObject } from './json-text.js';
 import type { ClaudeSettings } from './settings-file.js';
 
@@ -15,9 +14,11 @@ export interface OurHook {
   narrowed: boolean;
 }
 
+/** Marks the http hooks that version 0.1 wrote into people's settings. */
+const MANIFEST_HEADER = 'Vitals-Manifest';
+
 const BY_HAND = new RegExp(`^claude-vitals hook(?: --url ${WORD})?$`);
 const URL_IN_COMMAND = new RegExp(` (?:--url|@-) (${WORD})`);
-const SCRIPT_IN_COMMAND = new RegExp(`^PATH=(${WORD}):"\\$PATH" node (${WORD}) hook `);
 
 const baseOf = (url: string) => url.replace(/\/v1\/hooks$/, '');
 const listOf = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
@@ -57,21 +58,5 @@ export function ourHooks({ hooks = {} }: ClaudeSettings, url?: string): OurHook[
             narrowed: !['', '*', '.*'].includes(String(group.matcher ?? '')) || 'if' in handler,
           })),
       ),
-  );
-}
-
-/** Undefined unless the command is, to the letter, one that we write. Anyone can copy the mark. */
-export function carrierOf({ handler, url = '' }: OurHook): Carrier | undefined {
-  const command = String(handler.command);
-  if ('args' in handler) return undefined;
-  if (BY_HAND.test(command)) return { kind: 'path' };
-  const [nodeDir, script] = SCRIPT_IN_COMMAND.exec(command)?.slice(1).map(textOfWord) ?? [];
-  const carriers: Carrier[] =
-    nodeDir && script
-      ? [{ kind: 'script', nodeDir, script }]
-      : [{ kind: 'curl' }, { kind: 'curl-or-node' }, { kind: 'path' }];
-  const withToken = command.includes('VITALS_TOKEN');
-  return carriers.find((carrier) =>
-    [true, false].some((printsReply) => hookCommand({ carrier, url, withToken, printsReply }) === command),
   );
 }

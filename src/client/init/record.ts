@@ -5,7 +5,6 @@ import { join } from 'node:path';
 import type { Labels } from '../../model/events.js';
 import type { Sources } from '../../model/policy.js';
 import { clientDir } from '../hook/client-dir.js';
-import type { Transport } from './claude-settings.js';
 import type { Undo } from './merge.js';
 import { ourHooks } from './our-hooks.js';
 import { readSettingsFile, replaceFile, type SettingsFile } from './settings-file.js';
@@ -13,7 +12,6 @@ import { readSettingsFile, replaceFile, type SettingsFile } from './settings-fil
 /** A later `init` keeps each of these unless it is told otherwise. */
 export interface Choices {
   url: string;
-  transport: Transport;
   sources: Sources;
   temporality: 'cumulative' | 'delta';
   owner?: string;

@@ -60,6 +60,12 @@ export function routesOf(env: Variables): Route[] {
   return OTLP_SIGNALS.flatMap((signal) => routeOf(env, signal) ?? []);
 }
 
+/** Where Claude Code's own Prometheus exporter listens, if it is on. Its default is also the sidecar's. */
+export function prometheusPortOf(env: Variables): number | undefined {
+  const isServing = isOn(env.CLAUDE_CODE_ENABLE_TELEMETRY) && listIn(env.OTEL_METRICS_EXPORTER).includes('prometheus');
+  return isServing ? Number(env.OTEL_EXPORTER_PROMETHEUS_PORT) || 9464 : undefined;
+}
+
 /** An endpoint may hold a password or a key in its query. */
 export function shownUrl(url: string): string {
   return url.replace(/\/\/[^/]*@/, '//').replace(/\?.*/s, '');

@@ -1,21 +1,22 @@
 // Connects a Claude Code whose command line is not ours.
+
 import { basename } from 'node:path';
 import { isLoopback } from '../../config/address.js';
 import { WHOLE_MANIFEST_VERSION } from '../../model/manifest.js';
 import { baseUrl } from '../api.js';
 import { type Connection, hookSettings } from '../init/claude-settings.js';
+import { readLayers } from '../init/layers.js';
 import { agentVariables } from './agent-settings.js';
 
 /** Claude Code loads the plugins in these folders, and a plugin can hold hooks. */
 export const PLUGIN_DIRS = 'CLAUDE_CODE_PLUGIN_DIRS';
 export const PLUGIN_NAME = 'claude-vitals-hooks';
 
-/** The program may turn the sandbox on, and only a command hook gets through that. */
-export function blindConnection(url: string, token?: string, version = WHOLE_MANIFEST_VERSION): Connection {
+function connectionTo(url: string, token?: string, version = WHOLE_MANIFEST_VERSION): Connection {
   // curl cannot strip content, and its arguments would show a token.
   const isPlain = url.startsWith('http:') && isLoopback(new URL(url).hostname) && !token;
   const carrier = isPlain ? ({ kind: 'curl-or-node' } as const) : undefined;
-  return { url, token, version, transport: 'command', carrier, protocol: 'http/json' };
+  return { url, token, version, carrier, protocol: 'http/json' };
 }
 
 /** Two of the options of the Agent SDK's `query`. */
@@ -37,15 +38,15 @@ export function agentOptions(
 ): AgentOptions {
   const { url = env.VITALS_URL, token = sidecar.url ? undefined : env.VITALS_TOKEN?.split(',')[0] } = sidecar;
   if (!url) return { env, settings: {} };
-  const connection = blindConnection(baseUrl(url, 'url'), token, sidecar.claudeVersion);
+  const connection = connectionTo(baseUrl(url, 'url'), token, sidecar.claudeVersion);
   // With the run's plugin as well, every hook would run twice.
   const plugins = env[PLUGIN_DIRS]?.split(':').filter((dir) => !basename(dir).startsWith(PLUGIN_NAME));
-  const variables = agentVariables(connection);
+  const variables = agentVariables(connection, {}, readLayers());
   return {
     env: { ...env, ...variables, [PLUGIN_DIRS]: plugins?.join(':') },
     // Here they outrank the settings files. But the SDK puts the settings on a command line, where no token may be.
     settings: {
-      hooks: hookSettings(connection) as AgentOptions['settings']['hooks'],
+      hooks: hookSettings(connection),
       ...(!token && { env: variables }),
     },
   };

@@ -1,7 +1,10 @@
 // Variables go into the settings, because those of --settings outrank the user's settings files, which outrank the
 // process's environment.
+
 import { type Connection, hookSettings, signalEnv, telemetryEnv } from '../init/claude-settings.js';
-import { isOn } from '../init/telemetry-route.js';
+import type { Layer } from '../init/layers.js';
+import { envOf, variablesOf } from '../init/layers.js';
+import { isOn, prometheusPortOf } from '../init/telemetry-route.js';
 import type { ClaudeCommand } from './claude-command.js';
 import type { UserSettings } from './user-settings.js';
 
@@ -15,7 +18,7 @@ export function runsHooks(command: ClaudeCommand | undefined, user: UserSettings
   return !command?.has('bare') && !command?.has('safe-mode') && !switches.some(isOn);
 }
 
-export function agentSettings(user: UserSettings, connection: Connection): UserSettings {
+export function agentSettings(user: UserSettings, connection: Connection, layers: Layer[]): UserSettings {
   const hooks = { ...user.hooks };
   for (const [event, ours] of Object.entries(hookSettings(connection)))
     hooks[event] = [...(hooks[event] ?? []), ...ours];
@@ -24,18 +27,20 @@ export function agentSettings(user: UserSettings, connection: Connection): UserS
     hooks,
     // A helper's headers would replace our token.
     otelHeadersHelper: '',
-    env: agentVariables(connection, user.env),
+    env: agentVariables(connection, user.env ?? {}, layers),
   };
 }
 
 /** `own` are the user's, which ours outrank wherever the connection depends on it. */
-export function agentVariables<T = string>(connection: Connection, own: Record<string, T> = {}) {
+export function agentVariables<T = string>(connection: Connection, own: Record<string, T>, layers: Layer[]) {
+  const servesPrometheus = prometheusPortOf({ ...envOf(layers), ...variablesOf({ env: own }) }) !== undefined;
   return {
     CLAUDE_CODE_OTEL_SHUTDOWN_TIMEOUT_MS: String(SHUTDOWN_TIMEOUT_MS),
     ...own,
     ...Object.fromEntries(CLEARED.map((name) => [`OTEL_EXPORTER_OTLP_${name}`, ''])),
     ...telemetryEnv(connection),
     ...signalEnv(connection),
+    ...(servesPrometheus && { OTEL_METRICS_EXPORTER: 'prometheus,otlp' }),
     // For a `claude-vitals verify` among the user's hooks.
     VITALS_URL: connection.url,
   };

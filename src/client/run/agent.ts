@@ -1,6 +1,8 @@
 // The agent stays in our process group, so that it keeps the terminal and dies with a job that is killed as a group.
+
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
+import { basename } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { exitCodeOfSignal } from '../checks/check.js';
 import { signalProcess } from '../checks/process-group.js';
@@ -46,7 +48,10 @@ export function startAgent([program = '', ...args]: string[], env: NodeJS.Proces
 
   const exited = once(child, 'exit').then(
     ([code, signal]) => ({ exitCode: code ?? exitCodeOfSignal(signal) }),
-    (error: NodeJS.ErrnoException) => ({ exitCode: NOT_STARTED, fault: `cannot start ${program} (${error.code})` }),
+    (error: NodeJS.ErrnoException) => ({
+      exitCode: NOT_STARTED,
+      fault: `cannot start ${basename(program)} (${error.code})`,
+    }),
   );
   return { exited, stop };
 }

@@ -4,7 +4,8 @@ import type { Api, ApiError } from '../api.js';
 const RETRY_MS = 250;
 
 /** Tells a Job's sidecar that the run is alive until `work` is done, so that it takes no restart for the Job's end. */
-export function whileAttached<T>(api: Api, work: Promise<T>): Promise<T> {
+export function whileAttached<T>(api: Api | undefined, work: Promise<T>): Promise<T> {
+  if (!api) return work;
   const done = new AbortController();
   // With no answer the sidecar is restarting. One that refuses, as an older one does, will not change its mind.
   const isWanted = () =>

@@ -1,5 +1,5 @@
 // From the agent's end to the verdict, for `run`, `gate` and the Action alike.
-import type { SessionView } from '../../model/view.js';
+import type { SessionDetailView, SessionView } from '../../model/view.js';
 import type { Api } from '../api.js';
 import type { CheckResult } from '../checks/check.js';
 import type { Interruption } from '../checks/interruption.js';
@@ -17,6 +17,23 @@ export interface RunResult {
   /** Empty unless the sidecar has told of them all. */
   sessions: Known[];
   faults: string[];
+  /** Why the sessions' cost may be less than the job's. */
+  costGaps: string[];
+  /** What may have kept each source away. */
+  advice?: Record<'hooks' | 'telemetry', string[]>;
+  /** A shared sidecar was to hear of the run, and has not heard all of it. */
+  isUnreported?: boolean;
+}
+
+export function costGapsOf(views: SessionDetailView[]): string[] {
+  const gaps = views.flatMap(({ attempts }) => attempts.filter(({ cost_complete }) => !cost_complete));
+  return [
+    ...new Set(
+      gaps.map(({ telemetry }) =>
+        telemetry ? "some of a session's telemetry is missing" : 'a session sent no telemetry',
+      ),
+    ),
+  ];
 }
 
 export async function conclude(
@@ -27,7 +44,7 @@ export async function conclude(
 ): Promise<RunResult> {
   const results = await runChecks(checks, workspace, cancel, reporter);
   const interruption: Interruption | undefined = cancel.reason;
-  const exportFaults = reporter.fault() ? [] : await flush(api);
+  const exportFaults = reporter.fault() ? [] : await flushExports(api);
   const sessions = await reporter.sessions();
   if (sessions.length < reporter.count()) reporter.giveUp('the sidecar no longer knows a session of this job');
   const fault = reporter.fault();
@@ -35,12 +52,13 @@ export async function conclude(
     interruption,
     results,
     sessions: fault ? [] : sessions,
+    costGaps: costGapsOf(sessions.map(({ view }) => view)),
     faults: [...(fault ? [fault] : []), ...exportFaults],
   };
 }
 
 /** The backend's trouble is told, and leaves the verdict alone. */
-async function flush(api: Api): Promise<string[]> {
+export async function flushExports(api: Api): Promise<string[]> {
   try {
     await api.flush();
     const statuses = Object.entries((await api.info()).export);

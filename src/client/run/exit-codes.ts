@@ -18,6 +18,7 @@ export const EXIT_CODES = {
   signal: 19,
   agent_failed: 20,
   no_verdict: 21,
+  cost_unknown: 22,
   /** As timeout(1) has it. */
   deadline: 124,
 } as const satisfies Record<State, number> & Record<string, number>;
@@ -37,6 +38,8 @@ export interface Ending {
   /** The signals that were raised and that fail the job. */
   tripped?: Signal[];
   requireChecks?: boolean;
+  /** Why some of the cost is unknown, in a job that has a budget. */
+  unseenCost?: string[];
 }
 
 export function exitCodeOfInterruption(interruption: Interruption): number {
@@ -68,16 +71,31 @@ export function worstOf<T extends { view: Verdict }>(sessions: T[], agentExitCod
 
 /** The first rule that holds decides, and `why` is for the person. */
 export function judge(ending: Ending): { exitCode: number; why: string } {
-  const { interruption, stoppedOn, agentExitCode = 0, results, session, tripped = [], requireChecks } = ending;
+  const {
+    interruption,
+    stoppedOn,
+    agentExitCode = 0,
+    results,
+    session,
+    tripped = [],
+    requireChecks,
+    unseenCost = [],
+  } = ending;
   if (stoppedOn) {
     const exitCode = stoppedOn === 'stalled' ? EXIT_CODES.stalled : EXIT_CODES.signal;
-    return { exitCode, why: `--stop-on ${stoppedOn} ended the agent` };
+    return {
+      exitCode,
+      why: `${stoppedOn === 'over_budget' ? 'the budget' : `--stop-on ${stoppedOn}`} ended the agent`,
+    };
   }
   if (interruption) {
     const why = interruption === 'deadline' ? 'the deadline passed' : `interrupted by ${interruption}`;
     return { exitCode: exitCodeOfInterruption(interruption), why };
   }
   if (!session) return { exitCode: EXIT_CODES.no_verdict, why: 'the sidecar gave no verdict' };
+  // The sidecar's breaker may stop the agent a moment before we do.
+  if (session.reason === 'budget_exceeded' && tripped.includes('over_budget'))
+    return judge({ ...ending, stoppedOn: 'over_budget' });
   if (fails(session, agentExitCode)) {
     return { exitCode: EXIT_CODES[session.state], why: `the verdict is ${session.state}` };
   }
@@ -85,6 +103,12 @@ export function judge(ending: Ending): { exitCode: number; why: string } {
   if (results.some(hasFailed)) return { exitCode: EXIT_CODES.outcome_missing, why: 'a check failed' };
   if (agentExitCode !== 0) return { exitCode: EXIT_CODES.agent_failed, why: `the agent exited with ${agentExitCode}` };
   if (tripped.length > 0) return { exitCode: EXIT_CODES.signal, why: `the run raised ${tripped.join(', ')}` };
+  if (unseenCost.length > 0) {
+    return {
+      exitCode: EXIT_CODES.cost_unknown,
+      why: `the budget may not have held, since ${unseenCost.join(', and ')}`,
+    };
+  }
   if (session.reason !== 'no_checks') return { exitCode: 0, why: 'every check passed' };
   if (requireChecks)
     return { exitCode: EXIT_CODES.outcome_unknown, why: '--require-checks, and no check was declared' };

@@ -1,10 +1,12 @@
 // The verdict of sessions that something else started.
+
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { SessionDetailView } from '../../model/view.js';
 import type { Api } from '../api.js';
-import { createReporter, declarationOf, type Known } from '../checks/reporter.js';
-import { conclude, type RunResult } from './conclude.js';
+import { createReporter, declarationOf, type Known, workspaceOf } from '../checks/reporter.js';
+import { conclude, costGapsOf, type RunResult } from './conclude.js';
 import type { GatePlan } from './plan.js';
+import { hasBudget } from './plan.js';
 
 /** For a process that is still on its way out. */
 const WAIT_MS = 5000;
@@ -35,34 +37,35 @@ export async function gate(plan: GatePlan, api: Api, rawIds: string[], waiting: 
       ({ name, status }) => ['no_result', 'void'].includes(status) && !ownChecks.includes(name),
     );
     if (!isAtWork(view) && !(view.reason === 'pending' && isOwedByOthers))
-      return !view.ended && waitedMs < Math.min(wait ?? LOGS_MS, LOGS_MS);
+      return (
+        (!view.ended || (hasBudget(plan) && costGapsOf([view]).length > 0)) &&
+        waitedMs < Math.min(wait ?? LOGS_MS, LOGS_MS)
+      );
     const hasNoHooks = view.state === 'working' && view.attempts?.at(-1)?.hooks === false;
     return waitedMs < (wait ?? (hasNoHooks ? WAIT_WITHOUT_HOOKS_MS : WAIT_MS));
   }
 
   // Nothing is sent about an unknown id, which would make a session of it.
-  let sessions = await reporter.sessions([]);
-  const isComplete = () => sessions.length === rawIds.length;
-  const mayStillCome = () => !isComplete() && performance.now() - startedAt < (wait ?? LOGS_MS);
-  async function lookAgainWhile(holds: () => boolean): Promise<void> {
-    while (holds() && !reporter.fault() && !cancel.aborted)
-      sessions = await sleep(POLL_MS).then(() => reporter.sessions());
-  }
-  await lookAgainWhile(mayStillCome);
-  if (!isComplete()) {
-    const fault =
-      reporter.fault() ??
-      `${api.url} does not know the session. Give Claude Code's own id, not the hash, and check with doctor that its events arrive.`;
-    return { interruption: cancel.reason, results: [], sessions: [], faults: [fault] } satisfies RunResult;
-  }
+  let sessions = await reporter.awaitSessions(cancel, wait);
+  const fault = reporter.fault();
+  if (fault)
+    return {
+      interruption: cancel.reason,
+      results: [],
+      sessions: [],
+      faults: [fault],
+      costGaps: [],
+    } satisfies RunResult;
 
   if (exitCode !== undefined) {
     await reporter.exit({ exit_code: exitCode });
     sessions = await reporter.sessions();
   }
-  await lookAgainWhile(() => sessions.some(isWorthWaiting));
+  while (sessions.some(isWorthWaiting) && !reporter.fault() && !cancel.aborted) {
+    sessions = await sleep(POLL_MS).then(() => reporter.sessions());
+  }
   if (plan.checks.length > 0) await reporter.declare(declarationOf(plan.checks));
-  const result = await conclude(plan, api, reporter, cancel);
+  const result = await conclude({ ...plan, workspace: workspaceOf(plan.workspace, sessions) }, api, reporter, cancel);
   const isUnfinished = result.sessions.some(({ view }) => isAtWork(view) && !view.ended);
   if (isUnfinished)
     result.faults.push('the session has not ended. Give a longer --wait, or --exit-code if its process has gone.');

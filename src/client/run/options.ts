@@ -55,7 +55,11 @@ export function addRunOptions(command: Command): Command {
     .option('--stop-on <causes>', 'end the agent on a stall (stalled) or a signal', causes(['stalled', ...SIGNALS]))
     .option('--embedded', 'start a sidecar for this run alone, even if one is running')
     .option('--claude-version <version>', 'for a wrapper or a program that hides Claude Code', flagValue(version));
-  for (const name of OWN_SETTINGS) command.option(`${flagOf(name)} <value>`, SCHEMA[name].description);
+  for (const name of OWN_SETTINGS) {
+    const description =
+      name === 'budget_usd' ? 'stop the agent, and exit 19, past this cost' : SCHEMA[name].description;
+    command.option(`${flagOf(name)} <value>`, description);
+  }
   return command;
 }
 

@@ -1,13 +1,20 @@
+import { execFile } from 'node:child_process';
 import { accessSync, constants, statSync } from 'node:fs';
-import { dirname } from 'node:path';
+import { tmpdir } from 'node:os';
+import { dirname, join } from 'node:path';
+import { promisify } from 'node:util';
 import { UserError } from '../../model/errors.js';
 import type { Check, Workspace } from '../checks/check.js';
 import { withoutSecrets } from '../checks/environment.js';
-import { loadChecks } from '../checks/load-checks.js';
+import { loadChecks, withBaselines } from '../checks/load-checks.js';
 import { probeClaudeVersion } from '../init/claude-version.js';
+import type { Layer } from '../init/layers.js';
+import { readLayers } from '../init/layers.js';
+import { PLUGIN_DIRS, PLUGIN_NAME } from './agent-options.js';
 import { runsHooks } from './agent-settings.js';
 import { type ClaudeCommand, parseClaudeCommand } from './claude-command.js';
 import type { GateOptions, RunOptions } from './options.js';
+import { causesIn } from './options.js';
 import { readUserSettings, type UserSettings } from './user-settings.js';
 
 export interface GatePlan {
@@ -25,9 +32,16 @@ export interface Plan extends GatePlan {
   words: string[];
   userSettings: UserSettings;
   hooks: boolean;
+  /** Claude Code's settings files. */
+  layers: Layer[];
+  /** Whether a program's Claude Code may be given our plugin. */
+  loadsPlugin: boolean;
   /** Claude Code's, if it could be found out. */
   version?: string;
 }
+
+/** Whether the job's cost decides anything: by its own budget, or by the sidecar's. */
+export const hasBudget = ({ budgetUsd, options }: GatePlan) => !!budgetUsd || causesIn(options).includes('over_budget');
 
 export async function planGate(options: GateOptions, env: NodeJS.ProcessEnv, budgetUsd?: number): Promise<GatePlan> {
   const workspace = { dir: process.cwd(), env: withoutSecrets(env) };
@@ -56,7 +70,20 @@ export async function planRun(
   // An unknown wrapper is not asked, since it might ignore --version and do the work twice.
   const [program, ...args] = (hooks && command?.launcher) || [];
   const version = options.claudeVersion ?? (program && (await probeClaudeVersion(program, plan.workspace.env, args)));
-  return { ...plan, options, words, command, userSettings, hooks, version };
+  const layers = readLayers();
+  const loadsPlugin = !command && (await allowsPlugins(layers, plan.workspace));
+  const checks = await withBaselines(plan.checks, plan.workspace);
+  return { ...plan, checks, options, words, command, userSettings, hooks, layers, loadsPlugin, version };
+}
+
+/** Under `disableSideloadFlags` Claude Code would refuse to start. Only it knows a policy that is in no file. */
+async function allowsPlugins(layers: Layer[], { env }: Workspace): Promise<boolean> {
+  if (layers.some(({ scope, settings }) => scope === 'managed' && settings.disableSideloadFlags)) return false;
+  const options = { env: { ...env, [PLUGIN_DIRS]: join(tmpdir(), PLUGIN_NAME) }, timeout: 10_000 };
+  return promisify(execFile)('claude', ['plugin', 'marketplace', 'list'], options).then(
+    () => true,
+    ({ stdout, stderr }) => !`${stdout}${stderr}`.includes('disableSideloadFlags'),
+  );
 }
 
 function assertWritable(file: string): void {

@@ -3,8 +3,7 @@ import { formatDuration } from '../../config/format.js';
 import { knownCost } from '../../model/cost.js';
 import type { EvidenceView, SessionDetailView } from '../../model/view.js';
 import { hasFailed } from '../checks/check.js';
-import { describeResult, describeWithOutput } from '../checks/describe.js';
-import type { Known } from '../checks/reporter.js';
+import { describeBriefly, describeWithOutput } from '../checks/describe.js';
 import { printable, printableJson } from '../printable.js';
 import { resumeCommand } from './claude-command.js';
 import type { RunResult } from './conclude.js';
@@ -12,6 +11,7 @@ import { fails, judge, raisedSignals, totalCost, worstOf } from './exit-codes.js
 import { junitOf } from './junit.js';
 import { causesIn } from './options.js';
 import type { GatePlan } from './plan.js';
+import { hasBudget } from './plan.js';
 
 /** Enough to see how the turn ended. The JSON has the whole timeline. */
 const LAST_EVENTS = 6;
@@ -57,26 +57,41 @@ function table(rows: Row[]): string[] {
 }
 
 /** Those that fail the job come first. */
-function sessionLines(sessions: Known[]): string[] {
+function sessionLines({ sessions, costGaps }: RunResult): string[] {
   const views = sessions.map(({ view }) => view).sort((a, b) => Number(fails(b)) - Number(fails(a)));
   const lines = views.slice(0, MAX_LISTED_SESSIONS).map((view) => `${view.id}  ${verdictOf(view)}`);
-  return [`${views.length}, for $${totalCost(views).toFixed(4)} in all. The other rows tell of the worst.`, ...lines];
+  return [
+    `${views.length}, for ${costGaps.length > 0 ? 'at least ' : ''}$${totalCost(views).toFixed(4)} in all. The other rows tell of the worst.`,
+    ...lines,
+  ];
 }
 
 /** What `--json` writes. */
 export type Report = ReturnType<typeof reportOf>;
 
-function reportOf({ options, command, workspace, budgetUsd }: GatePlan, run: RunResult) {
+function missingSources({ sessions, advice }: RunResult, watchesLoops: boolean): string[] {
+  const attempts = sessions.flatMap(({ view }) => view.attempts.slice(-1));
+  const costs = { hooks: `waits${watchesLoops ? ' and loops' : ''} went unseen`, telemetry: 'the cost is unknown' };
+  return (['hooks', 'telemetry'] as const).flatMap((source) => {
+    const silent = attempts.filter((attempt) => attempt[source] === false).length;
+    const whose = attempts.length > 1 ? ` from ${silent} of the ${attempts.length} sessions` : '';
+    const causes = advice?.[source].length ? `: ${advice[source].join('; ')}` : '';
+    return silent > 0 ? `no ${source} arrived${whose}, so ${costs[source]}${causes}` : [];
+  });
+}
+
+function reportOf(plan: GatePlan, run: RunResult) {
+  const { options, command, workspace, budgetUsd } = plan;
   const { sessions, results, atEnd, agentExitCode } = run;
   const views = sessions.map(({ view }) => view);
   const worst = worstOf(sessions, agentExitCode);
   const session = worst?.view;
   const raised = raisedSignals(views, budgetUsd);
   // An agent that ends before --stop-on has seen the signal fails all the same.
-  const asked = causesIn(options);
+  const asked = [...causesIn(options), ...(hasBudget(plan) ? ['over_budget'] : [])];
   const tripped = raised.filter((signal) => asked.includes(signal));
-  const isBlind = asked.includes('looping') && views.some(({ attempts }) => attempts?.at(-1)?.hooks === false);
-  const { exitCode, why } = judge({ ...run, session, tripped, requireChecks: options.requireChecks });
+  const unseenCost = hasBudget(plan) ? run.costGaps : [];
+  const { exitCode, why } = judge({ ...run, session, tripped, unseenCost, requireChecks: options.requireChecks });
   const hasStarted = session?.reason !== 'never_started';
   const sessionId = command?.sessionId ?? (hasStarted ? worst?.rawId : undefined);
   const canResume = sessionId && hasStarted && !command?.has('no-session-persistence');
@@ -93,14 +108,17 @@ function reportOf({ options, command, workspace, budgetUsd }: GatePlan, run: Run
       at_stop: run.stoppedOn ? found : null,
       signals: raised,
       cost_usd: Number(totalCost(views).toFixed(9)),
+      cost_complete: run.costGaps.length === 0,
       checks: results.map((result) => ({
         name: result.name,
         passed: !hasFailed(result),
         exit_code: result.exitCode,
         duration_ms: result.durationMs,
         cause: result.cause ?? null,
+        rewritten: result.rewritten ?? [],
       })),
-      problems: [...run.faults, ...(isBlind ? ['no hook arrived, and without hooks looping is never raised'] : [])],
+      problems: [...run.faults, ...missingSources(run, asked.includes('looping'))],
+      reported: !run.isUnreported && sessions.length > 0,
       session_id: sessionId ?? null,
       resume_command: canResume ? resumeCommand({ launcher: command?.launcher, sessionId }, workspace.dir) : null,
       sessions: sessions.map(({ rawId, view: { id, state, reason, usage } }) => ({
@@ -112,6 +130,11 @@ function reportOf({ options, command, workspace, budgetUsd }: GatePlan, run: Run
       })),
     },
   };
+}
+
+/** A check can be named after its session. */
+export function forSummary(text: string, { sessions }: RunResult): string {
+  return sessions.reduce((safe, { rawId, view }) => safe.replaceAll(rawId, view.id), text);
 }
 
 /** Prints the verdict, and writes it where else it is wanted. */
@@ -129,22 +152,23 @@ export function report(plan: GatePlan, result: RunResult, env: NodeJS.ProcessEnv
       ['Problems', run.problems],
       ['Checks', [...checkLines, ...unreported.map(({ name, status }) => `${status}  ${name}`)]],
       ['Signals', [run.signals.join(', ')]],
-      ['Sessions', sessions.length > 1 ? sessionLines(sessions) : []],
+      ['Sessions', sessions.length > 1 ? sessionLines(result) : []],
       ...(session ? sessionRows(session) : []),
-      ['Resume', [run.resume_command]],
     ]).join('\n');
+  const resume = table([['Resume', [run.resume_command]]]);
 
-  console.error(`\nclaude-vitals: ${headline}\n${body(results.flatMap(describeWithOutput))}`);
-  // A check's output may hold a secret, which a CI system masks only in its log.
-  const kept = body(results.map(describeResult));
+  console.error(['', `claude-vitals: ${headline}`, body(results.flatMap(describeWithOutput)), ...resume].join('\n'));
+
+  // More people see a summary than a log, and a CI system masks secrets only in its log.
+  const kept = forSummary(body(results.map(describeBriefly)), result);
   const { options } = plan;
   if (options.json) save(writeFileSync, options.json, `${printableJson(json)}\n`);
   if (options.junit) {
     const verdict = { name: 'verdict', failure: run.exit_code ? `${headline}: ${run.why}` : undefined, detail: kept };
     const checks = results.map((check) => ({
-      name: `check ${check.name}`,
+      name: forSummary(`check ${check.name}`, result),
       durationMs: check.durationMs,
-      failure: hasFailed(check) ? describeResult(check) : undefined,
+      failure: hasFailed(check) ? forSummary(describeBriefly(check), result) : undefined,
     }));
     save(writeFileSync, options.junit, junitOf([verdict, ...checks]));
   }

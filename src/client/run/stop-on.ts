@@ -1,22 +1,43 @@
+import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { SessionDetailView } from '../../model/view.js';
 import type { Api } from '../api.js';
 import { raisedSignals, type StopCause } from './exit-codes.js';
 import type { Link } from './link.js';
+import type { Plan } from './plan.js';
+import type { Sidecars } from './sidecars.js';
 
 /** Small beside the second by which telemetry trails. */
 const POLL_MS = 250;
 const STORED_WITHIN_MS = 5000;
 
-export interface Watch {
+interface Watch {
   stopOn: StopCause[];
   budgetUsd?: number;
   /** The time in which a program must start its first session. */
   stallAfterMs: number;
 }
 
-/** Resolves to the first cause that holds, or to nothing once `until` aborts. It fails open while the sidecar is away. */
-export async function watchFor(watch: Watch, api: Api, { heardAt }: Link, until: AbortSignal) {
+/** Resolves to the first cause that holds, or to nothing once `until` aborts. A budget always stops the agent. */
+export async function watchRun(
+  { options, budgetUsd }: Plan,
+  stallAfterMs: number,
+  { api, uplink }: Sidecars,
+  link: Link,
+  until: AbortSignal,
+) {
+  const watch = {
+    stopOn: [...(options.stopOn ?? []), ...(budgetUsd ? (['over_budget'] as const) : [])],
+    budgetUsd,
+    stallAfterMs,
+  };
+  if (watch.stopOn.length === 0) return once(until, 'abort').then(() => undefined);
+  // A shared sidecar has limits of its own, and a resumed session's cost. One that lacks events would see a false stall.
+  const shared = uplink && (async (id: string) => (uplink.lack() ? undefined : uplink.api.lookup(id)));
+  return Promise.race([api.lookup, shared ?? []].flat().map((lookUp) => watchFor(watch, lookUp, link, until)));
+}
+
+async function watchFor(watch: Watch, lookUp: Api['lookup'], { heardAt }: Link, until: AbortSignal) {
   const startedAt = performance.now();
   const looks = new Map<string, { at: number; view: SessionDetailView }>();
   while (await sleep(POLL_MS, true, { signal: until }).catch(() => false)) {
@@ -24,7 +45,7 @@ export async function watchFor(watch: Watch, api: Api, { heardAt }: Link, until:
       const [last, at] = [looks.get(id), performance.now()];
       // An event that was heard just before the last look may have been stored after it.
       if (until.aborted || (last?.view.ended && heard < last.at - STORED_WITHIN_MS)) continue;
-      const view = await api.lookup(id).catch(() => undefined);
+      const view = await lookUp(id).catch(() => undefined);
       if (view) looks.set(id, { at, view });
     }
     const views = [...looks.values()].map(({ view }) => view);

@@ -1,26 +1,29 @@
 // One run from its start to its verdict.
+
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Api } from '../api.js';
 import { exitCodeOfSignal } from '../checks/check.js';
 import { abortAfter } from '../checks/interruption.js';
 import { createReporter } from '../checks/reporter.js';
 import { startAgent } from './agent.js';
-import { conclude, type RunResult } from './conclude.js';
+import type { RunResult } from './conclude.js';
 import { worstOf } from './exit-codes.js';
+import { finishRun } from './finish.js';
 import type { Link } from './link.js';
 import type { Plan } from './plan.js';
-import { watchFor } from './stop-on.js';
+import type { Sidecars } from './sidecars.js';
+import { watchRun } from './stop-on.js';
 
 /** The deadline must not wait long for a sidecar that may be the thing that hangs. */
 const LAST_LOOK_MS = 2000;
 
 export async function supervise(
   plan: Plan,
-  api: Api,
+  sidecars: Sidecars,
   link: Link,
   { signals, stallAfterMs }: { signals: AbortSignal; stallAfterMs: number },
 ): Promise<RunResult> {
-  const { options, budgetUsd } = plan;
+  const { options } = plan;
   const [stop, agentGone] = [new AbortController(), new AbortController()];
   const deadline = options.deadline ? [abortAfter(options.deadline, 'deadline')] : [];
   const cancel = AbortSignal.any([signals, stop.signal, ...deadline]);
@@ -29,14 +32,13 @@ export async function supervise(
   const aborted = new Promise<undefined>((resolve) =>
     cancel.aborted ? resolve(undefined) : cancel.addEventListener('abort', () => resolve(undefined)),
   );
-  const { stopOn } = options;
-  const watching = stopOn && watchFor({ stopOn, budgetUsd, stallAfterMs }, api, link, agentGone.signal);
-  const stoppedOn = await Promise.race([agent.exited.then(() => undefined), aborted, watching ?? aborted]);
+  const watching = watchRun(plan, stallAfterMs, sidecars, link, agentGone.signal);
+  const stoppedOn = await Promise.race([agent.exited.then(() => undefined), aborted, watching]);
   agentGone.abort();
-  if (stoppedOn) stop.abort('--stop-on');
+  if (stoppedOn) stop.abort(stoppedOn === 'over_budget' ? 'the budget' : '--stop-on');
 
   const isOurChoice = stoppedOn !== undefined || cancel.reason === 'deadline';
-  const atEnd = isOurChoice ? await lastLook(api, link) : undefined;
+  const atEnd = isOurChoice ? await lastLook(sidecars.api, link) : undefined;
   const stoppedWith: NodeJS.Signals | undefined = isOurChoice ? 'SIGTERM' : cancel.reason;
   if (stoppedWith) await agent.stop(stoppedWith);
   const { exitCode: agentExitCode, fault } = await agent.exited;
@@ -45,9 +47,9 @@ export async function supervise(
   const told = stoppedWith && agentExitCode === 0 ? exitCodeOfSignal(stoppedWith) : agentExitCode;
   // SIGTERM may be an eviction, which nobody chose and which must page.
   const signalled = stoppedWith === 'SIGTERM' ? 'terminated' : 'cancelled';
-  const stopped_by = stoppedWith && !isOurChoice ? signalled : limitBehind(plan, told);
-  const reporter = await link.close({ exit_code: told, stopped_by }, cancel.aborted);
-  const result = await conclude(plan, api, reporter, cancel);
+  const limit = stoppedOn === 'over_budget' ? 'budget_exceeded' : limitBehind(plan, told);
+  const stopped_by = stoppedWith && !isOurChoice ? signalled : limit;
+  const result = await finishRun(plan, sidecars, link, { exit_code: told, stopped_by }, cancel);
   const faults = [...(fault ? [fault] : []), ...result.faults];
   return { ...result, ...(stoppedOn && { stoppedOn, interruption: undefined }), atEnd, agentExitCode, faults };
 }

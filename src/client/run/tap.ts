@@ -1,24 +1,25 @@
-// A program's sessions have ids that nobody knows beforehand, and the sidecar keeps none. So their traffic passes
-// through this loopback listener, which learns each id and lets the run register it before its first event.
+// The agent sends everything to this listener: hooks by a private socket, and telemetry by loopback. It learns each
+// session's id, lets the run register that before its first event, and passes the traffic on to the run's sidecars.
+
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
-import { createServer, type IncomingMessage } from 'node:http';
+import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { buffer } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { gunzipSync } from 'node:zlib';
-import { isLoopback } from '../../config/address.js';
 import { rawId } from '../../normalize/allowlist.js';
 import { SCOPE_PREFIX, valueIn } from '../../otlp/flat.js';
 import type { Attributed } from '../../otlp/types.js';
-import { forwardHook } from '../hook/forward.js';
+import type { Trail } from '../checks/check.js';
+import { DENIAL } from '../hook/denial.js';
+import type { Sidecars } from './sidecars.js';
 
 /** Each is looked up and given every check's result. */
 export const MAX_SESSIONS = 1000;
-/** A process that is told to exit has sent its last hook and its last logs within this. */
-const QUIET_MS = 500;
 const POLL_MS = 50;
 const TIMEOUT_MS = 15_000;
+const MAX_VISITED = 1000;
 
 interface Logs {
   resourceLogs?: { scopeLogs?: { scope?: { name?: string }; logRecords?: Attributed[] }[] }[];
@@ -34,8 +35,8 @@ function sessionsIn({ resourceLogs = [] }: Logs): unknown[] {
 
 /** `register` is called for each new session until it succeeds. `isStart`: the event says that a process begins. */
 export async function startTap(
-  sidecarUrl: string,
-  token: string | undefined,
+  { api, token, uplink }: Sidecars,
+  socket: string,
   register: (rawId: string, isStart: boolean) => Promise<unknown>,
 ) {
   /** When each session was last heard from, in the order of their starts. */
@@ -43,7 +44,10 @@ export async function startTap(
   const registrations = new Map<string, Promise<unknown>>();
   // It stands in for a token, since whatever comes here goes on with ours.
   const secret = randomUUID();
-  const isLocal = isLoopback(new URL(sidecarUrl).hostname);
+  /** The folders in which hooks ran, and whether any call spoke of a worktree. They stay in this process. */
+  const visited = new Set<string>();
+  let spokeOfWorktree = false;
+  let deniesTools = false;
   let [overflowed, lastTrafficAt, pending] = [false, 0, 0];
 
   async function meet(written: unknown, isStart = false): Promise<void> {
@@ -59,6 +63,31 @@ export async function startTap(
     await registration;
   }
 
+  function toOwnSidecar(method: string | undefined, route: string, body: Buffer, type: string): Promise<Response> {
+    return fetch(api.url + route, {
+      method,
+      headers: { 'content-type': type, authorization: `Bearer ${token}` },
+      body: method === 'GET' ? undefined : body,
+      signal: AbortSignal.timeout(TIMEOUT_MS),
+    });
+  }
+
+  async function takeHook(body: Buffer, type: string): Promise<Response> {
+    const event = Object(JSON.parse(body.toString()));
+    const isCall = event.hook_event_name === 'PreToolUse';
+    await meet(event.session_id, event.hook_event_name === 'SessionStart');
+    if (typeof event.cwd === 'string' && visited.size < MAX_VISITED) visited.add(event.cwd);
+    if (isCall) spokeOfWorktree ||= /worktree/i.test(JSON.stringify([event.tool_name, event.tool_input]));
+
+    const reply = await toOwnSidecar('POST', '/v1/hooks', body, type);
+    const isDenied = reply.ok && ((await uplink?.hook(laneOf(event.session_id), event, body)) || deniesTools);
+    return isCall && isDenied ? new Response(DENIAL, { headers: { 'content-type': type } }) : reply;
+  }
+
+  /** What names no session of ours waits behind the first one's registration. */
+  const laneOf = (id: unknown) =>
+    typeof id === 'string' && heardAt.has(id) ? id : (heardAt.keys().next().value ?? '');
+
   /** Every route is passed on, since a program or a `verify` among its hooks may call any. */
   async function passOn(request: IncomingMessage): Promise<Response> {
     const { method, headers, url = '' } = request;
@@ -67,23 +96,20 @@ export async function startTap(
     const sent = await buffer(request);
     const body = headers['content-encoding'] === 'gzip' ? gunzipSync(sent) : sent;
     const type = headers['content-type'] ?? '';
-    if (route === '/v1/logs' && type.includes('json')) {
-      for (const id of new Set(sessionsIn(JSON.parse(body.toString())))) await meet(id);
-    } else if (route === '/v1/hooks') {
-      const event = JSON.parse(body.toString());
-      await meet(event.session_id, event.hook_event_name === 'SessionStart');
-      if (!isLocal) return Response.json((await forwardHook(event, sidecarUrl, token)) ?? {});
-    }
-    return fetch(sidecarUrl + route, {
-      method,
-      headers: { 'content-type': type, ...(token && { authorization: `Bearer ${token}` }) },
-      body: method === 'GET' ? undefined : body,
-      redirect: 'manual',
-      signal: AbortSignal.timeout(TIMEOUT_MS),
-    });
+    if (route === '/v1/hooks') return takeHook(body, type);
+
+    const ids =
+      route === '/v1/logs' && type.includes('json') ? [...new Set(sessionsIn(JSON.parse(body.toString())))] : [];
+    for (const id of ids) await meet(id);
+    const reply = await toOwnSidecar(method, route, body, type);
+    if (!reply.ok) return reply;
+    if (/^\/v1\/(logs|metrics|traces)$/.test(route)) await uplink?.telemetry(laneOf(ids[0]), route, body, type);
+    if (/^\/v1\/(runs|runs\/exit|outcomes)$/.test(route))
+      await uplink?.agentsReport(laneOf(JSON.parse(body.toString()).session_id), route, body);
+    return reply;
   }
 
-  const server = createServer(async (request, response) => {
+  async function answer(request: IncomingMessage, response: ServerResponse): Promise<void> {
     pending++;
     try {
       const reply = await passOn(request);
@@ -95,27 +121,43 @@ export async function startTap(
     }
     pending--;
     lastTrafficAt = performance.now();
-  });
+  }
+
+  const [server, onSocket] = [createServer(answer), createServer(answer)];
   // An exporter then keeps its connection for as long as its process lives, which `drain` goes by.
   server.keepAliveTimeout = 0;
   let connections = 0;
-  server.on('connection', (socket) => {
+  server.on('connection', (connection) => {
     connections++;
-    socket.on('close', () => connections--);
+    connection.on('close', () => connections--);
   });
-  await once(server.listen(0, '127.0.0.1'), 'listening');
+  await Promise.all([once(server.listen(0, '127.0.0.1'), 'listening'), once(onSocket.listen(socket), 'listening')]);
+  for (const each of [server, onSocket]) each.unref();
 
   return {
     url: `http://127.0.0.1:${(server.address() as AddressInfo).port}/${secret}`,
     heardAt,
     overflowed: () => overflowed,
+    /** For a session whose id is known beforehand, and which is registered already. */
+    expect(id: string): void {
+      heardAt.set(id, performance.now());
+      registrations.set(id, Promise.resolve());
+    },
+    denyTools(): void {
+      deniesTools = true;
+    },
+    trailSince: (since: number): Trail => ({
+      since,
+      visited: [...visited],
+      mayHaveAdded: visited.size === 0 ? 'claudes' : spokeOfWorktree ? 'any' : 'none',
+    }),
     /** A program may exit before the Claude Code that it started has. This waits for that, and stops listening. */
-    async drain(limitMs: number): Promise<void> {
+    async drain(limitMs: number, quietMs: number): Promise<void> {
       const startedAt = performance.now();
       const isBusy = () =>
-        connections + pending > 0 || performance.now() - Math.max(startedAt, lastTrafficAt) < QUIET_MS;
+        connections + pending > 0 || performance.now() - Math.max(startedAt, lastTrafficAt) < quietMs;
       while (isBusy() && performance.now() - startedAt < limitMs) await sleep(POLL_MS);
-      server.close().closeAllConnections();
+      for (const each of [server, onSocket]) each.close().closeAllConnections();
     },
   };
 }

@@ -1,11 +1,11 @@
 import { basename } from 'node:path';
-import type { Settings } from '../../config/settings.js';
 import { OLDEST_VERSION } from '../../model/manifest.js';
-import type { Info } from '../api.js';
-import { effectiveEnv, readableSettings } from '../init/layers.js';
+import { effectiveEnv } from '../init/layers.js';
+import { managedTelemetry } from '../init/suspects.js';
 import { routesOf, shownUrl } from '../init/telemetry-route.js';
 import { causesIn } from './options.js';
 import type { GatePlan, Plan } from './plan.js';
+import type { Sidecars } from './sidecars.js';
 
 const INTERPRETER = /^(node|bun|deno|tsx|uv|python[\d.]*)$/;
 
@@ -15,10 +15,11 @@ export function budgetWarning({ options, budgetUsd }: GatePlan): string | undefi
 }
 
 /** Where the run will differ from what the person may expect, to be said before it starts. */
-export function warningsOf(plan: Plan, settings: Settings, info: Info, url: string): string[] {
-  const { command, hooks, version, userSettings, options } = plan;
-  const stopsOnBudget = options.stopOn?.includes('over_budget');
-  const [own = {}] = readableSettings();
+export function warningsOf(plan: Plan, { info, uplink }: Sidecars): string[] {
+  const { command, hooks, version, userSettings, layers } = plan;
+  const url = uplink?.api.url;
+  const own = layers.find(({ scope }) => scope === 'user')?.settings ?? {};
+  const lack = uplink?.lack();
   const diverted = routesOf(effectiveEnv([own, userSettings])).find(
     ({ signal, base }) => base !== url && !info.forward.includes(signal),
   );
@@ -37,18 +38,12 @@ export function warningsOf(plan: Plan, settings: Settings, info: Info, url: stri
       INTERPRETER.test(basename(plan.words[0] ?? '')) &&
       'this command gets two more flags, which it must pass to Claude Code. For an Agent SDK program, use --program.',
     budgetWarning(plan),
-    settings.budget_enforce &&
-      !stopsOnBudget &&
-      !info.budget_enforce &&
-      'the budget will not be enforced: VITALS_BUDGET_ENFORCE is off in the running sidecar',
-    info.budget_enforce &&
-      !hooks &&
-      !stopsOnBudget &&
-      'no budget can be enforced without hooks, unless you add --stop-on over_budget',
+    lack && `${url} has not taken the run, which goes on and is judged locally: ${lack}`,
     kept &&
       `Claude Code's settings send its logs to ${shownUrl(kept.base)}, so this run may learn no cost. agentOptions() in the program overrides them.`,
     diverted &&
       !kept &&
+      managedTelemetry(layers).length === 0 &&
       `this run's ${diverted.signal} go to the sidecar, not to ${shownUrl(diverted.base)}. VITALS_FORWARD passes them on.`,
   ].filter((warning) => typeof warning === 'string');
 }

@@ -1,9 +1,10 @@
 // Installs the sidecar as the user's service, and takes it away. Nothing is written until `installService`.
+
 import { existsSync, readFileSync, rmSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { defaultDataDir } from '../../config/data-dir.js';
-import { isGateway, loadSettings } from '../../config/settings.js';
+import { loadSettings } from '../../config/settings.js';
 import { UserError } from '../../model/errors.js';
 import { ApiError, type Connection, createClient } from '../api.js';
 import type { Variables } from '../init/claude-settings.js';
@@ -11,14 +12,14 @@ import { replaceFile } from '../init/settings-file.js';
 import { type Manager, thisManager } from './managers.js';
 import { readServiceRecord, type ServiceRecord, writeServiceRecord } from './record.js';
 import { listenAddress, serviceUnit } from './units.js';
-import { servicePath, serviceVariables, shellSettings } from './variables.js';
+import { opsPortAside, servicePath, serviceVariables, shellSettings } from './variables.js';
 
 /** A start takes a second, and many more on a machine that is busy. */
 const START_TIMEOUT_MS = 20_000;
 
 export const NO_MANAGER =
   'no service manager runs for you here (systemd --user, or launchd). Keep the sidecar running in another way, such as:\n' +
-  '  tmux new-session -d -s vitals claude-vitals serve --local-names true\n' +
+  '  tmux new-session -d -s vitals claude-vitals serve\n' +
   'On WSL, systemd=true under [boot] in /etc/wsl.conf gives you one.';
 
 export interface ServicePlan {
@@ -47,13 +48,12 @@ export async function planService(url: string, given: Variables = {}, fixed: Var
   const variables = serviceVariables(earlier?.variables ?? {}, { ...given, ...shellSettings(url), ...fixed });
   // A mistake is told now, and not in the log of a service that restarts for ever.
   const settings = await loadSettings(variables, { http_addr: listenAddress(url) });
-  if (!isGateway(settings)) variables.VITALS_LOCAL_NAMES ??= 'true';
+  Object.assign(variables, opsPortAside(settings.ops_addr));
   const dataDir = settings.data_dir ?? defaultDataDir({ ...variables, HOME: homedir() });
-  const madeDataDir = !existsSync(dataDir) || (earlier?.dataDir === dataDir && earlier.madeDataDir);
 
   const unit = `${serviceUnit(manager.kind, url, { ...variables, PATH: servicePath() })}\n`;
   const isInstalled = existsSync(manager.unitPath) && readFileSync(manager.unitPath, 'utf8') === unit;
-  return { manager, unit, record: { url, variables, dataDir, madeDataDir }, isInstalled };
+  return { manager, unit, record: { url, variables, dataDir }, isInstalled };
 }
 
 /** Resolves once the sidecar answers. */
@@ -71,8 +71,8 @@ export async function installService({ manager, unit, record }: ServicePlan): Pr
   }
 }
 
-/** Resolves to what to tell the person. Data from before the service is never removed. */
-export async function uninstallService({ withData = false } = {}): Promise<string> {
+/** Resolves to what to tell the person. The data is never removed. */
+export async function uninstallService(): Promise<string> {
   const manager = thisManager();
   const record = readServiceRecord();
   const hasUnit = existsSync(manager.unitPath);
@@ -82,12 +82,13 @@ export async function uninstallService({ withData = false } = {}): Promise<strin
   rmSync(manager.unitPath, { force: true });
   if (isManaged) await manager.forget();
   const isInUse = record && (await isAnswering(record));
-  if (withData && record?.madeDataDir && !isInUse) rmSync(record.dataDir, { recursive: true, force: true });
   writeServiceRecord(undefined);
   return [
     'The service is removed.',
     isInUse && `A sidecar still runs at ${record.url}.`,
-    record && existsSync(record.dataDir) && `The sessions and history stay in ${record.dataDir}.`,
+    record &&
+      existsSync(record.dataDir) &&
+      `The sessions and history stay in ${record.dataDir}, until you delete that folder.`,
   ]
     .filter(Boolean)
     .join(' ');

@@ -7,8 +7,6 @@ export interface ServiceRecord {
   url: string;
   variables: Variables;
   dataDir: string;
-  /** Nothing was there before the service, so all in it is the service's. */
-  madeDataDir: boolean;
 }
 
 const recordPath = () => `${clientDir()}-service.json`;

@@ -1,9 +1,9 @@
 // User units that keep a sidecar running on a laptop.
+
 import { homedir } from 'node:os';
 import { join } from 'node:path';
-import { DEFAULT_HTTP_ADDR } from '../../config/address.js';
+import { DEFAULT_HTTP_ADDR, isLocal } from '../../config/address.js';
 import { UserError } from '../../model/errors.js';
-import { isLocal } from '../init/choose.js';
 import type { Variables } from '../init/claude-settings.js';
 import { THIS_INSTALL } from '../init/hook-commands.js';
 import { RUNS_FROM_CACHE } from '../init/hook-install.js';

@@ -1,10 +1,14 @@
 // A service starts with no shell's variables, so it is given those that `serve` would have found in this one.
+
 import { existsSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
+import { formatAddress } from '../../config/address.js';
 import { SCHEMA, SETTING_NAMES, variableOf } from '../../config/schema.js';
 import * as is from '../../config/values.js';
 import type { Variables } from '../init/claude-settings.js';
+import { envOf, readLayers } from '../init/layers.js';
 import { sameUrl } from '../init/our-hooks.js';
+import { prometheusPortOf } from '../init/telemetry-route.js';
 
 /** The address is the unit's own argument. */
 const CARRIED =
@@ -50,4 +54,10 @@ export function serviceVariables(earlier: Variables, given: Variables): Variable
 export function servicePath(): string {
   const tmuxDir = process.env.PATH?.split(delimiter).find((dir) => existsSync(join(dir, 'tmux')));
   return [...new Set([tmuxDir ?? '/usr/bin', '/usr/bin', '/bin'])].join(delimiter);
+}
+
+/** Moves the service's /metrics to the next port, where Claude Code's own Prometheus exporter needs the one that it has. */
+export function opsPortAside(ops = is.addressOrOff.parse(SCHEMA.ops_addr.byDefault)): Variables {
+  if (!ops || ops === 'off' || ops.port !== prometheusPortOf(envOf(readLayers()))) return {};
+  return { VITALS_OPS_ADDR: formatAddress({ ...ops, port: ops.port + 1 }) };
 }

@@ -125,9 +125,10 @@ function takeNote(context: Context, event: NoteEvent): void {
     case 'sender':
       session.sender.version = event.version ?? session.sender.version;
       session.sender.owner = event.owner ?? session.sender.owner;
-      session.sender.labels = event.labels ?? session.sender.labels;
+      if (event.labels) session.sender.labels = { ...session.sender.labels, ...event.labels };
       if (event.scope) session.sender.scope = { ...session.sender.scope, ...event.scope };
       session.sender.canary ||= event.canary;
+      session.sender.demo ||= event.demo;
       return;
     case 'export_lag':
       session.exportBehind = event.behind || undefined;

@@ -1,5 +1,8 @@
+import { StoreUnavailable } from '../../model/errors.js';
 import type { SessionId } from '../../model/events.js';
 import type { Database } from '../database.js';
+import type { Meta } from '../meta.js';
+import { OUTDATED, READ_META } from '../meta.js';
 import { evictionsFor } from '../room.js';
 import { TALLIES } from '../row.js';
 import type { StoreOptions } from '../store.js';
@@ -10,6 +13,7 @@ import { LOCKS } from './locks.js';
 import { migrate } from './migrate.js';
 import { createPresence } from './presence.js';
 import { createHeartbeat } from './pulse.js';
+import { MIGRATIONS } from './schema.js';
 import { lockSessions, lockWorkloads, sendWrites } from './sessions.js';
 
 const ENQUEUE_ONCE = `
@@ -24,6 +28,24 @@ export async function openPostgres(url: string, { keyFingerprint, record, log }:
   const feed = createFeed(query, watchers, record);
   const presence = createPresence(connections, feed, record);
   await presence.confirm();
+  const heartbeat = createHeartbeat(connections, presence.confirm, record);
+  let isOutdated = false;
+
+  function refuseIfOutdated(): void {
+    if (isOutdated) throw new StoreUnavailable(OUTDATED);
+  }
+
+  async function confirmUsable(): Promise<void> {
+    const [meta] = await query<Meta>(READ_META);
+    const wasOutdated = isOutdated;
+    isOutdated ||= (meta?.version ?? 0) > MIGRATIONS.length;
+    if (isOutdated && !wasOutdated) {
+      log.error({}, OUTDATED);
+      // This frees the lead for a replica of the newer release.
+      await presence.close();
+    }
+    refuseIfOutdated();
+  }
 
   return {
     identity,
@@ -39,6 +61,7 @@ export async function openPostgres(url: string, { keyFingerprint, record, log }:
     // Two round trips: one locks and reads, the other writes and commits. News of a workload takes a third.
     commit: (ids, room, decide) =>
       usingWriter(async (send) => {
+        refuseIfOutdated();
         const rows = await lockSessions(send, ids);
         const absent = ids.filter((id) => !rows.has(id));
         const evicted: SessionId[] = [];
@@ -79,8 +102,9 @@ export async function openPostgres(url: string, { keyFingerprint, record, log }:
       return (await query<{ gauge: string; sessions: number }>(TALLIES)).map((row) => [row.gauge, row.sessions]);
     },
 
-    heartbeat: createHeartbeat(connections, presence.confirm, record),
-    leads: presence.leads,
+    heartbeat: (now, missed) => confirmUsable().then(() => heartbeat(now, missed)),
+    confirmUsable,
+    leads: async () => !isOutdated && presence.leads(),
     isLost: () => false,
     async close() {
       await Promise.all([presence.close(), connections.close()]);

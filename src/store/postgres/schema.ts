@@ -70,4 +70,5 @@ export const MIGRATIONS = [
     PRIMARY KEY (started_at, session, attempt)
   );
   CREATE TABLE vitals_run_days (began_at float8 PRIMARY KEY, claim text NOT NULL, kinds text NOT NULL);`,
+  'CREATE TABLE vitals_retention (name text PRIMARY KEY, value float8 NOT NULL);',
 ];

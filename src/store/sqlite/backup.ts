@@ -1,5 +1,7 @@
+import { renameSync, rmSync, writeFileSync } from 'node:fs';
 import Libsql from 'libsql';
 import { UserError } from '../../model/errors.js';
+import type { Connection } from './connection.js';
 import { connect } from './connection.js';
 import { describeFault } from './faults.js';
 import { requireOwnLog } from './identity.js';
@@ -14,7 +16,7 @@ export function copyDatabase(from: string, to: string): number {
   try {
     source = new Libsql(from);
     source.exec(`PRAGMA busy_timeout = ${BUSY_TIMEOUT_MS}`);
-    source.prepare('VACUUM INTO ?').run([to]);
+    vacuumInto(source, to);
   } catch (error) {
     const fault = describeFault(error, `${from} or its copy`);
     throw fault ? new UserError(fault) : error;
@@ -22,6 +24,29 @@ export function copyDatabase(from: string, to: string): number {
     source?.close();
   }
 
+  return finishCopy(from, to);
+}
+
+/** The copy from before a migration. It appears whole or not at all. */
+export function keepCopy({ native }: Connection, to: string): void {
+  const draft = `${to}.partial`;
+  try {
+    vacuumInto(native, draft);
+    finishCopy('the database', draft);
+    renameSync(draft, to);
+  } finally {
+    rmSync(draft, { force: true });
+  }
+}
+
+function vacuumInto(source: Libsql.Database, to: string): void {
+  // SQLite would make the file readable by all.
+  writeFileSync(to, '', { mode: 0o600 });
+  source.prepare('VACUUM INTO ?').run([to]);
+}
+
+/** Its last write waits for the disk. Returns how many sessions the copy has. */
+function finishCopy(from: string, to: string): number {
   const { native, text } = connect(to);
   try {
     // No log belongs to the copy.

@@ -2,6 +2,7 @@ import { StoreUnavailable } from '../../model/errors.js';
 import type { Gap } from '../../model/policy.js';
 import type { Database, QueuedItem } from '../database.js';
 import { FORGET_EDITION, gapsAfter, isSetBack } from '../gaps.js';
+import { READ_META } from '../meta.js';
 import { CLAIM_DAY, pastDaysOf, RUN_FIELDS, RUN_KEY } from '../run-rows.js';
 import type { StoreOptions } from '../store.js';
 import { createWatchers } from '../watchers.js';
@@ -21,7 +22,7 @@ export function openSqlite(
   { sqlite: path, keyFile }: { sqlite: string; keyFile?: string },
   { keyFingerprint, record, log }: StoreOptions,
 ): Database {
-  const file = openFile(path, keyFingerprint, keyFile);
+  const file = openFile(path, keyFingerprint, log, keyFile);
   const { query, text, run, transaction } = file.connection;
   const sessions = createSessions(file.connection);
   const checkpoints = path === IN_MEMORY ? undefined : createCheckpoints(path, file);
@@ -116,6 +117,7 @@ export function openSqlite(
     tallies: () => guarded(() => [...sessions.tallies]),
     heartbeat: (now, missed) => verified(() => heartbeat(now, missed)),
     leads: async () => true,
+    confirmUsable: () => guarded(() => void query(READ_META)),
     isLost: () => lost !== undefined,
     async close() {
       closed = true;

@@ -1,9 +1,12 @@
 // Opens the database file, or says why it must not be used. Nothing here ever resets it.
+
 import { randomUUID } from 'node:crypto';
 import { statSync } from 'node:fs';
 import Libsql from 'libsql';
 import { UserError } from '../../model/errors.js';
+import type { Logger } from '../../model/logger.js';
 import { type Identity, type Meta, pendingMigrations, READ_META } from '../meta.js';
+import { keepCopy } from './backup.js';
 import { type Connection, connect } from './connection.js';
 import { describeFault, faultOfCode } from './faults.js';
 import { requireOwnLog, watchIdentity } from './identity.js';
@@ -25,7 +28,7 @@ export interface DatabaseFile {
   close(): void;
 }
 
-export function openFile(path: string, keyFingerprint: string, keyFile?: string): DatabaseFile {
+export function openFile(path: string, keyFingerprint: string, log: Logger, keyFile?: string): DatabaseFile {
   const opened: { close(): void }[] = [];
   let watch: ReturnType<typeof watchIdentity> | undefined;
   const fault = () => watch?.fault();
@@ -49,7 +52,17 @@ export function openFile(path: string, keyFingerprint: string, keyFile?: string)
     connection.native.exec(`
       PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;
       PRAGMA wal_autocheckpoint = ${MAX_LOG_PAGES}; PRAGMA journal_size_limit = ${MAX_LOG_PAGES * 4096}`);
-    const identity = connection.transaction(() => migrate(connection, path, keyFingerprint));
+    const meta = readMeta(connection);
+    const pending = pendingMigrations(MIGRATIONS, meta, keyFingerprint, `the database ${path}`);
+    if (meta && pending.length > 0) {
+      const copy = `${path}.schema-${meta.version}`;
+      keepCopy(connection, copy);
+      log.info(
+        {},
+        `upgrading the database. ${copy} is a copy for the earlier release: delete it once you do not need it`,
+      );
+    }
+    const identity = connection.transaction(() => migrate(connection, pending, meta, keyFingerprint));
     if (path !== IN_MEMORY) watch = watchIdentity(path, connection, keyFile);
     return { connection, identity, fault, sync: async () => watch?.sync(), close };
   } catch (error) {
@@ -65,13 +78,21 @@ function checkPages({ query }: Connection, path: string): void {
   if (result?.quick_check !== 'ok') throw new UserError(faultOfCode(11, path));
 }
 
-/** Returns the instance id. It always writes, so that a read-only file fails now and not at the first event. */
-function migrate({ native, query, run }: Connection, path: string, keyFingerprint: string): Identity {
+function readMeta({ query }: Connection): Meta | undefined {
   const isNew = query(`SELECT name FROM sqlite_schema WHERE name = 'vitals_meta'`).length === 0;
-  const [meta] = isNew ? [] : query<Meta>(READ_META);
-  for (const sql of pendingMigrations(MIGRATIONS, meta, keyFingerprint, `the database ${path}`)) native.exec(sql);
+  return isNew ? undefined : query<Meta>(READ_META)[0];
+}
+
+/** It always writes, so that a read-only file fails now and not at the first event. */
+function migrate(
+  { native, run }: Connection,
+  pending: string[],
+  meta: Meta | undefined,
+  keyFingerprint: string,
+): Identity {
+  for (const sql of pending) native.exec(sql);
   const instanceId = meta?.instance_id ?? randomUUID();
   native.exec('DELETE FROM vitals_meta');
   run('INSERT INTO vitals_meta VALUES ($1, $2, $3)', [MIGRATIONS.length, keyFingerprint, instanceId]);
-  return { instanceId, isNew };
+  return { instanceId, isNew: !meta };
 }

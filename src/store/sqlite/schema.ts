@@ -67,4 +67,5 @@ export const MIGRATIONS = [
   );
   CREATE INDEX vitals_runs_filtered ON vitals_runs (started_at, whose, state, version);
   CREATE TABLE vitals_run_days (began_at INTEGER PRIMARY KEY, claim TEXT NOT NULL, kinds TEXT NOT NULL);`,
+  'CREATE TABLE vitals_retention (name TEXT NOT NULL PRIMARY KEY, value INTEGER NOT NULL);',
 ];

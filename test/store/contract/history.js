@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { acknowledge } from '#dist/health/workloads.js';
 import { BadInput } from '#dist/model/errors.js';
-import { A, B, C, expire, idOf, idsUpTo, news, put } from '../steps.js';
+import { A, B, C, expire, idOf, idsUpTo, news, put, RETENTION } from '../steps.js';
 
 const DAY = 86_400_000;
 const ids = async (store, query) => (await store.history({ limit: 100, ...query })).runs.map(({ id }) => id);
@@ -118,7 +118,7 @@ export function historyContract(open) {
   });
 
   test("a workload takes each of its runs' news, also with no history kept", async (t) => {
-    const store = await open(t, { keepsHistory: false });
+    const store = await open(t, { retention: { ...RETENTION, history: 0 } });
     const fail = (id) => put({ runs: [news(id, { state: 'failed', labels: { workload: 'nightly' } })] });
     await Promise.all(idsUpTo(20).map((id) => store.update([id], fail(id))));
     await store.updateWorkload('nightly', acknowledge);

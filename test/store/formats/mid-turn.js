@@ -1,6 +1,7 @@
 // Sessions that a release stored half-way through a recording. The other half is played after the upgrade.
 // To print the dump for a release that is built in DIR, with an empty PostgreSQL at URL or without one for SQLite:
 //   node test/store/formats/mid-turn.js DIR [URL]
+
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
@@ -8,6 +9,7 @@ import Libsql from 'libsql';
 import { tempDir } from '../../support/cli.js';
 import { recordedRequests } from '../../support/normalizer.js';
 import { sql } from '../../support/postgres.js';
+import { RETENTION } from '../steps.js';
 
 /** How many of each recording's requests came before the upgrade. */
 export const HALVES = {
@@ -33,7 +35,9 @@ export async function openRelease(dist, location) {
   let now = 0;
   const common = { record() {}, log: console, clock: () => now };
   const policy = { ...DEFAULT_POLICY, exportSpans: true };
-  const store = await openStore({ ...common, location, keyFingerprint: 'key', maxSessions: 100, maxOutboxItems: 1000 });
+  // Each release takes its own name for the limits.
+  const limits = { maxSessions: 100, maxOutboxItems: 1000, retention: RETENTION };
+  const store = await openStore({ ...common, location, keyFingerprint: 'key', ...limits });
   const engine = createEngine({ ...common, store, policy, monitorGaps: false });
   const forward = { signals: [], identity: 'drop', attributes: [] };
   const normalizer = createNormalizer({ ...common, hasher: createHasher(Buffer.from('key')), labelNames: [], forward });

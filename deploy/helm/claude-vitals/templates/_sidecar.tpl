@@ -48,9 +48,17 @@ For a chart that depends on this one. Each template takes the same dict:
 {{- with .vitals.Values.sidecar.extraVolumes }}{{ toYaml . | nindent 0 }}{{ end }}
 {{- end }}
 
-{{/* An item of the agent container's volumeMounts. */}}
+{{/* An item of the agent container's envFrom. As variables, these give way to a policy that sends telemetry elsewhere. */}}
+{{- define "claude-vitals.agentEnvFrom" -}}
+- configMapRef: { name: {{ include "claude-vitals.name" .vitals }}-telemetry }
+{{- end }}
+
+{{/* An item of the agent container's volumeMounts. It is one file, beside any policy that the image has. */}}
 {{- define "claude-vitals.agentMount" -}}
-- { name: claude-managed-settings, mountPath: /etc/claude-code, readOnly: true }
+- name: claude-managed-settings
+  mountPath: /etc/claude-code/managed-settings.d/claude-vitals.json
+  subPath: managed-settings.json
+  readOnly: true
 {{- end }}
 
 {{/* A label of the pod, by which the PodMonitor finds it. */}}

@@ -17,8 +17,8 @@ metadata:
   labels: {{- include "claude-vitals.labels" . | nindent 4 }}
 spec:
   replicas: {{ $gateway.replicas }}
-  {{- /* SQLite takes one process at a time. */}}
-  strategy: {{ if $shared }}{ type: RollingUpdate, rollingUpdate: { maxUnavailable: 0 } }{{ else }}{ type: Recreate }{{ end }}
+  {{- /* SQLite takes one process at a time. A migration makes every old replica unready, so all the new ones start at once. */}}
+  strategy: {{ if $shared }}{ type: RollingUpdate, rollingUpdate: { maxUnavailable: 0, maxSurge: 100% } }{{ else }}{ type: Recreate }{{ end }}
   selector:
     matchLabels: {{- include "claude-vitals.gatewaySelector" . | nindent 6 }}
   template:
@@ -159,6 +159,8 @@ kind: PersistentVolumeClaim
 metadata:
   name: {{ $name }}
   labels: {{- include "claude-vitals.labels" . | nindent 4 }}
+  {{- /* The history outlives an uninstall, and a move to PostgreSQL. */}}
+  annotations: { helm.sh/resource-policy: keep }
 spec:
   accessModes: [ReadWriteOnce]
   {{- with $gateway.persistence.storageClass }}

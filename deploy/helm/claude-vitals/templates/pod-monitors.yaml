@@ -14,10 +14,7 @@ spec:
   podMetricsEndpoints:
     - port: vitals-ops
       interval: {{ .Values.podMonitor.interval }}
-      {{- /* A team's token must not read the whole fleet's figures, so with one of those /metrics is locked. */}}
-      {{- if .Values.gateway.tokens }}
       authorization: { credentials: { name: {{ .Values.secret.name | quote }}, key: read-token } }
-      {{- end }}
       {{- /* To the alerts the replicas are one sender, which outlives any of them. `pod` keeps their counters apart. */}}
       relabelings:
         - { action: replace, targetLabel: job, replacement: {{ $name }} }

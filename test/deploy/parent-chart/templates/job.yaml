@@ -18,5 +18,6 @@ spec:
             allowPrivilegeEscalation: false
             capabilities: { drop: [ALL] }
             seccompProfile: { type: RuntimeDefault }
+          envFrom: {{- include "claude-vitals.agentEnvFrom" $vitals | nindent 12 }}
           volumeMounts: {{- include "claude-vitals.agentMount" $vitals | nindent 12 }}
       volumes: {{- include "claude-vitals.volumes" $vitals | nindent 8 }}
