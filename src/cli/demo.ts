@@ -12,6 +12,7 @@ function describe({ wanted, session }: Played): string {
 export async function main(args: string[]): Promise<void> {
   const options = createCommand('demo', 'Play a synthetic session for each state through a running sidecar.')
     .addOption(urlOption())
+    .option('--count', 'count them as real runs, in the history, the cost and the workloads: for a trial sidecar only')
     .addHelpText(
       'after',
       `\nThe sessions carry the label team=demo, can fire your alerts, and count in no history or cost. They and their incidents end after ${DEMO_LIFETIME}.`,
@@ -22,7 +23,7 @@ export async function main(args: string[]): Promise<void> {
   await api.info();
 
   console.log('Playing a session for each state…\n');
-  const played = await playDemo(api);
+  const played = await playDemo(api, options.count);
   console.log(played.map(describe).join('\n'));
   console.log(`\nThe sessions carry the label team=demo and expire after ${DEMO_LIFETIME}. See them at ${api.url}/`);
   if (played.some(({ wanted, session }) => session?.state !== wanted)) process.exitCode = 1;

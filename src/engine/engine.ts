@@ -82,7 +82,11 @@ export function createEngine({ store, policy, record, log, clock, monitorGaps }:
     for await (const changes of store.updateLagging(context.now - MAX_EXPORT_LAG_MS, noteLag)) recordAll(changes);
   }
 
-  function tendHistory(): Promise<void> {
+  let tendedAt = Number.NEGATIVE_INFINITY;
+
+  async function tendHistory(): Promise<void> {
+    if (Math.abs(clock() - tendedAt) < TEND_EVERY_MS) return;
+    tendedAt = clock();
     const { historyMs, expireAfterMs } = policy;
     return store.tendHistory(clock(), historyMs > 0 ? clock() - historyMs - expireAfterMs : undefined);
   }
@@ -134,7 +138,7 @@ export function createEngine({ store, policy, record, log, clock, monitorGaps }:
         repeat(tick, TICK_EVERY_MS),
         reviewing.then(() => repeat(review, TICK_EVERY_MS)),
       );
-      loops.push(repeat(tendHistory, Math.min(TEND_EVERY_MS, Math.max(policy.historyMs, BEAT_EVERY_MS))));
+      loops.push(repeat(tendHistory, BEAT_EVERY_MS));
     },
 
     async stop({ final }) {

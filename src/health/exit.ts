@@ -44,6 +44,9 @@ export function windUp(scope: Scope): void {
   if (turn && !turn.end) endTurn(scope, { ...endingOfOpenTurn(scope, turn), byHook }, at);
   else if (turn?.end?.how === 'cut_short' && turn.end.call && !exit.code && showsDeferral(attempt)) {
     overruleTurn(scope, { how: 'deferred', call: turn.end.call, byHook });
+  } else if (turn?.end?.how === 'deferred' && isSignalled(attempt) && !showsDeferral(attempt)) {
+    // A signal that comes during a call's hooks looks like a deferral, until the exit code tells.
+    overruleTurn(scope, { ...cutOff(attempt), byHook });
   }
   if (exit.leftWork && (turn?.end?.how ?? 'finished') === 'finished')
     overruleTurn(scope, { ...cutOff(attempt), byHook });

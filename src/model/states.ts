@@ -45,7 +45,7 @@ export const API_ERRORS = [
 export type ApiError = (typeof API_ERRORS)[number];
 
 /** What whoever ran a process can say ended it. */
-export const STOP_CAUSES = ['cancelled', 'terminated', 'max_turns', 'budget_exceeded'] as const;
+export const STOP_CAUSES = ['budget_exceeded', 'cancelled', 'terminated', 'max_turns'] as const;
 export type StopCause = (typeof STOP_CAUSES)[number];
 
 export const REASONS = {

@@ -104,7 +104,7 @@ test('ack takes a session out of the attention gauge and ends its incident, also
   await assert.rejects(api.ack('f'.repeat(32)), { status: 404 });
 });
 
-test('schedules come from the settings and from the command line, and outlive a restart', async (t) => {
+test('schedules come from the settings and from the command line, and outlive a restart that has lost the settings', async (t) => {
   const config = join(tempDir(), 'vitals.yaml');
   writeFileSync(config, 'workloads:\n  often:\n    cron: "* * * * * *"\n    grace: 1s\n');
   const first = await start(t, { args: ['--config', config] });
@@ -119,10 +119,12 @@ test('schedules come from the settings and from the command line, and outlive a 
   const schedules = async () => (await api.workloads()).workloads.map(({ name, schedule }) => [name, schedule?.cron]);
   assert.deepEqual(await schedules(), [
     ['a/b é', '@yearly'],
-    ['often', undefined],
+    ['often', '* * * * * *'],
   ]);
-  assert.deepEqual(await gauge('workload_incident_seconds'), []);
-  assert.equal((await cli('workloads', 'delete', 'often')).code, 0);
+  assert.match(String(await gauge('workload_incident_seconds')), /"often".*"missed"/);
+  const unconfirmed = await cli('workloads', 'delete', 'often');
+  assert.deepEqual([unconfirmed.code, /open incident, missed/.test(unconfirmed.stdout)], [2, true]);
+  assert.equal((await cli('workloads', 'delete', 'often', '--yes')).code, 0);
   assert.deepEqual(await schedules(), [['a/b é', '@yearly']]);
 
   writeFileSync(config, 'workloads:\n  nightly: { cron: "0 25 * * *" }\n');

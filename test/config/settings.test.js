@@ -160,3 +160,24 @@ test('a shared database makes a gateway unless told otherwise', async () => {
   assert.equal(policyOf(await loadSettings(env)).gateway, true);
   assert.equal(policyOf(await loadSettings(env, { gateway: 'false' })).gateway, false);
 });
+
+test('a history needs days or hours, since a bare number or minutes would empty it', async () => {
+  for (const history of ['7', '90', '6m', '30s', '1d5m'])
+    await assert.rejects(loadSettings({}, { history }), /--history must be a number of days or hours/);
+  for (const [history, ms] of [
+    ['0', 0],
+    ['36h', 129_600_000],
+    ['90d', 7_776_000_000],
+  ])
+    assert.equal((await loadSettings({}, { history })).history, ms);
+});
+
+test('more schedules than the sidecar keeps are refused, with the limit', async () => {
+  const schedules = (count) =>
+    JSON.stringify(Object.fromEntries(Array.from({ length: count }, (_, n) => [`w${n}`, { cron: '@daily' }])));
+  assert.equal((await loadSettings({}, { workloads: schedules(1000) })).workloads.size, 1000);
+  await assert.rejects(
+    loadSettings({}, { workloads: schedules(5000) }),
+    /--workloads: 5000 schedules are too many: the limit is 1000/,
+  );
+});

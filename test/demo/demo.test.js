@@ -17,7 +17,7 @@ const demo = (sidecar, env) => runCli(['demo', '--url', sidecar.url], { env });
 
 // Side by side, because each mostly waits for a deadline.
 describe('claude-vitals demo', { concurrency: true }, () => {
-  test('the demo leaves one labelled session in each state, with data for every kind of panel', async (t) => {
+  test('the demo leaves one labelled session in each state, and nothing in the history or the totals', async (t) => {
     const sidecar = await startSidecar(t);
     const { code, stdout, stderr } = await demo(sidecar);
     assert.equal(code, 0, stdout + stderr);
@@ -34,7 +34,9 @@ describe('claude-vitals demo', { concurrency: true }, () => {
     assert.deepEqual(signals, ['looping', 'low_cache_hit', 'over_budget', 'tool_failures', 'wait_overdue']);
 
     const metrics = await (await fetch(`${sidecar.opsUrl}/metrics`)).text();
-    const series = ['cost_total', 'tokens_total', 'tool_calls_total', 'workload_last_completed_seconds'];
+    assert.doesNotMatch(metrics, /^claude_code_health_(cost|tokens|runs|version_cost)_total.* (?!0$)\S+$/m);
+    assert.deepEqual((await sidecar.get('/v1/history')).body.runs, []);
+    const series = ['tool_calls_total', 'workload_last_completed_seconds'];
     for (const name of [...series, ...['turn', 'tool', 'wait'].map((what) => `${what}_duration_seconds_sum`)]) {
       const samples = [...metrics.matchAll(new RegExp(`^claude_code_health_${name}(?:{.*})? (\\S+)`, 'gm'))];
       assert.ok(

@@ -56,9 +56,9 @@ test('work after a passing check voids it', async (t) => {
 
 /** Spends more than its budget, waits for the test's word, and then calls one more tool. */
 async function overspend(t, env) {
-  const sidecar = await startSidecar(t, { env });
+  const sidecar = await startSidecar(t, { env: { VITALS_BUDGET_USD: '0.001', ...env } });
   const claude = await withPlan(t, bash('until [ -e go ]; do sleep 0.1; done'), bash('touch spent-more'));
-  const run = startRun(claude, { flags: ['--budget-usd', '0.001'], env: { VITALS_URL: sidecar.url } });
+  const run = startRun(claude, { env: { VITALS_URL: sidecar.url } });
   await eventually(async () =>
     assert.deepEqual((await sidecar.get('/v1/sessions')).body.sessions[0].signals, ['over_budget']),
   );
@@ -76,7 +76,7 @@ test('the breaker stops a run that is over its budget before its next tool runs'
   assert.deepEqual([result.spentMore, result.requests], [false, 2]);
 });
 
-test('by default a budget only raises its signal', async (t) => {
+test('by default the budget of a sidecar only raises its signal', async (t) => {
   const result = await overspend(t);
   assert.equal(verdictOf(result), '0 outcome_unknown no_checks');
   assert.deepEqual([result.spentMore, result.report.signals], [true, ['over_budget']]);

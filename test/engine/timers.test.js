@@ -110,3 +110,21 @@ test('delivery is dashboard_stale after two minutes in the outbox or a refusal, 
   await drainAll(engine.store, 'spans', 'refused');
   assert.equal(await deliveryAfter(1), 'dashboard_stale');
 });
+
+test("a demo's incident ends with its session, and a demo's id touches no other workload", async (t) => {
+  const { store, time, tick, send } = await openEngine(t);
+  const fails = (id, workload) =>
+    send(id, { source: 'note', kind: 'sender', demo: true, labels: { workload } }, PROMPT, {
+      source: 'hook',
+      kind: 'stop_failure',
+      error: 'rate_limit',
+    });
+  const open = async () => [...(await store.workloads())].flatMap(([name, { incident }]) => (incident ? name : []));
+  await fails(A, 'demo-nightly');
+  await fails(B, 'nightly');
+  assert.deepEqual(await open(), ['demo-nightly']);
+
+  time.now += 24 * 60 * MINUTE;
+  await tick();
+  assert.deepEqual([await open(), (await store.history({ limit: 10 })).runs], [[], []]);
+});

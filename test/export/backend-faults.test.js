@@ -118,12 +118,16 @@ describe('the real process', { concurrency: 3 }, () => {
     assert.equal(new Set(spansOf(backend.requests).map(({ resource }) => resource['service.instance.id'])).size, 1);
   });
 
-  test('gives up and counts what is queued for a signal that no longer has an exporter', async (t) => {
+  test('keeps what is queued for a signal that has lost its exporter, until it is too old', async (t) => {
     const { backend, sidecar } = await start(t, { fault: { status: 404 } });
     await begin(sidecar, 'a', 5);
     await sidecar.stop();
     const env = { ...backend.env, OTEL_TRACES_EXPORTER: 'none' };
-    const restarted = await startSidecar(t, { env, dataDir: sidecar.dataDir });
+    const keeping = await startSidecar(t, { env, dataDir: sidecar.dataDir });
+    assert.equal((await scrape(keeping)).sum('outbox_queued'), 5);
+    await keeping.stop();
+    const args = ['--max-outbox-age=1s', '--confirm-deletion=max_outbox_age=1s'];
+    const restarted = await startSidecar(t, { env, args, dataDir: sidecar.dataDir });
     await eventually(async () => {
       const { sum } = await scrape(restarted);
       assert.deepEqual([sum('outbox_queued'), sum('outbox_dropped_total', { cause: 'expired' })], [0, 5]);

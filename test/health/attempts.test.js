@@ -230,7 +230,20 @@ test("a run's registration and its process are one attempt, which its exit ends"
   const [{ usage: _, ...attempt }, ...more] = session.view.attempts;
   assert.deepEqual(
     [attempt, more],
-    [{ attempt: 1, started_at: at, ended_at: at, exit_code: 0, attended: false, superseded: false, hooks: true }, []],
+    [
+      {
+        attempt: 1,
+        started_at: at,
+        ended_at: at,
+        exit_code: 0,
+        attended: false,
+        superseded: false,
+        hooks: true,
+        telemetry: false,
+        cost_complete: false,
+      },
+      [],
+    ],
   );
 });
 

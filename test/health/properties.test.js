@@ -97,7 +97,7 @@ test('a repeated request changes no verdict, usage or export', () => {
 test('by expiry, every span has gone out once and has its parent', () => {
   fc.assert(
     fc.property(history, (steps) => {
-      const { spans, session } = play(steps).wait('13h');
+      const { spans, session } = play(steps).wait('8d');
       const ids = new Set(spans.map(({ traceId, spanId }) => traceId + spanId));
       assert.deepEqual([session, ids.size], [undefined, spans.length]);
       for (const { name, traceId, parentSpanId, startedAt, endedAt, attributes } of spans) {

@@ -47,7 +47,7 @@ test('an event is delivered from a home that cannot hold a key', async (t) => {
   assert.equal(requests.length, 1);
 });
 
-test('of a reply, only a denial of a tool is printed', async (t) => {
+test('of a reply, nothing is printed: a denial of a tool is in our own words', async (t) => {
   const decide = (permissionDecision) => ({
     stopReason: 'why',
     systemMessage: 'extra',
@@ -56,10 +56,11 @@ test('of a reply, only a denial of a tool is printed', async (t) => {
   const [allowing, denying] = [await startHookReceiver(t, decide('allow')), await startHookReceiver(t, decide('deny'))];
   assert.deepEqual(await hook(allowing.url, call('ls')), SILENT);
   assert.deepEqual(await hook(denying.url, call('ls', 'SessionStart')), SILENT);
+  const reason = 'Claude Vitals stopped this session: it is over its budget.';
   assert.deepEqual(JSON.parse((await hook(denying.url, call('ls'))).stdout), {
     continue: false,
-    stopReason: 'why',
-    hookSpecificOutput: { hookEventName: 'PreToolUse', permissionDecision: 'deny', permissionDecisionReason: 'why' },
+    stopReason: reason,
+    hookSpecificOutput: { hookEventName: 'PreToolUse', permissionDecision: 'deny', permissionDecisionReason: reason },
   });
 });
 

@@ -1,9 +1,10 @@
 import assert from 'node:assert/strict';
-import { statSync } from 'node:fs';
+import { chmodSync, statSync } from 'node:fs';
+import { join } from 'node:path';
 import { test } from 'node:test';
 import { manifestFor } from '#dist/model/manifest.js';
-import { runCli } from '../support/cli.js';
-import { asRemote, createLaptop, deadUrl, handlersOf } from '../support/laptop.js';
+import { runCli, tempDir } from '../support/cli.js';
+import { asRemote, createLaptop, deadUrl, handlersOf, writeJson } from '../support/laptop.js';
 
 const [url, otherUrl] = [await deadUrl(), await deadUrl()];
 const theirs = { type: 'command', command: 'say done' };
@@ -33,10 +34,10 @@ test("another URL, transport and version replace our hooks, keep the user's, and
 test('a hook that was written by hand for the same sidecar is replaced, not doubled', async () => {
   const byHand = { type: 'http', url: `${url.replace('127.0.0.1', 'localhost')}/v1/hooks` };
   const laptop = createLaptop({ url, settings: { hooks: { Stop: [{ hooks: [byHand, theirs] }] } } });
-  await laptop.init(['--transport', 'http']);
+  await laptop.init();
   assert.deepEqual(
     handlersOf(laptop.read(), 'Stop').map(({ type }) => type),
-    ['command', 'http'],
+    ['command', 'command'],
   );
 });
 
@@ -84,8 +85,23 @@ test('a version older than the oldest checked gets telemetry and no hooks', asyn
 
 test('a gateway gets stripped commands and an owner, and never http hooks', async () => {
   const laptop = createLaptop({ url: asRemote(url), env: { OTEL_RESOURCE_ATTRIBUTES: 'site=b2' } });
-  assert.match((await laptop.attempt(['--yes', '--transport', 'http'])).stderr, /Use --transport command/);
+  assert.match((await laptop.attempt(['--yes', '--transport', 'http'])).stderr, /Leave the flag out/);
   assert.match((await laptop.init(['--labels', 'team=docs & web'], { VITALS_TOKEN: 'token' })).stderr, /unencrypted/);
   assert.equal(laptop.read().env.OTEL_RESOURCE_ATTRIBUTES, 'site=b2,owner=login,team=docs%20%26%20web');
   for (const event of manifestFor('2.1.358')) assert.match(handlersOf(laptop.read(), event)[0].command, / hook --url /);
+});
+
+test("under npx, init asks the shell's Claude Code for its version, and not the project's", async () => {
+  const claudeIn = (dir, version) => {
+    writeJson(join(dir, 'claude'), `#!/bin/sh\necho '${version} (Claude Code)'`);
+    chmodSync(join(dir, 'claude'), 0o755);
+    return dir;
+  };
+  const laptop = createLaptop({ url, programs: { claude: join(claudeIn(tempDir(), '2.1.81'), 'claude') } });
+  const ofProject = claudeIn(join(tempDir(), 'node_modules', '.bin'), '2.1.358');
+  await laptop.init([], { PATH: `${ofProject}:${laptop.env.PATH}`, npm_execpath: 'npm-cli.js' });
+  assert.deepEqual(
+    ['Stop', 'Interrupt'].map((event) => event in laptop.read().hooks),
+    [true, false],
+  );
 });

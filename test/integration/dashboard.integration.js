@@ -19,7 +19,7 @@ test('every panel has data above zero from a real Prometheus after the demo', as
 
   // Twice, with a scrape between, because a rate needs a counter to rise.
   for (const round of [1, 2]) {
-    const demo = await runCli(['demo', '--url', sidecar.url]);
+    const demo = await runCli(['demo', '--count', '--url', sidecar.url]);
     assert.equal(demo.code, 0, demo.stdout + demo.stderr);
     await sidecar.post('/v1/logs', recordWithNoSession);
     await sidecar.post('/v1/hooks', '{');

@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
+import { prepareClaude } from '../support/claude.js';
 import { connectClaude } from '../support/connected-claude.js';
 import { asRemote, createLaptop, startProxy } from '../support/laptop.js';
 import { startOtlpReceiver } from '../support/otlp-receiver.js';
@@ -27,7 +28,7 @@ test('doctor passes when each of its requests reaches another replica of a gatew
   );
   const balancer = await startProxy(t, () => replicas[balancer.requests.length % replicas.length].url);
 
-  const laptop = createLaptop({ url: asRemote(balancer.url) });
+  const laptop = createLaptop({ url: asRemote(balancer.url), claude: await prepareClaude(t) });
   await laptop.init([], tokens);
   for (const _ of replicas) {
     const { status, delivery } = await laptop.doctor([], tokens);

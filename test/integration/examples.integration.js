@@ -1,7 +1,8 @@
 // The Kubernetes examples' own scripts, variables and managed settings, with the real Claude Code.
 // GitHub is a local repository and a stand-in for `gh`.
+
 import assert from 'node:assert/strict';
-import { chownSync, mkdirSync, writeFileSync } from 'node:fs';
+import { chownSync, readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { CATALOGUE, prometheusName } from '#dist/model/catalogue.js';
@@ -11,6 +12,7 @@ import { CLI, tempDir } from '../support/cli.js';
 import { eventually } from '../support/eventually.js';
 import { prompt } from '../support/model-stub.js';
 import { startOtlpReceiver } from '../support/otlp-receiver.js';
+import { withEtc } from '../support/policy.js';
 import { succeed } from '../support/programs.js';
 import { yamlFile } from '../support/prometheus.js';
 import { FREE_PORTS, startSidecar } from '../support/sidecar.js';
@@ -22,8 +24,8 @@ const GH = `case "$1 $2" in
   "issue list") echo 0 ;;
   *) exit 1 ;;
 esac`;
-/** Claude Code reads managed settings from one fixed path, so the container's mount is made in a private namespace. */
-const WITH_ETC_LAYER = ['--mount', 'sh', '-c', 'mount -t overlay -o "lowerdir=$0:/etc" overlay /etc && exec "$@"'];
+/** The company's own, in the agent's image. */
+const POLICY = { permissions: { deny: ['Bash(touch *)'] } };
 
 const shell = (command, more) => ({ tools: [['Bash', { command }]], ...more });
 
@@ -39,6 +41,7 @@ async function prepareAgent(t, workload, sidecar, steps) {
   const repository = tempDir();
   await succeed('git', ['init', '--bare', repository]);
   const own = envOf(containerOf(workload, 'agent'), [...EXAMPLES, SECRET]);
+  if (own.OTEL_EXPORTER_OTLP_ENDPOINT) own.OTEL_EXPORTER_OTLP_ENDPOINT = sidecar.url;
   return { claude, env: { ...own, VITALS_URL: sidecar.url, REPOSITORY: repository, PROMPT: prompt('task') } };
 }
 
@@ -49,19 +52,18 @@ async function startPod(t, kind, steps) {
   const local = { ...FREE_PORTS, ...backend.env, VITALS_DATA_DIR: join(tempDir(), 'data') };
   const sidecar = await startSidecar(t, { env: { ...variables('claude-vitals'), ...local } });
 
-  const { command, volumeMounts } = containerOf(workload, 'agent');
-  const layer = tempDir();
-  const mount = volumeMounts.find(({ name }) => name === 'claude-managed-settings').mountPath.replace('/etc', layer);
-  mkdirSync(mount);
+  const { args, volumeMounts } = containerOf(workload, 'agent');
+  const { mountPath, subPath } = volumeMounts.find(({ name }) => name === 'claude-managed-settings');
   const { data } = EXAMPLES.find(({ metadata }) => metadata.name === 'claude-managed-settings');
-  for (const [name, text] of Object.entries(data)) {
-    writeFileSync(join(mount, name), text.replaceAll(variables('agent').VITALS_URL, sidecar.url));
-  }
+  const etc = {
+    '/etc/claude-code/managed-settings.json': JSON.stringify(POLICY),
+    [mountPath]: data[subPath].replaceAll(variables('agent').VITALS_URL, sidecar.url),
+  };
 
   const { claude, env } = await prepareAgent(t, workload, sidecar, steps);
-  const startAgent = (argv = command) => claude.start('unshare', [...WITH_ETC_LAYER, layer, ...argv], { env });
+  const startAgent = (argv = args) => claude.start('unshare', withEtc(etc, argv), { env });
   const session = async () => (await sidecar.get('/v1/sessions')).body.sessions[0];
-  return { backend, sidecar, startAgent, session };
+  return { backend, sidecar, claude, startAgent, session };
 }
 
 /** Gives promtool the sidecar's last push as Prometheus would store it, and expects `alerts` after an hour's silence. */
@@ -87,9 +89,10 @@ async function assertFiresAnHourLater(backend, alerts) {
   await succeed('promtool', ['test', 'rules', yamlFile({ rule_files: [pathOf(RULES_FILE)], tests })]);
 }
 
-test('the managed settings alone connect both hooks and telemetry', async (t) => {
-  const pod = await startPod(t, 'Deployment', []);
-  assert.equal((await pod.startAgent(['claude', '-p', prompt('task')]).done).code, 0);
+test("the pod's settings alone connect both hooks and telemetry, and the image's policy holds", async (t) => {
+  const pod = await startPod(t, 'Deployment', [shell('touch denied'), shell('mkdir allowed')]);
+  assert.equal((await pod.startAgent(['claude', '-p', prompt('task'), '--allowedTools', 'Bash']).done).code, 0);
+  assert.deepEqual(readdirSync(pod.claude.cwd), ['allowed']);
   await eventually(async () => {
     const { state, ended, delivery, labels, usage } = await pod.session();
     assert.deepEqual([state, ended, delivery, labels.workload], ['outcome_unknown', true, 'delivered', 'issue-triage']);
@@ -165,7 +168,7 @@ test('the run that reports to a gateway, with tokens of its team, has its verdic
     labels: { team: 'docs' },
   }));
   const gateway = await startSidecar(t, { env: { VITALS_GATEWAY: 'true', VITALS_TOKENS: JSON.stringify(tokens) } });
-  const [program, ...args] = containerOf(workload, 'agent').command;
+  const [program, ...args] = containerOf(workload, 'agent').args;
   for (const steps of [OPENS_PULL_REQUEST, []]) {
     const { claude, env } = await prepareAgent(
       t,

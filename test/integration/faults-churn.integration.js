@@ -18,7 +18,7 @@ const DAY_MS = 86_400_000;
 
 test('memory and the database level off as sessions come, fail and expire', async (t) => {
   const backend = await startOtlpReceiver(t);
-  const env = { ...backend.env, OTEL_METRIC_EXPORT_INTERVAL: '1000', VITALS_HISTORY: '1s' };
+  const env = { ...backend.env, OTEL_METRIC_EXPORT_INTERVAL: '1000', VITALS_HISTORY: '1h' };
   const sidecar = await startProbed(t, { env });
   const watcher = await fetch(`${sidecar.url}/v1/stream`);
   watcher.body.pipeTo(new WritableStream()).catch(() => {});

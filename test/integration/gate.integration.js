@@ -35,10 +35,13 @@ test('gate fails a session that only talked, passes one that worked, and knows w
   assert.match(await vitals('gate', id, '--fail-on', 'looping'), /^19 .*the run raised looping/s);
 });
 
-test('verify passes a session that failed and points to gate, which fails it', async (t) => {
+test('verify and gate both fail a session that failed, though its check passes', async (t) => {
   const { session, vitals } = await prepare(t);
   const id = await session('refused');
-  assert.match(await vitals('verify', '--session-id', id, '--check', 'a=true'), /^0 .*has failed.*claude-vitals gate/);
+  assert.match(
+    await vitals('verify', '--session-id', id, '--check', 'a=true'),
+    /^11 .*is failed \(authentication_failed\)/,
+  );
   assert.match(await vitals('gate', id), /^11 .*failed \(authentication_failed\).*repair the credentials/s);
 });
 

@@ -9,11 +9,11 @@ import { asRemote, createLaptop, deadUrl, handlersOf, onPath, startHookReceiver 
 
 const DENIAL = {
   continue: false,
-  stopReason: 'over budget',
+  stopReason: 'Claude Vitals stopped this session: it is over its budget.',
   hookSpecificOutput: {
     hookEventName: 'PreToolUse',
     permissionDecision: 'deny',
-    permissionDecisionReason: 'over budget',
+    permissionDecisionReason: 'Claude Vitals stopped this session: it is over its budget.',
   },
 };
 const SILENT = { code: 0, stdout: '', stderr: '' };
@@ -86,7 +86,7 @@ for (const [name, ...place] of [
 }
 
 test('an installed package is run where it is, and its path is quoted in commands and in both kinds of unit', async (t) => {
-  const receiver = await startHookReceiver(t);
+  const receiver = await startHookReceiver(t, { name: 'claude-vitals', forward: [] });
   const laptop = createLaptop();
   const { root, init } = copyProduct(AWKWARD, 'node_modules', 'claude-code-vitals');
   await init(['--yes', '--url', receiver.url, '--managed-dir', laptop.managedDir], laptop.env);

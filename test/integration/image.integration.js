@@ -1,12 +1,15 @@
 // No Docker engine is used. Each stage of the Dockerfile gets a folder for its root, and its steps are run there.
+
 import assert from 'node:assert/strict';
-import { chmodSync, cpSync, existsSync, mkdirSync, mkdtempSync, realpathSync, rmSync } from 'node:fs';
+import { chmodSync, cpSync, existsSync, mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { test } from 'node:test';
-import { DOCKERFILE, IMAGE_ENV, pathOf, read } from '../deploy/kit.js';
-import { tempDir } from '../support/cli.js';
+import { containerOf, DOCKERFILE, EXAMPLES, IMAGE_ENV, pathOf, read } from '../deploy/kit.js';
+import { prepareClaude } from '../support/claude.js';
+import { CLI, tempDir } from '../support/cli.js';
 import { eventually } from '../support/eventually.js';
+import { bash, prompt } from '../support/model-stub.js';
 import { attempt, freePort, startServer, succeed } from '../support/programs.js';
 
 const argumentOf = (instruction) => DOCKERFILE.findLast(({ name }) => name === instruction).rest;
@@ -45,8 +48,15 @@ async function build(scratch) {
         cpSync(stage ? join(stages[stage], source) : pathOf(source), to, { recursive: true, verbatimSymlinks: true });
       }
     },
-    RUN: (rest) =>
-      succeed('sh', ['-c', rest.replaceAll(' /', ` ${root}/`)], { cwd, env: { ...BUILD_ENV, PATH: pathIn(root) } }),
+    async RUN(rest) {
+      // The machine's own copy of a Debian package stands in for the image's.
+      const packages = /apt-get install(?: -\S+)* ([^&]+)/.exec(rest)?.[1].trim().split(' ');
+      if (packages) return succeed('dpkg', ['--status', ...packages]);
+      await succeed('sh', ['-c', rest.replaceAll(' /', ` ${root}/`)], {
+        cwd,
+        env: { ...BUILD_ENV, PATH: pathIn(root) },
+      });
+    },
   };
   for (const { name, rest } of DOCKERFILE) await steps[name]?.(rest);
   return { root, cwd };
@@ -80,7 +90,10 @@ test("the Dockerfile's steps, in a clean folder on its version of Node.js", asyn
 
   await t.test('give a sidecar that serves the demo and the page, and a health check that follows it', async (t) => {
     assert.notEqual((await exec(...listIn('HEALTHCHECK'))).code, 0);
-    const output = await startServer(t, listIn('ENTRYPOINT')[0], listIn('CMD'), container);
+    // The test ends it with SIGKILL, which tini cannot pass on.
+    const [init, dashes, program] = listIn('ENTRYPOINT');
+    assert.deepEqual([init, dashes], ['tini', '--']);
+    const output = await startServer(t, program, listIn('CMD'), container);
     await eventually(async () => assert.equal((await exec(...listIn('HEALTHCHECK'))).code, 0, output()));
 
     const demo = await exec('claude-vitals', 'demo');
@@ -89,6 +102,22 @@ test("the Dockerfile's steps, in a clean folder on its version of Node.js", asyn
     const [, script] = /<script[^>]* src="([^"]+)"/.exec(page);
     assert.equal((await fetch(new URL(script, `http://${http}/`))).status, 200);
   });
+});
+
+test("under the agent image's entry point, which no example replaces, a run leaves no zombie", async (t) => {
+  for (const workload of EXAMPLES.filter(({ kind }) => kind !== 'ConfigMap'))
+    assert.equal(containerOf(workload, 'agent').command, undefined);
+  const entryPoint = JSON.parse(/^ENTRYPOINT (.*)/m.exec(read('deploy/kubernetes/agent.Dockerfile'))[1]);
+  const main = [bash('(sleep 0.1 &); sleep 1; cat /proc/[0-9]*/status | grep -c zombie > zombies')];
+
+  async function zombiesUnder(init) {
+    const claude = await prepareClaude(t, { allow: ['Bash'], plans: { main } });
+    const run = ['node', CLI, 'run', '--embedded', '--', 'claude', '-p', prompt('main')];
+    await claude.start('unshare', ['--pid', '--fork', '--mount-proc', ...init, ...run]).done;
+    return Number(readFileSync(join(claude.cwd, 'zombies'), 'utf8'));
+  }
+  assert.ok((await zombiesUnder([])) > 0);
+  assert.equal(await zombiesUnder(entryPoint), 0);
 });
 
 test('Compose accepts its file, every file that it mounts exists, and promtool accepts them where they land', async () => {

@@ -22,7 +22,8 @@ test('on 2.1.81, init loses no setting, where one newer event would lose them al
   assert.ok(made(rig), 'the permission still holds');
   assert.ok(made(rig, 'hook-mine'), "the user's hook and variable still hold");
   await rig.reaches({ delivery: 'delivered', state: 'outcome_unknown', claude_code_version: '2.1.81' });
-  assert.equal((await rig.laptop.doctor()).delivery, 'healthy');
+  const { delivery, codes } = await rig.laptop.doctor();
+  assert.deepEqual([delivery, codes], ['delivered', ['telemetry_untried']]);
 
   const misled = await connectClaude(t, { binary, settings, init: ['--claude-version', '2.1.88'] });
   await misled.run();

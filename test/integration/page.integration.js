@@ -18,7 +18,7 @@ async function startWorking(sidecar, session_id, run) {
 
 async function startWithDemo(t) {
   const sidecar = await startSidecar(t);
-  assert.equal((await runCli(['demo', '--url', sidecar.url])).code, 0);
+  assert.equal((await runCli(['demo', '--count', '--url', sidecar.url])).code, 0);
   const { sessions } = (await sidecar.get('/v1/sessions')).body;
   return { sidecar, idOf: (state) => sessions.find((session) => session.state === state).id };
 }

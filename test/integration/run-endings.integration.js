@@ -1,5 +1,7 @@
 // The ways in which a run ends badly.
+
 import assert from 'node:assert/strict';
+import { randomUUID } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
@@ -70,19 +72,9 @@ test('a run fails when the breaker stops a background subagent, though the main 
   ];
   const loop = Array.from({ length: 500 }, (_, step) => ({ ...bash(`echo ${step}`), delayMs: 300 }));
   const claude = await prepareClaude(t, { allow: ['Bash', 'Agent'], plans: { main, loop } });
-  const run = startRun(claude, { flags: ['--budget-usd', '0.05'], env: { VITALS_BUDGET_ENFORCE: 'true' } });
+  const sidecar = await startSidecar(t, { env: { VITALS_BUDGET_USD: '0.05', VITALS_BUDGET_ENFORCE: 'true' } });
+  const run = startRun(claude, { env: { VITALS_URL: sidecar.url } });
   assert.equal(verdictOf(await run.done), '11 failed budget_exceeded');
-});
-
-test('a budget that cannot be enforced is named before the agent starts', async (t) => {
-  const [sidecar, claude] = await Promise.all([startSidecar(t), prepareClaude(t)]);
-  const env = { VITALS_BUDGET_USD: '5', VITALS_BUDGET_ENFORCE: 'true' };
-  assert.match(
-    (await startRun(claude, { args: ['--bare'], env }).done).stderr,
-    /no budget can be enforced without hooks/,
-  );
-  const shared = await startRun(claude, { env: { ...env, VITALS_URL: sidecar.url } }).done;
-  assert.match(shared.stderr, /VITALS_BUDGET_ENFORCE is off in the running sidecar/);
 });
 
 test('a signal also ends an agent behind a wrapper that does not pass it on', async (t) => {
@@ -126,23 +118,20 @@ test("the agent's non-zero exit is kept when the verdict is complete", async (t)
   assert.deepEqual([result.code, result.report.run.agent_exit_code], [20, 3]);
 });
 
-test('a mistake in the checks, or a named sidecar that is absent, stops the run before the agent starts', async (t) => {
-  const sidecar = await startSidecar(t);
-  await sidecar.stop();
+test('a mistake in the checks stops the run before the agent starts', async (t) => {
   const claude = await prepareClaude(t);
   writeFiles({ 'checks.yaml': 'checks:\n  a: { comand: x }' }, claude.cwd);
   assert.match(verdictOf(await startRun(claude, { flags: ['--checks', 'checks.yaml'] }).done), /^2 .*checks\.yaml:2:8/);
-  assert.match(verdictOf(await startRun(claude, { env: { VITALS_URL: sidecar.url } }).done), /^2 .*cannot reach/);
   assert.equal(claude.model.requests.length, 0);
 });
 
-test('a sidecar that is lost mid-run gives no verdict, and the checks are still shown', async (t) => {
+test('a run whose sidecar is lost midway is judged locally, and says so', async (t) => {
   const sidecar = await startSidecar(t);
   const main = [bash(`kill -KILL ${sidecar.child.pid}; echo done > report.md`)];
   const claude = await prepareClaude(t, { allow: ['Bash'], plans: { main } });
   const { code, stderr } = await startRun(claude, { flags: MAKES_REPORT, env: { VITALS_URL: sidecar.url } }).done;
-  assert.equal(code, 21);
-  assert.match(stderr, /no verdict.*cannot reach the sidecar.*passed {2}report/s);
+  assert.equal(code, 0);
+  assert.match(stderr, /complete \(verified\).*has not heard.*cannot reach the sidecar.*passed {2}report/s);
 });
 
 test('a sidecar that restarts during the checks still gets their results', async (t) => {
@@ -155,15 +144,19 @@ test('a sidecar that restarts during the checks still gets their results', async
   assert.equal(verdictOf(await run.done), '0 complete verified');
 });
 
-test('the job summary is appended to, and text in it stays in a code block', async (t) => {
+test('the job summary is appended to, stays in a code block, and has no path, output or raw id', async (t) => {
   const claude = await prepareClaude(t);
   const checks = 'checks:\n  page: { file: "a\\n```\\n<img src=x>" }\n  log: { command: echo OUTPUT; false }';
   writeFiles({ 'checks.yaml': checks, 'summary.md': 'earlier' }, claude.cwd);
   const path = join(claude.cwd, 'summary.md');
-  await startRun(claude, { flags: ['--checks', 'checks.yaml'], env: { GITHUB_STEP_SUMMARY: path } }).done;
+  const id = randomUUID();
+  const flags = ['--checks', 'checks.yaml', '--check', `${id}=false`];
+  const { stderr } = await startRun(claude, { flags, args: ['--session-id', id], env: { GITHUB_STEP_SUMMARY: path } })
+    .done;
   const summary = readFileSync(path, 'utf8');
   assert.match(summary, /^earlier\n### Claude Vitals: outcome_missing \(check_failed\)\n\n( {4}.*\n)+$/);
-  assert.deepEqual([summary.includes('<img src=x>'), summary.includes('OUTPUT')], [true, false]);
+  for (const text of ['<img src=x>', 'OUTPUT', claude.cwd, id])
+    assert.deepEqual([stderr.includes(text), summary.includes(text)], [true, false], text);
 });
 
 test('in a terminal, the agent keeps the keyboard', async (t) => {

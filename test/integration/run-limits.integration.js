@@ -45,12 +45,13 @@ test('a run enforces its own budget with no hooks, and a resumed one can be give
   const tokens = { VITALS_TOKEN: 'ingest', VITALS_OUTCOME_TOKEN: 'outcome' };
   const [sidecar, claude] = await Promise.all([startSidecar(t, { env: tokens }), prepareJob(t)]);
   const env = { ...tokens, VITALS_URL: sidecar.url };
-  const limit = (usd) => ['--budget-usd', usd, '--stop-on', 'over_budget'];
+  const limit = (usd) => ['--budget-usd', usd];
   const first = await run(claude, 'spends', limit('0.03'), { env, args: ['--bare'] });
   assert.deepEqual([first.code, first.report.run.stopped_on], [19, 'over_budget']);
 
   const args = ['--resume', first.report.run.session_id];
-  assert.equal((await run(claude, 'works', limit('50'), { env: { ...env, VITALS_OUTCOME_TOKEN: '' }, args })).code, 2);
+  const unentitled = await run(claude, 'works', limit('50'), { env: { ...env, VITALS_OUTCOME_TOKEN: '' }, args });
+  assert.deepEqual([unentitled.report.run.reported, /VITALS_OUTCOME_TOKEN/.test(unentitled.stderr)], [false, true]);
   assert.equal((await run(claude, 'works', limit('0.03'), { env, args })).code, 19);
   assert.equal(
     verdictOf(await run(claude, 'works', [...limit('50'), ...MAKES_REPORT], { env, args })),

@@ -65,21 +65,18 @@ test('telemetry that points elsewhere is brought to the sidecar, and the person 
   assert.match(result.stderr, /go to the sidecar, not to http:.*VITALS_FORWARD/);
 });
 
-for (const transport of ['http', 'command']) {
-  test(`after init with the ${transport} transport, nothing is counted twice`, async (t) => {
-    const sidecar = await startSidecar(t);
-    const twice = bash('echo done > report.md');
-    const claude = await prepareClaude(t, { allow: ['Bash'], plans: { main: [twice, twice] } });
-    const init = await claude.start('node', [CLI, 'init', '--yes', '--url', sidecar.url, '--transport', transport])
-      .done;
-    assert.equal(init.code, 0, init.stderr);
-    const result = await startRun(claude, { flags: MAKES_REPORT, env: { VITALS_URL: sidecar.url } }).done;
-    assertHealthy(result);
-    const count = (kind) => result.report.evidence.filter((event) => event.kind === kind).length;
-    assert.deepEqual([count('turn_started'), count('tool_ended'), result.report.signals], [1, 2, []]);
-    assert.doesNotMatch(result.stderr, /not to http/);
-  });
-}
+test('after init, nothing is counted twice', async (t) => {
+  const sidecar = await startSidecar(t);
+  const twice = bash('echo done > report.md');
+  const claude = await prepareClaude(t, { allow: ['Bash'], plans: { main: [twice, twice] } });
+  const init = await claude.start('node', [CLI, 'init', '--yes', '--url', sidecar.url]).done;
+  assert.equal(init.code, 0, init.stderr);
+  const result = await startRun(claude, { flags: MAKES_REPORT, env: { VITALS_URL: sidecar.url } }).done;
+  assertHealthy(result);
+  const count = (kind) => result.report.evidence.filter((event) => event.kind === kind).length;
+  assert.deepEqual([count('turn_started'), count('tool_ended'), result.report.signals], [1, 2, []]);
+  assert.doesNotMatch(result.stderr, /not to http/);
+});
 
 test('a session can be resumed by id, continued and forked, and each attempt needs its own proof', async (t) => {
   const sidecar = await startSidecar(t);

@@ -37,10 +37,11 @@ test('a sidecar at the usual address is used, and with none or another program t
   for (const other of [sidecar, collector]) assert.equal(verdictOf(await runAt(other)), '0 outcome_unknown no_checks');
 });
 
-test('a sidecar that refuses the token is not replaced by an embedded one', async (t) => {
+test('a sidecar that refuses the token stops no job, and the report says that it has not heard', async (t) => {
   const sidecar = await startSidecar(t, { env: TOKENS });
   const result = await startRun(await prepareClaude(t), { env: { VITALS_HTTP_ADDR: new URL(sidecar.url).host } }).done;
-  assert.match(verdictOf(result), /^2 .*refused the request \(401\)/);
+  assert.equal(verdictOf(result), '0 outcome_unknown no_checks');
+  assert.match(result.report.run.problems[0], /has not heard.*refused the request \(401\)/);
 });
 
 test("an embedded sidecar exports to the backend, linked to the CI's trace, with cumulative sums", async (t) => {

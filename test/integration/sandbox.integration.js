@@ -1,12 +1,14 @@
 // The real Claude Code with its sandbox on, which blocks http hooks.
+
 import assert from 'node:assert/strict';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { prepareClaude, REPLIED } from '../support/claude.js';
 import { connectClaude } from '../support/connected-claude.js';
-import { writeJson } from '../support/laptop.js';
+import { createLaptop, startProxy, writeJson } from '../support/laptop.js';
 import { bash, prompt } from '../support/model-stub.js';
 import { MAKES_REPORT, sdkProgram, startRun, verdictOf } from '../support/run.js';
+import { startSidecar } from '../support/sidecar.js';
 
 const sandbox = { enabled: true, enableWeakerNestedSandbox: true };
 const plans = { main: [bash('echo done > report.md')] };
@@ -38,10 +40,13 @@ test('init carries the hooks past the sandbox without widening it, and a termina
   await rig.reaches({ state: 'outcome_unknown', delivery: 'delivered' });
 });
 
-test('doctor fails http hooks under the sandbox, and the state is right all the same', async (t) => {
-  const rig = await connectClaude(t, { settings: { sandbox }, init: ['--transport', 'http'] });
-  const { codes, next_action } = await rig.laptop.doctor();
-  assert.deepEqual([codes[0], next_action], ['hooks_sandboxed', 'Run: claude-vitals init --transport command']);
-  await rig.start().done;
-  await rig.reaches({ state: 'outcome_unknown', delivery: 'coverage_gap' });
+test('under the scrub of variables, hooks by the socket arrive, and doctor names it for those that need a token', async (t) => {
+  const env = { VITALS_TOKEN: 'a-token-that-is-long-enough' };
+  const sidecar = await startSidecar(t, { env });
+  const laptop = createLaptop({ claude: await prepareClaude(t), env: { CLAUDE_CODE_SUBPROCESS_ENV_SCRUB: '1' } });
+  await laptop.init(['--url', sidecar.url], env);
+  assert.deepEqual((await laptop.doctor()).codes, []);
+
+  await laptop.init(['--url', (await startProxy(t, () => sidecar.url)).url], env);
+  assert.deepEqual((await laptop.doctor()).codes, ['token_scrubbed']);
 });

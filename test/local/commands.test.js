@@ -47,7 +47,9 @@ test('status and explain show and find names, and give the command that resumes 
   assert.match((await cli('explain', 'blog')).stdout, /Project +\/src\/blog\nName +draft/);
   assert.match((await cli('explain', 't')).stderr, /several sessions have that name/);
   assert.doesNotMatch((await cli('status', '--json')).stdout, /shop/);
-  assert.deepEqual((await sidecar.get('/v1/names')).body, { enabled: false, names: [] });
+  assert.ok((await sidecar.get('/v1/names')).body.names.some(({ project }) => project === 'shop'));
+  const proxied = await sidecar.get('/v1/names', { 'x-forwarded-for': '192.0.2.1' });
+  assert.deepEqual(proxied.body, { enabled: false, names: [] });
 });
 
 test('a sidecar that others can reach, or a gateway, refuses to give names', async () => {

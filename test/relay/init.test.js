@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { existsSync, readFileSync } from 'node:fs';
 import { test } from 'node:test';
+import { prepareClaude } from '../support/claude.js';
 import { asRemote, createLaptop, deadUrl, handlersOf, listen, startProxy } from '../support/laptop.js';
 import { filesIn, onLinux, withManager } from '../support/service.js';
 import { startSidecar } from '../support/sidecar.js';
@@ -8,11 +9,11 @@ import { startSidecar } from '../support/sidecar.js';
 const TOKEN = 'the-gateways-token';
 const hookOf = (laptop) => handlersOf(laptop.read(), 'PreToolUse')[0];
 
-async function setUp(t, env) {
+async function setUp(t, env, claude) {
   const gateway = await startSidecar(t, { env: { VITALS_GATEWAY: 'true', VITALS_TOKEN: TOKEN, ...env } });
   const link = { url: gateway.url };
   const remote = asRemote((await startProxy(t, (_, response) => link.url ?? response.writeHead(401).end())).url);
-  const machine = await withManager(t);
+  const machine = await withManager(t, undefined, claude);
   const shell = { VITALS_TOKEN: TOKEN, VITALS_HTTP_ADDR: new URL(machine.url).host };
   const init = (args = [], more = {}) => machine.laptop.init(['--url', remote, ...args], { ...shell, ...more });
   return { ...machine, link, remote, init };
@@ -22,7 +23,7 @@ test(
   'init --url moves a direct laptop to a relay that alone has the token, and --remove undoes it',
   onLinux,
   async (t) => {
-    const { laptop, url, unit, link, remote, init, service } = await setUp(t);
+    const { laptop, url, unit, link, remote, init, service } = await setUp(t, {}, await prepareClaude(t));
     await init(['--direct']);
     await init();
     assert.ok(hookOf(laptop).command.includes(remote) && !existsSync(unit));
@@ -30,13 +31,14 @@ test(
     const { stdout } = await init(['--relay'], { VITALS_TOKEN: '' });
     assert.match(hookOf(laptop).command, new RegExp(`curl .*${url}/v1/hooks`));
     assert.equal(laptop.read().env.OTEL_RESOURCE_ATTRIBUTES, 'owner=login');
-    const holders = filesIn(laptop.home).filter((name) =>
-      readFileSync(`${laptop.home}/${name}`, 'utf8').includes(TOKEN),
+    const holders = () =>
+      filesIn(laptop.home).filter((name) => readFileSync(`${laptop.home}/${name}`, 'utf8').includes(TOKEN));
+    assert.deepEqual(
+      holders()
+        .map((name) => name.replace(/.*\//, ''))
+        .sort(),
+      ['claude-vitals-client-service.json', 'claude-vitals.service'],
     );
-    assert.deepEqual(holders.map((name) => name.replace(/.*\//, '')).sort(), [
-      'claude-vitals-client-service.json',
-      'claude-vitals.service',
-    ]);
     assert.ok(!stdout.includes(TOKEN));
 
     // The shell may still name the gateway and its token.
@@ -54,7 +56,8 @@ test(
     assert.match(cutOff.next_action, /refuses VITALS_RELAY_TOKEN/);
 
     await laptop.init(['--remove']);
-    assert.deepEqual(filesIn(laptop.home), []);
+    assert.deepEqual(holders(), []);
+    assert.equal(existsSync(unit), false);
   },
 );
 

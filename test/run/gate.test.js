@@ -39,15 +39,17 @@ test('gate waits for a session that is still at work, and of several the worst c
   assert.match(await vitals('gate', 'slow', '--require-checks'), /^12 /);
 });
 
-test('verify warns, each time, of a session that the sidecar has never seen', async (t) => {
+test('verify exits 21, each time, for a session that the sidecar has never seen', async (t) => {
   const { vitals, send } = await prepare(t);
   const verify = () => vitals('verify', '--session-id', 'job', '--check', 'a=true');
-  for (const result of [await verify(), await verify()]) assert.match(result, /^0 .*never seen this session/);
+  for (const result of [await verify(), await verify()]) assert.match(result, /^21 .*does not know the session/);
   await send('job', 'UserPromptSubmit', 'Stop');
   assert.equal(await verify(), '0 ');
+  await send('job', 'UserPromptSubmit', 'StopFailure');
+  assert.match(await verify(), /^11 .*the session is failed/);
 });
 
-test("the JUnit report is XML whatever a check's text holds, and has none of its output", async (t) => {
+test("the JUnit report is XML whatever a check's text holds, and has none of its output or paths", async (t) => {
   const { cwd, vitals, send } = await prepare(t);
   await send('job', 'UserPromptSubmit', 'Stop', 'SessionEnd');
   const checks = {
@@ -61,8 +63,8 @@ test("the JUnit report is XML whatever a check's text holds, and has none of its
 print(json.dumps([[case.get('name'), ''.join(case.itertext())] for case in E.parse('junit.xml').iter('testcase')]))`;
   const cases = Object.fromEntries(JSON.parse(await succeed('python3', ['-c', script], { cwd })));
   assert.deepEqual(Object.keys(cases), ['verdict', 'check page', 'check log', 'check ok']);
-  assert.deepEqual([cases['check page'].includes('<a b="c">&]]>'), cases['check ok']], [true, '']);
-  assert.doesNotMatch(JSON.stringify(cases), /OUTPUT/);
+  assert.deepEqual([/FAILED {2}page .*exit code 1/.test(cases['check page']), cases['check ok']], [true, '']);
+  assert.doesNotMatch(JSON.stringify(cases), /OUTPUT|<a b/);
 });
 
 for (const [flags, message] of [

@@ -75,11 +75,23 @@ test('X-Forwarded-For is believed only as far as the trusted proxies wrote it', 
   assert.equal(await same(proxies, [proxy, 'one'], [proxy, 'another']), true);
 });
 
-test('a proxy that nobody named is pointed out once', async () => {
-  const { senderOf, warnings } = await senders({});
-  for (const client of ['192.0.2.1', '192.0.2.2']) senderOf('198.51.100.7', client);
-  assert.equal(warnings.length, 1);
-  assert.match(warnings[0], /VITALS_TRUSTED_PROXIES/);
+test('by default a fleet fits behind a proxy that nobody named, or a NAT', async () => {
+  const { senderOf } = await senders({});
+  for (let laptop = 0; laptop < 2000; laptop++) {
+    senderOf('::ffff:10.0.0.7', `198.51.${laptop >> 8}.${laptop & 255}`).admitRequest();
+    assert.equal(senderOf('203.0.113.1').admitsSession(`session-${laptop}`), true);
+  }
+  const flood = (peer, forwardedFor) => () => {
+    for (let request = 0; request < 2000; request++) senderOf(peer, forwardedFor(request)).admitRequest();
+  };
+  assert.throws(
+    flood('10.0.0.7', () => '192.0.2.1'),
+    /MAX_RATE/,
+  );
+  assert.throws(
+    flood('203.0.113.2', (request) => `192.0.${request >> 8}.${request & 255}`),
+    /MAX_RATE/,
+  );
 });
 
 test('on a gateway, a greedy sender gets 429 and its neighbour is served', async (t) => {

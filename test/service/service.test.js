@@ -1,7 +1,9 @@
 import assert from 'node:assert/strict';
 import { existsSync, readFileSync, statSync } from 'node:fs';
+import { dirname } from 'node:path';
 import { test } from 'node:test';
 import { serviceUnit } from '#dist/client/service/units.js';
+import { prepareClaude } from '../support/claude.js';
 import { runCli } from '../support/cli.js';
 import { createLaptop, deadUrl } from '../support/laptop.js';
 import { startOtlpReceiver } from '../support/otlp-receiver.js';
@@ -9,11 +11,11 @@ import { filesIn, onLinux, withManager } from '../support/service.js';
 import { startSidecar } from '../support/sidecar.js';
 
 test(
-  "init --start runs a service with the shell's backend and then doctor, and --remove leaves no file",
+  "init --start runs a service with the shell's backend and then doctor, and --remove leaves only the history",
   onLinux,
   async (t) => {
     const backend = await startOtlpReceiver(t);
-    const { url, laptop, service, unit } = await withManager(t);
+    const { url, laptop, service, unit } = await withManager(t, undefined, await prepareClaude(t));
     const { stdout } = await laptop.init(['--start'], { ...backend.env, OTEL_EXPORTER_OTLP_HEADERS: 'key=s3cret%25' });
     assert.match(stdout, /The service runs.*ok +backend.*Delivery: healthy/s);
     assert.doesNotMatch(stdout, /s3cret/);
@@ -21,8 +23,10 @@ test(
     assert.equal((await (await fetch(`${url}/v1/names`)).json()).enabled, true);
     assert.equal((await service('status')).code, 0);
 
-    await laptop.init(['--remove']);
-    assert.deepEqual(filesIn(laptop.home), []);
+    assert.match((await laptop.init(['--remove'])).stdout, /history stay in/);
+    const ours = filesIn(laptop.home).filter((name) => name.includes('claude-vitals'));
+    assert.deepEqual([...new Set(ours.map(dirname))], ['.local/state/claude-vitals']);
+    assert.ok(ours.some((name) => name.endsWith('vitals.db')));
     await assert.rejects(fetch(url));
     const status = await service('status');
     assert.deepEqual([status.code, /No service is installed/.test(status.stdout)], [1, true]);
@@ -78,3 +82,23 @@ test("launchd's unit holds the variables, and a unit that is only printed warns 
   assert.doesNotMatch(stdout, /example\.com/);
   assert.match(stderr, /lacks OTEL_EXPORTER_OTLP_ENDPOINT/);
 });
+
+test(
+  "init moves the service off the port of Claude Code's own Prometheus exporter, and doctor names a clash",
+  onLinux,
+  async (t) => {
+    const { laptop, service, unit } = await withManager(t, undefined, await prepareClaude(t));
+    const port = Number(new URL(await deadUrl()).port);
+    await service('install', { VITALS_OPS_ADDR: `127.0.0.1:${port}` });
+    await laptop.init([], { VITALS_OPS_ADDR: undefined });
+    laptop.edit(({ env }) =>
+      Object.assign(env, { OTEL_METRICS_EXPORTER: 'prometheus', OTEL_EXPORTER_PROMETHEUS_PORT: `${port}` }),
+    );
+    assert.deepEqual((await laptop.doctor()).codes, ['port_clash']);
+
+    await laptop.init([], { VITALS_OPS_ADDR: undefined });
+    assert.ok(readFileSync(unit, 'utf8').includes(`VITALS_OPS_ADDR=127.0.0.1:${port + 1}`));
+    assert.equal(laptop.read().env.OTEL_METRICS_EXPORTER, 'prometheus,otlp');
+    assert.deepEqual((await laptop.doctor()).codes, []);
+  },
+);

@@ -1,14 +1,17 @@
 // Each file in formats/ is a database as a release left it. None may be edited: a change of format needs a migration.
 import assert from 'node:assert/strict';
-import { readFileSync } from 'node:fs';
+import { readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import Libsql from 'libsql';
 import { detailOf } from '#dist/health/view.js';
 import { DEFAULT_POLICY } from '#dist/model/policy.js';
+import { createHasher } from '#dist/normalize/hasher.js';
 import { MINUTE, openEngine, START } from '../engine/rig.js';
-import { tempDir } from '../support/cli.js';
+import { runCli, tempDir } from '../support/cli.js';
 import { eventually } from '../support/eventually.js';
+import { listen } from '../support/laptop.js';
+import { FREE_PORTS, startSidecar } from '../support/sidecar.js';
 import { assertUpgradesMidTurn } from './formats/upgrade.js';
 import { A, B, C, D, drainAll, openTestStore } from './steps.js';
 
@@ -56,7 +59,7 @@ test('the sessions of format 1 go on: deadlines pass, events apply, and all expi
     'stalled/tool',
     'working/model',
   ]);
-  time.now += 24 * 60 * MINUTE;
+  time.now += 8 * 24 * 60 * MINUTE;
   await tick();
   assert.deepEqual([(await store.list({ limit: 10 })).sessions, store.logged], [[], []]);
   assert.equal((await store.summary(0)).states.stalled.unattended, 0);
@@ -83,9 +86,34 @@ test('a database of format 1 is migrated to the same schema that a new one has',
   assert.deepEqual(schemaOf((await openFormat1(t)).path), schemaOf(fresh));
 });
 
-test('sessions that format 1 stored in mid-turn go on with their evidence, usage, checks and spans', async (t) => {
-  const path = join(tempDir(), 'vitals.db');
-  const dump = readFileSync(new URL('formats/1-mid-turn.sqlite.sql', import.meta.url), 'utf8');
-  withDatabase(path, (database) => database.exec(dump));
-  await assertUpgradesMidTurn(t, { sqlite: path });
+for (const format of [1, 2]) {
+  test(`sessions that format ${format} stored in mid-turn go on whole, and the earlier database is kept`, async (t) => {
+    const path = join(tempDir(), 'vitals.db');
+    const dump = readFileSync(new URL(`formats/${format}-mid-turn.sqlite.sql`, import.meta.url), 'utf8');
+    withDatabase(path, (database) => database.exec(dump));
+    const contents = (database) =>
+      ['meta', 'sessions', 'outbox'].map((table) => database.prepare(`SELECT * FROM vitals_${table}`).all());
+    const before = withDatabase(path, contents);
+
+    await assertUpgradesMidTurn(t, { sqlite: path }, format);
+    assert.deepEqual(withDatabase(`${path}.schema-${format}`, contents), before);
+    assert.equal(statSync(`${path}.schema-${format}`).mode & 0o777, 0o600);
+  });
+}
+
+test('a start that cannot have one of its ports migrates nothing', async (t) => {
+  const dir = tempDir();
+  const path = join(dir, 'vitals.db');
+  withDatabase(path, (database) => database.exec(readFileSync(new URL('formats/1.sql', import.meta.url), 'utf8')));
+  const fingerprint = createHasher(Buffer.from('key')).sessionId('claude-vitals key fingerprint');
+  withDatabase(path, (database) => database.prepare('UPDATE vitals_meta SET key_fingerprint = ?').run([fingerprint]));
+  const version = () =>
+    withDatabase(path, (database) => database.prepare('SELECT version FROM vitals_meta').all()[0].version);
+  const env = { ...FREE_PORTS, VITALS_DATA_DIR: dir, VITALS_HASH_KEY: 'key' };
+
+  const taken = new URL(await listen(t)).host;
+  assert.match((await runCli(['serve'], { env: { ...env, VITALS_OPS_ADDR: taken } })).stderr, /EADDRINUSE/);
+  assert.equal(version(), 1);
+  await (await startSidecar(t, { env })).stop();
+  assert.ok(version() > 1);
 });

@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import Libsql from 'libsql';
 import { tempDir } from '../support/cli.js';
 import { storeContract } from './contract/index.js';
+import { retentionContract } from './contract/retention.js';
 
 function edit({ sqlite }, sql) {
   const database = new Libsql(sqlite);
@@ -10,3 +11,5 @@ function edit({ sqlite }, sql) {
 }
 
 storeContract(() => ({ sqlite: join(tempDir(), 'vitals.db') }), edit);
+
+retentionContract(() => ({ sqlite: join(tempDir(), 'vitals.db') }));

@@ -2,7 +2,6 @@
 
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { DEMO_PREFIX } from '../../model/events.js';
 import type { Api, RunRequest } from '../api.js';
 import { type LogEvent, logsRequest, type ModelRequest, modelRequest } from './telemetry.js';
 
@@ -23,8 +22,8 @@ interface ToolUse {
 
 export type Actor = ReturnType<typeof createActor>;
 
-export function createActor(api: Api, attended: boolean) {
-  const session = { session_id: DEMO_PREFIX + randomUUID() };
+export function createActor(api: Api, rawId: string, attended: boolean) {
+  const session = { session_id: rawId };
   const mainThread = attended ? 'repl_main_thread' : 'sdk';
   const unsent: LogEvent[] = [];
   let sequence = 0;

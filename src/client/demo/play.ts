@@ -1,4 +1,6 @@
+import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { DEMO_PREFIX } from '../../model/events.js';
 import { STATES_BY_URGENCY, type State } from '../../model/states.js';
 import type { SessionView } from '../../model/view.js';
 import type { Api } from '../api.js';
@@ -21,9 +23,9 @@ export interface Played {
   session: SessionView | undefined;
 }
 
-async function playScene(api: Api, wanted: State): Promise<Played> {
+async function playScene(api: Api, wanted: State, counts: boolean): Promise<Played> {
   const { owner, workload, checks, play } = SCENES[wanted];
-  const claude = createActor(api, workload === undefined);
+  const claude = createActor(api, (counts ? '' : DEMO_PREFIX) + randomUUID(), workload === undefined);
   await claude.register({
     owner,
     labels: { team: 'demo', ...(workload && { workload }) },
@@ -44,7 +46,7 @@ async function playScene(api: Api, wanted: State): Promise<Played> {
   }
 }
 
-/** Each call plays ten new sessions, side by side. */
-export function playDemo(api: Api): Promise<Played[]> {
-  return Promise.all(STATES_BY_URGENCY.map((state) => playScene(api, state)));
+/** Each call plays ten new sessions, side by side. With `counts`, the sidecar takes them for real ones. */
+export function playDemo(api: Api, counts = false): Promise<Played[]> {
+  return Promise.all(STATES_BY_URGENCY.map((state) => playScene(api, state, counts)));
 }

@@ -5,7 +5,6 @@ import { isLoopback } from '../../config/address.js';
 import { WHOLE_MANIFEST_VERSION } from '../../model/manifest.js';
 import { baseUrl } from '../api.js';
 import { type Connection, hookSettings } from '../init/claude-settings.js';
-import { readLayers } from '../init/layers.js';
 import { agentVariables } from './agent-settings.js';
 
 /** Claude Code loads the plugins in these folders, and a plugin can hold hooks. */
@@ -41,7 +40,7 @@ export function agentOptions(
   const connection = connectionTo(baseUrl(url, 'url'), token, sidecar.claudeVersion);
   // With the run's plugin as well, every hook would run twice.
   const plugins = env[PLUGIN_DIRS]?.split(':').filter((dir) => !basename(dir).startsWith(PLUGIN_NAME));
-  const variables = agentVariables(connection, {}, readLayers());
+  const variables = agentVariables(connection, {}, env);
   return {
     env: { ...env, ...variables, [PLUGIN_DIRS]: plugins?.join(':') },
     // Here they outrank the settings files. But the SDK puts the settings on a command line, where no token may be.

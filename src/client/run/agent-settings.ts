@@ -1,9 +1,8 @@
 // Variables go into the settings, because those of --settings outrank the user's settings files, which outrank the
 // process's environment.
 
+import type { Variables } from '../init/claude-settings.js';
 import { type Connection, hookSettings, signalEnv, telemetryEnv } from '../init/claude-settings.js';
-import type { Layer } from '../init/layers.js';
-import { envOf, variablesOf } from '../init/layers.js';
 import { isOn, prometheusPortOf } from '../init/telemetry-route.js';
 import type { ClaudeCommand } from './claude-command.js';
 import type { UserSettings } from './user-settings.js';
@@ -18,7 +17,7 @@ export function runsHooks(command: ClaudeCommand | undefined, user: UserSettings
   return !command?.has('bare') && !command?.has('safe-mode') && !switches.some(isOn);
 }
 
-export function agentSettings(user: UserSettings, connection: Connection, layers: Layer[]): UserSettings {
+export function agentSettings(user: UserSettings, connection: Connection, current: Variables): UserSettings {
   const hooks = { ...user.hooks };
   for (const [event, ours] of Object.entries(hookSettings(connection)))
     hooks[event] = [...(hooks[event] ?? []), ...ours];
@@ -27,13 +26,13 @@ export function agentSettings(user: UserSettings, connection: Connection, layers
     hooks,
     // A helper's headers would replace our token.
     otelHeadersHelper: '',
-    env: agentVariables(connection, user.env ?? {}, layers),
+    env: agentVariables(connection, user.env ?? {}, current),
   };
 }
 
-/** `own` are the user's, which ours outrank wherever the connection depends on it. */
-export function agentVariables<T = string>(connection: Connection, own: Record<string, T>, layers: Layer[]) {
-  const servesPrometheus = prometheusPortOf({ ...envOf(layers), ...variablesOf({ env: own }) }) !== undefined;
+/** `own` are the user's, which ours outrank wherever the connection depends on it. `current` is Claude Code's environment. */
+export function agentVariables<T = string>(connection: Connection, own: Record<string, T>, current: NodeJS.ProcessEnv) {
+  const servesPrometheus = prometheusPortOf({ ...current, ...own } as Variables) !== undefined;
   return {
     CLAUDE_CODE_OTEL_SHUTDOWN_TIMEOUT_MS: String(SHUTDOWN_TIMEOUT_MS),
     ...own,

@@ -10,6 +10,7 @@ import type { Trail } from '../checks/check.js';
 import { createReporter, declarationOf, type Exit, type Reporter } from '../checks/reporter.js';
 import { type Connection, hookSettings, type Variables } from '../init/claude-settings.js';
 import { carrierFor, uncopied } from '../init/hook-install.js';
+import { envOf } from '../init/layers.js';
 import { PLUGIN_DIRS, PLUGIN_NAME } from './agent-options.js';
 import { agentSettings, agentVariables } from './agent-settings.js';
 import type { ClaudeCommand } from './claude-command.js';
@@ -107,13 +108,13 @@ export async function linkAgent(
 
 function byFlags({ userSettings, layers }: Plan, command: ClaudeCommand, connection: Connection, scratchDir: string) {
   const file = join(scratchDir, 'settings.json');
-  writeFileSync(file, JSON.stringify(agentSettings(userSettings, connection, layers)), { mode: 0o600 });
+  writeFileSync(file, JSON.stringify(agentSettings(userSettings, connection, envOf(layers))), { mode: 0o600 });
   return { argv: command.argv(file), variables: {} };
 }
 
 function byEnvironment({ words, workspace, loadsPlugin, layers }: Plan, connection: Connection, scratchDir: string) {
   const plugins = [workspace.env[PLUGIN_DIRS], ...writePlugins(scratchDir, connection)].filter(Boolean).join(':');
-  const variables = agentVariables(connection, {}, layers);
+  const variables = agentVariables(connection, {}, envOf(layers));
   return { argv: words, variables: loadsPlugin ? { ...variables, [PLUGIN_DIRS]: plugins } : variables };
 }
 

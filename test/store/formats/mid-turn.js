@@ -75,7 +75,8 @@ async function dump(dir, url) {
   const literal = (value) => (typeof value === 'string' ? `'${value.replaceAll("'", "''")}'` : String(value));
   const { MIGRATIONS } = await import(new URL(`store/${url ? 'postgres' : 'sqlite'}/schema.js`, dist));
   console.log(MIGRATIONS.join('\n'));
-  for (const table of ['vitals_meta', 'vitals_sessions', 'vitals_evidence', 'vitals_outbox']) {
+  for (const table of ['vitals_meta', 'vitals_sessions', 'vitals_evidence', 'vitals_outbox', 'vitals_runs']) {
+    if (!MIGRATIONS.join().includes(table)) continue;
     for (const row of await rowsOf(table)) {
       // PostgreSQL numbers the outbox itself.
       if (url && table === 'vitals_outbox') delete row.id;

@@ -6,7 +6,7 @@ import { HALVES, openRelease } from './mid-turn.js';
 const THIS_RELEASE = new URL('../../../dist/', import.meta.url);
 
 /** `location` holds a dump of mid-turn.js. Its sessions must stand, and end, as if this release had heard everything. */
-export async function assertUpgradesMidTurn(t, location) {
+export async function assertUpgradesMidTurn(t, location, format) {
   const releases = await Promise.all([location, { sqlite: ':memory:' }].map((each) => openRelease(THIS_RELEASE, each)));
   const [upgraded, fresh] = releases;
   t.after(() => Promise.all(releases.map(({ store }) => store.close())));
@@ -30,6 +30,10 @@ export async function assertUpgradesMidTurn(t, location) {
     for (const release of releases) await release.play(name, half);
     assert.deepEqual(await factsOf(upgraded, id), await factsOf(fresh, id), `${name}, at its end`);
   }
+
+  const runsOf = async ({ store }) =>
+    (await store.history({ limit: 100 })).runs.map(({ id, attempt, state }) => `${id} ${attempt} ${state}`).sort();
+  if (format > 1) assert.deepEqual(await runsOf(upgraded), await runsOf(fresh));
 
   async function spansOf({ store }) {
     const spans = (await drainAll(store)).map(({ span }) => span).filter(({ event }) => !event);
