@@ -14,7 +14,7 @@ inputs:
     description: Fail a job that has no check.
     default: "false"
   fail-on:
-    description: Signals that fail the job, such as looping,over_budget.
+    description: Signals that fail the job, such as looping,tool_failures.
     required: false
   budget-usd:
     description: Past this cost the agent's tools are denied, and the job fails.

@@ -16,7 +16,7 @@ jobs:
       - uses: OWNER/claude-vitals/action/connect@main
         with:
           check: report=test -s report.md
-          fail-on: looping,over_budget
+          fail-on: looping
           budget-usd: 5
           labels: workload=nightly
       - uses: anthropics/claude-code-action@v1

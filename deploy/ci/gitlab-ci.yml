@@ -12,7 +12,7 @@ agent:
     # The deadline comes before the job's timeout, after which GitLab keeps no artifacts.
     - >-
       claude-vitals run --check 'report=test -s report.md' --deadline 50m
-      --budget-usd 5 --stop-on stalled,looping,over_budget
+      --budget-usd 5 --stop-on stalled,looping
       --junit vitals.xml --json vitals.json
       -- claude -p "$PROMPT" --allowedTools Write
   artifacts:

@@ -118,8 +118,8 @@ test('schedules come from the settings and from the command line, and outlive a 
   const { api, cli, gauge } = await start(t, { dataDir: first.dataDir });
   const schedules = async () => (await api.workloads()).workloads.map(({ name, schedule }) => [name, schedule?.cron]);
   assert.deepEqual(await schedules(), [
-    ['a/b é', '@yearly'],
     ['often', '* * * * * *'],
+    ['a/b é', '@yearly'],
   ]);
   assert.match(String(await gauge('workload_incident_seconds')), /"often".*"missed"/);
   const unconfirmed = await cli('workloads', 'delete', 'often');

@@ -1,11 +1,11 @@
 // Real replica processes on a real PostgreSQL.
 import assert from 'node:assert/strict';
 import { get } from 'node:http';
-import { join } from 'node:path';
 import { after, test } from 'node:test';
-import { runCli, tempDir } from '../support/cli.js';
+import { prepareClaude } from '../support/claude.js';
 import { eventually } from '../support/eventually.js';
 import { hashed, hookOf, modelCallOf, startReplica, startReplicas, sumOver } from '../support/gateway.js';
+import { createLaptop } from '../support/laptop.js';
 import { startOtlpReceiver } from '../support/otlp-receiver.js';
 import { PASSWORD, startPostgres } from '../support/postgres.js';
 
@@ -152,12 +152,10 @@ test('the stream, the breaker and doctor work through any replica', async (t) =>
   assert.equal(body.hookSpecificOutput.permissionDecision, 'deny');
   await eventually(() => assert.match(streamed, new RegExp(`${hashed('costly')}.*budget_exceeded`)));
 
-  const cwd = tempDir();
-  const flags = ['--url', two.url, '--settings', join(cwd, 'settings.json'), '--claude-version', '2.1.358'];
-  for (const args of [['init', '--yes'], ['doctor']]) {
-    const { code, stdout, stderr } = await runCli([...args, ...flags, '--managed-dir', cwd], { cwd });
-    assert.equal(code, 0, stdout + stderr);
-  }
+  const laptop = createLaptop({ url: two.url, claude: await prepareClaude(t) });
+  await laptop.init();
+  const { ok, stdout } = await laptop.doctor();
+  assert.ok(ok, stdout);
 });
 
 test('a replica with another hash key or a wrong password is refused, and shows no password', async (t) => {

@@ -48,10 +48,12 @@ test('what listens beyond loopback is a gateway, and its /metrics needs the read
 test('a raw session id reaches no store, reply or export by a header, a setting, a model or a version', async (t) => {
   const ids = [1, 2, 3, 4, 5].map((n) => `13e88688-22f0-4011-9f4d-c7f762236c5${n}`);
   const backend = await startOtlpReceiver(t, { protocol: 'http/json' });
+  const sidecar = await startSidecar(t, { env: backend.env });
+  // A pod that is named after its one session.
   const env = { ...backend.env, VITALS_LABELS: `team=pod-${ids[2]}`, VITALS_OWNER: `of-${ids[2]}` };
-  const sidecar = await startSidecar(t, { env });
-  const fail = (session_id, headers) =>
-    sidecar.post('/v1/hooks', { session_id, hook_event_name: 'StopFailure' }, headers);
+  const pod = await startSidecar(t, { env });
+  const fail = (to, session_id, headers) =>
+    to.post('/v1/hooks', { session_id, hook_event_name: 'StopFailure' }, headers);
   const log = (id, resource, more, headers) =>
     sidecar.post(
       '/v1/logs',
@@ -59,26 +61,30 @@ test('a raw session id reaches no store, reply or export by a header, a setting,
       headers,
     );
 
-  await fail(ids[0], { 'vitals-label-workload': `job-${ids[0]}`, 'vitals-label-team': 'a' });
+  await fail(sidecar, ids[0], { 'vitals-label-workload': `job-${ids[0]}`, 'vitals-label-team': 'a' });
   await log(
     ids[1],
     { owner: 'b' },
     {},
     { 'vitals-label-workload': `job-${ids[1].toUpperCase()}`, 'vitals-label-team': 'b' },
   );
-  await fail(ids[2]);
+  await fail(pod, ids[2]);
   await log(ids[3], { 'service.version': `2.1.1-${ids[3]}` }, { model: ids[3] });
   await sidecar.post('/v1/runs', { session_id: ids[4] }, { 'vitals-label-workload': ids[4] });
-  await sidecar.post('/v1/flush', {});
 
-  const { sessions } = (await sidecar.get('/v1/sessions')).body;
+  const sessions = [];
+  const kept = [];
+  for (const one of [sidecar, pod]) {
+    await one.post('/v1/flush', {});
+    sessions.push(...(await one.get('/v1/sessions')).body.sessions);
+    kept.push(...readdirSync(one.dataDir).map((name) => readFileSync(join(one.dataDir, name), 'latin1')));
+    kept.push(await (await fetch(`${one.opsUrl}/metrics`)).text());
+  }
   assert.equal(
     sessions.filter(({ id, labels }) => Object.values(labels).some((value) => value.includes(id))).length,
     4,
   );
-  const files = readdirSync(sidecar.dataDir).map((name) => readFileSync(join(sidecar.dataDir, name), 'latin1'));
-  const scrape = await (await fetch(`${sidecar.opsUrl}/metrics`)).text();
-  const everything = JSON.stringify([files, scrape, sessions, backend.spans()]).toLowerCase();
+  const everything = JSON.stringify([kept, sessions, backend.spans()]).toLowerCase();
   assert.deepEqual(
     ids.filter((id) => everything.includes(id)),
     [],

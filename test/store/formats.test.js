@@ -61,7 +61,8 @@ test('the sessions of format 1 go on: deadlines pass, events apply, and all expi
   ]);
   time.now += 8 * 24 * 60 * MINUTE;
   await tick();
-  assert.deepEqual([(await store.list({ limit: 10 })).sessions, store.logged], [[], []]);
+  assert.deepEqual((await store.list({ limit: 10 })).sessions, []);
+  assert.match(store.logged.map(({ message }) => message).join('\n'), /^upgrading the database.*$/);
   assert.equal((await store.summary(0)).states.stalled.unattended, 0);
 });
 

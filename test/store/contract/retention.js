@@ -17,7 +17,7 @@ export function retentionContract(locate) {
     await engine.send(B, PROMPT, STOP);
     await engine.store.close();
 
-    return async (lowered, confirmedDeletions) => {
+    return async (lowered, confirmedDeletions = []) => {
       const options = {
         retention: { ...RETENTION, max_outbox_age: 20 * DAY, ...lowered },
         confirmedDeletions,
