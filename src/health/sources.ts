@@ -65,7 +65,9 @@ export function matchHookRun({ attempt, now }: Scope, { event, prompt, shared }:
       ? !turn.hooked && turn.promptHooks !== 'passed'
       : prompt !== undefined && !!lastTurn(attempt)?.prompt;
   }
-  if (isMissing && hooks.lastAt !== undefined) hooks.missed = hooks.overtaken = true;
+  // Managed hooks run first and have a record of their own. If one blocks, the others do not run at all.
+  const mayBeOthers = hooks.managed && hasOtherHook(attempt, event);
+  if (isMissing && !mayBeOthers && hooks.lastAt !== undefined) hooks.missed = hooks.overtaken = true;
 }
 
 export function noteOtherHook({ hooks: { shared } }: Attempt, event: ManifestEvent): void {
@@ -85,8 +87,9 @@ export function showsDeferral(attempt: Attempt): boolean {
   return hasOtherHook(attempt, 'PreToolUse') && attempt.hooks.unlogged?.PreToolUse === 0 && !hasSequenceGap(attempt);
 }
 
-export function noteRegistration(attempt: Attempt, event: ManifestEvent): void {
+export function noteRegistration(attempt: Attempt, { event, managed }: EventOf<'hook_registered'>): void {
   const { hooks, version } = attempt;
+  if (managed) hooks.managed = true;
   if (!hooks.unregistered) hooks.shared = [];
   hooks.unregistered ??= version ? manifestFor(version) : [...MANIFEST_EVENTS];
   if (hooks.unregistered.includes(event)) remove(hooks.unregistered, event);

@@ -112,7 +112,7 @@ export type LogEvent = LogBase &
     | { kind: 'tool_result'; tool: string; call?: Digest; failed: boolean; durationMs?: number }
     | { kind: 'compaction'; failed: boolean; durationMs: number }
     /** A record about a hook event outside the manifest is an `other_log`. */
-    | { kind: 'hook_registered'; event: ManifestEvent }
+    | { kind: 'hook_registered'; event: ManifestEvent; managed?: boolean }
     /** It covers all the hooks for that event, ours and other people's. `shared`: there is more than one. */
     | { kind: 'hook_ran'; event: ManifestEvent; vetoed?: boolean; shared?: boolean }
     /** `hook_execution_start` for `UserPromptSubmit`. If a hook refuses the prompt, no `hook_ran` follows. */

@@ -323,6 +323,8 @@ export interface HookSource {
   unregistered?: ManifestEvent[];
   /** The events that somebody else has a hook for too. */
   shared: ManifestEvent[];
+  /** Managed settings have a hook, ours or another's. */
+  managed?: boolean;
   /** When telemetry first told of a hook that ran, and of a turn. */
   reportedAt?: number;
   expectedAt?: number;

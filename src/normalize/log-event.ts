@@ -16,6 +16,7 @@ export const LOG_ATTRIBUTES = [
   'hook_event',
   'num_hooks',
   'num_blocking',
+  'hook_source',
   'command_name',
   'query_source',
   'model',
@@ -123,7 +124,8 @@ export function logEvent(log: Log, context: LogContext): LogEvent {
     case 'hook_registered': {
       const event = HOOK_EVENTS.get(values.hook_event);
       if (!event) break;
-      return { source, sequence, sentAt, prompt, kind: 'hook_registered', event };
+      const managed = values.hook_source === 'policySettings' || undefined;
+      return { source, sequence, sentAt, prompt, kind: 'hook_registered', event, managed };
     }
     case 'user_prompt': {
       const attended = attendedAt(values['app.entrypoint']);

@@ -91,7 +91,12 @@ function eventSchema({ hasher, labelNames }: NormalizerOptions): z.ZodType<Event
     log('tool_decision', { tool, call, accepted: flag, byPerson: flag }),
     log('tool_result', { tool, call, failed: flag, durationMs: duration.optional() }),
     log('compaction', { failed: flag, durationMs: duration }),
-    log(['hook_registered', 'hook_ran'], { event: z.enum(MANIFEST_EVENTS), vetoed: maybe, shared: maybe }),
+    log(['hook_registered', 'hook_ran'], {
+      event: z.enum(MANIFEST_EVENTS),
+      vetoed: maybe,
+      shared: maybe,
+      managed: maybe,
+    }),
     log('prompt_hooks_started', { shared: maybe }),
     metric('usage_point', {
       ...{ series: digest, measure: z.enum(['costUsd', ...TOKEN_TYPES]), model: modelCall.model, cumulative: flag },

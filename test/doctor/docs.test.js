@@ -23,7 +23,7 @@ test('the docs list exactly the findings that doctor can make', () => {
   const codes = found(
     source,
     /(?:\b(?:error|warning|gap|lost)\(\s*|code: |\[\s*(?='\w+_(?:event|hook)')|,\n {6}(?='[a-z_]+',))'(\w+)'/g,
-  );
+  ).filter((word) => !DELIVERIES.includes(word));
   assert.deepEqual(new Set(firstColumn(section('delivery', 'Findings'))), new Set(codes));
 });
 

@@ -35,6 +35,11 @@ const MISTAKES = [
   ],
   ['hooks disabled by a project', { project: { disableAllHooks: true } }, 'hooks_disabled'],
   ['hooks disabled by a variable', { shell: { CLAUDE_CODE_SAFE_MODE: '1' } }, 'hooks_disabled'],
+  [
+    'a managed headers helper, and no logs',
+    { user: withEnv({ OTEL_EXPORTER_OTLP_PROTOCOL: 'grpc' }), managed: { otelHeadersHelper: 'true' } },
+    'headers_helper',
+  ],
   ['hooks installed twice', { managed: commands }, 'hooks_twice'],
   ['an event without a hook', { user: withHooks({ Interrupt: undefined }) }, 'events_unregistered'],
   [

@@ -74,6 +74,12 @@ test('a hook that ran and did not arrive is a coverage gap until the next turn',
   }
 });
 
+test("the record of a company's managed hook is not taken for a lost one of ours", () => {
+  const managed = log('hook_registered', { event: 'PreToolUse', managed: true });
+  inTurn().send(registered(), managed, hookRan('PreToolUse')).delivery('delivered');
+  inTurn().send(registered(), managed, hookRan('Stop')).delivery('coverage_gap');
+});
+
 test('a skip in the log sequence is a coverage gap until the late batch fills it', () => {
   const numbered = (...numbers) => numbers.map((sequence) => log('other_log', { sequence, sentAt: START + sequence }));
   inTurn()

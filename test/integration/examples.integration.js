@@ -57,7 +57,7 @@ async function startPod(t, kind, steps) {
   const { data } = EXAMPLES.find(({ metadata }) => metadata.name === 'claude-managed-settings');
   const etc = {
     '/etc/claude-code/managed-settings.json': JSON.stringify(POLICY),
-    [mountPath]: data[subPath].replaceAll(variables('agent').VITALS_URL, sidecar.url),
+    [mountPath]: data[subPath].replaceAll(new URL(variables('agent').VITALS_URL).port, new URL(sidecar.url).port),
   };
 
   const { claude, env } = await prepareAgent(t, workload, sidecar, steps);

@@ -16,9 +16,14 @@ const DROP_IN = '/etc/claude-code/managed-settings.d/claude-vitals.json';
 const NO_HOOKS = { init: 'telemetry', run: 'telemetry', program: 'telemetry' };
 const NO_TELEMETRY = { init: 'hooks', run: 'hooks', program: 'hooks' };
 
+const command = (text, matcher) => [{ matcher, hooks: [{ type: 'command', command: text }] }];
+const VETO_ONCE = `grep -q '"stop_hook_active":true' || exit 2`;
+
 /** Each policy, and what arrives where it is not both sources. */
 const POLICIES = [
   [{}],
+  [{ hooks: { UserPromptSubmit: command('true'), PreToolUse: command('true', 'Bash'), Stop: command(VETO_ONCE) } }],
+  [{ hooks: { PreToolUse: command('! grep -q touch || exit 2') } }],
   [{ disableAllHooks: true }, NO_HOOKS],
   [{ allowManagedHooksOnly: true }, NO_HOOKS],
   [{ strictPluginOnlyCustomization: true }, { init: 'telemetry', run: 'telemetry' }],
@@ -33,7 +38,8 @@ const POLICIES = [
   [{ httpHookAllowedEnvVars: [] }],
   [{ allowManagedPermissionRulesOnly: true }],
   [{ sandbox: { enabled: true, enableWeakerNestedSandbox: true } }],
-  [{ otelHeadersHelper: `echo '{"x-company":"1"}'` }],
+  // A managed helper voids every other endpoint. Alone, it would send this test's logs to the machine's port 4318.
+  [{ otelHeadersHelper: `echo '{"x-company":"1"}'`, env: "the company's Collector" }, NO_TELEMETRY],
   [{ env: { CLAUDE_CODE_SUBPROCESS_ENV_SCRUB: '1' } }],
   [{ env: { CLAUDE_CODE_ENABLE_TELEMETRY: '0' } }, NO_TELEMETRY],
   [{ env: { OTEL_LOGS_EXPORTER: 'none', OTEL_METRICS_EXPORTER: 'none' } }, NO_TELEMETRY],

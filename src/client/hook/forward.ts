@@ -21,7 +21,9 @@ export async function postHook({ url, socket, token, signal }: HookTarget, body:
   const [response] = await once(
     request(target, { method: 'POST', headers, socketPath: socket, signal }).end(body),
     'response',
-  );
+  ).catch(({ code }: NodeJS.ErrnoException) => {
+    throw new Error(`cannot reach the sidecar at ${target.origin} (${code})`);
+  });
   if (response.statusCode === 200) return json(response);
   response.resume();
   throw Object.assign(new Error(`${target.origin} answered ${response.statusCode}`), { status: response.statusCode });

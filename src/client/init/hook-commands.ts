@@ -55,7 +55,9 @@ const ownsDir = (word: string) => `[ -O ${word} ] && [ ! -h ${word} ]`;
 
 function curlOrNode(spec: CommandSpec): string {
   const socket = socketOf(spec.url, '$u');
-  const findSocket = socket ? `u=$(id -u); s=${socket}; ${ownsDir(socketDirOf('$u'))} && [ -S $s ] || s=` : 's=';
+  const findSocket = socket
+    ? `u=$(id -u 2>/dev/null); s=${socket}; ${ownsDir(socketDirOf('$u'))} && [ -S $s ] || s=`
+    : 's=';
   const token = spec.withToken ? ' -H "Authorization: Bearer $VITALS_TOKEN"' : '';
   const byCurl = curl(spec.url, `\${s:+--unix-socket $s}${token}`);
   return `${findSocket}; if command -v curl >/dev/null; then ${byCurl}; else ${inlineNode(spec)}; fi`;

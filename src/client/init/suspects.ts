@@ -57,6 +57,7 @@ export function suspectsForTelemetry(layers: Layer[], url: string, env = envOf(l
   const toStay = 'To stay with hooks alone, start the sidecar with VITALS_SOURCES=hooks.';
   const hasScope = (scope: Layer['scope'], holds: (settings: ClaudeSettings) => unknown) =>
     layers.some((layer) => layer.scope === scope && holds(layer.settings));
+  const hasManagedHelper = hasScope('managed', ({ otelHeadersHelper }) => otelHeadersHelper);
 
   const rules: [holds: unknown, code: string, message: string, fix: string][] = [
     [
@@ -96,7 +97,13 @@ export function suspectsForTelemetry(layers: Layer[], url: string, env = envOf(l
       RUN_INIT,
     ],
     [
-      layers.some(({ settings }) => settings.otelHeadersHelper),
+      hasManagedHelper,
+      'headers_helper',
+      'otelHeadersHelper is set in the managed settings, so Claude Code ignores any other endpoint',
+      `Ask your administrator for a copy of the telemetry. ${toStay}`,
+    ],
+    [
+      !hasManagedHelper && layers.some(({ settings }) => settings.otelHeadersHelper),
       'headers_helper',
       "otelHeadersHelper outranks the sidecar's token",
       "Have it give the sidecar's token, or remove it.",

@@ -1,11 +1,13 @@
 // Claude Code keeps its telemetry variables from the programs that it starts, so a second `claude` can spend unheard.
 
+import { type FSWatcher, watch } from 'node:fs';
+import { join } from 'node:path';
 import { claudeDir, processFiles, readProcess } from '../../local/processes.js';
 import { readProc } from '../checks/proc.js';
 import { familyOf } from './process-tree.js';
 import { MAX_SESSIONS } from './tap.js';
 
-/** Reading a folder's names is cheap, and a session can be over in a fraction of a second. */
+/** No model answers sooner. A host may have no file watch left, so the folder is polled too. */
 const LOOK_EVERY_MS = 50;
 
 /**
@@ -30,9 +32,20 @@ export function watchStartedSessions(env: NodeJS.ProcessEnv, mark: string): () =
     }
   }
 
-  const timer = dir ? setInterval(look, LOOK_EVERY_MS, dir).unref() : undefined;
+  let watcher: FSWatcher | undefined;
+  function poll(folder: string): void {
+    void look(folder);
+    try {
+      watcher ??= watch(join(folder, 'sessions'), { persistent: false }, () => look(folder)).on('error', () => {});
+    } catch {
+      // Claude Code has not made the folder yet, or the host refuses.
+    }
+  }
+
+  const timer = dir ? setInterval(poll, LOOK_EVERY_MS, dir).unref() : undefined;
   return () => {
     clearInterval(timer);
+    watcher?.close();
     return [...started];
   };
 }

@@ -182,7 +182,7 @@ const RECORDS: Reactions = {
     markProgress(scope, undefined);
   },
 
-  hook_registered: ({ attempt }, { event }) => noteRegistration(attempt, event),
+  hook_registered: ({ attempt }, event) => noteRegistration(attempt, event),
 
   prompt_hooks_started(scope, { prompt, shared }, told) {
     const { attempt } = scope;
