@@ -1,7 +1,7 @@
 // Requests from one recorded headless run. Every id is made afresh, so that no request is a duplicate.
 import { randomUUID } from 'node:crypto';
 import { readFileSync } from 'node:fs';
-import { encodeRequest } from '#dist/otlp/messages.js';
+import { encodeRequest } from '../test/support/encode-request.js';
 
 const RECORDING = new URL('../test/recordings/headless-json.jsonl', import.meta.url);
 const recorded = readFileSync(RECORDING, 'utf8').trim().split('\n').map(JSON.parse);

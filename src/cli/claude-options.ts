@@ -1,9 +1,11 @@
 // The options with which `init` and `doctor` find Claude Code, its settings and its sidecar.
+
 import { resolve } from 'node:path';
 import { type Command, InvalidArgumentError } from 'commander';
 import type { Connection } from '../client/api.js';
 import { MANAGED_DIR, userSettingsPath } from '../client/init/layers.js';
 import { sameUrl } from '../client/init/our-hooks.js';
+import { tokensIn } from '../config/token-list.js';
 import { type Kind, matching } from '../config/values.js';
 import { connectionOf, urlOption } from './command.js';
 
@@ -37,5 +39,5 @@ export function sidecarOf(options: ClaudeOptions, configured: { url?: string; to
   const connection = connectionOf(named ? options : { url: configured.url });
   const kept = sameUrl(configured.url, connection.url) && configured.token ? String(configured.token) : undefined;
   // Claude Code can send only one token.
-  return { ...connection, token: connection.token?.match(/[^\s,]+/)?.[0] ?? kept };
+  return { ...connection, token: tokensIn(connection.token)[0] ?? kept };
 }

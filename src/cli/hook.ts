@@ -6,6 +6,7 @@ import { parseArgs } from 'node:util';
 import { DENIAL, isDenial } from '../client/hook/denial.js';
 import { postHook, withoutContent } from '../client/hook/forward.js';
 import { DEFAULT_HTTP_ADDR } from '../config/address.js';
+import { tokensIn } from '../config/token-list.js';
 
 /** The most that a hung sidecar or network costs the agent for one event. */
 const DEADLINE_MS = 2000;
@@ -34,8 +35,8 @@ async function run(args: string[]): Promise<void> {
   const event = await json(process.stdin).catch(() => {
     throw new Error('standard input is not JSON');
   });
-  const { VITALS_URL, VITALS_TOKEN = '' } = process.env;
-  const [token] = VITALS_TOKEN.match(/[^\s,]+/) ?? [];
+  const { VITALS_URL, VITALS_TOKEN } = process.env;
+  const [token] = tokensIn(VITALS_TOKEN);
   const target = { url: url || VITALS_URL || `http://${DEFAULT_HTTP_ADDR}`, socket, token };
   // Over the socket it ends in this user's own sidecar, which then compares its input with that of any other copy.
   const reply = await postHook(target, socket ? JSON.stringify(event) : withoutContent(event));

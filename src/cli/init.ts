@@ -289,7 +289,7 @@ export async function main(args: string[]): Promise<void> {
   const sources = sameUrl(logs?.base, setup.url) ? setup.sources : 'hooks';
   if (goesOn && (relay || (await offerSidecar(setup, sources, options)))) {
     console.log();
-    // Loaded late, since it brings the OTLP encoders.
+    // Loaded late, since most runs of init end before it.
     const { runDoctor } = await import('./doctor.js');
     await runDoctor({ ...options, url: setup.url });
     if (!process.exitCode) console.log('Next: claude-vitals watch');

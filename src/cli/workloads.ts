@@ -1,3 +1,4 @@
+import type { Api } from '../client/api.js';
 import { createClient } from '../client/api.js';
 import { printableJson } from '../client/printable.js';
 import { UserError } from '../model/errors.js';
@@ -35,14 +36,7 @@ export async function main(args: string[]): Promise<void> {
     .description('forget its schedule and status; its runs stay in the history')
     .option('-y, --yes', 'delete it even if it has an open incident')
     .action(async (name, { yes }) => {
-      // Deleting needs no token that can read.
-      const { workloads } = await client()
-        .workloads()
-        .catch(() => ({ workloads: [] }));
-      const incident = !yes && workloads.find((workload) => workload.name === name)?.incident;
-      if (incident)
-        console.log(`It has an open incident, ${causeOf(incident)} since ${inUtc(incident.since)}, which goes too.`);
-      if (incident && !(await confirmed('Delete it?'))) throw new UserError('nothing was deleted');
+      if (!yes) await confirmIfIncident(client(), name);
       await client().deleteWorkload(name);
       console.log('Deleted. Its runs stay in the history.');
     });
@@ -66,4 +60,13 @@ function table(workloads: WorkloadView[]): string {
           : '-',
     ]),
   ]).join('\n');
+}
+
+async function confirmIfIncident(api: Api, name: string): Promise<void> {
+  // Deleting needs no token that can read.
+  const { workloads } = await api.workloads().catch(() => ({ workloads: [] }));
+  const incident = workloads.find((workload) => workload.name === name)?.incident;
+  if (!incident) return;
+  console.log(`It has an open incident, ${causeOf(incident)} since ${inUtc(incident.since)}, which goes too.`);
+  if (!(await confirmed('Delete it?'))) throw new UserError('nothing was deleted');
 }

@@ -1,4 +1,6 @@
+import { tokensIn } from '../config/token-list.js';
 import { UserError } from '../model/errors.js';
+import { abortAfter } from './abort-after.js';
 import { printable } from './printable.js';
 
 /** Above the time that the sidecar gives a flush, its slowest route. */
@@ -37,10 +39,8 @@ export function createSender(url: string, closing?: AbortSignal) {
     );
 
   function timeLimit(): AbortSignal {
-    const timeout = new AbortController();
-    // Node may collect an `AbortSignal.timeout` that only `AbortSignal.any` holds.
-    setTimeout(() => timeout.abort(new DOMException('', 'TimeoutError')), TIMEOUT_MS).unref();
-    return closing ? AbortSignal.any([timeout.signal, closing]) : timeout.signal;
+    const timeout = abortAfter(TIMEOUT_MS, new DOMException('', 'TimeoutError'));
+    return closing ? AbortSignal.any([timeout, closing]) : timeout;
   }
 
   function unreachable(error: Error): ApiError {
@@ -55,7 +55,7 @@ export function createSender(url: string, closing?: AbortSignal) {
   }
 
   async function send(path: string, call: Call): Promise<Response> {
-    const tokens: string[] = call.token?.match(/[^\s,]+/g) ?? [];
+    const tokens = tokensIn(call.token);
     const [token, ...others] = tokens.sort((a, b) => Number(accepted.has(b)) - Number(accepted.has(a)));
     try {
       const response = await sendOnce(path, { ...call, token });

@@ -6,7 +6,7 @@ import { MAX_VALUES } from '../otlp/outline.js';
 import type { Attributed } from '../otlp/types.js';
 import { MAX_ID_LENGTH, rawId } from './allowlist.js';
 import type { NormalizerOptions } from './options.js';
-import { holdsId, openingNotes, senderOf } from './sender.js';
+import { dropIdFromModel, openingNotes, senderOf } from './sender.js';
 
 /** Over twice the records in a Collector's default batch. Each costs a kilobyte of heap until its commit. */
 export const MAX_SESSIONS = 20_000;
@@ -79,7 +79,7 @@ export class Collector {
       this.events.set(id, events);
       this.introduced.set(rawSessionId, events);
     }
-    if ('model' in event && holdsId(event.model, rawSessionId)) event.model = 'other';
+    dropIdFromModel(event, rawSessionId);
     events.push(event);
   }
 

@@ -13,7 +13,7 @@ import { MAX_REQUEST_TOKENS, MAX_REQUEST_USD } from './log-event.js';
 import type { NormalizerOptions } from './options.js';
 import { CHECK, MAX_CHECKS, OUTCOME_OPTIONS, withHashedIdIn } from './run-bodies.js';
 import { LABELS } from './run-labels.js';
-import { holdsId, openingNotes } from './sender.js';
+import { dropIdFromModel, openingNotes } from './sender.js';
 import { MAX_TASKS, MAX_TIME_MS } from './strip-hook.js';
 import { MAX_SESSION_TOKENS, MAX_SESSION_USD, TOKEN_TYPES } from './usage-point.js';
 
@@ -141,7 +141,7 @@ export function createRelayReader(options: NormalizerOptions) {
     try {
       const event = schema.parse(json);
       if (event.source === 'run') return withHashedIdIn(event, raw, hasher);
-      if ('model' in event && holdsId(event.model, raw)) event.model = 'other';
+      dropIdFromModel(event, raw);
       return event.kind === 'sender'
         ? (openingNotes(raw, options, labels, event)[0] ?? { source: 'note', kind: 'sender' })
         : event;

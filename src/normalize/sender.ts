@@ -16,8 +16,12 @@ export function withHashedId(text: string, rawSessionId: string, hasher: Hasher)
   return text.replace(new RegExp(rawSessionId.replace(/\W/g, '\\$&'), 'gi'), hasher.sessionId(rawSessionId));
 }
 
+export function dropIdFromModel(event: Event, rawSessionId: string): void {
+  if ('model' in event && holdsId(event.model, rawSessionId)) event.model = 'other';
+}
+
 /** In either case, since macOS's uuidgen writes capitals. */
-export function holdsId(text: string | undefined, rawSessionId: string): boolean {
+function holdsId(text: string | undefined, rawSessionId: string): boolean {
   const fits = rawSessionId.length >= MIN_EMBEDDED_ID_LENGTH && rawSessionId.length <= (text?.length ?? 0);
   return fits && !!text?.toLowerCase().includes(rawSessionId.toLowerCase());
 }

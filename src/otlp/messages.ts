@@ -3,7 +3,7 @@ import type protobuf from 'protobufjs';
 import { BadInput } from '../model/errors.js';
 import type { OtlpSignal } from '../model/outbox.js';
 import type { Encoding } from './encoding.js';
-import { isObject, withBinaryIds } from './json-form.js';
+import { isObject } from './json-form.js';
 import { LAYOUTS, messageType } from './schema.js';
 
 /** Drops a byte order mark, which Buffer's own decoding would keep. */
@@ -24,12 +24,6 @@ export function parseMessage(type: protobuf.Type, encoding: Encoding, body: Uint
     if (isObject(message)) return message;
   } catch {}
   throw undecodable(encoding);
-}
-
-/** From OTLP's JSON form to protobuf. */
-export function encodeRequest(signal: OtlpSignal, request: object): Uint8Array {
-  const type = LAYOUTS[signal].request;
-  return type.encode(type.fromObject(withBinaryIds(request) as object)).finish();
 }
 
 export function decodeResponse(

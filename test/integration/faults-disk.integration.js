@@ -3,10 +3,10 @@ import { execFileSync, spawnSync } from 'node:child_process';
 import { chmodSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
-import { encodeRequest } from '#dist/otlp/messages.js';
 import { acknowledged, allSessions, assertStored, inParallel, startProbed } from '../faults/rig.js';
 import { grpcCall, hook, logs, MIB } from '../server/requests.js';
 import { CLI } from '../support/cli.js';
+import { encodeRequest } from '../support/encode-request.js';
 import { eventually } from '../support/eventually.js';
 import { FREE_PORTS, startSidecar } from '../support/sidecar.js';
 

@@ -4,10 +4,11 @@ import { once } from 'node:events';
 import { connect } from 'node:http2';
 import { test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { decodeResponse, encodeRequest } from '#dist/otlp/messages.js';
+import { decodeResponse } from '#dist/otlp/messages.js';
 import { scrape } from '../export/helpers.js';
 import { acknowledged, assertUnharmed, detailOf, inParallel, startProbed } from '../faults/rig.js';
 import { grpcCall, hook, LOGS_METHOD, MIB, openPost, PROTOBUF } from '../server/requests.js';
+import { encodeRequest } from '../support/encode-request.js';
 import { attributes, logRecord, logs, NANOS, requestOf } from '../support/normalizer.js';
 import { startOtlpReceiver } from '../support/otlp-receiver.js';
 

@@ -3,8 +3,8 @@ import { test } from 'node:test';
 import fc from 'fast-check';
 import protobuf from 'protobufjs';
 import { BadInput } from '#dist/model/errors.js';
-import { encodeRequest } from '#dist/otlp/messages.js';
 import { LAYOUTS } from '#dist/otlp/schema.js';
+import { encodeRequest } from '../support/encode-request.js';
 import {
   bodyOf,
   ENCODINGS,

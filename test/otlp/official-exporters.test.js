@@ -14,9 +14,10 @@ import { resourceFromAttributes } from '@opentelemetry/resources';
 import { InMemoryLogRecordExporter, LoggerProvider, SimpleLogRecordProcessor } from '@opentelemetry/sdk-logs';
 import { AggregationType, MeterProvider, MetricReader } from '@opentelemetry/sdk-metrics';
 import { BasicTracerProvider } from '@opentelemetry/sdk-trace-base';
-import { decodeResponse, encodeRequest } from '#dist/otlp/messages.js';
+import { decodeResponse } from '#dist/otlp/messages.js';
 import { encodeResponse, encodeStatus } from '#dist/otlp/responses.js';
 import { LAYOUTS } from '#dist/otlp/schema.js';
+import { encodeRequest } from '../support/encode-request.js';
 import { ENCODINGS, recordedRequests, SIGNALS } from '../support/normalizer.js';
 import { decodeRequest } from '../support/otlp-request.js';
 

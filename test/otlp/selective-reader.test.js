@@ -3,10 +3,10 @@ import { test } from 'node:test';
 import fc from 'fast-check';
 import { LOG_ATTRIBUTES } from '#dist/normalize/log-event.js';
 import { flattenLog } from '#dist/otlp/flat.js';
-import { encodeRequest } from '#dist/otlp/messages.js';
 import { Pace } from '#dist/otlp/pace.js';
 import { openRequest } from '#dist/otlp/request.js';
 import { SelectiveLogReader, wantedKeys } from '#dist/otlp/selective-log-reader.js';
+import { encodeRequest } from '../support/encode-request.js';
 import { itemsOf, logs, recordedRequests } from '../support/normalizer.js';
 import { decodeRequest } from '../support/otlp-request.js';
 

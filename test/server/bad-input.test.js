@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { gzipSync } from 'node:zlib';
-import { encodeRequest } from '#dist/otlp/messages.js';
+import { encodeRequest } from '../support/encode-request.js';
 import { eventually } from '../support/eventually.js';
 import { startSidecar } from '../support/sidecar.js';
 import { counted, GZIP, hook, logs, MIB, openPost, PROTOBUF, rawRequest } from './requests.js';

@@ -3,7 +3,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { gunzipSync } from 'node:zlib';
 import { createHasher } from '#dist/normalize/hasher.js';
 import { createNormalizer } from '#dist/normalize/normalizer.js';
-import { encodeRequest } from '#dist/otlp/messages.js';
+import { encodeRequest } from './encode-request.js';
 
 export const ENCODINGS = ['json', 'protobuf'];
 export const SIGNALS = ['logs', 'metrics', 'traces'];

@@ -12,15 +12,18 @@ export const checkName = is.matching(
 
 export const sha256 = is.matching(/^[\da-f]{64}$/i, 'a SHA-256 of 64 hex digits');
 
-export type Check = {
-  name: string;
-  timeoutMs: number;
-} /** `named` are the files that the command names, each with its fingerprint from before the run. */ & (
-  | { kind: 'command'; command: string; named?: [path: string, fingerprint: string][] }
+export type Check = { name: string; timeoutMs: number } & (
+  | {
+      kind: 'command';
+      command: string;
+      /** The files that the command names, each with its fingerprint from before the run. */
+      named?: [path: string, fingerprint: string][];
+    }
   | { kind: 'file'; path: string; sha256?: string; before?: { digest: string; modifiedAt: number } }
   /** `base` is the starting commit's id. */
   | { kind: 'git'; changed: string[]; allowed: string[]; base?: string; before?: GitBaseline }
 );
+
 /** A repository before the run. The paths are from its top. */
 export interface GitBaseline {
   ignoreRules: string[];

@@ -2,12 +2,12 @@
 
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
+import { abortAfter } from '../abort-after.js';
 import type { Check, CheckOf, Finding, GitBaseline, Workspace } from './check.js';
 import { failure } from './check.js';
 import { fingerprintOf, modifiedAt } from './files.js';
 import { gitIn, lineOf } from './git.js';
 import { IGNORE_FILES, outsideToolFolders, rulesInFile, standingRules } from './ignore-rules.js';
-import { abortAfter } from './interruption.js';
 
 /** Enough to see what kind of thing went astray. */
 const PATHS_SHOWN = 10;

@@ -9,9 +9,9 @@ import { runCheck } from './run-check.js';
 /** About 15 s in all, which outlasts a sidecar's restart. A repeated report changes nothing. */
 const RETRY_DELAYS_MS = [250, 750, 2000, 4000, 8000];
 
-/** Twice the interval of Claude Code's logs under `init`. */
-const FIRST_EVENTS_MS = 2000;
-const POLL_MS = 250;
+/** Twice the interval of Claude Code's logs under `init`. They bring the cost, and tell of a vetoed `Stop`. */
+export const LOGS_MS = 2000;
+export const POLL_MS = 250;
 
 /** `rawId` is Claude Code's own. */
 export interface Known {
@@ -78,7 +78,7 @@ export function createReporter(api: Api, rawIds: string[]) {
     sessions,
 
     /** For sessions that something else started, whose first events may be on their way. It gives up unless all come. */
-    async awaitSessions(cancel: AbortSignal, limitMs = FIRST_EVENTS_MS): Promise<Known[]> {
+    async awaitSessions(cancel: AbortSignal, limitMs = LOGS_MS): Promise<Known[]> {
       const until = performance.now() + limitMs;
       let known = await sessions([]);
       while (known.length < rawIds.length && !fault && !cancel.aborted && performance.now() < until) {

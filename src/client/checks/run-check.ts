@@ -1,9 +1,9 @@
 import { formatDuration } from '../../config/format.js';
+import { abortAfter } from '../abort-after.js';
 import { CHECK_EXIT, type Check, type CheckResult, type Finding, failure, type Workspace } from './check.js';
 import { checkCommand } from './command-check.js';
 import { checkFile } from './file-check.js';
 import { checkGit } from './git-check.js';
-import { abortAfter } from './interruption.js';
 import { findStrandedWork } from './worktrees.js';
 
 async function examine(check: Check, workspace: Workspace, signal: AbortSignal): Promise<Finding> {

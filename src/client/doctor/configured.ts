@@ -2,6 +2,7 @@
 
 import { DEFAULT_HTTP_ADDR } from '../../config/address.js';
 import type { Variables } from '../init/claude-settings.js';
+import { copiedScript } from '../init/hook-install.js';
 import type { Layer } from '../init/layers.js';
 import { envOf, readLayers } from '../init/layers.js';
 import type { OurHook } from '../init/our-hooks.js';
@@ -11,6 +12,8 @@ import type { Finding } from './report.js';
 import { error } from './report.js';
 
 export type ConfiguredHook = OurHook & { layer: Layer };
+
+export const runsCopiedScript = ({ handler }: ConfiguredHook) => String(handler.command).includes(copiedScript());
 
 export interface Configured {
   /** Weakest first. */

@@ -14,6 +14,7 @@ import { ourHooks } from '../init/our-hooks.js';
 import { RUN_INIT, suspectsForHooks } from '../init/suspects.js';
 import { contentSwitchesOn, prometheusPortOf, routeOf, routesOf, shownUrl } from '../init/telemetry-route.js';
 import type { Configured, ConfiguredHook } from './configured.js';
+import { runsCopiedScript } from './configured.js';
 import type { Finding } from './report.js';
 import { error, warning } from './report.js';
 
@@ -66,7 +67,7 @@ export function hookMistakes(hooks: ConfiguredHook[], configured: Configured, ve
       ? error(code, code === 'unsafe_hook' ? undefined : 'coverage_gap', `${message}: ${eventsOf(found)}`, fix)
       : [];
   });
-  if (hooks.some(({ handler }) => String(handler.command).includes(copiedScript())) && isCopyOutdated()) {
+  if (hooks.some(runsCopiedScript) && isCopyOutdated()) {
     findings.push(
       warning('hook_program_outdated', 'the hooks run a copy of another version of claude-vitals', RUN_INIT),
     );

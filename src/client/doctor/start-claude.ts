@@ -6,7 +6,7 @@ import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { fieldsIn } from '../../local/processes.js';
 import { CANARY_UUID_PREFIX } from '../../model/events.js';
-import { abortAfter } from '../checks/interruption.js';
+import { abortAfter } from '../abort-after.js';
 import { runInGroup } from '../checks/process-group.js';
 import { shellEnv } from '../init/claude-version.js';
 import { userSettingsPath } from '../init/layers.js';

@@ -7,7 +7,7 @@ import { copiedScript } from '../init/hook-install.js';
 import { sameUrl } from '../init/our-hooks.js';
 import { RUN_INIT, suspectsForHooks, suspectsForTelemetry } from '../init/suspects.js';
 import { isOn, routeOf, shownUrl } from '../init/telemetry-route.js';
-import { configuredHooks } from './configured.js';
+import { configuredHooks, runsCopiedScript } from './configured.js';
 import { lacksToken, type Probe, poll } from './probe.js';
 import { error, type Finding, failed, judged, type Result, warning } from './report.js';
 import { startClaude } from './start-claude.js';
@@ -60,7 +60,7 @@ function whyNoHooks({ api, configured, hooks }: Probe): Finding[] {
     error(code, 'manifest_drift', `no hook arrived: ${message}`, fix),
   );
   if (blocked.length > 0) return blocked;
-  if (hooks.some(({ handler }) => String(handler.command).includes(copiedScript())) && !existsSync(copiedScript())) {
+  if (hooks.some(runsCopiedScript) && !existsSync(copiedScript())) {
     return [lost('hook_program_missing', `the hooks run ${copiedScript()}, which is gone`, RUN_INIT)];
   }
   if (isOn(env.CLAUDE_CODE_SUBPROCESS_ENV_SCRUB) && env.VITALS_TOKEN) {

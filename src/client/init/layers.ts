@@ -56,6 +56,9 @@ export function readLayers(
   );
 }
 
+export const isSetByPolicy = (layers: Layer[], key: string) =>
+  layers.some(({ scope, settings }) => scope === 'managed' && settings[key]);
+
 /** Claude Code's environment by these layers. It ignores a project's telemetry variables. */
 export const envOf = (layers: Layer[]) =>
   effectiveEnv(layers.filter(({ scope }) => scope !== 'project').map(({ settings }) => settings));

@@ -3,7 +3,7 @@
 import { PROTOCOLS } from '../../model/export-status.js';
 import { KEEP_BOTH } from './existing-telemetry.js';
 import type { Layer } from './layers.js';
-import { envOf, variablesOf } from './layers.js';
+import { envOf, isSetByPolicy, variablesOf } from './layers.js';
 import { sameUrl } from './our-hooks.js';
 import type { ClaudeSettings } from './settings-file.js';
 import { isOn, routeOf, shownUrl } from './telemetry-route.js';
@@ -50,18 +50,19 @@ export function managedTelemetry(layers: Layer[]): string[] {
   );
 }
 
-export function suspectsForTelemetry(layers: Layer[], url: string, env = envOf(layers)): Suspect[] {
+export function suspectsForTelemetry(layers: Layer[], url: string): Suspect[] {
+  const env = envOf(layers);
   const route = routeOf(env, 'logs');
   const byPolicy = managedTelemetry(layers);
   const chosen = byPolicy.length > 0 ? `, and the managed settings set ${byPolicy.join(', ')}` : '';
   const toStay = 'To stay with hooks alone, start the sidecar with VITALS_SOURCES=hooks.';
-  const hasScope = (scope: Layer['scope'], holds: (settings: ClaudeSettings) => unknown) =>
-    layers.some((layer) => layer.scope === scope && holds(layer.settings));
-  const hasManagedHelper = hasScope('managed', ({ otelHeadersHelper }) => otelHeadersHelper);
+  const inProject = (holds: (settings: ClaudeSettings) => unknown) =>
+    layers.some(({ scope, settings }) => scope === 'project' && holds(settings));
+  const hasManagedHelper = isSetByPolicy(layers, 'otelHeadersHelper');
 
   const rules: [holds: unknown, code: string, message: string, fix: string][] = [
     [
-      !route && hasScope('project', (settings) => routeOf(variablesOf(settings), 'logs')),
+      !route && inProject((settings) => routeOf(variablesOf(settings), 'logs')),
       'telemetry_in_project',
       "Claude Code ignores the telemetry variables in a project's settings",
       RUN_INIT,
@@ -73,7 +74,7 @@ export function suspectsForTelemetry(layers: Layer[], url: string, env = envOf(l
       chosen ? `Ask your administrator. ${toStay}` : RUN_INIT,
     ],
     [
-      hasScope('project', ({ env }) => env?.OTEL_LOGS_EXPORTER === 'none'),
+      inProject(({ env }) => env?.OTEL_LOGS_EXPORTER === 'none'),
       'telemetry_off',
       'the project settings set OTEL_LOGS_EXPORTER to none',
       'Remove that line.',

@@ -8,8 +8,6 @@ export interface Route {
   protocol?: string;
   /** Without the signal's path. */
   base: string;
-  url: string;
-  headers: Variables;
 }
 
 const CONTENT_SWITCHES = [
@@ -52,8 +50,7 @@ export function routeOf(env: Variables, signal: OtlpSignal): Route | undefined {
   const protocol = (own('PROTOCOL') ?? env.OTEL_EXPORTER_OTLP_PROTOCOL)?.trim();
   const general = env.OTEL_EXPORTER_OTLP_ENDPOINT ?? `http://localhost:${protocol === 'grpc' ? 4317 : 4318}`;
   const url = own('ENDPOINT') ?? general.replace(/\/*$/, protocol === 'grpc' ? '' : `/v1/${signal}`);
-  const headers = { ...pairsIn(env.OTEL_EXPORTER_OTLP_HEADERS), ...pairsIn(own('HEADERS')) };
-  return { signal, protocol, base: url.replace(new RegExp(`/v1/${signal}$`), ''), url, headers };
+  return { signal, protocol, base: url.replace(new RegExp(`/v1/${signal}$`), '') };
 }
 
 export function routesOf(env: Variables): Route[] {

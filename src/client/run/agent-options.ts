@@ -1,7 +1,7 @@
 // Connects a Claude Code whose command line is not ours.
 
 import { basename } from 'node:path';
-import { isLoopback } from '../../config/address.js';
+import { isLocal } from '../../config/address.js';
 import { WHOLE_MANIFEST_VERSION } from '../../model/manifest.js';
 import { baseUrl } from '../api.js';
 import { type Connection, hookSettings } from '../init/claude-settings.js';
@@ -13,7 +13,7 @@ export const PLUGIN_NAME = 'claude-vitals-hooks';
 
 function connectionTo(url: string, token?: string, version = WHOLE_MANIFEST_VERSION): Connection {
   // curl cannot strip content, and its arguments would show a token.
-  const isPlain = url.startsWith('http:') && isLoopback(new URL(url).hostname) && !token;
+  const isPlain = url.startsWith('http:') && isLocal(url) && !token;
   const carrier = isPlain ? ({ kind: 'curl-or-node' } as const) : undefined;
   return { url, token, version, carrier, protocol: 'http/json' };
 }

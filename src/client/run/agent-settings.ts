@@ -24,7 +24,7 @@ export function agentSettings(user: UserSettings, connection: Connection, curren
   return {
     ...user,
     hooks,
-    // A helper's headers would replace our token.
+    // A helper's headers are meant for another backend.
     otelHeadersHelper: '',
     env: agentVariables(connection, user.env ?? {}, current),
   };

@@ -1,6 +1,7 @@
 // From the agent's end to the verdict, for `run` and the Action.
 
 import type { Exit } from '../checks/reporter.js';
+import { isSetByPolicy } from '../init/layers.js';
 import { managedTelemetry, suspectsForHooks } from '../init/suspects.js';
 import type { RunResult } from './conclude.js';
 import { conclude } from './conclude.js';
@@ -35,8 +36,7 @@ function whyNoHooks({ hooks, loadsPlugin, command, layers }: Plan): string[] {
 function whyNoTelemetry({ command, layers }: Plan): string[] {
   const byPolicy = managedTelemetry(layers);
   if (byPolicy.length > 0) return [`the managed settings set ${byPolicy.join(', ')}`];
-  if (layers.some(({ scope, settings }) => scope === 'managed' && settings.otelHeadersHelper))
-    return ['otelHeadersHelper is set in the managed settings'];
+  if (isSetByPolicy(layers, 'otelHeadersHelper')) return ['otelHeadersHelper is set in the managed settings'];
   // A program is connected through its environment, which a settings file outranks.
   const isOutranked = !command && layers.some(({ settings }) => settings.env?.OTEL_EXPORTER_OTLP_LOGS_ENDPOINT);
   return isOutranked ? ['a settings file sets OTEL_EXPORTER_OTLP_LOGS_ENDPOINT, which agentOptions() overrides'] : [];

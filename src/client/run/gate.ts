@@ -3,7 +3,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { SessionDetailView } from '../../model/view.js';
 import type { Api } from '../api.js';
-import { createReporter, declarationOf, type Known, workspaceOf } from '../checks/reporter.js';
+import { createReporter, declarationOf, type Known, LOGS_MS, POLL_MS, workspaceOf } from '../checks/reporter.js';
 import { conclude, costGapsOf, type RunResult } from './conclude.js';
 import type { GatePlan } from './plan.js';
 import { hasBudget } from './plan.js';
@@ -12,9 +12,6 @@ import { hasBudget } from './plan.js';
 const WAIT_MS = 5000;
 /** Without hooks, only a minute's quiet shows that a reply was the last. */
 const WAIT_WITHOUT_HOOKS_MS = 70_000;
-/** Twice the interval of Claude Code's logs under `init`. They bring the cost, and tell of a vetoed `Stop`. */
-const LOGS_MS = 2000;
-const POLL_MS = 250;
 
 export interface Waiting {
   wait?: number;

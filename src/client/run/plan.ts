@@ -9,7 +9,7 @@ import { withoutSecrets } from '../checks/environment.js';
 import { loadChecks, withBaselines } from '../checks/load-checks.js';
 import { probeClaudeVersion } from '../init/claude-version.js';
 import type { Layer } from '../init/layers.js';
-import { readLayers } from '../init/layers.js';
+import { isSetByPolicy, readLayers } from '../init/layers.js';
 import { PLUGIN_DIRS, PLUGIN_NAME } from './agent-options.js';
 import { runsHooks } from './agent-settings.js';
 import { type ClaudeCommand, parseClaudeCommand } from './claude-command.js';
@@ -78,7 +78,7 @@ export async function planRun(
 
 /** Under `disableSideloadFlags` Claude Code would refuse to start. Only it knows a policy that is in no file. */
 async function allowsPlugins(layers: Layer[], { env }: Workspace): Promise<boolean> {
-  if (layers.some(({ scope, settings }) => scope === 'managed' && settings.disableSideloadFlags)) return false;
+  if (isSetByPolicy(layers, 'disableSideloadFlags')) return false;
   const options = { env: { ...env, [PLUGIN_DIRS]: join(tmpdir(), PLUGIN_NAME) }, timeout: 10_000 };
   return promisify(execFile)('claude', ['plugin', 'marketplace', 'list'], options).then(
     () => true,

@@ -37,7 +37,7 @@ export function alsoReportingTo(uplink: Uplink | undefined, own: Api): Api {
   };
 }
 
-export const notHeard = ({ api }: Uplink, cause: string) =>
+const notHeard = ({ api }: Uplink, cause: string) =>
   `the gateway or sidecar at ${api.url} has not heard all of this run, so it is judged locally: ${cause}`;
 
 /** A shared sidecar that has heard everything has the last word, since it may have limits and checks of its own. */

@@ -1,9 +1,9 @@
 // One run from its start to its verdict.
 
 import { setTimeout as sleep } from 'node:timers/promises';
+import { abortAfter } from '../abort-after.js';
 import type { Api } from '../api.js';
 import { exitCodeOfSignal } from '../checks/check.js';
-import { abortAfter } from '../checks/interruption.js';
 import { createReporter } from '../checks/reporter.js';
 import { startAgent } from './agent.js';
 import type { RunResult } from './conclude.js';
