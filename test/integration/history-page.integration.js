@@ -49,11 +49,12 @@ test('the history shows success, duration and cost, filters by workload, and ack
     /^[^\n]*check failed\s+<img src=x> & #1\s+\S+\s+unknown\s*$/s,
   );
 
-  await page.locator('#workloads tr', { hasText: MARKUP }).getByRole('button').click();
+  const row = page.locator('#workloads tr', { hasText: MARKUP });
+  await row.getByRole('button').click();
   await giveToken(page, 'wrong');
   await says(page, 'dialog', 'refused that token');
   await giveToken(page, 'j/k');
-  await says(page, '#workloads', 'acknowledged');
+  await row.getByRole('cell', { name: 'acknowledged', exact: true }).waitFor();
   const statuses = (await api.workloads()).workloads.map(({ name, status }) => [name, status]);
   assert.deepEqual(Object.fromEntries(statuses), { docs: 'failing', [MARKUP]: 'unknown' });
 });

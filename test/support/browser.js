@@ -25,8 +25,10 @@ export async function openPage(t, url, options = {}) {
   return page;
 }
 
+/** Playwright matches a string in any case, so it would find "acknowledged" in a button "Acknowledge" above "docs". */
 export function says(page, selector, text) {
-  return page.locator(selector).filter({ hasText: text }).waitFor();
+  const hasText = text instanceof RegExp ? text : new RegExp(text.replace(/[^\w ]/g, '\\$&'));
+  return page.locator(selector).filter({ hasText }).waitFor();
 }
 
 /** Waits until the list's rows have exactly these states. */
