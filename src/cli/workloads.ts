@@ -1,6 +1,7 @@
 import type { Api } from '../client/api.js';
 import { createClient } from '../client/api.js';
 import { printableJson } from '../client/printable.js';
+import { ApiError } from '../client/request.js';
 import { UserError } from '../model/errors.js';
 import { causeOf } from '../model/run-figures.js';
 import type { WorkloadView } from '../model/runs.js';
@@ -63,10 +64,17 @@ function table(workloads: WorkloadView[]): string {
 }
 
 async function confirmIfIncident(api: Api, name: string): Promise<void> {
-  // Deleting needs no token that can read.
-  const { workloads } = await api.workloads().catch(() => ({ workloads: [] }));
-  const incident = workloads.find((workload) => workload.name === name)?.incident;
-  if (!incident) return;
-  console.log(`It has an open incident, ${causeOf(incident)} since ${inUtc(incident.since)}, which goes too.`);
+  const listed = await api.workloads().catch((error: unknown) => {
+    // The token that deletes may be one that cannot read.
+    if (error instanceof ApiError && error.status === 401) return undefined;
+    throw error;
+  });
+  const incident = listed?.workloads.find((workload) => workload.name === name)?.incident;
+  if (listed && !incident) return;
+  console.log(
+    incident
+      ? `It has an open incident, ${causeOf(incident)} since ${inUtc(incident.since)}, which goes too.`
+      : 'Without the read token, this command cannot see whether it has an open incident. One would go too.',
+  );
   if (!(await confirmed('Delete it?'))) throw new UserError('nothing was deleted');
 }

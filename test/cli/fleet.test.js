@@ -130,3 +130,18 @@ test('schedules come from the settings and from the command line, and outlive a 
   writeFileSync(config, 'workloads:\n  nightly: { cron: "0 25 * * *" }\n');
   assert.match((await runCli(['serve', '--config', config])).stderr, /line 1: workloads: nightly: cron must be/);
 });
+
+test('workloads delete asks first when its token cannot see whether there is an incident', async (t) => {
+  const env = { VITALS_TOKEN: 'ingest', VITALS_OUTCOME_TOKEN: 'outcome', VITALS_READ_TOKEN: 'read' };
+  const { url } = await startSidecar(t, { env });
+  const api = createClient({ url, outcomeToken: 'outcome', readToken: 'read' });
+  await api.declareWorkload('nightly', { cron: '@yearly' });
+  const remove = (...flags) =>
+    runCli(['workloads', 'delete', 'nightly', '--url', url, ...flags], { env: { VITALS_OUTCOME_TOKEN: 'outcome' } });
+
+  const unconfirmed = await remove();
+  assert.deepEqual([unconfirmed.code, /cannot see whether/.test(unconfirmed.stdout)], [2, true]);
+  assert.equal((await api.workloads()).workloads.length, 1);
+  assert.equal((await remove('--yes')).code, 0);
+  assert.deepEqual((await api.workloads()).workloads, []);
+});
