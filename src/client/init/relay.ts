@@ -1,5 +1,7 @@
 // Whether this machine reaches a gateway through a relay, and the service that makes one.
+
 import { DEFAULT_HTTP_ADDR } from '../../config/address.js';
+import { tokensIn } from '../../config/token-list.js';
 import { UserError } from '../../model/errors.js';
 import { type Connection, createClient, type Info } from '../api.js';
 import { isAnswering, planService, type ServicePlan } from '../service/install.js';
@@ -46,5 +48,5 @@ export async function planRelay(gateway: Connection, info: Info | undefined): Pr
     VITALS_RELAY_URL: gateway.url,
     VITALS_RELAY_TOKEN: gateway.token ?? '',
   });
-  return { gateway, local: { url, token: service.record.variables.VITALS_TOKEN?.split(',')[0] }, service };
+  return { gateway, local: { url, token: tokensIn(service.record.variables.VITALS_TOKEN)[0] }, service };
 }

@@ -2,6 +2,7 @@
 
 import { basename } from 'node:path';
 import { isLocal } from '../../config/address.js';
+import { tokensIn } from '../../config/token-list.js';
 import { WHOLE_MANIFEST_VERSION } from '../../model/manifest.js';
 import { baseUrl } from '../api.js';
 import { type Connection, hookSettings } from '../init/claude-settings.js';
@@ -35,7 +36,7 @@ export function agentOptions(
   sidecar: { url?: string; token?: string; claudeVersion?: string } = {},
   env: AgentOptions['env'] = process.env,
 ): AgentOptions {
-  const { url = env.VITALS_URL, token = sidecar.url ? undefined : env.VITALS_TOKEN?.split(',')[0] } = sidecar;
+  const { url = env.VITALS_URL, token = sidecar.url ? undefined : tokensIn(env.VITALS_TOKEN)[0] } = sidecar;
   if (!url) return { env, settings: {} };
   const connection = connectionTo(baseUrl(url, 'url'), token, sidecar.claudeVersion);
   // With the run's plugin as well, every hook would run twice.
