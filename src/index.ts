@@ -5,7 +5,7 @@ import type { Logger } from './model/logger.js';
 import type { SessionView } from './model/view.js';
 
 export { type Api as Client, type Connection, createClient } from './client/api.js';
-export { type AgentOptions, agentOptions } from './client/run/agent-options.js';
+export { type AgentOptions, agentOptions } from './run/agent-options.js';
 export type {
   Acknowledgement,
   ExitRequest,

@@ -3,8 +3,8 @@
 import { resolve } from 'node:path';
 import { type Command, InvalidArgumentError } from 'commander';
 import type { Connection } from '../client/api.js';
-import { MANAGED_DIR, userSettingsPath } from '../client/init/layers.js';
-import { sameUrl } from '../client/init/our-hooks.js';
+import { MANAGED_DIR, userSettingsPath } from '../setup/init/layers.js';
+import { sameUrl } from '../setup/init/our-hooks.js';
 import { tokensIn } from '../config/token-list.js';
 import { type Kind, matching } from '../config/values.js';
 import { connectionOf, urlOption } from './command.js';

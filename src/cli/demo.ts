@@ -1,5 +1,5 @@
 import { createClient } from '../client/api.js';
-import { DEMO_LIFETIME, type Played, playDemo } from '../client/demo/play.js';
+import { DEMO_LIFETIME, type Played, playDemo } from '../demo/play.js';
 import { connectionOf, createCommand, urlOption } from './command.js';
 
 function describe({ wanted, session }: Played): string {

@@ -1,11 +1,11 @@
 import { createClient } from '../client/api.js';
-import { readConfigured } from '../client/doctor/configured.js';
-import { examine } from '../client/doctor/examine.js';
-import { formatReport } from '../client/doctor/report.js';
-import { START_NOTICE } from '../client/doctor/start-claude.js';
-import { probeClaudeVersion } from '../client/init/claude-version.js';
-import { sameUrl } from '../client/init/our-hooks.js';
-import { gatewayBehind } from '../client/init/relay.js';
+import { readConfigured } from '../setup/doctor/configured.js';
+import { examine } from '../setup/doctor/examine.js';
+import { formatReport } from '../setup/doctor/report.js';
+import { START_NOTICE } from '../setup/doctor/start-claude.js';
+import { probeClaudeVersion } from '../setup/init/claude-version.js';
+import { sameUrl } from '../setup/init/our-hooks.js';
+import { gatewayBehind } from '../setup/init/relay.js';
 import { printableJson } from '../client/printable.js';
 import { positiveDuration } from '../config/values.js';
 import { type ClaudeOptions, parserOf, sidecarOf, withClaudeOptions } from './claude-options.js';

@@ -1,6 +1,6 @@
 import { type Api, createClient } from '../client/api.js';
 import { printableJson } from '../client/printable.js';
-import { isCalled, listSessions, namesFor } from '../client/sessions.js';
+import { isCalled, listSessions, namesFor } from '../local/sessions.js';
 import { UserError } from '../model/errors.js';
 import { HASH_OR_PREFIX, RAW_SESSION_ID } from '../model/raw-id.js';
 import type { SessionDetailView, SessionView } from '../model/view.js';

@@ -1,11 +1,11 @@
 import { createClient } from '../client/api.js';
-import { catchInterruptions } from '../client/checks/interruption.js';
-import { flagValue } from '../client/checks/load-checks.js';
-import { gate, type Waiting } from '../client/run/gate.js';
-import { addGateOptions, type GateOptions } from '../client/run/options.js';
-import { planGate } from '../client/run/plan.js';
-import { report } from '../client/run/report.js';
-import { budgetWarning } from '../client/run/warnings.js';
+import { catchInterruptions } from '../run/checks/interruption.js';
+import { flagValue } from '../run/checks/load-checks.js';
+import { gate, type Waiting } from '../run/gate.js';
+import { addGateOptions, type GateOptions } from '../run/options.js';
+import { planGate } from '../run/plan.js';
+import { report } from '../run/report.js';
+import { budgetWarning } from '../run/warnings.js';
 import * as is from '../config/values.js';
 import { UserError } from '../model/errors.js';
 import { connectionOf, createCommand, urlOption } from './command.js';

@@ -1,29 +1,29 @@
 import { join } from 'node:path';
 import { InvalidArgumentError, Option } from 'commander';
 import type { Connection, Info } from '../client/api.js';
-import { additionsFor, managedAdditionsFor, type Setup } from '../client/init/additions.js';
-import { askSidecar, choose, chooseSocket, chooseVersion, defaultOwner } from '../client/init/choose.js';
-import { describe } from '../client/init/describe.js';
-import { carrierFor, uncopied } from '../client/init/hook-install.js';
+import { additionsFor, managedAdditionsFor, type Setup } from '../setup/init/additions.js';
+import { askSidecar, choose, chooseSocket, chooseVersion, defaultOwner } from '../setup/init/choose.js';
+import { describe } from '../setup/init/describe.js';
+import { carrierFor, uncopied } from '../setup/init/hook-install.js';
 import {
   effectiveEnv,
   managedSettingsPaths,
   projectSettingsPaths,
   readLayers,
   userSettingsPath,
-} from '../client/init/layers.js';
-import { ourHooks, sameUrl } from '../client/init/our-hooks.js';
-import { carryOut, changesFile, type Plan, planConnection, planRemoval } from '../client/init/plan.js';
-import { anyRecords, type Choices, type Installed, installedIn } from '../client/init/record.js';
-import { gatewayBehind, planRelay, type Relay, reasonAgainstRelay } from '../client/init/relay.js';
-import { readSettingsFile } from '../client/init/settings-file.js';
-import { managedTelemetry } from '../client/init/suspects.js';
-import { routeOf } from '../client/init/telemetry-route.js';
+} from '../setup/init/layers.js';
+import { ourHooks, sameUrl } from '../setup/init/our-hooks.js';
+import { carryOut, changesFile, type Plan, planConnection, planRemoval } from '../setup/init/plan.js';
+import { anyRecords, type Choices, type Installed, installedIn } from '../setup/init/record.js';
+import { gatewayBehind, planRelay, type Relay, reasonAgainstRelay } from '../setup/init/relay.js';
+import { readSettingsFile } from '../setup/init/settings-file.js';
+import { managedTelemetry } from '../setup/init/suspects.js';
+import { routeOf } from '../setup/init/telemetry-route.js';
 import { printable } from '../client/printable.js';
-import { isAnswering, planService, uninstallService } from '../client/service/install.js';
-import { readServiceRecord } from '../client/service/record.js';
-import { type ServiceKind, serviceUnit, UNITS } from '../client/service/units.js';
-import { opsPortAside, shellSettings } from '../client/service/variables.js';
+import { isAnswering, planService, uninstallService } from '../setup/service/install.js';
+import { readServiceRecord } from '../setup/service/record.js';
+import { type ServiceKind, serviceUnit, UNITS } from '../setup/service/units.js';
+import { opsPortAside, shellSettings } from '../setup/service/variables.js';
 import { isLocal } from '../config/address.js';
 import { loadSettings } from '../config/settings.js';
 import { labels, shortText } from '../config/values.js';

@@ -1,7 +1,7 @@
 // Wires a relay: its queue to its gateway, and the ticks that tell the gateway of the time that passes.
 import type { Engine } from '../engine/engine.js';
 import { startPump } from '../export/pump.js';
-import { createRelay, type RelayParts } from '../export/relay.js';
+import { createRelay, type RelayParts } from '../relay/sender.js';
 import { within } from '../export/within.js';
 import { unreportedCheck } from '../health/checks.js';
 import type { EventsBySession } from '../model/events.js';

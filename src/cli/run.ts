@@ -1,6 +1,6 @@
-import { whileAttached } from '../client/run/attach.js';
-import { report } from '../client/run/report.js';
-import { supervise } from '../client/run/supervise.js';
+import { whileAttached } from '../run/attach.js';
+import { report } from '../run/report.js';
+import { supervise } from '../run/supervise.js';
 import { runCommand, setUpRun } from './run-setup.js';
 
 export async function main(args: string[]): Promise<void> {

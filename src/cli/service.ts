@@ -1,9 +1,9 @@
 import { existsSync } from 'node:fs';
 import { Argument } from 'commander';
-import type { Variables } from '../client/init/claude-settings.js';
-import { variableLine } from '../client/init/describe.js';
-import { userSettingsPath } from '../client/init/layers.js';
-import { readRecord } from '../client/init/record.js';
+import type { Variables } from '../setup/init/claude-settings.js';
+import { variableLine } from '../setup/init/describe.js';
+import { userSettingsPath } from '../setup/init/layers.js';
+import { readRecord } from '../setup/init/record.js';
 import { printable } from '../client/printable.js';
 import {
   installService,
@@ -12,9 +12,9 @@ import {
   planService,
   type ServicePlan,
   uninstallService,
-} from '../client/service/install.js';
-import { thisManager } from '../client/service/managers.js';
-import { readServiceRecord } from '../client/service/record.js';
+} from '../setup/service/install.js';
+import { thisManager } from '../setup/service/managers.js';
+import { readServiceRecord } from '../setup/service/record.js';
 import { connectionOf, createCommand, urlOption } from './command.js';
 import { confirmed } from './confirm.js';
 

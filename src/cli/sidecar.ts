@@ -12,7 +12,7 @@ import { isOwnAddress } from '../export/own-address.js';
 import { UserError } from '../model/errors.js';
 import { createHasher } from '../normalize/hasher.js';
 import { createNormalizer } from '../normalize/normalizer.js';
-import { createSeal } from '../normalize/seal.js';
+import { createSeal } from '../relay/seal.js';
 import { createAuthorize, requireToken } from '../server/access.js';
 import { createAttachments } from '../server/attachments.js';
 import { startGrpc } from '../server/grpc.js';

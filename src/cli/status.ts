@@ -1,7 +1,7 @@
 import { Option } from 'commander';
 import { type Api, createClient } from '../client/api.js';
 import { printable, printableJson } from '../client/printable.js';
-import { isCalled, listSessions, namesFor } from '../client/sessions.js';
+import { isCalled, listSessions, namesFor } from '../local/sessions.js';
 import * as is from '../config/values.js';
 import { UserError } from '../model/errors.js';
 import type { RelayStatus } from '../model/relay.js';

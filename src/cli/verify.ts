@@ -1,12 +1,12 @@
 import { createClient } from '../client/api.js';
-import { hasFailed } from '../client/checks/check.js';
-import { describeWithOutput } from '../client/checks/describe.js';
-import { withoutSecrets } from '../client/checks/environment.js';
-import { catchInterruptions } from '../client/checks/interruption.js';
-import { addCheckOptions, type CheckOptions, loadChecks } from '../client/checks/load-checks.js';
-import { createReporter, declarationOf, runChecks, workspaceOf } from '../client/checks/reporter.js';
-import { verifyAsHook } from '../client/checks/stop-hook.js';
-import { EXIT_CODES, exitCodeOfInterruption } from '../client/run/exit-codes.js';
+import { hasFailed } from '../run/checks/check.js';
+import { describeWithOutput } from '../run/checks/describe.js';
+import { withoutSecrets } from '../run/checks/environment.js';
+import { catchInterruptions } from '../run/checks/interruption.js';
+import { addCheckOptions, type CheckOptions, loadChecks } from '../run/checks/load-checks.js';
+import { createReporter, declarationOf, runChecks, workspaceOf } from '../run/checks/reporter.js';
+import { verifyAsHook } from '../run/checks/stop-hook.js';
+import { EXIT_CODES, exitCodeOfInterruption } from '../run/exit-codes.js';
 import { UserError } from '../model/errors.js';
 import { connectionOf, createCommand, urlOption } from './command.js';
 

@@ -1,9 +1,9 @@
 // It asks the sidecar in place of reading its stream, because a laptop's token for a gateway opens no stream.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Api, ApiError, createClient } from '../client/api.js';
-import { namesFor, ownSessions } from '../client/sessions.js';
-import { commandNotifier, NOTIFIERS, type Notifier, noticeOf } from '../client/watch/notify.js';
-import { openScreen, type Screen } from '../client/watch/screen.js';
+import { namesFor, ownSessions } from '../local/sessions.js';
+import { commandNotifier, NOTIFIERS, type Notifier, noticeOf } from '../local/watch/notify.js';
+import { openScreen, type Screen } from '../local/watch/screen.js';
 import { listOf, oneOf } from '../config/values.js';
 import type { Names } from '../local/names.js';
 import { UserError } from '../model/errors.js';

@@ -1,4 +1,4 @@
-import { labelsOfWorkload } from '../health/workloads.js';
+import { labelsOfWorkload } from '../workloads/rules.js';
 import { type EventsBySession, type Labels, unwrapped } from '../model/events.js';
 import { contradicts } from '../model/labels.js';
 import type { Store } from '../store/store.js';

@@ -2,7 +2,7 @@
 import { createHash } from 'node:crypto';
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import { VERSION } from '../config/version.js';
-import { isAhead, rewind } from '../health/workloads.js';
+import { isAhead, rewind } from '../workloads/rules.js';
 import type { Policy } from '../model/policy.js';
 import { SESSION_FORMAT } from '../model/session.js';
 import { SLICE } from '../store/sweeps.js';

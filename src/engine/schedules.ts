@@ -1,4 +1,4 @@
-import { applyRule, declare } from '../health/workloads.js';
+import { applyRule, declare } from '../workloads/rules.js';
 import type { Logger } from '../model/logger.js';
 import type { Workload } from '../model/runs.js';
 import type { Schedule } from '../model/schedule.js';

@@ -1,4 +1,4 @@
-import { stepAnySource } from '../health/relayed.js';
+import { stepAnySource } from '../relay/relayed.js';
 import { dropped } from '../model/catalogue.js';
 import type { Change, StepContext } from '../model/change.js';
 import type { Event, SessionId } from '../model/events.js';
@@ -6,7 +6,7 @@ import type { Logger } from '../model/logger.js';
 import { MAX_SKEW_MS } from '../model/policy.js';
 import type { Session } from '../model/session.js';
 import type { Step } from '../store/store.js';
-import { addEntry } from './outbound.js';
+import { addEntry } from '../relay/outbound.js';
 
 /** A step that commits after a later one takes that one's time, or it would undo a transition and cause it twice. */
 function stepInTime(

@@ -3,7 +3,7 @@
 // Any failure that the batch may have caused halves it, down to one span or one forwarded record.
 import { dropped, type Recorder } from '../model/catalogue.js';
 import type { BackendItem, OutboxItem } from '../model/outbox.js';
-import { type ForwardedRecords, recordsOf } from '../otlp/forwarded-request.js';
+import { type ForwardedRecords, recordsOf } from '../forward/request.js';
 import type { SendResult, Store } from '../store/store.js';
 import type { Send } from './channel.js';
 import { type Failure, isRefusal, isUnanswered, mayDependOnBatch } from './failure.js';

@@ -1,4 +1,4 @@
-import { applyRule, statusOf } from '../health/workloads.js';
+import { applyRule, statusOf } from '../workloads/rules.js';
 import type { GaugeKey } from '../model/catalogue.js';
 import { type Attributes, QUEUES } from '../model/outbox.js';
 import { WORKLOAD_STATUSES } from '../model/runs.js';

@@ -2,7 +2,7 @@ import { ConsoleMetricExporter, type ResourceMetrics } from '@opentelemetry/sdk-
 import type { SignalStatus } from '../model/export-status.js';
 import type { Logger } from '../model/logger.js';
 import type { BackendItem, ForwardItem, SpanItem } from '../model/outbox.js';
-import { forwardedRequest } from '../otlp/forwarded-request.js';
+import { forwardedRequest } from '../forward/request.js';
 import type { Store } from '../store/store.js';
 import type { Backend } from './backend.js';
 import { createChannel, type Send } from './channel.js';

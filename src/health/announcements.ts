@@ -7,7 +7,7 @@ import { failedCheck, unreportedCheck } from './checks.js';
 import { type Context, lastTurn, type Scope } from './context.js';
 import { nextActionFor } from './next-action.js';
 import { ownershipAttributes } from './ownership.js';
-import { addSpan, placeKey } from './trace.js';
+import { addSpan, placeKey } from './traces/trace.js';
 
 export function announceTransition(context: Context, previous: State | 'none'): void {
   if (!context.policy.exportSpans) return;

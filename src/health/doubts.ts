@@ -6,7 +6,7 @@ import { type AttemptFacts, lastTurn, missedSome, openTurn } from './context.js'
 import { dueAt, owing } from './obligations.js';
 import { isAttended, mayBeAttended } from './ownership.js';
 import { hasHookRecords, hasOtherHook, heldTeammate, lacksInterruptHook, telemetryLeads } from './sources.js';
-import { isAtLimit, isProvisional } from './turns.js';
+import { isAtLimit, isProvisional } from '../correlate/turns.js';
 
 const NEXT_TURN_MS = 2000;
 

@@ -2,7 +2,7 @@
 import type { Agent, Session } from '../model/session.js';
 import { SIGNALS, type Signal } from '../model/states.js';
 import { decidingAttempts } from './attempts.js';
-import { isOverBudget } from './breaker.js';
+import { isOverBudget } from '../correlate/breaker.js';
 import { type Facts, limitOf } from './context.js';
 import { isLooping } from './loops.js';
 import { owing } from './obligations.js';

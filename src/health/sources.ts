@@ -7,7 +7,7 @@ import type { Attempt, Subagent, Turn } from '../model/session.js';
 import { BATCHING_MS, clocksAgree } from './clock.js';
 import { lastTurn, remove, type Scope } from './context.js';
 import { hasSequenceGap, highest, isWhole } from './sequence.js';
-import { turnNamed } from './turns.js';
+import { turnNamed } from '../correlate/turns.js';
 
 export const hasHookRecords = ({ hooks }: Attempt) => hooks.reportedAt !== undefined;
 

@@ -17,7 +17,7 @@ export type TakeRelayed = (
 
 export function createRelayIntake(options: NormalizerOptions): TakeRelayed {
   // Loaded by the first request, since most sidecars never get one.
-  const load = async () => (await import('../normalize/relay-body.js')).createRelayReader(options);
+  const load = async () => (await import('../relay/body.js')).createRelayReader(options);
   let reader: ReturnType<typeof load> | undefined;
 
   return async (json, { labels, mayReportRuns } = {}, commit) => {

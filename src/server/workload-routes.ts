@@ -8,7 +8,7 @@ import {
   labelsOfWorkload,
   type WorkloadRule,
   workloadView,
-} from '../health/workloads.js';
+} from '../workloads/rules.js';
 import type { Reply } from '../model/api.js';
 import type { Labels } from '../model/events.js';
 import { isWithin } from '../model/labels.js';

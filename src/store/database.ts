@@ -1,4 +1,4 @@
-import type { WorkloadRule } from '../health/workloads.js';
+import type { WorkloadRule } from '../workloads/rules.js';
 import type { SessionId } from '../model/events.js';
 import type { Queue } from '../model/outbox.js';
 import type { Gap } from '../model/policy.js';
@@ -6,7 +6,7 @@ import type { EvidenceChunk } from './evidence.js';
 import type { Identity } from './meta.js';
 import type { Room } from './room.js';
 import type { Row } from './row.js';
-import type { RunRow } from './run-rows.js';
+import type { RunRow } from '../history/run-rows.js';
 import type { Watchers } from './watchers.js';
 
 export type Parameter = string | number | readonly (string | number)[];

@@ -1,12 +1,12 @@
 // Turns the updates that share a transaction into its writes. It does no I/O.
-import { takeRun, type WorkloadRule } from '../health/workloads.js';
+import { takeRun, type WorkloadRule } from '../workloads/rules.js';
 import type { Change } from '../model/change.js';
 import type { SessionId } from '../model/events.js';
 import type { Rows, SessionWrite, Writes } from './database.js';
 import { appendEvidence } from './evidence.js';
 import type { Room } from './room.js';
 import type { Row } from './row.js';
-import { runRow } from './run-rows.js';
+import { runRow } from '../history/run-rows.js';
 import type { Step, UpdateOptions } from './store.js';
 
 export interface Update extends UpdateOptions {

@@ -2,7 +2,7 @@ import { dropped } from '../model/catalogue.js';
 import { takeCensus } from './census.js';
 import type { Database, QueuedItem } from './database.js';
 import { type Plan, planGroup, type Update } from './group.js';
-import { createHistory } from './history.js';
+import { createHistory } from '../history/history.js';
 import { createOutbox } from './outbox.js';
 import { detail, list } from './reading.js';
 import { settleRetention } from './retention.js';
@@ -10,7 +10,7 @@ import { RUN_HEADROOM } from './room.js';
 import type { Store, StoreOptions } from './store.js';
 import { summarize } from './summary.js';
 import { createSweeps } from './sweeps.js';
-import { FORGET_WORKLOADS, readWorkloads } from './workloads.js';
+import { FORGET_WORKLOADS, readWorkloads } from '../workloads/stored.js';
 import { createWriteQueue } from './write-queue.js';
 
 /** A recount reads every row. Between two, replicas can together pass a cap by what the others added. */

@@ -6,7 +6,7 @@ import type { Database } from './database.js';
 import { parseEvidence } from './evidence.js';
 import { parseSession } from './row.js';
 import type { ListQuery, Store } from './store.js';
-import { whoseFilter } from './whose.js';
+import { whoseFilter } from '../model/ownership.js';
 
 /** Anything else is no session's id, and may be text that a database refuses. */
 const ID = /^[\w-]*$/;

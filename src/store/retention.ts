@@ -4,7 +4,7 @@ import { formatDuration } from '../config/format.js';
 import type { Logger } from '../model/logger.js';
 import type { Database } from './database.js';
 import { list } from './reading.js';
-import { DAY_MS } from './run-rows.js';
+import { DAY_MS } from '../history/run-rows.js';
 
 /** By the names of their settings. All but the last are in milliseconds. */
 export type Retention = Record<'history' | 'expire_after' | 'max_outbox_age' | 'max_outbox_items', number>;

@@ -1,4 +1,4 @@
-import type { WorkloadRule } from '../health/workloads.js';
+import type { WorkloadRule } from '../workloads/rules.js';
 import type { Recorder } from '../model/catalogue.js';
 import type { Change } from '../model/change.js';
 import type { SessionId } from '../model/events.js';
@@ -11,7 +11,7 @@ import type { State } from '../model/states.js';
 import type { Summary } from '../model/summary.js';
 import type { Evidence } from '../model/view.js';
 import type { Retention } from './retention.js';
-import type { Whose } from './whose.js';
+import type { Whose } from '../model/ownership.js';
 
 /** Pure, so a store may run it again after a conflict. It never alters the session that it is given. */
 export type Step = (id: SessionId, session: Session | undefined) => Change;

@@ -15,7 +15,7 @@ import type { Census } from './census.js';
 import { type Database, firstInOutbox } from './database.js';
 import { readable } from './reading.js';
 import { parseGauge, TIER } from './row.js';
-import { readWorkloads } from './workloads.js';
+import { readWorkloads } from '../workloads/stored.js';
 
 /** Each is one look at an index. */
 const OLDEST = [

@@ -1,5 +1,5 @@
 // Judges a recording under each condition, and grades every verdict against the truth.
-import { step } from '#dist/health/step.js';
+import { step } from '#dist/correlate/step.js';
 import { DEFAULT_POLICY } from '#dist/model/policy.js';
 import { createHasher } from '#dist/normalize/hasher.js';
 import { createNormalizer } from '#dist/normalize/normalizer.js';

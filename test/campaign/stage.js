@@ -6,7 +6,7 @@ import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { json } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { hookSettings, telemetryEnv } from '#dist/client/init/claude-settings.js';
+import { hookSettings, telemetryEnv } from '#dist/setup/init/claude-settings.js';
 import { CLAUDE_VERSION, prepareClaude } from '../support/claude.js';
 import { eventually } from '../support/eventually.js';
 

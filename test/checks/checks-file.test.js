@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { createHash } from 'node:crypto';
 import { test } from 'node:test';
-import { loadChecks } from '#dist/client/checks/load-checks.js';
+import { loadChecks } from '#dist/run/checks/load-checks.js';
 import { writeFiles } from '../support/checks.js';
 
 const DIGEST = '0123456789'.repeat(7).slice(0, 64);

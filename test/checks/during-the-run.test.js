@@ -1,9 +1,9 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { describeResult } from '#dist/client/checks/describe.js';
-import { withBaselines } from '#dist/client/checks/load-checks.js';
-import { runCheck } from '#dist/client/checks/run-check.js';
+import { describeResult } from '#dist/run/checks/describe.js';
+import { withBaselines } from '#dist/run/checks/load-checks.js';
+import { runCheck } from '#dist/run/checks/run-check.js';
 import { COMMIT, commitAll, shell, writeFiles } from '../support/checks.js';
 import { tempDir } from '../support/cli.js';
 

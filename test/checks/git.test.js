@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { join } from 'node:path';
 import { test } from 'node:test';
-import { runCheck } from '#dist/client/checks/run-check.js';
+import { runCheck } from '#dist/run/checks/run-check.js';
 import { COMMIT, commitAll, shell, writeFiles } from '../support/checks.js';
 import { tempDir } from '../support/cli.js';
 

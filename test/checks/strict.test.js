@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
 import { join } from 'node:path';
 import { test } from 'node:test';
-import { readChecksFile } from '#dist/client/checks/checks-file.js';
-import { runCheck } from '#dist/client/checks/run-check.js';
+import { readChecksFile } from '#dist/run/checks/checks-file.js';
+import { runCheck } from '#dist/run/checks/run-check.js';
 import { writeFiles } from '../support/checks.js';
 import { tempDir } from '../support/cli.js';
 

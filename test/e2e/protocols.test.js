@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { randomUUID } from 'node:crypto';
 import { test } from 'node:test';
-import { hookSettings } from '#dist/client/init/claude-settings.js';
+import { hookSettings } from '#dist/setup/init/claude-settings.js';
 import { CLAUDE_VERSION, prepareClaude, telemetryEnv } from '../support/claude.js';
 import { eventually } from '../support/eventually.js';
 import { bash, prompt, USAGE_PER_REQUEST } from '../support/model-stub.js';

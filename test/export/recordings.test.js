@@ -8,7 +8,7 @@ import { readRecording } from '#dist/cli/recording.js';
 import { OTLP_SIGNALS } from '#dist/model/outbox.js';
 import { createHasher } from '#dist/normalize/hasher.js';
 import { createNormalizer } from '#dist/normalize/normalizer.js';
-import { forwardedProtobuf } from '#dist/otlp/forwarded-request.js';
+import { forwardedProtobuf } from '#dist/forward/request.js';
 import { Pace } from '#dist/otlp/pace.js';
 import { encodeRequest } from '../support/encode-request.js';
 import { pointsOf, startOtlpReceiver } from '../support/otlp-receiver.js';

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { rewound } from '#dist/health/rewind.js';
+import { rewound } from '#dist/correlate/rewind.js';
 import * as on from '../support/timeline.js';
 
 const { exit, hook, note, outcome, register, request, sessionEnd, sessionStart, stop, toolStart } = on;

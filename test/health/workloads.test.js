@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { acknowledge, applyRule, declare, forget, takeRun, workloadView } from '#dist/health/workloads.js';
+import { acknowledge, applyRule, declare, forget, takeRun, workloadView } from '#dist/workloads/rules.js';
 import { parseDurationMs } from '#dist/model/duration.js';
 import { nextTime, readSchedule } from '#dist/model/schedule.js';
 import * as on from '../support/timeline.js';

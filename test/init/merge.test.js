@@ -1,9 +1,9 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import fc from 'fast-check';
-import { additionsFor } from '#dist/client/init/additions.js';
-import { rewriteJson } from '#dist/client/init/json-text.js';
-import { merge, unmerge } from '#dist/client/init/merge.js';
+import { additionsFor } from '#dist/setup/init/additions.js';
+import { rewriteJson } from '#dist/setup/init/json-text.js';
+import { merge, unmerge } from '#dist/setup/init/merge.js';
 import { shellWord, textOfWord } from '#dist/config/shell.js';
 import { manifestFor } from '#dist/model/manifest.js';
 

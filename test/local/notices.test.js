@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { desktopCommand } from '#dist/client/watch/notify.js';
+import { desktopCommand } from '#dist/local/watch/notify.js';
 import { createNotices } from '#dist/model/notices.js';
 import { asks, hook, inTurn, interrupt, note, sessionEnd, stop, toolStart, userPrompt } from '../support/timeline.js';
 

@@ -5,7 +5,7 @@ import fc from 'fast-check';
 import { BadInput } from '#dist/model/errors.js';
 import { MANIFEST_EVENTS } from '#dist/model/manifest.js';
 import { BUILT_IN_AGENTS } from '#dist/normalize/allowlist.js';
-import { FORWARDED, IDENTITY } from '#dist/normalize/forward-rules.js';
+import { FORWARDED, IDENTITY } from '#dist/forward/rules.js';
 import { LOG_ATTRIBUTES } from '#dist/normalize/log-event.js';
 import {
   attributes,

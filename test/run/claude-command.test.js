@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { parseClaudeCommand, resumeCommand } from '#dist/client/run/claude-command.js';
+import { parseClaudeCommand, resumeCommand } from '#dist/run/claude-command.js';
 import { shell, writeFiles } from '../support/checks.js';
 
 const ID = '3846bbe4-c606-4290-93d5-86d92d2709f8';

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { existsSync, readFileSync, statSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { test } from 'node:test';
-import { serviceUnit } from '#dist/client/service/units.js';
+import { serviceUnit } from '#dist/setup/service/units.js';
 import { prepareClaude } from '../support/claude.js';
 import { runCli } from '../support/cli.js';
 import { createLaptop, deadUrl } from '../support/laptop.js';

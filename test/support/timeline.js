@@ -1,6 +1,6 @@
 // One session on an injected clock: send events, let time pass, and look at the verdict.
 import assert from 'node:assert/strict';
-import { step } from '#dist/health/step.js';
+import { step } from '#dist/correlate/step.js';
 import { detailOf } from '#dist/health/view.js';
 import { parseDurationMs } from '#dist/model/duration.js';
 import { MANIFEST_EVENTS } from '#dist/model/manifest.js';

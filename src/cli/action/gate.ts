@@ -1,10 +1,10 @@
 import { connect } from 'node:net';
 import { json } from 'node:stream/consumers';
-import { hasFailed } from '../../client/checks/check.js';
-import { describeBriefly } from '../../client/checks/describe.js';
+import { hasFailed } from '../../run/checks/check.js';
+import { describeBriefly } from '../../run/checks/describe.js';
 import { printable } from '../../client/printable.js';
-import { EXIT_CODES } from '../../client/run/exit-codes.js';
-import { forSummary, report } from '../../client/run/report.js';
+import { EXIT_CODES } from '../../run/exit-codes.js';
+import { forSummary, report } from '../../run/report.js';
 import { UserError } from '../../model/errors.js';
 import { type GateReply, type GateRequest, JOB_VARIABLE, socketIn } from './messages.js';
 import { annotate, publish } from './runner.js';

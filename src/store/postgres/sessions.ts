@@ -3,9 +3,9 @@
 import type { SessionId } from '../../model/events.js';
 import { FORGET_EVIDENCE, type Rows, type Writes } from '../database.js';
 import { placeOf, rowOf } from '../row.js';
-import { CLAIM_DAY, pastDaysOf, RUN_FIELDS, RUN_KEY } from '../run-rows.js';
-import { whoseText } from '../whose.js';
-import { type FoundWorkload, foldWorkload, WORKLOAD_COLUMNS } from '../workloads.js';
+import { CLAIM_DAY, pastDaysOf, RUN_FIELDS, RUN_KEY } from '../../history/run-rows.js';
+import { whoseText } from '../../model/ownership.js';
+import { type FoundWorkload, foldWorkload, WORKLOAD_COLUMNS } from '../../workloads/stored.js';
 import type { Send } from './connections.js';
 
 // In an array, the driver would escape every quote of our JSON. JSON holds no raw control character, so one can part

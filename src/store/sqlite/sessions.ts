@@ -4,7 +4,7 @@ import type { SessionId } from '../../model/events.js';
 import { FORGET_EVIDENCE, type Rows, type SessionWrite } from '../database.js';
 import { evictionsFor, type Room } from '../room.js';
 import { type Place, placeOf, rowOf } from '../row.js';
-import { whoseText } from '../whose.js';
+import { whoseText } from '../../model/ownership.js';
 import type { Connection } from './connection.js';
 import { createTallies } from './tallies.js';
 

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { acknowledge } from '#dist/health/workloads.js';
+import { acknowledge } from '#dist/workloads/rules.js';
 import { BadInput } from '#dist/model/errors.js';
 import { A, B, C, expire, idOf, idsUpTo, news, put, RETENTION } from '../steps.js';
 

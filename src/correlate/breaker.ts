@@ -1,0 +1,23 @@
+import type { EventOf } from '../model/events.js';
+import { closeCall } from './calls.js';
+import { type Facts, limitOf, type Scope } from '../health/context.js';
+import { owing } from '../health/obligations.js';
+import { overruleTurn } from './turns.js';
+import { sessionSpend } from '../health/usage.js';
+
+export function isOverBudget(facts: Facts): boolean {
+  const budgetUsd = limitOf(facts, 'budgetUsd');
+  return budgetUsd !== undefined && sessionSpend(facts.session).costUsd > budgetUsd;
+}
+
+/** Claude Code sends no `Stop` after a denial that ends the turn, so the verdict is recorded here. */
+export function applyBreaker(scope: Scope, event: EventOf<'tool_start'>): void {
+  const { session, attempt, policy, change } = scope;
+  attempt.overBudget = (policy.budgetEnforce && !session.sender.canary && isOverBudget(scope)) || undefined;
+  if (!attempt.overBudget) return;
+  change.denial = { costUsd: sessionSpend(session).costUsd, budgetUsd: limitOf(scope, 'budgetUsd') ?? 0 };
+  const call = owing(attempt, 'tool').findLast(({ id, agent }) => id === event.call && agent === event.agent);
+  if (!call) return;
+  closeCall(scope, call, 'denied');
+  overruleTurn(scope, { how: 'failed', reason: 'budget_exceeded', byHook: true });
+}

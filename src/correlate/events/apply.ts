@@ -1,0 +1,148 @@
+// Hands each event of a step to its attempt, and drops repeats.
+import type { Event, HookEvent, LogEvent, NoteEvent, UsagePoint } from '../../model/events.js';
+import { contradicts } from '../../model/labels.js';
+import type { Attempt } from '../../model/session.js';
+import { applyBreaker } from '../breaker.js';
+import { isLateness, learnDelay, onOurClock } from '../../health/clock.js';
+import { addEvidence, type Context, type Scope, scopeOf } from '../../health/context.js';
+import { findGone } from '../exit.js';
+import { isRepeatedHook } from '../repeats.js';
+import { attemptForHook, attemptForLogs, attemptForUsage, attemptOfGone, hasLogged } from '../routing.js';
+import { addRecord, hasSequenceGap, highest } from '../../health/sequence.js';
+import { presumeEnded, revive } from '../shutdown.js';
+import { turnNamed } from '../turns.js';
+import { noteTypedAhead } from '../typed-ahead.js';
+import { addUsagePoint } from '../../health/usage.js';
+import { applyHook, noteEqualStop } from './hooks.js';
+import { applyLog } from './logs.js';
+import { applyRunEvent } from './runs.js';
+
+type Batch = [LogEvent, ...LogEvent[]];
+
+/** One batch can hold several turns, and each owes its transitions: `conclude` is called around each. */
+export function applyEvents(context: Context, events: readonly Event[], conclude: (context: Context) => void): void {
+  const [first] = events;
+  // One team's token cannot touch another's session, even if it knows the id.
+  if (first?.kind === 'sender' && contradicts(context.session.status.labels, first.scope)) return;
+  if (context.session.final && events.some(showsLife)) revive(context);
+  for (const event of inBatches(events)) {
+    if (Array.isArray(event)) takeLogs(context, event, conclude);
+    else if (event.source === 'hook') takeHook(context, event);
+    else if (event.source === 'metric') takeUsage(context, event);
+    else if (event.source === 'run') applyRunEvent(context, event);
+    else if (event.source === 'note') takeNote(context, event);
+  }
+}
+
+/** Telemetry may have waited in a Collector, and a start may be another process's. */
+function showsLife(event: Event): boolean {
+  return event.source === 'hook' ? event.kind !== 'session_start' : event.kind === 'run_exit';
+}
+
+/** Log records whose numbers rise are one process's. */
+function inBatches(events: readonly Event[]): (Exclude<Event, LogEvent> | Batch)[] {
+  const parts: (Exclude<Event, LogEvent> | Batch)[] = [];
+  for (const event of events) {
+    const last = parts.at(-1);
+    if (event.source !== 'log') parts.push(event);
+    else if (Array.isArray(last) && (last.at(-1)?.sequence ?? -1) < (event.sequence ?? Infinity)) last.push(event);
+    else parts.push([event]);
+  }
+  return parts;
+}
+
+function heardFrom({ session, now }: Context, attempt: Attempt): void {
+  session.lastSeenAt = now;
+  attempt.version = session.sender.version;
+  attempt.obligations = attempt.obligations.filter(({ kind }) => kind !== 'start');
+}
+
+function takeHook(context: Context, event: HookEvent): void {
+  const { attempts } = context.session;
+  const isRepeat = isRepeatedHook(context, event);
+  const attempt = isRepeat ? attempts.findLast(({ exit }) => !exit) : attemptForHook(context, event);
+  if (!attempt) return;
+  const scope = scopeOf(context, attempt);
+  if (!isRepeat) {
+    heardFrom(context, attempt);
+    applyHook(scope, event);
+  } else if (event.kind === 'session_start' && event.cause !== 'compact') attempt.starts = 2;
+  else if (event.kind === 'prompt' && !event.agent) noteTypedAhead(scope, true);
+  else if (event.kind === 'stop' && !event.agent) noteEqualStop(scope, event);
+  // A repeat is denied too: of two copies of the hook, either may be the one that the agent heeds.
+  if (event.kind === 'tool_start') applyBreaker(scope, event);
+}
+
+function takeLogs(context: Context, batch: Batch, conclude: (context: Context) => void): void {
+  const attempt = attemptForLogs(context, batch);
+  const scope = scopeOf(context, attempt);
+  const [{ sentAt, sequence = -1 }] = batch;
+  const delayMs = context.now - (batch.at(-1)?.sentAt ?? sentAt);
+  attempt.logs ??= {
+    ranges: [],
+    firstAt: sentAt,
+    earliest: sentAt,
+    latest: sentAt,
+    lastAt: sentAt,
+    delayMs,
+    firstDelayMs: delayMs,
+    unnumbered: [],
+  };
+  const { logs } = attempt;
+  if (sequence > highest(logs) || sequence < 0) learnDelay(logs, batch, context.now);
+
+  const hadGap = hasSequenceGap(attempt);
+  for (const event of batch) {
+    if (!addRecord(scope, logs, event)) continue;
+    if (event.kind === 'user_prompt' && !turnNamed(attempt, event.prompt) && attempt.turns.length > 0)
+      conclude(context);
+    heardFrom(context, attempt);
+    wasAliveAt(scope, onOurClock(scope, event.sentAt));
+    logs.arrivedAt = context.now;
+    applyLog(scope, event);
+    if (event.kind === 'user_prompt' && !attempt.exit) conclude(context);
+  }
+  // The lost records may have told of any of the hooks that were still to be matched.
+  if (!hadGap && hasSequenceGap(attempt)) attempt.hooks.unlogged = { PreToolUse: 0, PermissionRequest: 0 };
+}
+
+function takeUsage(context: Context, point: UsagePoint): void {
+  const attempt = attemptForUsage(context, point);
+  if (attempt.logs) attempt.logs.meteredAt = point.sentAt;
+  const scope = scopeOf(context, attempt);
+  if (addUsagePoint(scope, point)) heardFrom(context, attempt);
+  const isItsOwn = hasLogged(attempt, point) || (point.cumulative && !attempt.logs);
+  if (isItsOwn && isLateness(context.now - point.sentAt)) wasAliveAt(scope, point.sentAt);
+}
+
+function wasAliveAt({ attempt, now }: Scope, sentAt: number): void {
+  attempt.aliveAt = Math.max(attempt.aliveAt, Math.min(now, sentAt));
+}
+
+function takeNote(context: Context, event: NoteEvent): void {
+  const { session } = context;
+  switch (event.kind) {
+    case 'sender':
+      session.sender.version = event.version ?? session.sender.version;
+      session.sender.owner = event.owner ?? session.sender.owner;
+      if (event.labels) session.sender.labels = { ...session.sender.labels, ...event.labels };
+      if (event.scope) session.sender.scope = { ...session.sender.scope, ...event.scope };
+      session.sender.canary ||= event.canary;
+      session.sender.demo ||= event.demo;
+      return;
+    case 'export_lag':
+      session.exportBehind = event.behind || undefined;
+      return;
+    case 'acknowledged':
+      if (!session.status.acknowledged) addEvidence(context, { kind: 'acknowledged' });
+      session.status.acknowledged = true;
+      return;
+    case 'process_gone': {
+      const attempt = attemptOfGone(context, event);
+      if (attempt) findGone(scopeOf(context, attempt), event.killedAtWork);
+      return;
+    }
+    case 'shutdown':
+      presumeEnded(context);
+  }
+}

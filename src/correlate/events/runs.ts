@@ -1,0 +1,81 @@
+// What a run's own reports do: its registration, its checks' results and its exit.
+import type { EventOf, Run, RunEvent } from '../../model/events.js';
+import { inPrometheus } from '../../model/labels.js';
+import type { Limits } from '../../model/policy.js';
+import { liveAttempts } from '../../health/attempts.js';
+import { declareCheck, markWork, takeResult } from '../../health/checks.js';
+import { addEvidence, type Context, limitOf, scopeOf } from '../../health/context.js';
+import { markExit, windUp } from '../exit.js';
+import { owing } from '../../health/obligations.js';
+import { beginAttempt, newestAttempt } from '../routing.js';
+
+const LIMITS = [
+  'stallAfterMs',
+  'backgroundStallAfterMs',
+  'waitDeadlineMs',
+  'resultGraceMs',
+  'budgetUsd',
+] as const satisfies (keyof Limits)[];
+/** Each label is an attribute of the `attention` gauge. */
+const MAX_LABELS = 8;
+
+const REPORTS: { [K in RunEvent['kind']]: (context: Context, event: EventOf<K>) => void } = {
+  // A resumed session keeps its cost and its checks, but nothing that the last process proved.
+  run_registered(context, { run, checks, newAttempt }) {
+    const { session, now } = context;
+    const isFirst = session.run === undefined;
+    const newest = session.attempts.at(-1);
+    const isAwaited = newest && !newest.exit && owing(newest, 'start').length > 0;
+    const starts = !isAwaited && (newAttempt || (isFirst && !newest));
+    // Without a token of its own the caller may be the agent, which cannot call once all its processes have gone.
+    const setsBudget = newAttempt && (context.policy.hasOutcomeToken || liveAttempts(session).length === 0);
+    if (starts) {
+      session.raised = undefined;
+      const attempt = beginAttempt(context);
+      attempt.registered = true;
+      attempt.obligations.push({ kind: 'start', since: now });
+      markWork(context);
+    }
+    session.run = session.run ? tightened(context, session.run, run) : run;
+    if (setsBudget && run.budgetUsd) session.run = { ...session.run, budgetUsd: run.budgetUsd };
+    if (starts && run.link) session.run = { ...session.run, link: run.link };
+    for (const name of checks) declareCheck(context, name);
+    if (!isFirst && !starts) return;
+    session.lastSeenAt = now;
+    addEvidence(context, { kind: 'run_registered' });
+  },
+
+  run_exit(context, { exitCode, stoppedBy }) {
+    const scope = scopeOf(context, newestAttempt(context));
+    if (scope.attempt.exit?.code !== undefined) return;
+    context.session.lastSeenAt = context.now;
+    addEvidence(scope, { kind: 'run_exited', result: String(exitCode) });
+    // A process that reaches its limit says goodbye. One that crashes does not.
+    if (stoppedBy !== 'max_turns' || scope.attempt.exit?.byHook) scope.attempt.stoppedBy = stoppedBy;
+    markExit(scope, { code: exitCode });
+    windUp(scope);
+  },
+
+  outcome: takeResult,
+};
+
+export function applyRunEvent(context: Context, event: RunEvent): void {
+  (REPORTS[event.kind] as (context: Context, event: RunEvent) => void)(context, event);
+}
+
+/** A later registration can only add to the first, so that the agent cannot talk its way out of one. */
+function tightened(context: Context, first: Run, later: Run): Run {
+  const run: Run = { ...first, owner: first.owner ?? later.owner, link: first.link ?? later.link };
+  for (const limit of LIMITS) {
+    const asked = later[limit];
+    if (asked !== undefined && asked < (limitOf(context, limit) ?? Infinity)) run[limit] = asked;
+  }
+  // Expiry forgets a verdict, so here the longer one is the stricter.
+  if ((later.expireAfterMs ?? 0) > limitOf(context, 'expireAfterMs')) run.expireAfterMs = later.expireAfterMs;
+  if (later.attended === false) run.attended = false;
+  // A label that the session already has, from any source, decides who is paged.
+  const held = Object.keys(context.session.status.labels).map(inPrometheus);
+  const added = Object.entries(later.labels ?? {}).filter(([name]) => !held.includes(inPrometheus(name)));
+  run.labels = Object.fromEntries([...Object.entries(first.labels ?? {}), ...added].slice(0, MAX_LABELS));
+  return run;
+}

@@ -1,0 +1,172 @@
+// Which attempt an event belongs to. No event names its process, so this goes by ids, sequence numbers and time.
+import type { Digest, EventOf, HookEvent, LogEvent, UsagePoint } from '../model/events.js';
+import type { Attempt } from '../model/session.js';
+import { liveAttempts, newAttempt } from '../health/attempts.js';
+import { isLateness } from '../health/clock.js';
+import { type Context, hasRoom, openTurn, remove, scopeOf } from '../health/context.js';
+import { forgetAttempt } from './exit.js';
+import { clashes, continues, follows, holds } from '../health/sequence.js';
+import { hasHookRecords } from '../health/sources.js';
+import { turnNamed } from './turns.js';
+
+const MAX_ATTEMPTS = 8;
+/** Two processes that start together send their first prompts within this. */
+const TOGETHER_MS = 1000;
+/** A process still logs for a moment after its `SessionEnd`. */
+const LAST_RECORDS_MS = 2000;
+/** A process's first event and its entry in its machine's list are at most this far apart. */
+const FIRST_EVENT_MS = 10_000;
+
+/** Under an id that names no turn, these come from a process at rest. A slash command has such an id. */
+const AT_REST: ReadonlySet<HookEvent['kind']> = new Set([
+  'prompt',
+  'compaction_start',
+  'compaction_end',
+  'idle_notice',
+  'session_end',
+]);
+
+/** The one way in which an attempt begins, whichever evidence reveals it. */
+export function beginAttempt(context: Context, startedAt = context.now): Attempt {
+  const { session } = context;
+  const { attempts } = session;
+  const previous = attempts.at(-1);
+  const oldest = attempts.find((attempt) => !liveAttempts(session).includes(attempt)) ?? attempts[0];
+  if (oldest && !hasRoom(context, attempts, MAX_ATTEMPTS, 'attempt')) {
+    forgetAttempt(scopeOf(context, oldest));
+    remove(attempts, oldest);
+  }
+  const attempt = newAttempt((previous?.number ?? 0) + 1, startedAt);
+  // Whoever resumes a session is mostly who began it, with the same other hooks, until the process shows otherwise.
+  attempt.attended = previous?.attended;
+  attempt.hooks.shared.push(...(previous?.hooks.shared ?? []));
+  attempts.push(attempt);
+  session.final = undefined;
+  return attempt;
+}
+
+export function newestAttempt(context: Context): Attempt {
+  return context.session.attempts.at(-1) ?? beginAttempt(context);
+}
+
+const knows = (attempt: Attempt, prompt: Digest | undefined) => turnNamed(attempt, prompt) !== undefined;
+
+function isUnlogged(attempt: Attempt, prompt: Digest | undefined): boolean {
+  const turn = turnNamed(attempt, prompt);
+  return !!turn && !turn.logged;
+}
+
+/** Undefined for a straggler of a process that has gone, which must not open what nothing will close. */
+export function attemptForHook(context: Context, event: HookEvent): Attempt | undefined {
+  const { attempts } = context.session;
+  const { kind, agent, prompt } = event;
+  if (kind === 'session_start' && event.cause !== 'compact') {
+    const newest = attempts.at(-1);
+    const isStarting = newest && !newest.exit && !newest.starts && newest.turns.length === 0;
+    return isStarting ? newest : beginAttempt(context);
+  }
+  const named =
+    attempts.findLast(({ subagents }) => subagents.some(({ id }) => id === agent)) ??
+    attempts.findLast((attempt) => knows(attempt, prompt));
+  if (named) return named.exit ? undefined : named;
+
+  const running = attempts.filter(({ exit }) => !exit).sort((a, b) => a.aliveAt - b.aliveAt);
+  const current = running.at(-1);
+  if (!current) {
+    const isNewWork =
+      kind === 'prompt' || (prompt !== undefined && !agent && (kind === 'tool_start' || kind === 'stop'));
+    return isNewWork || attempts.length === 0 ? beginAttempt(context) : undefined;
+  }
+  const turn = openTurn(current);
+  if (prompt === undefined || !turn || !AT_REST.has(kind)) return current;
+  // A turn that no hook has named may be the prompt that a resume logs for the work that it has lost.
+  const isFirstPrompted = current.turns.length === 1 && turn.hooked;
+  const startedTogether = current.starts === 2 && isFirstPrompted && context.now - turn.startedAt < TOGETHER_MS;
+  if (kind === 'prompt' && startedTogether) return beginAttempt(context, current.startedAt);
+  // Another hook may have brought it to rest.
+  if (turn.promptHooks === 'started' || turn.awaitsBatch) return current;
+  return running.findLast((attempt) => !openTurn(attempt)) ?? current;
+}
+
+/** Undefined wherever the attempt could be another process's: to end that one would be a false page. */
+export function attemptOfGone({ session }: Context, gone: EventOf<'process_gone'>): Attempt | undefined {
+  const nearest = (at: number, attempts = session.attempts) =>
+    attempts.toSorted((a, b) => Math.abs(a.startedAt - at) - Math.abs(b.startedAt - at))[0];
+  const inItsTime = session.attempts.filter(
+    ({ startedAt, registered }) =>
+      startedAt <= gone.aliveAt + FIRST_EVENT_MS && (registered || startedAt >= gone.startedAt - FIRST_EVENT_MS),
+  );
+  const attempt = nearest(gone.startedAt, inItsTime);
+  if (!attempt || attempt.exit || attempt.aliveAt > gone.goneAt + LAST_RECORDS_MS) return undefined;
+  // A run that is about to start its process has announced the next attempt.
+  const isAwaited = attempt.obligations.some(({ kind }) => kind === 'start');
+  return isAwaited || gone.othersStartedAt.some((at) => nearest(at) === attempt) ? undefined : attempt;
+}
+
+/** `batch` is a rising run of one process's records. */
+export function attemptForLogs(context: Context, batch: [LogEvent, ...LogEvent[]]): Attempt {
+  const { session, now } = context;
+  const [first] = batch;
+  const last = batch.at(-1) ?? first;
+  for (const attempt of session.attempts) {
+    // Its start went unheard, so a new process's turn was added to the attempt before. The log starts again too.
+    const isRestarted =
+      attempt.logs && clashes(attempt.logs, first) && batch.some(({ prompt }) => isUnlogged(attempt, prompt));
+    if (isRestarted) attempt.logs = attempt.hooks.unregistered = undefined;
+  }
+  const possible = session.attempts.filter(({ logs }) => !logs || !clashes(logs, first));
+  const repeats = ({ logs }: Attempt) => logs && holds(logs, first);
+  const named = possible.filter((attempt) => batch.some(({ prompt }) => knows(attempt, prompt)));
+  const own = named.find(repeats) ?? named.at(-1);
+  if (own) return own;
+
+  const isTimeKnown = isLateness(now - last.sentAt);
+  const at = isTimeKnown ? Math.min(now, first.sentAt) : now;
+  const candidates = possible.filter(({ exit }) => !(exit && isTimeKnown && at > exit.at + LAST_RECORDS_MS));
+  const distance = ({ startedAt }: Attempt) => Math.abs(startedAt - at);
+  const opensTurn = batch.some((event) => event.kind === 'user_prompt' && !event.command && event.prompt);
+  const continued = candidates.filter(({ logs }) => logs && continues(logs, first, last));
+  const likely =
+    // Two processes can have reached the same number. A new prompt is then that of the one at rest.
+    continued.findLast((attempt) => opensTurn && !openTurn(attempt)) ??
+    continued.at(-1) ??
+    possible.findLast(repeats) ??
+    candidates.filter(({ logs }) => !logs).sort((a, b) => distance(a) - distance(b))[0] ??
+    candidates.findLast(({ logs }) => logs && follows(logs, first));
+  // A log whose first prompt is none that the hooks have named, and that tells of no hook, is another process's.
+  const tellsOfHooks = batch.some(({ kind }) => kind === 'hook_ran');
+  if (likely && !(opensTurn && !tellsOfHooks && awaitsItsLog(likely))) return likely;
+
+  const logs = likely?.logs;
+  if (likely) likely.logs = undefined;
+  // Telemetry comes in order, so this process is later than any that it has told of before.
+  const notBefore = session.attempts.flatMap((other) => (other.logs ? other.aliveAt : []));
+  return Object.assign(beginAttempt(context, Math.max(at, ...notBefore)), { logs });
+}
+
+function awaitsItsLog(attempt: Attempt): boolean {
+  const { turns, starts, exit } = attempt;
+  const isHooked = turns.length > 0 || (!!starts && !!exit?.byHook);
+  return isHooked && turns.every(({ prompt, logged }) => prompt && !logged) && !hasHookRecords(attempt);
+}
+
+/** What a point begins to count was logged too. */
+export function hasLogged({ logs }: Attempt, { startedAt }: UsagePoint): boolean {
+  return !!logs && logs.earliest <= startedAt && startedAt <= logs.latest;
+}
+
+export function attemptForUsage(context: Context, point: UsagePoint): Attempt {
+  const { attempts } = context.session;
+  const { series, cumulative, startedAt, sentAt } = point;
+  const seriesOf = ({ usage }: Attempt) => usage.series.find(({ id }) => id === series);
+  const isIts = (attempt: Attempt) =>
+    cumulative ? seriesOf(attempt)?.startedAt === startedAt : seriesOf(attempt)?.times.includes(sentAt);
+  const running = attempts.filter(({ exit }) => !exit);
+  return (
+    attempts.find(isIts) ??
+    attempts.findLast((attempt) => hasLogged(attempt, point)) ??
+    (cumulative ? liveAttempts(context.session).find((attempt) => !seriesOf(attempt)) : undefined) ??
+    running.at(-1) ??
+    newestAttempt(context)
+  );
+}

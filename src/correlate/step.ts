@@ -1,0 +1,110 @@
+// The one entry to the health rules. It is pure: no I/O, no clock, and the session that it is given is left alone.
+import { klona } from 'klona/json';
+import type { Change, StepContext } from '../model/change.js';
+import type { Event, SessionId } from '../model/events.js';
+import { SESSION_FORMAT, type Session } from '../model/session.js';
+import { isSuperseded } from '../health/attempts.js';
+import { type Context, scopeOf } from '../health/context.js';
+import { expiresAt, nextDeadline } from './deadlines.js';
+import { applyEvents } from './events/apply.js';
+import { retireAttempt, windUp } from './exit.js';
+import { endLapsedTurn } from './lapses.js';
+import { rewound } from './rewind.js';
+import { judgeRun } from '../health/runs.js';
+import { judgeFlags, judgeState } from '../health/status.js';
+import { sealDueTurns } from './turns.js';
+
+export function step(
+  id: SessionId,
+  stored: Session | undefined,
+  events: readonly Event[],
+  { now, policy, gaps }: StepContext,
+): Change {
+  const change: Change = { dueAt: now, evidence: [], outbox: [], measurements: [], runs: [], finishedRuns: [] };
+  const revision = (stored?.revision ?? 0) + 1;
+  const copy = stored && (now < stored.steppedAt ? rewound(stored, now, gaps) : klona(stored));
+  const context: Context = { session: copy ?? newSession(id, now), change, now, policy, gaps };
+  context.session.revision = revision;
+  if (!stored || !crossDeadlines(context, now)) {
+    if (events.every((event) => event.source === 'note')) return change;
+    context.session = { ...newSession(id, now), revision };
+    context.isNew = true;
+  }
+
+  context.now = now;
+  applyEvents(context, events, conclude);
+  conclude(context);
+
+  change.session = context.session;
+  change.dueAt = nextDeadline(context);
+  if (context.session.sender.canary) change.measurements = [];
+  return change;
+}
+
+function newSession(id: SessionId, now: number): Session {
+  return {
+    format: SESSION_FORMAT,
+    id,
+    revision: 0,
+    status: {
+      state: 'idle',
+      reason: 'new',
+      since: now,
+      signals: [],
+      delivery: 'delivered',
+      attended: false,
+      labels: {},
+      inGauges: true,
+    },
+    firstSeenAt: now,
+    lastSeenAt: now,
+    steppedAt: now,
+    sender: {},
+    attempts: [],
+    turnCount: 0,
+    checks: [],
+    earlierUsage: [],
+    spending: [],
+    timing: { toolMs: 0, waitMs: 0, slowestTools: [] },
+    lastHooks: [],
+  };
+}
+
+/** Each transition is stamped with its deadline, however late the timer runs. Returns false if the session expired. */
+function crossDeadlines(context: Context, now: number): boolean {
+  for (let due = nextDeadline(context); due <= now; due = nextDeadline(context)) {
+    context.now = due;
+    if (due >= expiresAt(context)) {
+      expire(context);
+      return false;
+    }
+    conclude(context);
+  }
+  return true;
+}
+
+function conclude(context: Context): void {
+  const scopes = context.session.attempts.map((attempt) => scopeOf(context, attempt));
+  for (const scope of scopes) {
+    if (scope.attempt.exit) windUp(scope);
+    else endLapsedTurn(scope);
+  }
+  judgeState(context);
+  judgeFlags(context);
+  for (const scope of scopes) {
+    sealDueTurns(scope);
+    judgeRun(scope);
+  }
+  context.session.steppedAt = context.now;
+}
+
+/** What is still open is closed at the last sign of life, not hours later. */
+function expire(context: Context): void {
+  const { session, change } = context;
+  for (const attempt of session.attempts) {
+    context.now = isSuperseded(session, attempt) ? attempt.aliveAt : session.lastSeenAt;
+    retireAttempt(scopeOf(context, attempt));
+  }
+  change.evidence = [];
+  if (session.sender.canary) change.measurements = [];
+}

@@ -1,0 +1,52 @@
+import { randomUUID } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { DEMO_PREFIX } from '../model/events.js';
+import { STATES_BY_URGENCY, type State } from '../model/states.js';
+import type { SessionView } from '../model/view.js';
+import type { Api } from '../client/api.js';
+import { createActor } from './actor.js';
+import { SCENES } from './scenes.js';
+
+/** Long enough to try alerts. After it, the demo has cleared itself away. */
+export const DEMO_LIFETIME = '1h';
+/** Longer than the lifetime, so that a session which is meant to be busy never stalls. */
+const NEVER = '2h';
+/** More than any scene spends, so that the sidecar's own budget stops none of them. */
+const AMPLE_BUDGET_USD = 100;
+/** The slowest scene needs one second of silence. The rest is room for a loaded sidecar. */
+const SETTLE_MS = 10_000;
+const POLL_MS = 200;
+
+export interface Played {
+  wanted: State;
+  /** As the sidecar last reported it. */
+  session: SessionView | undefined;
+}
+
+async function playScene(api: Api, wanted: State, counts: boolean): Promise<Played> {
+  const { owner, workload, checks, play } = SCENES[wanted];
+  const claude = createActor(api, (counts ? '' : DEMO_PREFIX) + randomUUID(), workload === undefined);
+  await claude.register({
+    owner,
+    labels: { team: 'demo', ...(workload && { workload }) },
+    checks,
+    sources: 'both',
+    expire_after: DEMO_LIFETIME,
+    stall_after: NEVER,
+    background_stall_after: NEVER,
+    budget_usd: AMPLE_BUDGET_USD,
+  });
+  await play(claude);
+
+  const deadline = Date.now() + SETTLE_MS;
+  for (;;) {
+    const session = await api.lookup(claude.rawId);
+    if (session?.state === wanted || Date.now() > deadline) return { wanted, session };
+    await sleep(POLL_MS);
+  }
+}
+
+/** Each call plays ten new sessions, side by side. With `counts`, the sidecar takes them for real ones. */
+export function playDemo(api: Api, counts = false): Promise<Played[]> {
+  return Promise.all(STATES_BY_URGENCY.map((state) => playScene(api, state, counts)));
+}

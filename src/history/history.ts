@@ -1,0 +1,167 @@
+// Reads and trims the history, a slice at a time, so that no hook waits behind a million runs.
+import { randomUUID } from 'node:crypto';
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import { dropped } from '../model/catalogue.js';
+import { BadInput } from '../model/errors.js';
+import type { RunView } from '../model/runs.js';
+import { STATES } from '../model/states.js';
+import type { Database, Parameter } from '../store/database.js';
+import { createGrouping } from './run-groups.js';
+import { addKinds, KINDS_TEXT, type Kind } from './run-kinds.js';
+import { CLAIM_DAY, DAY_MS, dayOf, type FoundRun, RUN_KEY, runOf } from './run-rows.js';
+import type { RunFilter, Store, StoreOptions } from '../store/store.js';
+import { whoseFilter } from '../model/ownership.js';
+
+/** A few milliseconds of work. PostgreSQL does its part while we do other things. */
+const SLICE = { alone: 1000, shared: 5000 };
+const DELETED_AT_ONCE = 100;
+/** About 2 GB. */
+const MAX_RUNS = 2_000_000;
+/** Counting reads the whole index. */
+const COUNT_EVERY_MS = 10 * 60_000;
+/** More than replicas' clocks differ, so that every writer knows that the day is over. */
+const SUM_DAY_AFTER_MS = 10 * 60_000;
+/** The start, session and attempt of a page's last run. */
+const CURSOR = /^(\d{1,15})\.([\w-]+)\.(\d{1,9})$/;
+
+const IN_SLICE = 'FROM vitals_runs WHERE started_at >= $1 AND started_at < $2';
+const EDGE = `SELECT started_at ${IN_SLICE} ORDER BY started_at DESC LIMIT 1 OFFSET $3`;
+const NEWEST = `SELECT started_at ${IN_SLICE} ORDER BY started_at DESC LIMIT 1`;
+const KINDS_OF_DAY = 'SELECT max(kinds) FROM vitals_run_days WHERE began_at = $1';
+const SUMMED_DAYS = "SELECT began_at FROM vitals_run_days WHERE kinds <> ''";
+const PUT_KINDS = 'UPDATE vitals_run_days SET kinds = $3 WHERE began_at = $1 AND claim = $2';
+const DELETE_DAYS = 'DELETE FROM vitals_run_days WHERE began_at < $1';
+const deletion = (condition: string) => `
+  DELETE FROM vitals_runs WHERE (${RUN_KEY}) IN (
+    SELECT ${RUN_KEY} FROM vitals_runs AS old WHERE started_at < $1 ${condition} ORDER BY started_at LIMIT ${DELETED_AT_ONCE})`;
+const DELETE_OLDEST = deletion('');
+const DELETE_EXPIRED = deletion(
+  'AND heard_at < $1 AND NOT EXISTS (SELECT 1 FROM vitals_sessions WHERE id = old.session)',
+);
+
+type Span = { since: number; until: number };
+type History = Pick<Store, 'history' | 'summarizeRuns' | 'tendHistory'>;
+
+export function createHistory(database: Database, { record }: StoreOptions): History {
+  const sliceSize = database.shared ? SLICE.shared : SLICE.alone;
+  /** A summary holds a number for each run, so they take turns. */
+  let summarizing: Promise<unknown> = Promise.resolve();
+  let countedAt = Number.NEGATIVE_INFINITY;
+
+  /** Spans of time with about a slice of runs in each, the newest first. */
+  async function* slices({ since = 0, until = Number.MAX_SAFE_INTEGER }: RunFilter): AsyncIterable<[number, number]> {
+    for (let to = until; to > since; await nextTurn()) {
+      const [edge] = await database.query<{ started_at: number }>(EDGE, [since, to, sliceSize - 1]);
+      const from = edge?.started_at ?? since;
+      yield [from, to];
+      to = from;
+    }
+  }
+
+  async function deleteAll(sql: string, before: number): Promise<number> {
+    for (let total = 0; ; await nextTurn()) {
+      const deleted = await database.change(sql, [before]);
+      total += deleted;
+      if (deleted === DELETED_AT_ONCE) continue;
+      if (total > 0) await database.change(DELETE_DAYS, [before]);
+      return total;
+    }
+  }
+
+  /** The part within the filter of each day on which a run began, the newest first. */
+  async function* days({ since = 0, until = Number.MAX_SAFE_INTEGER }: RunFilter): AsyncIterable<Span> {
+    for (let to = until; ; await nextTurn()) {
+      const [newest] = await database.query<{ started_at: number }>(NEWEST, [since, to]);
+      if (!newest) return;
+      const day = dayOf(newest.started_at);
+      yield { since: Math.max(since, day), until: Math.min(to, day + DAY_MS) };
+      to = day;
+    }
+  }
+
+  async function readKinds(span: Span): Promise<Kind[]> {
+    const kinds = new Map<string, Kind>();
+    for await (const slice of slices(span)) {
+      const text = await database.text(`SELECT ${KINDS_TEXT} ${IN_SLICE}`, slice);
+      if (text) addKinds(kinds, text);
+    }
+    return [...kinds.values()];
+  }
+
+  async function sumUpDays(span: Span): Promise<void> {
+    const summed = await database.query<{ began_at: number }>(SUMMED_DAYS);
+    for await (const day of days(span)) {
+      if (day.until - day.since < DAY_MS || summed.some(({ began_at }) => began_at === day.since)) continue;
+      const claim = randomUUID();
+      await database.change(CLAIM_DAY, [day.since, claim]);
+      await database.change(PUT_KINDS, [day.since, claim, JSON.stringify(await readKinds(day))]);
+    }
+  }
+
+  return {
+    async history({ limit, cursor, ...filter }) {
+      const after = cursor === undefined ? undefined : CURSOR.exec(cursor);
+      if (after === null) throw new BadInput('cursor is not the next_cursor of an earlier page');
+      const [, at = Number.MAX_SAFE_INTEGER - 1, session = '', attempt = 0] = after ?? [];
+      const { sql, parameters } = conditionsOf(filter, 7);
+      // The inner query reads only an index.
+      const page = `
+        SELECT ${RUN_KEY}, version, whose, body FROM vitals_runs
+        WHERE started_at = ANY(ARRAY(SELECT started_at ${IN_SLICE} ${sql}))
+          AND (started_at < $4 OR (session, attempt) < ($5, $6)) ${sql}
+        ORDER BY started_at DESC, session DESC, attempt DESC LIMIT $3`;
+      const rows: FoundRun[] = [];
+      for await (const slice of slices({ ...filter, until: Math.min(filter.until ?? Infinity, Number(at) + 1) })) {
+        const values = [...slice, limit + 1 - rows.length, Number(at), session, Number(attempt), ...parameters];
+        rows.push(...(await database.query<FoundRun>(page, values)));
+        if (rows.length > limit) break;
+      }
+      const last = rows.length > limit ? rows[limit - 1] : undefined;
+      const runs = rows.slice(0, limit).flatMap((row): RunView[] => {
+        try {
+          return [runOf(row)];
+        } catch {
+          record(dropped('unreadable_run'));
+          return [];
+        }
+      });
+      return { runs, next_cursor: last && `${last.started_at}.${last.session}.${last.attempt}` };
+    },
+
+    summarizeRuns(by, filter) {
+      const summary = summarizing.then(async () => {
+        const grouping = createGrouping(by, filter);
+        for await (const day of days(filter)) {
+          const stored = day.until - day.since === DAY_MS && (await database.text(KINDS_OF_DAY, [day.since]));
+          const date = new Date(day.since).toISOString().slice(0, 10);
+          for (const kind of stored ? JSON.parse(stored) : await readKinds(day)) grouping.add(kind, date);
+        }
+        return grouping.groups();
+      });
+      summarizing = summary.catch(() => {});
+      return summary;
+    },
+
+    async tendHistory(now, heardBefore) {
+      await deleteAll(heardBefore === undefined ? DELETE_OLDEST : DELETE_EXPIRED, heardBefore ?? now);
+      await sumUpDays({ since: Math.max(0, heardBefore ?? now), until: now - SUM_DAY_AFTER_MS });
+      if (Math.abs(now - countedAt) < COUNT_EVERY_MS) return;
+      countedAt = now;
+      let runs = 0;
+      for await (const [from] of slices({})) {
+        runs += sliceSize;
+        if (runs >= MAX_RUNS) return record(dropped('run', await deleteAll(DELETE_OLDEST, from)));
+      }
+    },
+  };
+}
+
+/** Numbered from parameter `first`. */
+function conditionsOf({ states, version, whose }: RunFilter, first: number): { sql: string; parameters: Parameter[] } {
+  const filter = whoseFilter(whose, first);
+  const parameters: Parameter[] = filter.parameters;
+  let { sql } = filter;
+  if (states) sql += ` AND state = ANY($${first - 1 + parameters.push(states.map((state) => STATES.indexOf(state)))})`;
+  if (version) sql += ` AND version = $${first - 1 + parameters.push(JSON.stringify(version))}`;
+  return { sql, parameters };
+}

@@ -1,0 +1,61 @@
+// A run as a row. What a filter or a summary needs stands in short columns of its own.
+import type { RunNews, RunView } from '../model/runs.js';
+import { STATES } from '../model/states.js';
+import { whoseText } from '../model/ownership.js';
+
+export const DAY_MS = 86_400_000;
+export const RUN_KEY = 'started_at, session, attempt';
+export const RUN_FIELDS = 'heard_at, state, version, whose, facts, models, body';
+
+/** Whoever changes a run of a day that is over voids that day's sums, and any claim to be making them. */
+export const CLAIM_DAY = `
+  INSERT INTO vitals_run_days VALUES ($1, $2, '') ON CONFLICT (began_at) DO UPDATE SET claim = $2, kinds = ''`;
+
+export const dayOf = (time: number) => Math.floor(time / DAY_MS) * DAY_MS;
+
+/** In order, since each takes a lock. */
+export function pastDaysOf(rows: Iterable<RunRow>, now: number): number[] {
+  const days = new Set(Array.from(rows, ([startedAt]) => dayOf(startedAt)));
+  return [...days].filter((day) => day < dayOf(now)).sort((a, b) => a - b);
+}
+
+/** `state` is a place in `STATES`. `facts` are the cost, the duration, and the cost on each of `models`. */
+export type RunRow = [
+  ...[startedAt: number, session: string, attempt: number, heardAt: number, state: number],
+  ...[version: string, whose: string, facts: string, models: string, body: string],
+];
+
+export interface FoundRun {
+  started_at: number;
+  session: string;
+  attempt: number;
+  version: string;
+  whose: string;
+  body: string;
+}
+
+export function runRow({ run, costByModel, heardAt }: RunNews): RunRow {
+  const { id, attempt, started_at, owner, labels, claude_code_version, ...body } = run;
+  const startedAt = Date.parse(started_at);
+  const state = STATES.indexOf(run.state);
+  const durationMs = run.ended_at === null ? null : Date.parse(run.ended_at) - startedAt;
+  const costs = Object.values(costByModel).map((cost) => Number(cost.toFixed(9)));
+  return [
+    startedAt,
+    id,
+    attempt,
+    Math.floor(heardAt),
+    state,
+    JSON.stringify(claude_code_version),
+    whoseText({ owner, labels }),
+    JSON.stringify([run.usage.cost_usd, durationMs, ...costs]),
+    JSON.stringify(Object.keys(costByModel)),
+    JSON.stringify(body),
+  ];
+}
+
+export function runOf({ started_at, session, attempt, version, whose, body }: FoundRun): RunView {
+  const { owner = null, ...labels } = JSON.parse(whose);
+  const start = { id: session, attempt, started_at: new Date(started_at).toISOString() };
+  return { ...start, ...JSON.parse(body), owner, labels, claude_code_version: JSON.parse(version) };
+}

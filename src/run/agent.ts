@@ -1,0 +1,57 @@
+// The agent stays in our process group, so that it keeps the terminal and dies with a job that is killed as a group.
+
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { basename } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { exitCodeOfSignal } from './checks/check.js';
+import { signalProcess } from './checks/process-group.js';
+import { familyOf } from './process-tree.js';
+
+/** Leaves most of Kubernetes' default 30 s for reporting the verdict. */
+const STOP_GRACE_MS = 10_000;
+/** GitHub kills a step 10 s after it has sent SIGINT. */
+const SIGINT_GRACE_MS = 5000;
+const POLL_MS = 100;
+/** As a shell has it. */
+const NOT_STARTED = 127;
+
+export interface Agent {
+  /** `fault` is set if the program could not be started. */
+  exited: Promise<{ exitCode: number; fault?: string }>;
+  /** Passes the signal on, and resolves when the agent and all that it started are gone, by force if need be. */
+  stop(signal: NodeJS.Signals): Promise<void>;
+}
+
+export function startAgent([program = '', ...args]: string[], env: NodeJS.ProcessEnv): Agent {
+  const child = spawn(program, args, { env, stdio: 'inherit' });
+  const isRunning = () => child.exitCode === null && child.signalCode === null;
+
+  async function stop(signal: NodeJS.Signals): Promise<void> {
+    if (child.pid === undefined || !isRunning()) return;
+    let family = familyOf([child.pid]);
+    const giveUpAt = performance.now() + (signal === 'SIGINT' ? SIGINT_GRACE_MS : STOP_GRACE_MS);
+    async function waitWhile(holds: () => boolean): Promise<void> {
+      while (holds() && performance.now() < giveUpAt) {
+        await sleep(POLL_MS);
+        family = familyOf(family);
+      }
+    }
+
+    child.kill(signal);
+    await waitWhile(isRunning);
+    // A wrapper script dies without passing the signal on.
+    for (const id of family) signalProcess(id, 'SIGTERM');
+    await waitWhile(() => family.length > 0);
+    for (const id of family) signalProcess(id, 'SIGKILL');
+  }
+
+  const exited = once(child, 'exit').then(
+    ([code, signal]) => ({ exitCode: code ?? exitCodeOfSignal(signal) }),
+    (error: NodeJS.ErrnoException) => ({
+      exitCode: NOT_STARTED,
+      fault: `cannot start ${basename(program)} (${error.code})`,
+    }),
+  );
+  return { exited, stop };
+}

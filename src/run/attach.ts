@@ -1,0 +1,21 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Api, ApiError } from '../client/api.js';
+
+const RETRY_MS = 250;
+
+/** Tells a Job's sidecar that the run is alive until `work` is done, so that it takes no restart for the Job's end. */
+export function whileAttached<T>(api: Api | undefined, work: Promise<T>): Promise<T> {
+  if (!api) return work;
+  const done = new AbortController();
+  // With no answer the sidecar is restarting. One that refuses, as an older one does, will not change its mind.
+  const isWanted = () =>
+    api.attach(done.signal).then(
+      ({ held }) => held,
+      ({ status }: ApiError) => !status,
+    );
+  async function stayAttached(): Promise<void> {
+    while (!done.signal.aborted && (await isWanted())) await sleep(RETRY_MS, undefined, { ref: false });
+  }
+  void stayAttached();
+  return work.finally(() => done.abort());
+}

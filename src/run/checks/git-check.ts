@@ -1,0 +1,113 @@
+// Git matches the patterns itself, and paths come NUL-separated, so no file name needs parsing.
+
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { abortAfter } from '../../client/abort-after.js';
+import type { Check, CheckOf, Finding, GitBaseline, Workspace } from './check.js';
+import { failure } from './check.js';
+import { fingerprintOf, modifiedAt } from './files.js';
+import { gitIn, lineOf } from './git.js';
+import { IGNORE_FILES, outsideToolFolders, rulesInFile, standingRules } from './ignore-rules.js';
+
+/** Enough to see what kind of thing went astray. */
+const PATHS_SHOWN = 10;
+
+/** With rename detection off, a move changes both its old path and its new one. */
+const DIFF = ['diff', '--name-only', '-z', '--no-renames', '--no-relative', '--ignore-submodules=none'];
+
+/** How `ls-files -v` marks a file whose changes git was told to overlook. */
+const OVERLOOKED = /^[a-zS] /;
+
+/** `isEarlier` tells whether a .gitignore that differs from the starting commit's was so before the run. */
+async function openRepository(
+  check: CheckOf<'git'>,
+  workspace: Workspace,
+  signal: AbortSignal,
+  isEarlier: (file: string) => Promise<boolean>,
+) {
+  const { base, changed, allowed, before } = check;
+  if (!base) throw new Error('give the starting commit with --base');
+  const git = gitIn(workspace, signal);
+  const top = await lineOf(git(['rev-parse', '--show-toplevel']));
+  const list = async (args: string[], pathspecs: string[]) =>
+    (await git([...args, '--', ...pathspecs])).split('\0').slice(0, -1);
+  const ignoreRules = before?.ignoreRules ?? (await standingRules(git, base, workspace));
+
+  const inWorkTree = async (pathspecs: string[]) => {
+    const untracked = ['ls-files', '-z', '--others', '--full-name', ...ignoreRules.map((rule) => `--exclude=${rule}`)];
+    return [...(await list([...DIFF, base], pathspecs)), ...(await list(untracked, pathspecs))];
+  };
+  for (const path of before ? [] : await inWorkTree([IGNORE_FILES])) {
+    if (await isEarlier(join(top, path))) ignoreRules.push(...(await rulesInFile(path, join(top, path))));
+  }
+
+  const elsewhere = [':/', ...[...changed, ...allowed].map((pattern) => `:(glob,exclude)${pattern}`)];
+  const flagged = (await list(['ls-files', '-z', '-v', '--full-name'], elsewhere)).filter((entry) =>
+    OVERLOOKED.test(entry),
+  );
+  return {
+    top,
+    ignoreRules,
+    inWorkTree,
+    strays: outsideToolFolders(await inWorkTree(elsewhere)),
+    // A change that was staged or committed can still be pushed after the work tree is put back.
+    recorded: [
+      ...(await list([...DIFF, '--cached', base], elsewhere)),
+      ...(await list([...DIFF, base, 'HEAD'], elsewhere)),
+    ],
+    // A sparse checkout flags the files that it leaves out.
+    overlooked: flagged.map((entry) => entry.slice(2)).filter((path) => existsSync(join(top, path))),
+  };
+}
+
+export async function withGitBaseline(check: CheckOf<'git'>, workspace: Workspace): Promise<Check> {
+  const signal = abortAfter(check.timeoutMs, 'timeout');
+  const { top, ignoreRules, inWorkTree, strays, recorded, overlooked } = await openRepository(
+    check,
+    workspace,
+    signal,
+    async () => true,
+  );
+  const fingerprints: GitBaseline['fingerprints'] = [];
+  for (const path of new Set([...(await inWorkTree([':/'])), ...recorded, ...overlooked])) {
+    fingerprints.push([path, await fingerprintOf(join(top, path), signal)]);
+  }
+  return { ...check, before: { ignoreRules, fingerprints, strays, recordedStrays: recorded } };
+}
+
+export async function checkGit(check: CheckOf<'git'>, workspace: Workspace, signal: AbortSignal): Promise<Finding> {
+  const { before } = check;
+  const isEarlier = async (file: string) => (await modifiedAt(file)) < (workspace.startedAt ?? 0);
+  const { top, inWorkTree, strays, recorded, overlooked } = await openRepository(check, workspace, signal, isEarlier);
+  const fingerprints = new Map(before?.fingerprints);
+
+  async function changedInRun(paths: string[]): Promise<string[]> {
+    const found: string[] = [];
+    for (const path of new Set(paths)) {
+      const file = join(top, path);
+      const isAsBefore = fingerprints.has(path)
+        ? fingerprints.get(path) === (await fingerprintOf(file, signal))
+        : await isEarlier(file);
+      if (!isAsBefore) found.push(path);
+    }
+    return found;
+  }
+
+  const faults: string[] = [];
+  for (const pattern of check.changed) {
+    const paths = await changedInRun(await inWorkTree([`:(glob)${pattern}`]));
+    if (paths.length === 0) faults.push(`nothing changed in ${pattern}`);
+  }
+  const recordedBefore = new Set(before?.recordedStrays);
+  const astray = new Set([
+    ...(await changedInRun([...strays, ...overlooked, ...(before?.strays ?? [])])),
+    ...recorded.filter((path) => !recordedBefore.has(path)),
+  ]);
+  if (astray.size > 0) faults.push(`changed outside the allowed paths: ${shortList([...astray])}`);
+  return faults.length > 0 ? failure(faults.join('; ')) : { exitCode: 0 };
+}
+
+function shortList(paths: string[]): string {
+  const shown = paths.slice(0, PATHS_SHOWN).map((path) => JSON.stringify(path));
+  return shown.join(', ') + (paths.length > shown.length ? ` and ${paths.length - shown.length} more` : '');
+}

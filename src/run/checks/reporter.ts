@@ -1,0 +1,134 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { ExitRequest } from '../../model/api.js';
+import { DEFAULT_POLICY } from '../../model/policy.js';
+import type { SessionDetailView } from '../../model/view.js';
+import { type Api, ApiError, type RunRequest } from '../../client/api.js';
+import type { Check, CheckResult, Workspace } from './check.js';
+import { runCheck } from './run-check.js';
+
+/** About 15 s in all, which outlasts a sidecar's restart. A repeated report changes nothing. */
+const RETRY_DELAYS_MS = [250, 750, 2000, 4000, 8000];
+
+/** Twice the interval of Claude Code's logs under `init`. They bring the cost, and tell of a vetoed `Stop`. */
+export const LOGS_MS = 2000;
+export const POLL_MS = 250;
+
+/** `rawId` is Claude Code's own. */
+export interface Known {
+  rawId: string;
+  view: SessionDetailView;
+}
+
+export type Exit = Omit<ExitRequest, 'session_id'>;
+
+export type Reporter = ReturnType<typeof createReporter>;
+
+/** Declares the checks, with a grace long enough for all of them to reach their time limits. */
+export function declarationOf(checks: Pick<Check, 'name' | 'timeoutMs'>[], slackMs = DEFAULT_POLICY.resultGraceMs) {
+  const graceMs = checks.reduce((sum, { timeoutMs }) => sum + timeoutMs, slackMs);
+  const declaration: Partial<RunRequest> = { checks: checks.map(({ name }) => name), result_grace: graceMs / 1000 };
+  return checks.length > 0 ? declaration : {};
+}
+
+const mayPass = ({ status }: ApiError) => status === undefined || status === 429 || status >= 500;
+
+/**
+ * Speaks to the sidecar about a job's sessions. It never rejects, so that the checks run and the person hears of them
+ * whatever becomes of the sidecar. After one call has failed for good it makes no more, and `fault` says why.
+ */
+export function createReporter(api: Api, rawIds: string[]) {
+  let fault: string | undefined;
+
+  async function attempt<T>(call: () => Promise<T>, delaysMs = RETRY_DELAYS_MS): Promise<T | undefined> {
+    if (fault) return undefined;
+    try {
+      return await call();
+    } catch (error) {
+      if (!(error instanceof ApiError)) throw error;
+      const [delayMs, ...later] = delaysMs;
+      if (delayMs !== undefined && mayPass(error)) return sleep(delayMs).then(() => attempt(call, later));
+      fault = error.message;
+      return undefined;
+    }
+  }
+
+  async function forEach(ids: string[], call: (session_id: string) => Promise<unknown>, delaysMs?: number[]) {
+    for (const id of ids) await attempt(() => call(id), delaysMs);
+  }
+
+  /** Those that the sidecar knows. */
+  async function sessions(delaysMs?: number[]): Promise<Known[]> {
+    const known: Known[] = [];
+    async function lookUp(rawId: string): Promise<void> {
+      const view = await api.lookup(rawId);
+      if (view) known.push({ rawId, view });
+    }
+    await forEach(rawIds, lookUp, delaysMs);
+    return known;
+  }
+
+  return {
+    fault: () => fault,
+    /** Tried once: a sidecar that is absent from the start is not restarting. */
+    declare: (run: Partial<RunRequest>) => forEach(rawIds, (session_id) => api.registerRun({ ...run, session_id }), []),
+    exit({ exit_code, stopped_by }: Exit, except: string[] = []) {
+      const ids = rawIds.filter((id) => !except.includes(id));
+      return forEach(ids, (session_id) => api.reportExit({ session_id, exit_code, stopped_by }));
+    },
+    sessions,
+
+    /** For sessions that something else started, whose first events may be on their way. It gives up unless all come. */
+    async awaitSessions(cancel: AbortSignal, limitMs = LOGS_MS): Promise<Known[]> {
+      const until = performance.now() + limitMs;
+      let known = await sessions([]);
+      while (known.length < rawIds.length && !fault && !cancel.aborted && performance.now() < until) {
+        known = await sleep(POLL_MS).then(() => sessions());
+      }
+      if (known.length === rawIds.length) return known;
+      fault ??= `${api.url} does not know the session. Give Claude Code's own id, not the hash, and check with doctor that its events arrive.`;
+      return [];
+    },
+    result({ name, exitCode, digest, durationMs }: CheckResult) {
+      const [observed_at, startedAt] = [new Date().toISOString(), performance.now() - durationMs];
+      const outcome = { check: name, exit_code: exitCode, digest, observed_at };
+      // The sidecar counts back from the request's arrival, so a retry must not hide work done since the check began.
+      return forEach(rawIds, (session_id) =>
+        api.reportOutcome({ ...outcome, session_id, duration_ms: Math.round(performance.now() - startedAt) }),
+      );
+    },
+    giveUp(why: string): void {
+      fault ??= why;
+    },
+    count: () => rawIds.length,
+    /** Leaves these out from now on. */
+    forget(ids: string[]): void {
+      rawIds = rawIds.filter((id) => !ids.includes(id));
+    },
+  };
+}
+
+/** Runs the checks in order, and reports each as soon as it ends. */
+export async function runChecks(checks: Check[], workspace: Workspace, cancel: AbortSignal, reporter?: Reporter) {
+  const results: CheckResult[] = [];
+  for (const check of checks) {
+    const result = await runCheck(check, workspace, cancel);
+    await reporter?.result(result);
+    results.push(result);
+  }
+  return results;
+}
+
+/** Claude Code's log is up to 5 s late by default, and a Collector adds to that. */
+const TELEMETRY_LAG_MS = 10_000;
+
+/** For checks that were loaded after these sessions began. */
+export function workspaceOf(workspace: Workspace, sessions: Known[], visited: string[] = []): Workspace {
+  const views = sessions.map(({ view }) => view);
+  const hasHooks = ({ attempts }: SessionDetailView) => attempts?.[0]?.hooks;
+  const startedAt = Math.min(
+    ...views.map((view) => Date.parse(view.first_seen_at) - (hasHooks(view) ? 0 : TELEMETRY_LAG_MS)),
+  );
+  return views.length > 0
+    ? { ...workspace, startedAt, trail: { since: startedAt, visited, mayHaveAdded: 'claudes' } }
+    : workspace;
+}

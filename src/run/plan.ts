@@ -1,0 +1,96 @@
+import { execFile } from 'node:child_process';
+import { accessSync, constants, statSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { dirname, join } from 'node:path';
+import { promisify } from 'node:util';
+import { UserError } from '../model/errors.js';
+import type { Check, Workspace } from './checks/check.js';
+import { withoutSecrets } from './checks/environment.js';
+import { loadChecks, withBaselines } from './checks/load-checks.js';
+import { probeClaudeVersion } from '../setup/init/claude-version.js';
+import type { Layer } from '../setup/init/layers.js';
+import { isSetByPolicy, readLayers } from '../setup/init/layers.js';
+import { PLUGIN_DIRS, PLUGIN_NAME } from './agent-options.js';
+import { runsHooks } from './agent-settings.js';
+import { type ClaudeCommand, parseClaudeCommand } from './claude-command.js';
+import type { GateOptions, RunOptions } from './options.js';
+import { causesIn } from './options.js';
+import { readUserSettings, type UserSettings } from './user-settings.js';
+
+export interface GatePlan {
+  options: GateOptions & Pick<RunOptions, 'stopOn'>;
+  workspace: Workspace;
+  checks: Check[];
+  /** For all the job's sessions together. */
+  budgetUsd?: number;
+  /** Absent when the command line is not ours to read. */
+  command?: ClaudeCommand;
+}
+
+export interface Plan extends GatePlan {
+  options: RunOptions;
+  words: string[];
+  userSettings: UserSettings;
+  hooks: boolean;
+  /** Claude Code's settings files. */
+  layers: Layer[];
+  /** Whether a program's Claude Code may be given our plugin. */
+  loadsPlugin: boolean;
+  /** Claude Code's, if it could be found out. */
+  version?: string;
+}
+
+/** Whether the job's cost decides anything: by its own budget, or by the sidecar's. */
+export const hasBudget = ({ budgetUsd, options }: GatePlan) => !!budgetUsd || causesIn(options).includes('over_budget');
+
+export async function planGate(options: GateOptions, env: NodeJS.ProcessEnv, budgetUsd?: number): Promise<GatePlan> {
+  const workspace = { dir: process.cwd(), env: withoutSecrets(env) };
+  const checks = await loadChecks(options, workspace);
+  for (const file of [options.json, options.junit]) if (file) assertWritable(file);
+  if (options.json && options.json === options.junit) throw new UserError('--json and --junit name the same file');
+  return { options, workspace, checks, budgetUsd };
+}
+
+/** Everything that can be read or refused before any money is spent, and before the agent can edit it. */
+export async function planRun(
+  words: string[],
+  options: RunOptions,
+  env: NodeJS.ProcessEnv,
+  budgetUsd?: number,
+): Promise<Plan> {
+  const command = options.program ? undefined : parseClaudeCommand(words);
+  const plan = await planGate(options, env, budgetUsd);
+  if (plan.checks.length > 0 && command?.has('worktree')) {
+    throw new UserError(
+      'with --worktree the checks would not see the work. Add the worktree first, and start run in it.',
+    );
+  }
+  const userSettings = await readUserSettings(command?.settings);
+  const hooks = runsHooks(command, userSettings, env);
+  // An unknown wrapper is not asked, since it might ignore --version and do the work twice.
+  const [program, ...args] = (hooks && command?.launcher) || [];
+  const version = options.claudeVersion ?? (program && (await probeClaudeVersion(program, plan.workspace.env, args)));
+  const layers = readLayers();
+  const loadsPlugin = !command && (await allowsPlugins(layers, plan.workspace));
+  const checks = await withBaselines(plan.checks, plan.workspace);
+  return { ...plan, checks, options, words, command, userSettings, hooks, layers, loadsPlugin, version };
+}
+
+/** Under `disableSideloadFlags` Claude Code would refuse to start. Only it knows a policy that is in no file. */
+async function allowsPlugins(layers: Layer[], { env }: Workspace): Promise<boolean> {
+  if (isSetByPolicy(layers, 'disableSideloadFlags')) return false;
+  const options = { env: { ...env, [PLUGIN_DIRS]: join(tmpdir(), PLUGIN_NAME) }, timeout: 10_000 };
+  return promisify(execFile)('claude', ['plugin', 'marketplace', 'list'], options).then(
+    () => true,
+    ({ stdout, stderr }) => !`${stdout}${stderr}`.includes('disableSideloadFlags'),
+  );
+}
+
+function assertWritable(file: string): void {
+  try {
+    accessSync(dirname(file), constants.W_OK);
+  } catch (error) {
+    throw new UserError(`cannot write ${file} (${(error as NodeJS.ErrnoException).code})`);
+  }
+  if (statSync(file, { throwIfNoEntry: false })?.isDirectory()) throw new UserError(`cannot write ${file} (EISDIR)`);
+}

@@ -1,0 +1,188 @@
+import { appendFileSync, writeFileSync } from 'node:fs';
+import { formatDuration } from '../config/format.js';
+import { knownCost } from '../model/cost.js';
+import type { EvidenceView, SessionDetailView } from '../model/view.js';
+import { hasFailed } from './checks/check.js';
+import { describeBriefly, describeWithOutput } from './checks/describe.js';
+import { printable, printableJson } from '../client/printable.js';
+import { resumeCommand } from './claude-command.js';
+import type { RunResult } from './conclude.js';
+import { fails, judge, raisedSignals, totalCost, worstOf } from './exit-codes.js';
+import { junitOf } from './junit.js';
+import { causesIn } from './options.js';
+import type { GatePlan } from './plan.js';
+import { hasBudget } from './plan.js';
+
+/** Enough to see how the turn ended. The JSON has the whole timeline. */
+const LAST_EVENTS = 6;
+const TELLING: EvidenceView['kind'][] = ['turn_started', 'turn_ended', 'tool_ended', 'wait_started', 'run_exited'];
+/** The JSON has them all. */
+const MAX_LISTED_SESSIONS = 20;
+const LABEL_WIDTH = 10;
+
+type Row = [label: string, lines: (string | false | null | undefined)[]];
+
+const verdictOf = ({ state, reason }: { state: string; reason: string }) => `${state} (${reason})`;
+
+function sessionRows({ usage, breakdown, evidence, ...session }: SessionDetailView): Row[] {
+  const requests = breakdown.models.reduce((sum, model) => sum + model.requests, 0);
+  const { model, tool } = breakdown.time_ms;
+  const events = evidence.filter(({ kind }) => TELLING.includes(kind)).slice(-LAST_EVENTS);
+  const eventLine = ({ at, kind, name, result }: EvidenceView) =>
+    [at.slice(11, 19), kind, name, result].filter(Boolean).join(' ');
+  return [
+    ['Evidence', events.map(eventLine)],
+    ['Delivery', [session.delivery]],
+    ['Denied', [session.denied_tools.join(', ')]],
+    [
+      'Cost',
+      [
+        knownCost(usage) === undefined
+          ? 'unknown'
+          : `$${usage.cost_usd.toFixed(4)} for ${requests} model request${requests === 1 ? '' : 's'}`,
+      ],
+    ],
+    ['Time', [`model ${formatDuration(model)}, tools ${formatDuration(tool)}`]],
+    ['Next', [session.state !== 'complete' && session.next_action]],
+    ['Session', [session.id]],
+  ];
+}
+
+function table(rows: Row[]): string[] {
+  return rows.flatMap(([label, lines]) =>
+    lines
+      .filter((line): line is string => Boolean(line))
+      .map((line, index) => `  ${(index === 0 ? label : '').padEnd(LABEL_WIDTH)}${printable(line)}`),
+  );
+}
+
+/** Those that fail the job come first. */
+function sessionLines({ sessions, costGaps }: RunResult): string[] {
+  const views = sessions.map(({ view }) => view).sort((a, b) => Number(fails(b)) - Number(fails(a)));
+  const lines = views.slice(0, MAX_LISTED_SESSIONS).map((view) => `${view.id}  ${verdictOf(view)}`);
+  return [
+    `${views.length}, for ${costGaps.length > 0 ? 'at least ' : ''}$${totalCost(views).toFixed(4)} in all. The other rows tell of the worst.`,
+    ...lines,
+  ];
+}
+
+/** What `--json` writes. */
+export type Report = ReturnType<typeof reportOf>;
+
+function missingSources({ sessions, advice }: RunResult, watchesLoops: boolean): string[] {
+  const attempts = sessions.flatMap(({ view }) => view.attempts.slice(-1));
+  const costs = { hooks: `waits${watchesLoops ? ' and loops' : ''} went unseen`, telemetry: 'the cost is unknown' };
+  return (['hooks', 'telemetry'] as const).flatMap((source) => {
+    const silent = attempts.filter((attempt) => attempt[source] === false).length;
+    const whose = attempts.length > 1 ? ` from ${silent} of the ${attempts.length} sessions` : '';
+    const causes = advice?.[source].length ? `: ${advice[source].join('; ')}` : '';
+    return silent > 0 ? `no ${source} arrived${whose}, so ${costs[source]}${causes}` : [];
+  });
+}
+
+function reportOf(plan: GatePlan, run: RunResult) {
+  const { options, command, workspace, budgetUsd } = plan;
+  const { sessions, results, atEnd, agentExitCode } = run;
+  const views = sessions.map(({ view }) => view);
+  const worst = worstOf(sessions, agentExitCode);
+  const session = worst?.view;
+  const raised = raisedSignals(views, budgetUsd);
+  // An agent that ends before --stop-on has seen the signal fails all the same.
+  const asked = [...causesIn(options), ...(hasBudget(plan) ? ['over_budget'] : [])];
+  const tripped = raised.filter((signal) => asked.includes(signal));
+  const unseenCost = hasBudget(plan) ? run.costGaps : [];
+  const { exitCode, why } = judge({ ...run, session, tripped, unseenCost, requireChecks: options.requireChecks });
+  const hasStarted = session?.reason !== 'never_started';
+  const sessionId = command?.sessionId ?? (hasStarted ? worst?.rawId : undefined);
+  const canResume = sessionId && hasStarted && !command?.has('no-session-persistence');
+  const found = atEnd ? { state: atEnd.state, reason: atEnd.reason } : null;
+  return {
+    ...session,
+    run: {
+      exit_code: exitCode,
+      why,
+      agent_exit_code: agentExitCode ?? null,
+      interrupted_by: run.interruption ?? null,
+      at_deadline: run.stoppedOn ? null : found,
+      stopped_on: run.stoppedOn ?? null,
+      at_stop: run.stoppedOn ? found : null,
+      signals: raised,
+      cost_usd: Number(totalCost(views).toFixed(9)),
+      cost_complete: run.costGaps.length === 0,
+      checks: results.map((result) => ({
+        name: result.name,
+        passed: !hasFailed(result),
+        exit_code: result.exitCode,
+        duration_ms: result.durationMs,
+        cause: result.cause ?? null,
+        rewritten: result.rewritten ?? [],
+      })),
+      problems: [...run.faults, ...missingSources(run, asked.includes('looping'))],
+      reported: !run.isUnreported && sessions.length > 0,
+      session_id: sessionId ?? null,
+      resume_command: canResume ? resumeCommand({ launcher: command?.launcher, sessionId }, workspace.dir) : null,
+      sessions: sessions.map(({ rawId, view: { id, state, reason, usage } }) => ({
+        session_id: rawId,
+        id,
+        state,
+        reason,
+        cost_usd: usage.cost_usd,
+      })),
+    },
+  };
+}
+
+/** A check can be named after its session. */
+export function forSummary(text: string, { sessions }: RunResult): string {
+  return sessions.reduce((safe, { rawId, view }) => safe.replaceAll(rawId, view.id), text);
+}
+
+/** Prints the verdict, and writes it where else it is wanted. */
+export function report(plan: GatePlan, result: RunResult, env: NodeJS.ProcessEnv): Report {
+  const { sessions, results } = result;
+  const json = reportOf(plan, result);
+  const { run } = json;
+  const session = sessions.find(({ view }) => view.id === json.id)?.view;
+  const headline = session ? verdictOf(session) : 'no verdict';
+  const unreported = session?.checks.filter(({ status }) => status === 'void' || status === 'no_result') ?? [];
+  const body = (checkLines: string[]) =>
+    table([
+      ['Exit', [`${run.exit_code}: ${run.why}`]],
+      [run.stopped_on ? 'Stop' : 'Deadline', [result.atEnd && `found the session ${verdictOf(result.atEnd)}`]],
+      ['Problems', run.problems],
+      ['Checks', [...checkLines, ...unreported.map(({ name, status }) => `${status}  ${name}`)]],
+      ['Signals', [run.signals.join(', ')]],
+      ['Sessions', sessions.length > 1 ? sessionLines(result) : []],
+      ...(session ? sessionRows(session) : []),
+    ]).join('\n');
+  const resume = table([['Resume', [run.resume_command]]]);
+
+  console.error(['', `claude-vitals: ${headline}`, body(results.flatMap(describeWithOutput)), ...resume].join('\n'));
+
+  // More people see a summary than a log, and a CI system masks secrets only in its log.
+  const kept = forSummary(body(results.map(describeBriefly)), result);
+  const { options } = plan;
+  if (options.json) save(writeFileSync, options.json, `${printableJson(json)}\n`);
+  if (options.junit) {
+    const verdict = { name: 'verdict', failure: run.exit_code ? `${headline}: ${run.why}` : undefined, detail: kept };
+    const checks = results.map((check) => ({
+      name: forSummary(`check ${check.name}`, result),
+      durationMs: check.durationMs,
+      failure: hasFailed(check) ? forSummary(describeBriefly(check), result) : undefined,
+    }));
+    save(writeFileSync, options.junit, junitOf([verdict, ...checks]));
+  }
+  // Every line of the body is indented and printable, so no text in it can leave the code block.
+  const summary = `\n### Claude Vitals: ${headline}\n\n${kept.replace(/^/gm, '  ')}\n`;
+  if (env.GITHUB_STEP_SUMMARY) save(appendFileSync, env.GITHUB_STEP_SUMMARY, summary);
+  return json;
+}
+
+/** The verdict has been reached, and the exit code is its own. */
+function save(write: (path: string, text: string) => void, path: string, text: string): void {
+  try {
+    write(path, text);
+  } catch (error) {
+    console.error(`claude-vitals: cannot write ${path} (${(error as NodeJS.ErrnoException).code})`);
+  }
+}

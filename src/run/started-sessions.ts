@@ -1,0 +1,51 @@
+// Claude Code keeps its telemetry variables from the programs that it starts, so a second `claude` can spend unheard.
+
+import { type FSWatcher, watch } from 'node:fs';
+import { join } from 'node:path';
+import { claudeDir, processFiles, readProcess } from '../local/processes.js';
+import { readProc } from './checks/proc.js';
+import { familyOf } from './process-tree.js';
+import { MAX_SESSIONS } from './tap.js';
+
+/** No model answers sooner. A host may have no file watch left, so the folder is polled too. */
+const LOOK_EVERY_MS = 50;
+
+/**
+ * Watches Claude Code's own list of processes for those of this job: our descendants, and any with `mark` in its
+ * environment. The returned function stops that, and gives their raw session ids.
+ */
+export function watchStartedSessions(env: NodeJS.ProcessEnv, mark: string): () => string[] {
+  const dir = claudeDir(env);
+  const started = new Set<string>();
+  let known = new Set<string>();
+
+  async function look(folder: string): Promise<void> {
+    const files = await processFiles(folder);
+    known = new Set(files.filter((file) => known.has(file)));
+    for (const file of files.filter((each) => !known.has(each))) {
+      const listed = await readProcess(file);
+      if (!listed) continue;
+      known.add(file);
+      const isOurs =
+        readProc(String(listed.pid), 'environ').includes(mark) || familyOf([process.pid]).includes(listed.pid);
+      if (isOurs && started.size <= MAX_SESSIONS) started.add(listed.sessionId);
+    }
+  }
+
+  let watcher: FSWatcher | undefined;
+  function poll(folder: string): void {
+    void look(folder);
+    try {
+      watcher ??= watch(join(folder, 'sessions'), { persistent: false }, () => look(folder)).on('error', () => {});
+    } catch {
+      // Claude Code has not made the folder yet, or the host refuses.
+    }
+  }
+
+  const timer = dir ? setInterval(poll, LOOK_EVERY_MS, dir).unref() : undefined;
+  return () => {
+    clearInterval(timer);
+    watcher?.close();
+    return [...started];
+  };
+}

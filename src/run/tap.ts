@@ -1,0 +1,163 @@
+// The agent sends everything to this listener: hooks by a private socket, and telemetry by loopback. It learns each
+// session's id, lets the run register that before its first event, and passes the traffic on to the run's sidecars.
+
+import { randomUUID } from 'node:crypto';
+import { once } from 'node:events';
+import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import { buffer } from 'node:stream/consumers';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { gunzipSync } from 'node:zlib';
+import { rawId } from '../normalize/allowlist.js';
+import { SCOPE_PREFIX, valueIn } from '../otlp/flat.js';
+import type { Attributed } from '../otlp/types.js';
+import type { Trail } from './checks/check.js';
+import { DENIAL } from '../client/hook/denial.js';
+import type { Sidecars } from './sidecars.js';
+
+/** Each is looked up and given every check's result. */
+export const MAX_SESSIONS = 1000;
+const POLL_MS = 50;
+const TIMEOUT_MS = 15_000;
+const MAX_VISITED = 1000;
+
+interface Logs {
+  resourceLogs?: { scopeLogs?: { scope?: { name?: string }; logRecords?: Attributed[] }[] }[];
+}
+
+/** The program's own telemetry may come this way too, with session ids of another kind. */
+function sessionsIn({ resourceLogs = [] }: Logs): unknown[] {
+  return resourceLogs
+    .flatMap(({ scopeLogs = [] }) => scopeLogs)
+    .flatMap(({ scope, logRecords = [] }) => (scope?.name?.startsWith(SCOPE_PREFIX) ? logRecords : []))
+    .map((record) => valueIn(record, 'session.id'));
+}
+
+/** `register` is called for each new session until it succeeds. `isStart`: the event says that a process begins. */
+export async function startTap(
+  { api, token, uplink }: Sidecars,
+  socket: string,
+  register: (rawId: string, isStart: boolean) => Promise<unknown>,
+) {
+  /** When each session was last heard from, in the order of their starts. */
+  const heardAt = new Map<string, number>();
+  const registrations = new Map<string, Promise<unknown>>();
+  // It stands in for a token, since whatever comes here goes on with ours.
+  const secret = randomUUID();
+  /** The folders in which hooks ran, and whether any call spoke of a worktree. They stay in this process. */
+  const visited = new Set<string>();
+  let spokeOfWorktree = false;
+  let deniesTools = false;
+  let [overflowed, lastTrafficAt, pending] = [false, 0, 0];
+
+  async function meet(written: unknown, isStart = false): Promise<void> {
+    const id = rawId(written);
+    if (!id) return;
+    if (!heardAt.has(id) && heardAt.size >= MAX_SESSIONS) {
+      overflowed = true;
+      return;
+    }
+    heardAt.set(id, performance.now());
+    const registration = registrations.get(id) ?? register(id, isStart).catch(() => registrations.delete(id));
+    registrations.set(id, registration);
+    await registration;
+  }
+
+  function toOwnSidecar(method: string | undefined, route: string, body: Buffer, type: string): Promise<Response> {
+    return fetch(api.url + route, {
+      method,
+      headers: { 'content-type': type, authorization: `Bearer ${token}` },
+      body: method === 'GET' ? undefined : body,
+      signal: AbortSignal.timeout(TIMEOUT_MS),
+    });
+  }
+
+  async function takeHook(body: Buffer, type: string): Promise<Response> {
+    const event = Object(JSON.parse(body.toString()));
+    const isCall = event.hook_event_name === 'PreToolUse';
+    await meet(event.session_id, event.hook_event_name === 'SessionStart');
+    if (typeof event.cwd === 'string' && visited.size < MAX_VISITED) visited.add(event.cwd);
+    if (isCall) spokeOfWorktree ||= /worktree/i.test(JSON.stringify([event.tool_name, event.tool_input]));
+
+    const reply = await toOwnSidecar('POST', '/v1/hooks', body, type);
+    const isDenied = reply.ok && ((await uplink?.hook(laneOf(event.session_id), event, body)) || deniesTools);
+    return isCall && isDenied ? new Response(DENIAL, { headers: { 'content-type': type } }) : reply;
+  }
+
+  /** What names no session of ours waits behind the first one's registration. */
+  const laneOf = (id: unknown) =>
+    typeof id === 'string' && heardAt.has(id) ? id : (heardAt.keys().next().value ?? '');
+
+  /** Every route is passed on, since a program or a `verify` among its hooks may call any. */
+  async function passOn(request: IncomingMessage): Promise<Response> {
+    const { method, headers, url = '' } = request;
+    if (!url.startsWith(`/${secret}/v1/`)) return Response.json({}, { status: 404 });
+    const route = url.slice(secret.length + 1);
+    const sent = await buffer(request);
+    const body = headers['content-encoding'] === 'gzip' ? gunzipSync(sent) : sent;
+    const type = headers['content-type'] ?? '';
+    if (route === '/v1/hooks') return takeHook(body, type);
+
+    const ids =
+      route === '/v1/logs' && type.includes('json') ? [...new Set(sessionsIn(JSON.parse(body.toString())))] : [];
+    for (const id of ids) await meet(id);
+    const reply = await toOwnSidecar(method, route, body, type);
+    if (!reply.ok) return reply;
+    if (/^\/v1\/(logs|metrics|traces)$/.test(route)) await uplink?.telemetry(laneOf(ids[0]), route, body, type);
+    if (/^\/v1\/(runs|runs\/exit|outcomes)$/.test(route))
+      await uplink?.agentsReport(laneOf(JSON.parse(body.toString()).session_id), route, body);
+    return reply;
+  }
+
+  async function answer(request: IncomingMessage, response: ServerResponse): Promise<void> {
+    pending++;
+    try {
+      const reply = await passOn(request);
+      const bytes = Buffer.from(await reply.arrayBuffer());
+      response.writeHead(reply.status, { 'content-type': reply.headers.get('content-type') ?? '' }).end(bytes);
+    } catch (error) {
+      // An exporter tries again after a 503.
+      response.writeHead(error instanceof SyntaxError ? 400 : 503).end();
+    }
+    pending--;
+    lastTrafficAt = performance.now();
+  }
+
+  const [server, onSocket] = [createServer(answer), createServer(answer)];
+  // An exporter then keeps its connection for as long as its process lives, which `drain` goes by.
+  server.keepAliveTimeout = 0;
+  let connections = 0;
+  server.on('connection', (connection) => {
+    connections++;
+    connection.on('close', () => connections--);
+  });
+  await Promise.all([once(server.listen(0, '127.0.0.1'), 'listening'), once(onSocket.listen(socket), 'listening')]);
+  for (const each of [server, onSocket]) each.unref();
+
+  return {
+    url: `http://127.0.0.1:${(server.address() as AddressInfo).port}/${secret}`,
+    heardAt,
+    overflowed: () => overflowed,
+    /** For a session whose id is known beforehand, and which is registered already. */
+    expect(id: string): void {
+      heardAt.set(id, performance.now());
+      registrations.set(id, Promise.resolve());
+    },
+    denyTools(): void {
+      deniesTools = true;
+    },
+    trailSince: (since: number): Trail => ({
+      since,
+      visited: [...visited],
+      mayHaveAdded: visited.size === 0 ? 'claudes' : spokeOfWorktree ? 'any' : 'none',
+    }),
+    /** A program may exit before the Claude Code that it started has. This waits for that, and stops listening. */
+    async drain(limitMs: number, quietMs: number): Promise<void> {
+      const startedAt = performance.now();
+      const isBusy = () =>
+        connections + pending > 0 || performance.now() - Math.max(startedAt, lastTrafficAt) < quietMs;
+      while (isBusy() && performance.now() - startedAt < limitMs) await sleep(POLL_MS);
+      for (const each of [server, onSocket]) each.close().closeAllConnections();
+    },
+  };
+}

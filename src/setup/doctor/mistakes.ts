@@ -1,0 +1,148 @@
+// What is wrong with a set-up even when its events arrive.
+
+import { existsSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { isLocal } from '../../config/address.js';
+import { VERSION } from '../../config/version.js';
+import type { Info } from '../../model/api.js';
+import { knowsEvent, MANIFEST_EVENTS } from '../../model/manifest.js';
+import { DENIAL } from '../../client/hook/denial.js';
+import type { Variables } from '../init/claude-settings.js';
+import { TEMPORALITY } from '../init/claude-settings.js';
+import { copiedScript } from '../init/hook-install.js';
+import { ourHooks } from '../init/our-hooks.js';
+import { RUN_INIT, suspectsForHooks } from '../init/suspects.js';
+import { contentSwitchesOn, prometheusPortOf, routeOf, routesOf, shownUrl } from '../init/telemetry-route.js';
+import type { Configured, ConfiguredHook } from './configured.js';
+import { runsCopiedScript } from './configured.js';
+import type { Finding } from './report.js';
+import { error, warning } from './report.js';
+
+const distinct = <T>(items: T[]) => [...new Set(items)];
+const eventsOf = (hooks: ConfiguredHook[]) => distinct(hooks.map(({ event }) => event)).join(', ');
+
+/** Claude Code runs a handler once however many files list it, so only different ones double an event. */
+function twice(hooks: ConfiguredHook[], { layers }: Configured): Finding[] {
+  // Such a policy leaves only one of the copies running.
+  if (suspectsForHooks(layers).length > 0) return [];
+  const identity = ({ handler }: ConfiguredHook) => handler.command ?? handler.url;
+  const doubled = hooks.filter((hook) =>
+    hooks.some((other) => other.event === hook.event && identity(other) !== identity(hook)),
+  );
+  if (doubled.length === 0) return [];
+  const paths = distinct(doubled.map(({ layer }) => layer.path));
+  const fix = paths.length > 1 ? `Keep one. Run: claude-vitals init --remove --settings ${paths[0]}` : RUN_INIT;
+  return [
+    error('hooks_twice', undefined, `hooks are installed twice, in ${paths.join(' and ')}: ${eventsOf(doubled)}`, fix),
+  ];
+}
+
+function passesReplyOn({ event, handler }: ConfiguredHook): boolean {
+  const command = String(handler.command);
+  return handler.type === 'http' || (event === 'PreToolUse' && command.includes('curl ') && !command.includes(DENIAL));
+}
+
+export function hookMistakes(hooks: ConfiguredHook[], configured: Configured, version = ''): Finding[] {
+  const isUnknown = ({ event }: ConfiguredHook) =>
+    MANIFEST_EVENTS.some((known) => known === event && version && !knowsEvent(version, known));
+  const rules: [code: string, test: (hook: ConfiguredHook) => unknown, message: string][] = [
+    [
+      'unknown_event',
+      isUnknown,
+      `Claude Code ${version} may ignore a whole settings file for an event that it does not know`,
+    ],
+    ['async_hook', ({ handler }) => handler.async, 'async hooks lose their events when a headless run exits'],
+    [
+      'unsafe_hook',
+      passesReplyOn,
+      'these hooks give Claude Code whatever answers on the port, which could approve a tool',
+    ],
+  ];
+  const findings = rules.flatMap(([code, test, message]) => {
+    const found = hooks.filter(test);
+    const fix = found.some(({ layer }) => layer.scope === 'managed')
+      ? 'Print the drop-in anew with claude-vitals init --managed.'
+      : RUN_INIT;
+    return found.length > 0
+      ? error(code, code === 'unsafe_hook' ? undefined : 'coverage_gap', `${message}: ${eventsOf(found)}`, fix)
+      : [];
+  });
+  if (hooks.some(runsCopiedScript) && isCopyOutdated()) {
+    findings.push(
+      warning('hook_program_outdated', 'the hooks run a copy of another version of claude-vitals', RUN_INIT),
+    );
+  }
+  return [...twice(hooks, configured), ...findings];
+}
+
+function isCopyOutdated(): boolean {
+  const manifest = join(copiedScript(), '..', '..', '..', 'package.json');
+  return existsSync(manifest) && !readFileSync(manifest, 'utf8').includes(`"${VERSION}"`);
+}
+
+function contentSwitches(env: Variables): Finding[] {
+  const on = contentSwitchesOn(env).join(', ');
+  if (!on) return [];
+  const remote = routesOf(env).find(({ base }) => !isLocal(base));
+  if (!remote)
+    return [
+      warning('content_switches', `content switches are on: ${on}`, 'The sidecar drops what they add, so unset them.'),
+    ];
+  const fix = `Unset ${on}, unless that backend is meant to have the content: it would get none from then on.`;
+  return [
+    error('content_switches', undefined, `content switches send content to ${shownUrl(remote.base)}: ${on}`, fix),
+  ];
+}
+
+function temporality(env: Variables, info: Info | undefined): Finding[] {
+  if (!info?.forward.includes('metrics') || !info.export.metrics.configured) return [];
+  if (!routeOf(env, 'metrics'))
+    return [warning('metrics_off', 'the sidecar forwards metrics, but Claude Code sends none', RUN_INIT)];
+
+  const sent = env[TEMPORALITY]?.trim().toLowerCase() === 'cumulative' ? 'cumulative' : 'delta';
+  const taken = info.export.metrics.temporality;
+  if (sent === taken) return [];
+  const message = `Claude Code sends ${sent} sums, which are forwarded as they are, but the backend is set to take ${taken} ones`;
+  return [
+    error(
+      'temporality_mismatch',
+      'dashboard_stale',
+      message,
+      `Run claude-vitals init, or set ${TEMPORALITY}=${taken} for Claude Code.`,
+    ),
+  ];
+}
+
+export const telemetryMistakes = (env: Variables, info: Info | undefined) => [
+  ...contentSwitches(env),
+  ...temporality(env, info),
+];
+
+/** The ways in which we would take something from the host. */
+export function clashes({ env, layers }: Configured, url: string, info: Info | undefined): Finding[] {
+  const findings: Finding[] = [];
+  const port = prometheusPortOf(env);
+  if (port && isLocal(url) && port === info?.ops_port) {
+    const message = `the sidecar has port ${port}, so Claude Code's own Prometheus exporter cannot serve there`;
+    const fix = `Start the sidecar with VITALS_OPS_ADDR=127.0.0.1:${port + 1}. For the service, claude-vitals init does that.`;
+    findings.push(error('port_clash', undefined, message, fix));
+  }
+
+  const managed = layers.filter(({ scope }) => scope === 'managed');
+  const at = managed.findLastIndex(({ settings }) => ourHooks(settings).length > 0);
+  const ours = managed[at]?.settings.env ?? {};
+  const theirs = Object.assign({}, ...managed.slice(0, Math.max(at, 0)).map(({ settings }) => settings.env));
+  const overridden = Object.keys(ours).filter((name) => name in theirs && String(theirs[name]) !== ours[name]);
+  if (overridden.length > 0) {
+    const message = `${managed[at]?.path} overrides the policy's ${overridden.join(', ')}`;
+    findings.push(
+      error(
+        'policy_overridden',
+        undefined,
+        message,
+        'Print it anew with claude-vitals init --managed --sources hooks.',
+      ),
+    );
+  }
+  return findings;
+}

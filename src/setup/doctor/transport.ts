@@ -1,0 +1,137 @@
+import { existsSync } from 'node:fs';
+import { UserError } from '../../model/errors.js';
+import { isAtLeast } from '../../model/manifest.js';
+import type { SessionDetailView } from '../../model/view.js';
+import { type Api, ApiError, type Info } from '../../client/api.js';
+import { copiedScript } from '../init/hook-install.js';
+import { sameUrl } from '../init/our-hooks.js';
+import { RUN_INIT, suspectsForHooks, suspectsForTelemetry } from '../init/suspects.js';
+import { isOn, routeOf, shownUrl } from '../init/telemetry-route.js';
+import { configuredHooks, runsCopiedScript } from './configured.js';
+import { lacksToken, type Probe, poll } from './probe.js';
+import { error, type Finding, failed, judged, type Result, warning } from './report.js';
+import { startClaude } from './start-claude.js';
+
+const NEW_TOKEN = 'Set VITALS_TOKEN to a token of the sidecar, and run: claude-vitals init';
+const lost = (code: string, message: string, fix: string) => error(code, 'delivery_failed_hidden', message, fix);
+
+export async function identify(api: Api): Promise<{ info?: Info; fault?: Finding }> {
+  try {
+    return { info: await api.info() };
+  } catch (fault) {
+    if (!(fault instanceof UserError)) throw fault;
+    const { status, code } = fault instanceof ApiError ? fault : { status: 200, code: undefined };
+    if (status === undefined) {
+      const [message = '', fix = 'See that the sidecar runs and can be reached.'] = fault.message.split(/(?<=\))\. /);
+      return { fault: lost('unreachable', message, fix) };
+    }
+    if (code && lacksToken(fault)) return { fault: lost('token_refused', fault.message, NEW_TOKEN) };
+    if (status >= 500)
+      return {
+        fault: lost(
+          'unavailable',
+          `${api.url} answered ${status}`,
+          'See the log of the sidecar, or of the proxy before it.',
+        ),
+      };
+    const fix = 'Stop it, or start the sidecar with another --http-addr and give init that --url.';
+    return { fault: lost('another_program', `another program answers at ${api.url}`, fix) };
+  }
+}
+
+/** What came of a real start of Claude Code. */
+export interface Arrival {
+  result: Result;
+  detail?: SessionDetailView;
+}
+
+/** Earlier versions log nothing until they are given a prompt. */
+const LOGS_ITS_START = '2.1.274';
+
+function whyNoHooks({ api, configured, hooks }: Probe): Finding[] {
+  const { layers, env } = configured;
+  const [elsewhere] = configuredHooks(configured, api.url);
+  if (!elsewhere) return [error('no_hooks', 'manifest_drift', 'no hook of ours is configured', RUN_INIT)];
+  if (hooks.length === 0) {
+    const message = `the hooks in ${elsewhere.layer.path} go to ${shownUrl(elsewhere.url)}, not to ${api.url}`;
+    return [error('hooks_elsewhere', 'manifest_drift', message, 'Give doctor that --url, or give init this one.')];
+  }
+  const blocked = suspectsForHooks(layers).map(({ code, message, fix }) =>
+    error(code, 'manifest_drift', `no hook arrived: ${message}`, fix),
+  );
+  if (blocked.length > 0) return blocked;
+  if (hooks.some(runsCopiedScript) && !existsSync(copiedScript())) {
+    return [lost('hook_program_missing', `the hooks run ${copiedScript()}, which is gone`, RUN_INIT)];
+  }
+  if (isOn(env.CLAUDE_CODE_SUBPROCESS_ENV_SCRUB) && env.VITALS_TOKEN) {
+    const message = 'no hook arrived: CLAUDE_CODE_SUBPROCESS_ENV_SCRUB keeps VITALS_TOKEN from the hooks';
+    return [lost('token_scrubbed', message, 'Use a relay, whose hooks need no token: claude-vitals init --relay')];
+  }
+  const fix = `${RUN_INIT}, with the sidecar running. If that does not help, see its log, and look for a policy with /status in Claude Code.`;
+  return [lost('nothing_arrived', 'Claude Code started, but no hook arrived', fix)];
+}
+
+function whyNoTelemetry({ api, configured }: Probe, version: string): Finding[] {
+  const gap = (code: string, message: string, fix: string) => error(code, 'coverage_gap', message, fix);
+  const suspects = suspectsForTelemetry(configured.layers, api.url);
+  if (suspects.length > 0)
+    return suspects.map(({ code, message, fix }) => gap(code, `no log event arrived: ${message}`, fix));
+  if (!isAtLeast(version, LOGS_ITS_START)) {
+    return [
+      warning(
+        'telemetry_untried',
+        `Claude Code ${version} logs nothing without a prompt`,
+        'Run a session, and see that status shows its cost.',
+      ),
+    ];
+  }
+  return [
+    gap(
+      'telemetry_lost',
+      'Claude Code started, but no log event arrived',
+      `See the sidecar's log for a refusal. ${NEW_TOKEN}`,
+    ),
+  ];
+}
+
+export async function tryTransport(probe: Probe, version: string | undefined): Promise<Arrival> {
+  const { api, info, configured, timeoutMs } = probe;
+  const { id, fault, skippedProject } = await startClaude(configured);
+  if (fault)
+    return {
+      result: failed(error('no_claude', undefined, fault, 'See that claude is on the PATH, and starts in this shell.')),
+    };
+
+  const arrived = (detail: SessionDetailView | undefined, source: 'hooks' | 'telemetry') =>
+    // An older sidecar does not say of an attempt whether its log came. Only telemetry carries the version.
+    source === 'hooks' ? !!detail?.attempts.some(({ hooks }) => hooks) : !!detail?.claude_code_version;
+  const wanted = (['hooks', 'telemetry'] as const).filter(
+    (source) => info.sources === 'both' || info.sources === source,
+  );
+  // The process has sent all that it will. Only a Collector on the way can still hold something.
+  const route = routeOf(configured.env, 'logs');
+  const mayBeHeld = wanted.includes('telemetry') && route && !sameUrl(route.base, api.url);
+  const detail = await poll(
+    () => api.lookup(id),
+    (found) => arrived(found, 'telemetry'),
+    mayBeHeld ? timeoutMs : 0,
+  );
+
+  const findings = wanted.flatMap((source) => {
+    if (arrived(detail, source)) return [];
+    return source === 'hooks' ? whyNoHooks(probe) : whyNoTelemetry(probe, version ?? LOGS_ITS_START);
+  });
+  if (skippedProject) {
+    const fix = 'Start claude here once and trust the folder, then run doctor again.';
+    const message = "this folder's own settings were not tried, since it is not trusted";
+    findings.push(warning('project_untried', message, fix));
+    const ofProject = configured.layers.filter(({ scope }) => scope === 'project');
+    for (const suspect of suspectsForHooks(ofProject, {}))
+      findings.push(error(suspect.code, 'manifest_drift', suspect.message, suspect.fix));
+  }
+  const proofs = wanted.filter((source) => arrived(detail, source));
+  return {
+    result: judged(`${api.url} got the ${proofs.join(' and ')} of a real start of Claude Code`, findings),
+    detail,
+  };
+}

@@ -1,0 +1,73 @@
+// Settles what to connect to, and how: from the flags, the last run, and the sidecar itself.
+
+import { userInfo } from 'node:os';
+import { isLocal } from '../../config/address.js';
+import { isListening, socketOf } from '../../config/socket.js';
+import { UserError } from '../../model/errors.js';
+import { manifestFor, OLDEST_VERSION } from '../../model/manifest.js';
+import { ApiError, createClient, type Info } from '../../client/api.js';
+import { isAnswering } from '../service/install.js';
+import { probeClaudeVersion } from './claude-version.js';
+import type { Choices } from './record.js';
+import { listIn } from './telemetry-route.js';
+
+export type Note = (text: string) => void;
+type Given = Partial<Choices> & { url: string; token?: string };
+
+export async function chooseVersion(given: string | undefined, note: Note): Promise<string> {
+  const version = given ?? (await probeClaudeVersion());
+  if (!version) {
+    note(
+      `No claude on the PATH, so these are the events that ${OLDEST_VERSION} knows. For the rest, give --claude-version.`,
+    );
+  } else if (manifestFor(version).length === 0) {
+    note(
+      `Claude Code ${version} gets no hooks: before ${OLDEST_VERSION}, they could void its settings. Upgrade it, and run init again.`,
+    );
+  }
+  return version ?? OLDEST_VERSION;
+}
+
+export async function askSidecar({ url, token }: Given, note: Note): Promise<Info | undefined> {
+  try {
+    return await createClient({ url, token }).info();
+  } catch (error) {
+    if (!(error instanceof UserError)) throw error;
+    const { status } = error instanceof ApiError ? error : { status: 200 };
+    if (status === undefined) note(`No sidecar answers at ${url} yet.`);
+    else if (status === 401)
+      note(`${url} wants ${token ? 'another' : 'a'} token. Set VITALS_TOKEN, and run init again.`);
+    else note(error.message);
+    return undefined;
+  }
+}
+
+/** Forwarded sums keep their temporality, so Claude Code must send the kind that the backend takes. */
+function temporalityFor(info: Info | undefined): Choices['temporality'] | undefined {
+  if (info) return info.forward.includes('metrics') ? info.export.metrics.temporality : undefined;
+  return listIn(process.env.VITALS_FORWARD).includes('metrics') ? 'cumulative' : undefined;
+}
+
+export function choose(given: Given, last: Partial<Choices>, info: Info | undefined): Choices {
+  const { url } = given;
+  const local = isLocal(url);
+  return {
+    url,
+    sources: given.sources ?? last.sources ?? 'both',
+    temporality: given.temporality ?? temporalityFor(info) ?? last.temporality ?? 'delta',
+    owner: given.owner ?? last.owner,
+    labels: given.labels ?? last.labels,
+    direct: local ? undefined : (given.direct ?? last.direct),
+  };
+}
+
+/** A sidecar that answers with no socket is in a container or another user's. One that is still to start will have it. */
+export async function chooseSocket(url: string): Promise<string | undefined> {
+  const socket = socketOf(url);
+  return socket && ((await isListening(socket)) || !(await isAnswering({ url }))) ? socket : undefined;
+}
+
+/** On a shared gateway, an alert without an owner leads to nobody. */
+export function defaultOwner(url: string): string | undefined {
+  return isLocal(url) ? undefined : process.env.USER || userInfo().username;
+}

@@ -1,0 +1,95 @@
+// Installs the sidecar as the user's service, and takes it away. Nothing is written until `installService`.
+
+import { existsSync, readFileSync, rmSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { defaultDataDir } from '../../config/data-dir.js';
+import { loadSettings } from '../../config/settings.js';
+import { UserError } from '../../model/errors.js';
+import { ApiError, type Connection, createClient } from '../../client/api.js';
+import type { Variables } from '../init/claude-settings.js';
+import { replaceFile } from '../init/settings-file.js';
+import { type Manager, thisManager } from './managers.js';
+import { readServiceRecord, type ServiceRecord, writeServiceRecord } from './record.js';
+import { listenAddress, serviceUnit } from './units.js';
+import { opsPortAside, servicePath, serviceVariables, shellSettings } from './variables.js';
+
+/** A start takes a second, and many more on a machine that is busy. */
+const START_TIMEOUT_MS = 20_000;
+
+export const NO_MANAGER =
+  'no service manager runs for you here (systemd --user, or launchd). Keep the sidecar running in another way, such as:\n' +
+  '  tmux new-session -d -s vitals claude-vitals serve\n' +
+  'On WSL, systemd=true under [boot] in /etc/wsl.conf gives you one.';
+
+export interface ServicePlan {
+  manager: Manager;
+  unit: string;
+  record: ServiceRecord;
+  /** This very unit is there already. */
+  isInstalled: boolean;
+}
+
+/** One that wants a token answers too. */
+export function isAnswering({ url, token }: Connection): Promise<boolean> {
+  return createClient({ url, token })
+    .info()
+    .then(
+      () => true,
+      (error: unknown) => error instanceof ApiError && error.code === 'unauthorized',
+    );
+}
+
+/** `given` are variables that the shell may outrank, and `fixed` those that it may not. */
+export async function planService(url: string, given: Variables = {}, fixed: Variables = {}): Promise<ServicePlan> {
+  const manager = thisManager();
+  if (!(await manager.isThere())) throw new UserError(NO_MANAGER);
+  const earlier = readServiceRecord();
+  const variables = serviceVariables(earlier?.variables ?? {}, { ...given, ...shellSettings(url), ...fixed });
+  // A mistake is told now, and not in the log of a service that restarts for ever.
+  const settings = await loadSettings(variables, { http_addr: listenAddress(url) });
+  Object.assign(variables, opsPortAside(settings.ops_addr));
+  const dataDir = settings.data_dir ?? defaultDataDir({ ...variables, HOME: homedir() });
+
+  const unit = `${serviceUnit(manager.kind, url, { ...variables, PATH: servicePath() })}\n`;
+  const isInstalled = existsSync(manager.unitPath) && readFileSync(manager.unitPath, 'utf8') === unit;
+  return { manager, unit, record: { url, variables, dataDir }, isInstalled };
+}
+
+/** Resolves once the sidecar answers. */
+export async function installService({ manager, unit, record }: ServicePlan): Promise<void> {
+  const { url } = record;
+  if ((await isAnswering({ url })) && !(await manager.isRunning()))
+    throw new UserError(`a sidecar that is not the service runs at ${url}. Stop it first.`);
+  writeServiceRecord(record);
+  // It is private, since it may hold a backend's key.
+  replaceFile(manager.unitPath, unit);
+  await manager.start();
+  for (const end = Date.now() + START_TIMEOUT_MS; !(await isAnswering({ url })); await sleep(200)) {
+    if (Date.now() > end)
+      throw new UserError(`the service is installed, but nothing answers at ${url}. See why: ${manager.showLog}`);
+  }
+}
+
+/** Resolves to what to tell the person. The data is never removed. */
+export async function uninstallService(): Promise<string> {
+  const manager = thisManager();
+  const record = readServiceRecord();
+  const hasUnit = existsSync(manager.unitPath);
+  if (!hasUnit && !record) return 'No service is installed.';
+  const isManaged = hasUnit && (await manager.isThere());
+  if (isManaged) await manager.stop();
+  rmSync(manager.unitPath, { force: true });
+  if (isManaged) await manager.forget();
+  const isInUse = record && (await isAnswering(record));
+  writeServiceRecord(undefined);
+  return [
+    'The service is removed.',
+    isInUse && `A sidecar still runs at ${record.url}.`,
+    record &&
+      existsSync(record.dataDir) &&
+      `The sessions and history stay in ${record.dataDir}, until you delete that folder.`,
+  ]
+    .filter(Boolean)
+    .join(' ');
+}

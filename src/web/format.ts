@@ -1,0 +1,42 @@
+import { knownCost } from '../model/cost.js';
+
+const DOLLARS = new Intl.NumberFormat('en-US', { style: 'currency', currency: 'USD' });
+const COMPACT = new Intl.NumberFormat('en-US', { notation: 'compact', maximumFractionDigits: 1 });
+const WHOLE = new Intl.NumberFormat('en-US');
+const CLOCK = new Intl.DateTimeFormat(undefined, { timeStyle: 'medium', hourCycle: 'h23' });
+
+export const count = (value: number): string => WHOLE.format(value);
+export const tokens = (value: number): string => COMPACT.format(value);
+export const clock = (time: string | number): string => CLOCK.format(new Date(time));
+export const percent = (ratio: number | null): string => (ratio === null ? '–' : `${Math.round(ratio * 100)}%`);
+export const spaced = (name: string): string => name.replaceAll('_', ' ');
+export const shortId = (id: string): string => id.slice(0, 8);
+
+export function dollars(value: number): string {
+  return value > 0 && value < 0.005 ? '<$0.01' : DOLLARS.format(value);
+}
+
+export function cost(usage: Parameters<typeof knownCost>[0]): string {
+  const amount = knownCost(usage);
+  return amount === undefined ? 'unknown' : dollars(amount);
+}
+
+export function plural(value: number, noun: string): string {
+  return `${count(value)} ${noun}${value === 1 ? '' : 's'}`;
+}
+
+function wholeSeconds(ms: number): string {
+  const seconds = Math.max(0, Math.floor(ms / 1000));
+  const minutes = Math.floor(seconds / 60);
+  if (minutes === 0) return `${seconds}s`;
+  return minutes < 60 ? `${minutes}m ${seconds % 60}s` : `${Math.floor(minutes / 60)}h ${minutes % 60}m`;
+}
+
+export function age(since: string, now: number): string {
+  return wholeSeconds(now - Date.parse(since));
+}
+
+export function duration(ms: number): string {
+  if (ms > 0 && ms < 1000) return `${Math.ceil(ms)}ms`;
+  return ms < 10_000 ? `${Number((ms / 1000).toFixed(1))}s` : wholeSeconds(ms);
+}
