@@ -1,11 +1,12 @@
 // The package's whole public interface. What is heavy is loaded at the first call, so an import has no effect.
+
 import type { GivenSettings, JudgingName } from './config/schema.js';
 import { UserError } from './model/errors.js';
 import type { Logger } from './model/logger.js';
+import { parseIsoTime } from './model/time.js';
 import type { SessionView } from './model/view.js';
 
 export { type Api as Client, type Connection, createClient } from './client/api.js';
-export { type AgentOptions, agentOptions } from './run/agent-options.js';
 export type {
   Acknowledgement,
   ExitRequest,
@@ -19,6 +20,7 @@ export type {
 export type { RunGroupView as RunGroup, RunView as Run, WorkloadView as Workload } from './model/runs.js';
 export type { Reason, Signal, State } from './model/states.js';
 export type { SessionDetailView as SessionDetail, SessionView as Session } from './model/view.js';
+export { type AgentOptions, agentOptions } from './run/agent-options.js';
 export type { GivenSettings as Settings };
 
 export interface Sidecar {
@@ -63,9 +65,9 @@ export async function judge(
   { at, settings = {}, warn = process.emitWarning }: JudgeOptions = {},
 ): Promise<SessionView[]> {
   const { loadGivenSettings } = await import('./config/settings.js');
-  const { parseRecording, parseTime, TIME_HINT } = await import('./cli/recording.js');
+  const { parseRecording, TIME_HINT } = await import('./cli/recording.js');
   const { judgeRequests } = await import('./cli/judge.js');
-  const until = typeof at === 'string' ? parseTime(at) : at?.valueOf();
+  const until = typeof at === 'string' ? parseIsoTime(at) : at?.valueOf();
   if (at !== undefined && !Number.isFinite(until)) throw new UserError(`at must be a date, or ${TIME_HINT}`);
   const requests = parseRecording(recording, 'the recording');
   return (await judgeRequests(requests, { until, settings: await loadGivenSettings({}, settings), warn })).sessions;

@@ -1,8 +1,7 @@
-import { createClient } from '../client/api.js';
 import { printable } from '../client/printable.js';
 import { UserError } from '../model/errors.js';
-import { HASH_OR_PREFIX } from '../model/raw-id.js';
-import { connectionOf, createCommand, urlOption } from './command.js';
+import { HASH_OR_PREFIX } from '../model/events.js';
+import { clientFor, createCommand, urlOption } from './command.js';
 
 export async function main(args: string[]): Promise<void> {
   const command = createCommand('ack', 'Say that somebody has seen it, which ends its page. Needs the outcome token.')
@@ -12,7 +11,7 @@ export async function main(args: string[]): Promise<void> {
     .parse(args, { from: 'user' });
   const { workload, url } = command.opts();
   const id: string | undefined = command.processedArgs[0]?.trim();
-  const api = createClient(connectionOf({ url }));
+  const api = clientFor({ url });
   if (!id === !workload) throw new UserError("give either a session's id or --workload");
 
   if (!id) {

@@ -1,13 +1,13 @@
 // The options with which `init` and `doctor` find Claude Code, its settings and its sidecar.
 
 import { resolve } from 'node:path';
-import { type Command, InvalidArgumentError } from 'commander';
+import type { Command } from 'commander';
 import type { Connection } from '../client/api.js';
+import { tokensIn } from '../config/lists.js';
+import * as is from '../config/values.js';
 import { MANAGED_DIR, userSettingsPath } from '../setup/init/layers.js';
 import { sameUrl } from '../setup/init/our-hooks.js';
-import { tokensIn } from '../config/token-list.js';
-import { type Kind, matching } from '../config/values.js';
-import { connectionOf, urlOption } from './command.js';
+import { connectionOf, flagValue, urlOption } from './command.js';
 
 export interface ClaudeOptions {
   url?: string;
@@ -16,16 +16,8 @@ export interface ClaudeOptions {
   claudeVersion?: string;
 }
 
-export function parserOf<T>(kind: Kind<T>): (text: string) => T {
-  return (text) => {
-    const value = kind.parse(text);
-    if (value === undefined) throw new InvalidArgumentError(`It must be ${kind.hint}.`);
-    return value;
-  };
-}
-
 export function withClaudeOptions(command: Command): Command {
-  const version = parserOf(matching(/^\d+\.\d+\.\d+$/, 'a version such as 2.1.358'));
+  const version = flagValue(is.claudeVersion);
   return command
     .addOption(urlOption())
     .option('--settings <file>', "the user's settings", (path) => resolve(path), userSettingsPath())

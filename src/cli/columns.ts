@@ -1,5 +1,5 @@
 import { printable } from '../client/printable.js';
-import { knownCost } from '../model/cost.js';
+import { knownCost } from '../model/figures.js';
 
 /** Lines with aligned columns. Every cell is made safe for a terminal, since its text may come from any sender. */
 export function columns(rows: string[][], indent = ''): string[] {

@@ -1,7 +1,7 @@
-import { Command, Option } from 'commander';
-import { baseUrl, type Connection } from '../client/api.js';
+import { Command, InvalidArgumentError, Option } from 'commander';
+import type { z } from 'zod';
+import { baseUrl, type Connection, createClient } from '../client/api.js';
 import { DEFAULT_HTTP_ADDR, formatAddress, parseAddress, reachable } from '../config/address.js';
-import type { Kind } from '../config/values.js';
 import { UserError } from '../model/errors.js';
 
 /** Call `.parse(args, { from: 'user' })` on it. A mistake in the arguments throws a `UserError`. */
@@ -17,11 +17,12 @@ export function createCommand(name: string, description: string): Command {
     });
 }
 
-export function parserOf<T>(flag: string, kind: Kind<T>): (text: string) => T {
+/** Commander's parser for a flag's value. */
+export function flagValue<T>(kind: z.ZodType<T>, subject = 'It'): (text: string) => T {
   return (text) => {
-    const value = kind.parse(text);
-    if (value === undefined) throw new UserError(`${flag} must be ${kind.hint}`);
-    return value;
+    const result = kind.safeParse(text);
+    if (!result.success) throw new InvalidArgumentError(`${subject} must be ${kind.description}.`);
+    return result.data;
   };
 }
 
@@ -38,6 +39,8 @@ export function connectionOf(options: { url?: string }, env: NodeJS.ProcessEnv =
     readToken: env.VITALS_READ_TOKEN?.trim() || undefined,
   };
 }
+
+export const clientFor = (options: { url?: string }) => createClient(connectionOf(options));
 
 function urlOf(flag: string | undefined, env: NodeJS.ProcessEnv): string {
   const written = flag || env.VITALS_URL;

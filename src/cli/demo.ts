@@ -1,6 +1,5 @@
-import { createClient } from '../client/api.js';
 import { DEMO_LIFETIME, type Played, playDemo } from '../demo/play.js';
-import { connectionOf, createCommand, urlOption } from './command.js';
+import { clientFor, createCommand, urlOption } from './command.js';
 
 function describe({ wanted, session }: Played): string {
   if (session?.state !== wanted)
@@ -19,7 +18,7 @@ export async function main(args: string[]): Promise<void> {
     )
     .parse(args, { from: 'user' })
     .opts();
-  const api = createClient(connectionOf(options));
+  const api = clientFor(options);
   await api.info();
 
   console.log('Playing a session for each state…\n');

@@ -1,4 +1,6 @@
 import { createClient } from '../client/api.js';
+import { printableJson } from '../client/printable.js';
+import { positiveDuration } from '../config/values.js';
 import { readConfigured } from '../setup/doctor/configured.js';
 import { examine } from '../setup/doctor/examine.js';
 import { formatReport } from '../setup/doctor/report.js';
@@ -6,10 +8,8 @@ import { START_NOTICE } from '../setup/doctor/start-claude.js';
 import { probeClaudeVersion } from '../setup/init/claude-version.js';
 import { sameUrl } from '../setup/init/our-hooks.js';
 import { gatewayBehind } from '../setup/init/relay.js';
-import { printableJson } from '../client/printable.js';
-import { positiveDuration } from '../config/values.js';
-import { type ClaudeOptions, parserOf, sidecarOf, withClaudeOptions } from './claude-options.js';
-import { createCommand } from './command.js';
+import { type ClaudeOptions, sidecarOf, withClaudeOptions } from './claude-options.js';
+import { createCommand, flagValue } from './command.js';
 
 /** Longer than a Collector's usual batching, and than a backend takes to answer. */
 const TIMEOUT_MS = 15_000;
@@ -23,7 +23,7 @@ export async function main(args: string[]): Promise<void> {
       'Starts Claude Code with your settings and no prompt, and reports what arrives. Your own start hooks will fire.',
     ),
   )
-    .option('--timeout <duration>', 'how long to wait for each receipt (default: 15s)', parserOf(positiveDuration))
+    .option('--timeout <duration>', 'how long to wait for each receipt (default: 15s)', flagValue(positiveDuration))
     .option('--json', 'print the report as JSON')
     .parse(args, { from: 'user' })
     .opts<Options>();

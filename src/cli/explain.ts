@@ -1,10 +1,10 @@
-import { type Api, createClient } from '../client/api.js';
+import type { Api } from '../client/api.js';
 import { printableJson } from '../client/printable.js';
 import { isCalled, listSessions, namesFor } from '../local/sessions.js';
 import { UserError } from '../model/errors.js';
-import { HASH_OR_PREFIX, RAW_SESSION_ID } from '../model/raw-id.js';
+import { HASH_OR_PREFIX, RAW_SESSION_ID } from '../model/events.js';
 import type { SessionDetailView, SessionView } from '../model/view.js';
-import { connectionOf, createCommand, urlOption } from './command.js';
+import { clientFor, createCommand, urlOption } from './command.js';
 import { explanation } from './explanation.js';
 import { sessionTable } from './session-table.js';
 
@@ -38,7 +38,7 @@ export async function main(args: string[]): Promise<void> {
     .option('--json', 'print what GET /v1/sessions/{id} does')
     .parse(args, { from: 'user' });
   const options = command.opts();
-  const api = createClient(connectionOf(options));
+  const api = clientFor(options);
   const session = await findSession(api, command.processedArgs[0]);
   if (options.json) return console.log(printableJson(session));
   console.log(explanation(session, Date.now(), (await namesFor(api, [session])).get(session.id)));

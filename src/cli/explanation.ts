@@ -1,4 +1,4 @@
-import { formatDuration } from '../config/format.js';
+import { formatDuration } from '../model/time.js';
 import type {
   AttemptView,
   BreakdownView,
@@ -89,7 +89,7 @@ function attemptRow({ attempt, started_at, ended_at, exit_code, superseded, usag
   return [`${attempt}`, started_at, ending, cost(usage)];
 }
 
-function breakdown({ time_ms, tools = [], slowest_tools, models }: BreakdownView): string[] {
+function breakdown({ time_ms, tools, slowest_tools, models }: BreakdownView): string[] {
   const times = Object.entries(time_ms);
   const total = times.reduce((sum, [, ms]) => sum + ms, 0);
   const shares = times.map(([name, ms]) => [name.replace('_', ' '), formatDuration(ms), percent(ms / total)]);

@@ -1,14 +1,13 @@
-import { createClient } from '../client/api.js';
+import * as is from '../config/values.js';
+import { UserError } from '../model/errors.js';
 import { catchInterruptions } from '../run/checks/interruption.js';
-import { flagValue } from '../run/checks/load-checks.js';
 import { gate, type Waiting } from '../run/gate.js';
-import { addGateOptions, type GateOptions } from '../run/options.js';
+import type { GateOptions } from '../run/options.js';
 import { planGate } from '../run/plan.js';
 import { report } from '../run/report.js';
 import { budgetWarning } from '../run/warnings.js';
-import * as is from '../config/values.js';
-import { UserError } from '../model/errors.js';
-import { connectionOf, createCommand, urlOption } from './command.js';
+import { clientFor, createCommand, flagValue, urlOption } from './command.js';
+import { addGateOptions } from './run-flags.js';
 
 export async function main(args: string[]): Promise<void> {
   const command = addGateOptions(
@@ -32,6 +31,6 @@ export async function main(args: string[]): Promise<void> {
   const warning = budgetWarning(plan);
   if (warning) console.error(`claude-vitals: ${warning}`);
 
-  const result = await gate(plan, createClient(connectionOf(options)), rawIds, options, catchInterruptions());
+  const result = await gate(plan, clientFor(options), rawIds, options, catchInterruptions());
   process.exitCode = report(plan, result, process.env).run.exit_code;
 }

@@ -1,9 +1,9 @@
 import { Option } from 'commander';
-import { type Api, createClient } from '../client/api.js';
+import type { Api } from '../client/api.js';
 import { printableJson } from '../client/printable.js';
 import * as is from '../config/values.js';
 import type { RunView } from '../model/runs.js';
-import { connectionOf, createCommand, parserOf, urlOption } from './command.js';
+import { clientFor, createCommand, flagValue, urlOption } from './command.js';
 import { csvOf, groupRecord, groupTable, runRecord, runTable } from './run-tables.js';
 
 /** A screenful or two. JSON and CSV are for programs, and have no limit unless one is given. */
@@ -19,13 +19,13 @@ export async function main(args: string[]): Promise<void> {
     .option('--state <states>', 'only these states, separated by commas')
     .option('--workload <name>', 'only this workload')
     .option('--team <name>', 'only this team')
-    .option('--label <pairs>', 'only those with these labels, as NAME=VALUE pairs', parserOf('--label', is.labels))
+    .option('--label <pairs>', 'only those with these labels, as NAME=VALUE pairs', flagValue(is.labels))
     .option('--owner <name>', 'only this owner')
     .option('--claude-version <version>', 'only this version of Claude Code')
     .option(
       '--limit <count>',
       `at most this many runs (default: ${TABLE_ROWS}, or all with --json or --csv)`,
-      parserOf('--limit', is.whole(1)),
+      flagValue(is.whole(1)),
     )
     .option('--json', 'print what GET /v1/history does, or its summary')
     .addOption(new Option('--csv', 'print CSV that is safe to open in a spreadsheet').conflicts('json'))
@@ -33,7 +33,7 @@ export async function main(args: string[]): Promise<void> {
     .opts();
   const { claudeVersion: version, ...others } = filters;
   const query = { ...others, ...label, version };
-  const api = createClient(connectionOf({ url }));
+  const api = clientFor({ url });
 
   if (by) {
     const { groups } = await api.historySummary({ ...query, by });

@@ -6,7 +6,7 @@ import { parseArgs } from 'node:util';
 import { DENIAL, isDenial } from '../client/hook/denial.js';
 import { postHook, withoutContent } from '../client/hook/forward.js';
 import { DEFAULT_HTTP_ADDR } from '../config/address.js';
-import { tokensIn } from '../config/token-list.js';
+import { tokensIn } from '../config/lists.js';
 
 /** The most that a hung sidecar or network costs the agent for one event. */
 const DEADLINE_MS = 2000;

@@ -1,6 +1,12 @@
 import { join } from 'node:path';
-import { InvalidArgumentError, Option } from 'commander';
+import { Option } from 'commander';
 import type { Connection, Info } from '../client/api.js';
+import { printable } from '../client/printable.js';
+import { isLocal } from '../config/address.js';
+import { loadSettings } from '../config/settings.js';
+import { labels, shortText } from '../config/values.js';
+import { UserError } from '../model/errors.js';
+import type { Sources } from '../model/policy.js';
 import { additionsFor, managedAdditionsFor, type Setup } from '../setup/init/additions.js';
 import { askSidecar, choose, chooseSocket, chooseVersion, defaultOwner } from '../setup/init/choose.js';
 import { describe } from '../setup/init/describe.js';
@@ -19,18 +25,12 @@ import { gatewayBehind, planRelay, type Relay, reasonAgainstRelay } from '../set
 import { readSettingsFile } from '../setup/init/settings-file.js';
 import { managedTelemetry } from '../setup/init/suspects.js';
 import { routeOf } from '../setup/init/telemetry-route.js';
-import { printable } from '../client/printable.js';
 import { isAnswering, planService, uninstallService } from '../setup/service/install.js';
 import { readServiceRecord } from '../setup/service/record.js';
 import { type ServiceKind, serviceUnit, UNITS } from '../setup/service/units.js';
 import { opsPortAside, shellSettings } from '../setup/service/variables.js';
-import { isLocal } from '../config/address.js';
-import { loadSettings } from '../config/settings.js';
-import { labels, shortText } from '../config/values.js';
-import { UserError } from '../model/errors.js';
-import type { Sources } from '../model/policy.js';
-import { type ClaudeOptions, parserOf, sidecarOf, withClaudeOptions } from './claude-options.js';
-import { createCommand } from './command.js';
+import { type ClaudeOptions, sidecarOf, withClaudeOptions } from './claude-options.js';
+import { createCommand, flagValue } from './command.js';
 import { confirmed } from './confirm.js';
 import { offerService } from './service.js';
 
@@ -49,18 +49,11 @@ const DROP_IN = 'claude-vitals.json';
 
 const choice = (flags: string, description: string, values: string[]) => new Option(flags, description).choices(values);
 
-function onlyCommand(transport: string): string {
-  if (transport === 'command') return transport;
-  throw new InvalidArgumentError(
-    'Leave the flag out: with http hooks, whatever answers on the port could approve a tool.',
-  );
-}
-
 function parse(args: string[]): Options {
   return withClaudeOptions(
     createCommand('init', 'Connects Claude Code to the sidecar. A token is taken from VITALS_TOKEN.'),
   )
-    .addOption(new Option('--transport <kind>').argParser(onlyCommand).hideHelp())
+
     .addOption(choice('--sources <which>', 'what to connect (default: both)', ['both', 'hooks', 'telemetry']))
     .addOption(
       choice('--temporality <kind>', "of Claude Code's sums (default: what the sidecar's backend takes)", [
@@ -70,10 +63,10 @@ function parse(args: string[]): Options {
     )
     .addOption(
       new Option('--owner <name>', 'whom alerts name (default: your login, for a gateway)').argParser(
-        parserOf(shortText),
+        flagValue(shortText),
       ),
     )
-    .option('--labels <pairs>', 'such as team=docs', parserOf(labels))
+    .option('--labels <pairs>', 'such as team=docs', flagValue(labels))
     .addOption(
       new Option(
         '--relay',

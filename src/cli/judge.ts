@@ -35,7 +35,6 @@ export async function judgeRequests(
     hasher: createHasher(Buffer.from(settings.hash_key ?? DEFAULT_KEY)),
     record,
     labelNames: settings.label_names,
-    forward: { signals: [], identity: 'drop', attributes: [] },
   });
   let now = 0;
   const engine = createEngine({ store, policy: policyOf(settings), record, log, clock: () => now, monitorGaps: false });
@@ -67,7 +66,7 @@ export async function judgeRequests(
       await take(request);
     }
     await advanceTo(until ?? now);
-    const { sessions } = await store.list({ limit: settings.max_sessions });
+    const { sessions } = await store.sessions.list({ limit: settings.max_sessions });
     return { sessions: sessions.map((session) => viewOf(session)), now };
   } finally {
     await store.close();

@@ -1,7 +1,9 @@
 // A recording is one JSON object a line: a request `{at, path, headers, json | base64}`, or a mark `{at, expect}`.
+
 import type { IncomingHttpHeaders } from 'node:http';
-import { readText } from '../config/sources.js';
+import { readText } from '../config/files.js';
 import { UserError } from '../model/errors.js';
+import { parseIsoTime } from '../model/time.js';
 import { MEDIA_TYPES } from '../otlp/encoding.js';
 
 export const TIME_HINT = 'an ISO time with a zone, such as 2026-01-31T09:30:00Z';
@@ -13,14 +15,6 @@ export interface RecordedRequest {
   path: string;
   headers: IncomingHttpHeaders;
   body: Buffer;
-}
-
-/** Without a zone, a time would mean something else on each machine. */
-export function parseTime(value: unknown): number | undefined {
-  if (typeof value !== 'string' || !/^\d{4}-\d\d-\d\d[T ]\d\d:\d\d[\d:.]*(Z|[+-]\d\d:?\d\d)$/i.test(value))
-    return undefined;
-  const time = Date.parse(value);
-  return Number.isNaN(time) ? undefined : time;
 }
 
 export async function readRecording(file: string): Promise<RecordedRequest[]> {
@@ -49,7 +43,7 @@ function requestIn(line: string | object, place: string): RecordedRequest | [] {
   const { path, json, base64 } = entry;
   if (path === undefined && 'expect' in entry) return [];
   if (typeof path !== 'string') throw fault('a request needs "path", such as "/v1/hooks"');
-  const at = parseTime(entry.at);
+  const at = parseIsoTime(entry.at);
   if (at === undefined) throw fault(`"at" must be ${TIME_HINT}`);
 
   const given = Object.entries(Object(entry.headers)).map(([name, value]) => [name.toLowerCase(), `${value}`]);

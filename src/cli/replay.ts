@@ -1,9 +1,10 @@
 import { printableJson } from '../client/printable.js';
 import { JUDGING_NAMES } from '../config/schema.js';
 import { UserError } from '../model/errors.js';
+import { parseIsoTime } from '../model/time.js';
 import { createCommand } from './command.js';
 import { judgeRequests } from './judge.js';
-import { parseTime, readRecording, TIME_HINT } from './recording.js';
+import { readRecording, TIME_HINT } from './recording.js';
 import { sessionTable } from './session-table.js';
 import { parseWithSettings } from './setting-flags.js';
 
@@ -14,7 +15,7 @@ export async function main(args: string[]): Promise<void> {
     .option('--json', 'print what GET /v1/sessions would');
   const settings = await parseWithSettings(command, JUDGING_NAMES, args);
   const { at, json } = command.opts<{ at?: string; json?: boolean }>();
-  const until = parseTime(at);
+  const until = parseIsoTime(at);
   if (at !== undefined && until === undefined) throw new UserError(`--at must be ${TIME_HINT}`);
 
   const requests = await readRecording(command.processedArgs[0]);

@@ -6,17 +6,18 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { Command } from 'commander';
 import { ApiError, createClient } from '../client/api.js';
+import { loadSettings, type Settings } from '../config/settings.js';
+import { UserError } from '../model/errors.js';
 import { catchInterruptions } from '../run/checks/interruption.js';
 import { linkAgent } from '../run/link.js';
-import { addRunOptions, type RunOptions, requestOf, settingFlags } from '../run/options.js';
+import { type RunOptions, requestOf } from '../run/options.js';
 import { hasBudget, planRun } from '../run/plan.js';
 import { alsoReportingTo } from '../run/sidecars.js';
 import type { Uplink } from '../run/uplink.js';
 import { openUplink } from '../run/uplink.js';
 import { warningsOf } from '../run/warnings.js';
-import { loadSettings, type Settings } from '../config/settings.js';
-import { UserError } from '../model/errors.js';
-import { connectionOf, createCommand, urlOption } from './command.js';
+import { connectionOf } from './command.js';
+import { settingFlags } from './run-flags.js';
 
 /** A socket's path has room for 104 bytes on macOS. */
 const MAX_TEMP_DIR_BYTES = 60;
@@ -72,12 +73,6 @@ async function startSidecars(settings: Settings, uplink: Uplink | undefined, dat
       return sidecar.stop();
     },
   };
-}
-
-export function runCommand(): Command {
-  return addRunOptions(
-    createCommand('run', 'Run Claude Code, verify its outcome and exit with the verdict.'),
-  ).addOption(urlOption().conflicts('embedded'));
 }
 
 /** `command` has been parsed. The caller stops the sidecars. */

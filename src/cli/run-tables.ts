@@ -1,10 +1,11 @@
 // Runs and their sums, for a terminal and for a spreadsheet.
+
 import { stringify } from 'csv-stringify/sync';
 import { printable } from '../client/printable.js';
-import { formatDuration } from '../config/format.js';
-import { durationOf, successOf } from '../model/run-figures.js';
+import { durationOf, successOf } from '../model/figures.js';
 import type { RunGroupView, RunView } from '../model/runs.js';
 import { STATES } from '../model/states.js';
+import { formatDuration } from '../model/time.js';
 import { columns, dollars } from './columns.js';
 import { labelList, SHORT_ID_DIGITS } from './session-table.js';
 

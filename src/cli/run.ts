@@ -1,7 +1,8 @@
 import { whileAttached } from '../run/attach.js';
 import { report } from '../run/report.js';
 import { supervise } from '../run/supervise.js';
-import { runCommand, setUpRun } from './run-setup.js';
+import { runCommand } from './run-flags.js';
+import { setUpRun } from './run-setup.js';
 
 export async function main(args: string[]): Promise<void> {
   const command = runCommand()

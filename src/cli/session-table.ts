@@ -1,6 +1,6 @@
-import { formatDuration } from '../config/format.js';
 import type { Names } from '../local/names.js';
 import { ATTENTION_STATES, BROKEN_DELIVERIES } from '../model/states.js';
+import { formatDuration } from '../model/time.js';
 import type { LocalName, SessionView } from '../model/view.js';
 import { columns, cost } from './columns.js';
 

@@ -1,7 +1,7 @@
 import { setFlagsFromString } from 'node:v8';
 import type { Api } from '../client/api.js';
-import { namesFor, ownSessions } from '../local/sessions.js';
 import type { Names } from '../local/names.js';
+import { namesFor, ownSessions } from '../local/sessions.js';
 import { UserError } from '../model/errors.js';
 import { NEEDS, needOf } from '../model/notices.js';
 import type { SessionView } from '../model/view.js';

@@ -4,11 +4,13 @@ import { formatAddress, reachable } from '../config/address.js';
 import { prepareStorage } from '../config/data-dir.js';
 import { isGateway, policyOf, type Settings } from '../config/settings.js';
 import { createEngine } from '../engine/engine.js';
-import { declareSchedules } from '../engine/schedules.js';
+import type { Relaying } from '../engine/relaying.js';
+import { declareSchedules } from '../engine/workloads.js';
 import { resolveBackend } from '../export/backend.js';
 import { startExporting } from '../export/exporting.js';
 import { createMeter } from '../export/meter.js';
 import { isOwnAddress } from '../export/own-address.js';
+import { createForwarding } from '../forward/forwarder.js';
 import { UserError } from '../model/errors.js';
 import { createHasher } from '../normalize/hasher.js';
 import { createNormalizer } from '../normalize/normalizer.js';
@@ -27,7 +29,6 @@ import { createSenders } from '../server/senders.js';
 import type { Services } from '../server/services.js';
 import { openStore } from '../store/open.js';
 import { createLog } from './log.js';
-import type { Relaying } from './relaying.js';
 import { startThisMachine } from './this-machine.js';
 import { warningsAbout } from './warnings.js';
 
@@ -67,17 +68,22 @@ export async function startSidecar(
   const { record } = meter;
   const { seal, unseal } = createSeal(Buffer.from(key));
   const hasher = { ...createHasher(Buffer.from(key)), seal: gateway ? seal : undefined };
-  const allowlist = {
+  const {
+    owner,
+    labels,
+    label_names: labelNames,
+    forward_identity: identity,
+    forward_attributes: attributes,
+  } = settings;
+  const forwarderFor = createForwarding({
     hasher,
     record,
-    labelNames: settings.label_names,
-    defaults: { owner: settings.owner, labels: settings.labels },
-    forward: {
-      signals: settings.forward,
-      identity: settings.forward_identity,
-      attributes: settings.forward_attributes,
-    },
-  };
+    labelNames,
+    signals: settings.forward,
+    identity,
+    attributes,
+  });
+  const allowlist = { hasher, record, labelNames, defaults: { owner, labels }, forwarderFor };
 
   /** What has been started, to be stopped in reverse. */
   const started: (() => Promise<unknown>)[] = [];
@@ -121,27 +127,26 @@ export async function startSidecar(
 
     if (gateway) {
       const parts = { url: gateway, token: settings.relay_token, store, hasher, unseal, record, log, clock: Date.now };
-      relay = (await import('./relaying.js')).startRelaying(parts, engine);
+      relay = (await import('../engine/relaying.js')).startRelaying(parts, engine);
     }
 
     const machine = startThisMachine({ settings, env, engine, hasher, log });
     started.push(machine.stop);
 
+    const takeRelayed = relay ? undefined : createRelayIntake(allowlist);
     const services: Services = {
-      ...{ settings, tls, store, engine, exporting, relay, hasher, record },
+      settings,
+      tls,
+      store,
+      engine,
+      exporting,
+      relay,
+      hasher,
+      record,
       findNames: machine.findNames,
       authorize: createAuthorize(settings),
-      refuse: createRefuse(
-        record,
-        log,
-        settings.tokens.map(({ name }) => name),
-      ),
-      intake: createIntake(
-        createNormalizer(allowlist),
-        engine,
-        record,
-        relay ? undefined : createRelayIntake(allowlist),
-      ),
+      refuse: createRefuse(record, log, settings.tokens),
+      intake: createIntake(createNormalizer(allowlist), engine, record, takeRelayed),
       attachments: createAttachments(settings.final_on_exit),
       chargeReply: createReplyBudget(),
       senderOf: isGateway(settings) ? createSenders(settings, record) : undefined,

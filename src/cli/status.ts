@@ -1,15 +1,15 @@
 import { Option } from 'commander';
-import { type Api, createClient } from '../client/api.js';
+import type { Api } from '../client/api.js';
 import { printable, printableJson } from '../client/printable.js';
-import { isCalled, listSessions, namesFor } from '../local/sessions.js';
 import * as is from '../config/values.js';
+import { isCalled, listSessions, namesFor } from '../local/sessions.js';
 import { UserError } from '../model/errors.js';
 import type { RelayStatus } from '../model/relay.js';
 import { recentSpending } from '../model/spending.js';
 import { STATES } from '../model/states.js';
 import type { SessionView } from '../model/view.js';
 import { dollars } from './columns.js';
-import { connectionOf, createCommand, parserOf, urlOption } from './command.js';
+import { clientFor, createCommand, flagValue, urlOption } from './command.js';
 import { sessionTable } from './session-table.js';
 import { printShortStatus } from './short-status.js';
 
@@ -34,16 +34,8 @@ export async function main(args: string[]): Promise<void> {
   const command = createCommand('status', 'List the sessions, those that need attention first.')
     .argument('[words...]', "only sessions with these in their project or name, or with this hash or Claude Code's id")
     .addOption(urlOption())
-    .option(
-      '--state <states>',
-      'only these states, separated by commas',
-      parserOf('--state', is.listOf(is.oneOf(STATES))),
-    )
-    .option(
-      '--limit <count>',
-      `at most this many (default: ${TABLE_ROWS}, or all with --json)`,
-      parserOf('--limit', is.whole(1)),
-    )
+    .option('--state <states>', 'only these states, separated by commas', flagValue(is.listOf(is.oneOf(STATES))))
+    .option('--limit <count>', `at most this many (default: ${TABLE_ROWS}, or all with --json)`, flagValue(is.whole(1)))
     .option('--json', 'print {"sessions": [...]}, as GET /v1/sessions does')
     .addOption(
       new Option('--short', 'one line for a status bar or a prompt, and nothing if the sidecar is down').conflicts([
@@ -55,7 +47,7 @@ export async function main(args: string[]): Promise<void> {
     .parse(args, { from: 'user' });
   const options = command.opts();
   const words = command.args.flatMap((arg) => arg.match(/\S+/g) ?? []);
-  const api = createClient(connectionOf(options));
+  const api = clientFor(options);
   if (options.short && words.length > 0) throw new UserError('--short takes no words to search for');
   if (options.short) return printShortStatus(api);
 
@@ -69,7 +61,7 @@ export async function main(args: string[]): Promise<void> {
   else if (words.length > 0) console.log('No session has that name or id.');
   else if (options.state) console.log('No session is in those states.');
   else console.log('No sessions yet. Connect Claude Code with "claude-vitals init", or try "claude-vitals demo".');
-  // An earlier release has no history.
+  // The history needs the read token.
   const spent = words.length === 0 && (await recentSpending(api.historySummary, dollars).catch(() => ''));
   if (spent) console.log(spent);
   const relay = (await api.info().catch(() => undefined))?.relay;

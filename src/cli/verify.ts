@@ -1,14 +1,14 @@
-import { createClient } from '../client/api.js';
+import { UserError } from '../model/errors.js';
 import { hasFailed } from '../run/checks/check.js';
 import { describeWithOutput } from '../run/checks/describe.js';
 import { withoutSecrets } from '../run/checks/environment.js';
 import { catchInterruptions } from '../run/checks/interruption.js';
-import { addCheckOptions, type CheckOptions, loadChecks } from '../run/checks/load-checks.js';
+import { type CheckOptions, loadChecks } from '../run/checks/load-checks.js';
 import { createReporter, declarationOf, runChecks, workspaceOf } from '../run/checks/reporter.js';
 import { verifyAsHook } from '../run/checks/stop-hook.js';
 import { EXIT_CODES, exitCodeOfInterruption } from '../run/exit-codes.js';
-import { UserError } from '../model/errors.js';
-import { connectionOf, createCommand, urlOption } from './command.js';
+import { clientFor, createCommand, urlOption } from './command.js';
+import { addCheckOptions } from './run-flags.js';
 
 interface Options extends CheckOptions {
   sessionId?: string;
@@ -33,9 +33,7 @@ async function asStep(args: string[]): Promise<number> {
   const options = parse(args);
   const workspace = { dir: process.cwd(), env: withoutSecrets(process.env) };
   const checks = await loadChecks(options, workspace);
-  const reporter = options.sessionId
-    ? createReporter(createClient(connectionOf(options)), [options.sessionId])
-    : undefined;
+  const reporter = options.sessionId ? createReporter(clientFor(options), [options.sessionId]) : undefined;
   const cancel = catchInterruptions();
 
   // Nothing is sent about an unknown id, which would make a session of it.
@@ -59,7 +57,7 @@ async function asHook(args: string[]): Promise<string[]> {
   const options = parse(args);
   // The hook starts wherever the agent last changed directory to.
   const workspace = { dir: process.env.CLAUDE_PROJECT_DIR || process.cwd(), env: withoutSecrets(process.env) };
-  return verifyAsHook(options, workspace, createClient(connectionOf(options)), catchInterruptions());
+  return verifyAsHook(options, workspace, clientFor(options), catchInterruptions());
 }
 
 export async function main(args: string[]): Promise<void> {

@@ -1,15 +1,15 @@
 // It asks the sidecar in place of reading its stream, because a laptop's token for a gateway opens no stream.
+
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type Api, ApiError, createClient } from '../client/api.js';
+import { type Api, ApiError } from '../client/api.js';
+import { listOf, oneOf } from '../config/values.js';
+import type { Names } from '../local/names.js';
 import { namesFor, ownSessions } from '../local/sessions.js';
 import { commandNotifier, NOTIFIERS, type Notifier, noticeOf } from '../local/watch/notify.js';
 import { openScreen, type Screen } from '../local/watch/screen.js';
-import { listOf, oneOf } from '../config/values.js';
-import type { Names } from '../local/names.js';
 import { UserError } from '../model/errors.js';
 import { createNotices, needOf } from '../model/notices.js';
-import { parserOf } from './claude-options.js';
-import { connectionOf, createCommand, urlOption } from './command.js';
+import { clientFor, createCommand, flagValue, urlOption } from './command.js';
 import { sessionTable } from './session-table.js';
 
 const LOOK_EVERY_MS = 1000;
@@ -30,7 +30,7 @@ function createLook(api: Api, notifiers: Notifier[], screen: Screen): () => Prom
   let running = 0;
 
   return async () => {
-    isGateway ??= (await api.info()).gateway === true;
+    isGateway ??= (await api.info()).gateway;
     const sessions = await ownSessions(api, isGateway);
     const { due, nextInMs = Infinity } = notices(sessions, Date.now());
     const namesOfDue = await namesFor(api, due);
@@ -67,7 +67,7 @@ export async function main(args: string[]): Promise<void> {
     .option(
       '--notify <ways>',
       'desktop, bell or none (default: desktop,bell, or none with --exec)',
-      parserOf(listOf(oneOf(WAYS))),
+      flagValue(listOf(oneOf(WAYS))),
     )
     .option('--exec <command>', 'a shell command to run for each notice, with it as JSON on standard input')
     .parse(args, { from: 'user' })
@@ -77,7 +77,7 @@ export async function main(args: string[]): Promise<void> {
     ...notify.flatMap((way) => (way === 'none' ? [] : NOTIFIERS[way])),
     ...(exec ? [commandNotifier(exec)] : []),
   ];
-  const api = createClient(connectionOf(options));
+  const api = clientFor(options);
 
   // A token that is refused will not come right by waiting, and the message must not vanish with the table.
   await api

@@ -1,12 +1,11 @@
 import type { Api } from '../client/api.js';
-import { createClient } from '../client/api.js';
 import { printableJson } from '../client/printable.js';
 import { ApiError } from '../client/request.js';
 import { UserError } from '../model/errors.js';
-import { causeOf } from '../model/run-figures.js';
+import { causeOf } from '../model/figures.js';
 import type { WorkloadView } from '../model/runs.js';
 import { columns } from './columns.js';
-import { connectionOf, createCommand, urlOption } from './command.js';
+import { clientFor, createCommand, urlOption } from './command.js';
 import { confirmed } from './confirm.js';
 import { inUtc } from './run-tables.js';
 import { age, SHORT_ID_DIGITS } from './session-table.js';
@@ -15,7 +14,7 @@ export async function main(args: string[]): Promise<void> {
   const command = createCommand('workloads', 'List the workloads, or declare when one should run.').addOption(
     urlOption(),
   );
-  const client = () => createClient(connectionOf(command.opts()));
+  const client = () => clientFor(command.opts());
   command.option('--json', 'print what GET /v1/workloads does').action(async ({ json }) => {
     const { workloads } = await client().workloads();
     if (json) console.log(printableJson({ workloads }));

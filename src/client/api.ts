@@ -1,6 +1,5 @@
 import { EventSourceParserStream } from 'eventsource-parser/stream';
-import { DEFAULT_HTTP_ADDR } from '../config/address.js';
-import * as is from '../config/values.js';
+import { DEFAULT_HTTP_ADDR, parseBaseUrl } from '../config/address.js';
 import type { HookReply, Info, Reply, Routes, RunRequest, StreamEvent } from '../model/api.js';
 import { UserError } from '../model/errors.js';
 import type { OtlpSignal } from '../model/outbox.js';
@@ -99,7 +98,7 @@ export function clientOn(
 
 /** `origin` names the setting in the complaint. */
 export function baseUrl(written: string, origin: string): string {
-  const url = is.baseUrl.parse(written);
+  const url = parseBaseUrl(written);
   if (url) return url;
   throw new UserError(`${origin} must be a URL such as http://${DEFAULT_HTTP_ADDR}, with no password or query`);
 }

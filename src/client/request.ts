@@ -1,4 +1,4 @@
-import { tokensIn } from '../config/token-list.js';
+import { tokensIn } from '../config/lists.js';
 import { UserError } from '../model/errors.js';
 import { abortAfter } from './abort-after.js';
 import { printable } from './printable.js';

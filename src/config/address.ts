@@ -42,3 +42,10 @@ export function isLoopback(host: string): boolean {
 }
 
 export const isLocal = (url: string) => URL.canParse(url) && isLoopback(new URL(url).hostname);
+
+/** Without a trailing slash. Undefined for a URL with a password or a query. */
+export function parseBaseUrl(text: string): string | undefined {
+  const url = URL.canParse(text) ? new URL(text) : undefined;
+  const isPlain = url && /^https?:$/.test(url.protocol) && !url.username && !url.password && !url.search;
+  return isPlain ? url.origin + url.pathname.replace(/\/+$/, '') : undefined;
+}

@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { chmodSync, existsSync, linkSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { isAbsolute, join } from 'node:path';
-import { UserError } from '../model/errors.js';
+import { codeOf, UserError } from '../model/errors.js';
 import type { Settings } from './schema.js';
 
 export const DATABASE_FILE = 'vitals.db';
@@ -57,7 +57,7 @@ function makePrivate(dir: string): void {
     chmodSync(dir, 0o700);
   } catch (error) {
     // A mounted volume belongs to root.
-    if ((error as NodeJS.ErrnoException).code !== 'EPERM') throw error;
+    if (codeOf(error) !== 'EPERM') throw error;
   }
 }
 

@@ -1,10 +1,13 @@
 // Every setting. `stall_after` here is also the flag --stall-after and the variable VITALS_STALL_AFTER.
+
+import type { z } from 'zod';
 import type { ScheduleRequest } from '../model/api.js';
 import type { Labels } from '../model/events.js';
 import { OTLP_SIGNALS } from '../model/outbox.js';
-import { DEFAULT_POLICY as POLICY } from '../model/policy.js';
+import { DEFAULT_POLICY as POLICY, SOURCES } from '../model/policy.js';
+import { formatDuration } from '../model/time.js';
 import { DEFAULT_HTTP_ADDR } from './address.js';
-import { formatDuration } from './format.js';
+import { schedules } from './schedules.js';
 import { type GivenToken, type NamedToken, namedTokens } from './tokens.js';
 import * as is from './values.js';
 
@@ -13,11 +16,11 @@ const MAX_LABEL_NAMES = 8;
 /** A session remembers this many tool calls for each agent at most. */
 const MAX_LOOP_WINDOW = 50;
 
-function setting<T>(kind: is.Kind<T>, byDefault: string | number | boolean, description: string) {
+function setting<T>(kind: z.ZodType<T>, byDefault: string | number | boolean, description: string) {
   return { kind, byDefault: String(byDefault), description };
 }
 
-function optional<T>(kind: is.Kind<T>, description: string) {
+function optional<T>(kind: z.ZodType<T>, description: string) {
   return { kind, byDefault: undefined, description };
 }
 
@@ -42,7 +45,7 @@ const SERVING = {
     '',
     'lowered limits that may delete stored data, such as history=7d',
   ),
-  workloads: optional(is.schedules, 'the schedule of each workload, by its name; JSON outside the file'),
+  workloads: optional(schedules, 'the schedule of each workload, by its name; JSON outside the file'),
   max_outbox_age: time(72 * 3_600_000, 'how long an item waits in the outbox for a backend that fails'),
 
   token: setting(is.listOf(is.token), '', 'the tokens that may send hooks and telemetry'),
@@ -77,7 +80,7 @@ const JUDGING = {
   hash_key: optional(is.matching(/^.+$/, 'one line of text'), 'the key that hashes session ids; generated if unset'),
   max_sessions: setting(is.whole(1), 50_000, 'the most sessions to keep'),
   gateway: optional(is.boolean, 'the senders are other machines; true beyond loopback, or with a database URL'),
-  sources: setting(is.oneOf(['both', 'hooks', 'telemetry']), POLICY.sources, 'which evidence Claude Code sends'),
+  sources: setting(is.oneOf(SOURCES), POLICY.sources, 'which evidence Claude Code sends'),
   attended: setting(is.boolean, POLICY.attended, 'assume that a person is present where nothing says'),
   owner: optional(is.shortText, 'the owner of a session that names none'),
   labels: setting(is.labels, '', 'the labels of a session that names none, as NAME=VALUE pairs'),
@@ -111,7 +114,7 @@ type Schema = typeof SCHEMA;
 export type SettingName = keyof Schema;
 /** Durations are in milliseconds. */
 export type Settings = {
-  [N in SettingName]: NonNullable<ReturnType<Schema[N]['kind']['parse']>> | Extract<Schema[N]['byDefault'], undefined>;
+  [N in SettingName]: z.output<Schema[N]['kind']> | Extract<Schema[N]['byDefault'], undefined>;
 };
 
 /** The form of a setting in a program: as in the file, where a number is a number and a list is a list. */

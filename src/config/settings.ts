@@ -1,6 +1,7 @@
-import { BadInput, UserError } from '../model/errors.js';
+import { UserError } from '../model/errors.js';
 import type { Policy } from '../model/policy.js';
 import { formatAddress, isLoopback } from './address.js';
+import { describeIssue } from './fields.js';
 import { type GivenSettings, SCHEMA, SETTING_NAMES, type SettingName, type Settings, variableOf } from './schema.js';
 import { type Flags, fromFile, fromFlags, fromProgram, fromVariables, type Written } from './sources.js';
 import { faultsOfTokens } from './tokens.js';
@@ -25,16 +26,9 @@ async function settle(env: NodeJS.ProcessEnv, first: Written, config?: string): 
   const faults: string[] = [];
   const entries = SETTING_NAMES.map((name) => {
     const { kind, byDefault } = SCHEMA[name];
-    const given = written.get(name)?.value ?? byDefault;
-    try {
-      const value = given === undefined ? undefined : kind.parse(given);
-      if (given !== undefined && value === undefined) faults.push(`${originOf(name)} must be ${kind.hint}`);
-      return [name, value];
-    } catch (error) {
-      if (!(error instanceof BadInput)) throw error;
-      faults.push(`${originOf(name)}: ${error.message}`);
-      return [name, undefined];
-    }
+    const { data, error } = kind.optional().safeParse(written.get(name)?.value ?? byDefault);
+    for (const issue of error?.issues ?? []) faults.push(describeIssue(issue, originOf(name)));
+    return [name, data];
   });
   const settings: Settings = Object.fromEntries(entries);
   if (faults.length === 0) faults.push(...contradictions(settings, originOf));
@@ -61,9 +55,8 @@ function contradictions(settings: Settings, originOf: (name: SettingName) => str
     faults.push(`${originOf('local_names')} is only for a sidecar that listens on loopback and is no gateway`);
   }
   if (settings.relay_url && (isGateway(settings) || settings.database_url)) {
-    faults.push(
-      `${originOf('relay_url')} is for one machine's sidecar on loopback, and not for a gateway or PostgreSQL`,
-    );
+    const use = "one machine's sidecar on loopback, and not for a gateway or PostgreSQL";
+    faults.push(`${originOf('relay_url')} is for ${use}`);
   }
   if (Object.keys(settings.labels).some((name) => !settings.label_names.includes(name))) {
     const names = settings.label_names.join(', ');

@@ -1,7 +1,9 @@
 // Reads each source of settings as text, and refuses a name that is no setting.
-import { readFile } from 'node:fs/promises';
+
 import { UserError } from '../model/errors.js';
+import { readText } from './files.js';
 import { flagOf, type GivenSettings, SETTING_NAMES, type SettingName, variableOf } from './schema.js';
+import * as is from './values.js';
 
 /** `origin` is the name as the person wrote it, and where. */
 export type Written = Map<SettingName, { value: unknown; origin: string }>;
@@ -39,7 +41,7 @@ export function fromProgram(given: GivenSettings): Written {
   for (const [origin, value] of Object.entries(given)) {
     const name = SETTING_NAMES.find((candidate) => candidate === origin);
     if (!name) throw unknown(origin, origin, String);
-    if (!isUnset(value)) written.set(name, { value: typeof value === 'object' ? value : String(value), origin });
+    if (!isUnset(value)) written.set(name, { value: is.asText(value), origin });
   }
   return written;
 }
@@ -55,21 +57,6 @@ export function fromVariables(env: NodeJS.ProcessEnv): Written {
     }
   }
   return written;
-}
-
-export async function readText(path: string): Promise<string> {
-  const bytes = await readFile(path).catch((error: NodeJS.ErrnoException) => {
-    throw new UserError(`cannot read ${path} (${error.code})`);
-  });
-  return decodeText(bytes, path);
-}
-
-export function decodeText(bytes: Uint8Array, path: string): string {
-  try {
-    return new TextDecoder('utf-8', { fatal: true }).decode(bytes);
-  } catch {
-    throw new UserError(`${path} is not UTF-8 text. Save it as UTF-8.`);
-  }
 }
 
 export async function fromFile(path: string): Promise<Written> {

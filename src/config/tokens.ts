@@ -1,7 +1,9 @@
 // The `tokens` setting. A fault names the entry and the field, and never quotes a value: it may be the secret.
 import { readFileSync } from 'node:fs';
-import { BadInput } from '../model/errors.js';
+import { z } from 'zod';
 import type { Labels } from '../model/events.js';
+import { tryOr } from '../model/json.js';
+import { only } from './fields.js';
 import * as is from './values.js';
 
 export const ABILITIES = ['ingest', 'outcome', 'read'] as const;
@@ -30,66 +32,28 @@ export interface GivenToken {
 /** Each name has series of its own in the counter of refusals. */
 const MAX_TOKENS = 500;
 const SECRETS = is.listOf(is.token);
-const FIELDS = {
+const secretsInFile = (path: string) => tryOr(() => SECRETS.parse(readFileSync(is.path.parse(path), 'utf8')));
+
+/** An empty `labels`, as a template leaves it, must not turn a team's token into the whole fleet's. */
+function notEmpty<T extends object>(schema: z.ZodType<T>) {
+  return schema.refine((value) => Object.keys(value).length > 0, `must be ${schema.description}`);
+}
+
+const ENTRY = only({
   name: is.matching(/^[a-z\d][\w.-]{0,63}$/i, 'up to 64 letters, digits, dots, hyphens and underscores'),
-  token: SECRETS,
-  token_file: is.scalar('the path of a readable file that holds the token', (path) => {
-    try {
-      return SECRETS.parse(readFileSync(is.path.parse(path) ?? path, 'utf8'));
-    } catch {
-      return undefined;
-    }
-  }),
-  can: is.listOf(is.oneOf(ABILITIES)),
-  labels: is.labels,
-  revoked: is.boolean,
-};
+  token: notEmpty(SECRETS).optional(),
+  token_file: notEmpty(is.scalar('the path of a readable file that holds the token', secretsInFile)).optional(),
+  can: notEmpty(is.listOf(is.oneOf(ABILITIES))),
+  labels: notEmpty(is.labels).optional(),
+  revoked: is.boolean.default(false),
+})
+  .refine(({ token, token_file }) => !token !== !token_file, 'it needs either token or token_file')
+  .transform(({ token_file = [], token = token_file, ...entry }): NamedToken => ({ ...entry, token }));
 
-const isEntry = (value: unknown) => Object(value) === value && !Array.isArray(value);
+const LIST_HINT = `a list of at most ${MAX_TOKENS} entries, such as [{"name": "docs", "token": "…", "can": ["ingest"]}]`;
+const ENTRIES = z.array(z.record(z.string(), z.unknown().transform(is.asText))).max(MAX_TOKENS);
 
-function entryOf(given: Record<string, unknown>, index: number): NamedToken {
-  const fault = (text: string) => new BadInput(`entry ${index + 1}: ${text}`);
-  function field<T>(name: keyof typeof FIELDS, kind: is.Kind<T>): T | undefined {
-    const value = given[name];
-    if (value === undefined) return undefined;
-    const parsed = kind.parse(typeof value === 'object' ? value : String(value));
-    // An empty `labels`, as a template leaves it, must not turn a team's token into the fleet's.
-    const isEmpty = typeof parsed === 'object' && Object.keys(Object(parsed)).length === 0;
-    if (parsed === undefined || isEmpty) throw fault(`${name} must be ${kind.hint}`);
-    return parsed;
-  }
-
-  if (Object.keys(given).some((name) => !Object.hasOwn(FIELDS, name))) {
-    throw fault(`the only fields are ${Object.keys(FIELDS).join(', ')}`);
-  }
-  const [name, can] = [field('name', FIELDS.name), field('can', FIELDS.can)];
-  const [token, other] = [field('token', FIELDS.token), field('token_file', FIELDS.token_file)].filter(Boolean);
-  if (!name || !can || !token || other) throw fault('it needs name, can, and either token or token_file');
-  return {
-    name,
-    token,
-    can,
-    labels: field('labels', FIELDS.labels),
-    revoked: field('revoked', FIELDS.revoked) ?? false,
-  };
-}
-
-function fromJson(text: string): unknown {
-  try {
-    return JSON.parse(text.trim() || '[]');
-  } catch {
-    return undefined;
-  }
-}
-
-export const namedTokens: is.Kind<NamedToken[]> = {
-  hint: `a list of at most ${MAX_TOKENS} entries, such as [{"name": "docs", "token": "…", "can": ["ingest"]}]`,
-  parse(value) {
-    const written = typeof value === 'string' ? fromJson(value) : value;
-    const isList = Array.isArray(written) && written.length <= MAX_TOKENS && written.every(isEntry);
-    return isList ? written.map(entryOf) : undefined;
-  },
-};
+export const namedTokens = is.json<unknown>(LIST_HINT, ENTRIES).pipe(z.array(ENTRY));
 
 /** A secret in two places would be revoked or scoped in one of them only. */
 export function faultsOfTokens(tokens: NamedToken[], plain: string[], labelNames: string[]): string[] {

@@ -1,11 +1,13 @@
 // Subagents and teammates, each busy or at rest on its own evidence, and the other work behind the main agent.
-import type { Digest, EventOf } from '../model/events.js';
-import type { Attempt, Subagent } from '../model/session.js';
+
 import { newAgent } from '../health/attempts.js';
-import { rememberClosed, settleAllOf } from './calls.js';
 import { addEvidence, hasRoom, lastTurn, openTurn, remove, type Scope, subagentNamed } from '../health/context.js';
+import { resetHabits } from '../health/loops.js';
 import { delegates, owing, runningSubagents } from '../health/obligations.js';
 import { subagentSpan } from '../health/traces/spans.js';
+import type { Digest, EventOf } from '../model/events.js';
+import type { Attempt, Owed, Subagent } from '../model/session.js';
+import { rememberClosed, settleAllOf } from './calls.js';
 
 const MAX_RUNNING = 64;
 /** Enough for the model requests that are logged after their subagent's end. */
@@ -52,16 +54,12 @@ export function endSubagent(scope: Scope, id: Digest, error?: string): boolean {
   if (subagent) subagent.listed = subagent.vetoed = subagent.mayBeVetoed = undefined;
   if (!subagent || subagent.endedAt !== undefined) return task !== undefined;
 
-  Object.assign(subagent, newAgent(now), { endedAt: now });
+  resetHabits(subagent);
+  subagent.progressAt = subagent.endedAt = now;
   rememberClosed(attempt, id);
   const durationMs = Math.max(0, now - subagent.startedAt);
-  addEvidence(scope, {
-    kind: 'subagent_ended',
-    agent: id,
-    name: subagent.type,
-    result: error,
-    duration_ms: durationMs,
-  });
+  const { type: name } = subagent;
+  addEvidence(scope, { kind: 'subagent_ended', agent: id, name, result: error, duration_ms: durationMs });
   subagentSpan(scope, subagent, durationMs, error);
   const ended = attempt.subagents.filter(({ endedAt }) => endedAt !== undefined);
   for (const forgotten of ended.slice(0, -ENDED_KEPT)) remove(attempt.subagents, forgotten);
@@ -69,11 +67,8 @@ export function endSubagent(scope: Scope, id: Digest, error?: string): boolean {
 }
 
 /** A subagent has ended by itself. Unless a call waits for its result, the main agent is woken to read it. */
-export function subagentReturns(
-  scope: Scope,
-  id: Digest,
-  { error, inBackground }: { error?: string; inBackground?: boolean },
-): void {
+export function subagentReturns(scope: Scope, id: Digest, how: { error?: string; inBackground?: boolean } = {}): void {
+  const { error, inBackground } = how;
   const isNews = !scope.attempt.closed.includes(id);
   const wasRunning = endSubagent(scope, id, error);
   const isAwaited = !inBackground && owing(scope.attempt, 'tool').some(delegates);
@@ -120,8 +115,7 @@ export function forgetUnheededWakes({ attempt, now }: Scope): void {
 
 /** A turn may be the one that a task or a schedule woke. Its `Stop` lists those that are left. */
 export function forgetBackground(attempt: Attempt): void {
-  const isListed = (owed: Attempt['obligations'][number]) =>
-    owed.kind === 'wake_up' || (owed.kind === 'task' && owed.name !== 'unseen');
+  const isListed = (owed: Owed) => owed.kind === 'wake_up' || (owed.kind === 'task' && owed.name !== 'unseen');
   attempt.obligations = attempt.obligations.filter((owed) => !isListed(owed));
 }
 

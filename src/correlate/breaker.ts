@@ -1,14 +1,10 @@
+import { limitOf, type Scope } from '../health/context.js';
+import { owing } from '../health/obligations.js';
+import { isOverBudget } from '../health/signals.js';
+import { sessionSpend } from '../health/usage.js';
 import type { EventOf } from '../model/events.js';
 import { closeCall } from './calls.js';
-import { type Facts, limitOf, type Scope } from '../health/context.js';
-import { owing } from '../health/obligations.js';
 import { overruleTurn } from './turns.js';
-import { sessionSpend } from '../health/usage.js';
-
-export function isOverBudget(facts: Facts): boolean {
-  const budgetUsd = limitOf(facts, 'budgetUsd');
-  return budgetUsd !== undefined && sessionSpend(facts.session).costUsd > budgetUsd;
-}
 
 /** Claude Code sends no `Stop` after a denial that ends the turn, so the verdict is recorded here. */
 export function applyBreaker(scope: Scope, event: EventOf<'tool_start'>): void {

@@ -1,11 +1,12 @@
 // What one agent waits for: its tool calls, and a compaction.
-import type { Digest } from '../model/events.js';
-import type { Agent, Attempt, Call } from '../model/session.js';
+
 import { addEvidence, hasRoom, lastTurn, remove, type Scope, slide, subagentNamed } from '../health/context.js';
 import { noteCall, noteResult } from '../health/loops.js';
 import { delegates, owing } from '../health/obligations.js';
 import { compactionSpan, toolSpan } from '../health/traces/spans.js';
 import { addToolTime } from '../health/usage.js';
+import type { Digest } from '../model/events.js';
+import type { Agent, Attempt, Call } from '../model/session.js';
 import { closeWaits, isElicitationOfCall } from './waits.js';
 
 /** Claude Code runs ten tools at once for each agent. */

@@ -4,11 +4,11 @@ import { owedChecks } from '../health/checks.js';
 import { type AttemptFacts, type Facts, factsOf } from '../health/context.js';
 import { hooksDueAt, staleAt } from '../health/delivery.js';
 import { haltStandsAt, resultDoubtedAt, vetoDoubtedAt, waitDoubtedAt } from '../health/doubts.js';
-import { lapseOf } from './lapses.js';
 import { dueAt, obligationsOf, owing } from '../health/obligations.js';
 import { deadlinesOfRun } from '../health/runs.js';
 import { burnRateClearsAt, waitOverdueAt } from '../health/signals.js';
 import { leavesGaugesAt } from '../health/status.js';
+import { lapseOf } from './lapses.js';
 import { sealsAt } from './turns.js';
 
 /** Long enough for `doctor` to read its receipts. */

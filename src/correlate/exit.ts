@@ -1,17 +1,18 @@
 // What a process's going does to the work that it was owed. All that is open is closed, so no span lacks its parent.
-import type { Digest } from '../model/events.js';
-import { isAtLeast } from '../model/manifest.js';
-import type { Attempt, Ending, Owed, Turn } from '../model/session.js';
-import { endSubagent } from './agents.js';
+
 import { isSignalled } from '../health/attempts.js';
-import { settleAllOf, undecidedCall } from './calls.js';
-import { addEvidence, lastTurn, type Scope } from '../health/context.js';
+import { addEvidence, isAtLimit, lastTurn, type Scope } from '../health/context.js';
 import { owing, runningSubagents } from '../health/obligations.js';
 import { isAttended } from '../health/ownership.js';
 import { judgeRun } from '../health/runs.js';
 import { showsDeferral, telemetryLeads } from '../health/sources.js';
-import { endingByLastWord, endTurn, isAtLimit, overruleTurn, sealDueTurns } from './turns.js';
 import { retireUsage } from '../health/usage.js';
+import type { Digest } from '../model/events.js';
+import { isAtLeast } from '../model/manifest.js';
+import type { Attempt, Ending, Owed, Turn } from '../model/session.js';
+import { endSubagent } from './agents.js';
+import { settleAllOf, undecidedCall } from './calls.js';
+import { endingByLastWord, endTurn, overruleTurn, sealDueTurns } from './turns.js';
 
 /** A process that has nothing more to do is gone within this. */
 const AT_ONCE_MS = 300;

@@ -1,12 +1,13 @@
 // Endings that no event announces, and that only quiet can show.
-import type { Attempt, Ending } from '../model/session.js';
-import { undecidedCall } from './calls.js';
+
 import { MAX_LATENESS_MS } from '../health/clock.js';
-import { type AttemptFacts, openTurn, type Scope } from '../health/context.js';
+import { type AttemptFacts, isAtLimit, openTurn, type Scope } from '../health/context.js';
 import { isAttended } from '../health/ownership.js';
 import { hasSequenceGap } from '../health/sequence.js';
 import { hasHookRecords, hasOtherHook, showsDeferral, telemetryLeads } from '../health/sources.js';
-import { endingByLastWord, endTurn, isAtLimit } from './turns.js';
+import type { Attempt, Ending } from '../model/session.js';
+import { undecidedCall } from './calls.js';
+import { endingByLastWord, endTurn } from './turns.js';
 
 /** Also twice the default timeout of a `UserPromptSubmit` hook. */
 const QUIET_MS = 60_000;

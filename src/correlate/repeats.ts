@@ -1,8 +1,9 @@
 // Tells a doubled hook from a new one. Claude Code waits for all of an event's hooks, so the copies come together.
-import type { HookEvent } from '../model/events.js';
-import { knowsCall } from './calls.js';
+
 import { type Context, remove, slide } from '../health/context.js';
 import { owing } from '../health/obligations.js';
+import type { HookEvent } from '../model/events.js';
+import { knowsCall } from './calls.js';
 
 const AGENTS_KEPT = 16;
 /** A doubled hook comes within its timeout. Later than this, an equal hook is a new one. */

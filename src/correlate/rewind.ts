@@ -1,22 +1,66 @@
-// After our clock is set back, a session's times lie in the future. Nothing would fall due until the clock caught up,
-// and a check that fails now would seem older than the work that it checked.
-import { type Gap, MAX_SKEW_MS } from '../model/policy.js';
+// After our clock is set back, a session's times lie in the future. Nothing would fall due until the clock caught up, and a
+// check that fails now would seem older than the work that it checked.
+
+import { klona } from 'klona/json';
+import { isObject } from '../model/json.js';
+import type { Gap } from '../model/policy.js';
+import { MAX_SKEW_MS } from '../model/policy.js';
 import type { Session } from '../model/session.js';
 
-/** How model/session.ts names its times. */
-const TIME = /^(at|since)$|(At|Since)$/;
+type KeyOf<Union> = Union extends unknown ? keyof Union : never;
+type FieldOf<Union, Key> = Union extends unknown ? NonNullable<Union[Key & keyof Union]> : never;
+type Branches<T> = {
+  [Key in KeyOf<T> as [TimesIn<FieldOf<T, Key>>] extends [never] ? never : Key]: TimesIn<FieldOf<T, Key>>;
+};
 
-function isOnSendersClock(owner: { kind?: unknown; ranges?: unknown; total?: unknown }, key: string): boolean {
-  const isLogsOrSeries = owner.ranges !== undefined || owner.total !== undefined;
-  return isLogsOrSeries ? key !== 'arrivedAt' : key === 'observedAt' || (key === 'at' && owner.kind === 'wake_up');
+/** The shape of `T`, reduced to `true` at each `Time`. A new time in the model does not compile until it is listed below. */
+type TimesIn<T> = [T] extends [number] ? TagOf<T> : [T] extends [object] ? TimesInside<T> : never;
+type TagOf<T> = 'clock' extends keyof T ? true : never;
+type TimesInside<T> = [T] extends [readonly (infer Item)[]] ? TimesIn<Item> : NotEmpty<Branches<T>>;
+type NotEmpty<T> = keyof T extends never ? never : T;
+
+const at = { at: true } as const;
+const status = { since: true } as const;
+const obligations = { since: true, releasedAt: true, noticedAt: true } as const;
+const subagents = { progressAt: true, startedAt: true, endedAt: true } as const;
+
+const TIMES: TimesIn<Session> = {
+  status,
+  firstSeenAt: true,
+  lastSeenAt: true,
+  steppedAt: true,
+  workAt: true,
+  checks: { declaredAt: true, result: at },
+  spending: at,
+  lastHooks: at,
+  relayed: { arrivedAt: true, status },
+  attempts: {
+    startedAt: true,
+    aliveAt: true,
+    progressAt: true,
+    exit: at,
+    run: { unresolvedSince: true, endedAt: true },
+    beforeShutdown: { obligations, subagents, end: at },
+    turns: { startedAt: true, stoppedAt: true, end: at, lastWord: at, resumed: at },
+    main: { progressAt: true },
+    subagents,
+    obligations,
+    hooks: { lastAt: true, reportedAt: true, expectedAt: true },
+    logs: { arrivedAt: true },
+  },
+};
+
+function clamped(value: unknown, times: unknown, latest: number): unknown {
+  if (!times) return klona(value);
+  if (Array.isArray(value)) return value.map((item) => clamped(item, times, latest));
+  if (!isObject(value)) return typeof value === 'number' ? Math.min(value, latest) : value;
+  return Object.fromEntries(
+    Object.entries(value).map(([key, field]) => [key, clamped(field, Object(times)[key], latest)]),
+  );
 }
 
-/** A copy in which what lay ahead happened just before the gap that the clock's step left, so its silence is doubted. */
+/** A copy in which each future time lies just before the gap that the clock's step left, so that silence is doubted. */
 export function rewound(session: Session, now: number, gaps: readonly Gap[]): Session {
   const gap = gaps.findLast(({ to }) => to <= now && to > now - MAX_SKEW_MS);
-  const latest = gap ? gap.to - 1 : now;
-  return JSON.parse(JSON.stringify(session), function (key, value) {
-    const isOurTime = typeof value === 'number' && TIME.test(key) && !isOnSendersClock(this, key);
-    return isOurTime ? Math.min(value, latest) : value;
-  });
+  return clamped(session, TIMES, gap ? gap.to - 1 : now) as Session;
 }

@@ -1,13 +1,13 @@
 // Which attempt an event belongs to. No event names its process, so this goes by ids, sequence numbers and time.
-import type { Digest, EventOf, HookEvent, LogEvent, UsagePoint } from '../model/events.js';
-import type { Attempt } from '../model/session.js';
+
 import { liveAttempts, newAttempt } from '../health/attempts.js';
 import { isLateness } from '../health/clock.js';
-import { type Context, hasRoom, openTurn, remove, scopeOf } from '../health/context.js';
-import { forgetAttempt } from './exit.js';
+import { type Context, hasRoom, openTurn, remove, scopeOf, turnNamed } from '../health/context.js';
 import { clashes, continues, follows, holds } from '../health/sequence.js';
 import { hasHookRecords } from '../health/sources.js';
-import { turnNamed } from './turns.js';
+import type { Digest, EventOf, HookEvent, LogEvent, UsagePoint } from '../model/events.js';
+import type { Attempt } from '../model/session.js';
+import { forgetAttempt } from './exit.js';
 
 const MAX_ATTEMPTS = 8;
 /** Two processes that start together send their first prompts within this. */
@@ -141,7 +141,9 @@ export function attemptForLogs(context: Context, batch: [LogEvent, ...LogEvent[]
   if (likely) likely.logs = undefined;
   // Telemetry comes in order, so this process is later than any that it has told of before.
   const notBefore = session.attempts.flatMap((other) => (other.logs ? other.aliveAt : []));
-  return Object.assign(beginAttempt(context, Math.max(at, ...notBefore)), { logs });
+  const attempt = beginAttempt(context, Math.max(at, ...notBefore));
+  attempt.logs = logs;
+  return attempt;
 }
 
 function awaitsItsLog(attempt: Attempt): boolean {

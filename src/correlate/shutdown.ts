@@ -18,10 +18,12 @@ export function revive(context: Context): void {
   context.session.final = undefined;
   for (const attempt of context.session.attempts) {
     if (!attempt.beforeShutdown) continue;
-    const { end, ...open } = attempt.beforeShutdown;
+    const { end, obligations, subagents } = attempt.beforeShutdown;
     const turn = lastTurn(attempt);
     if (turn && end) turn.end = end;
     else if (turn?.end) reopenTurn(scopeOf(context, attempt), turn);
-    Object.assign(attempt, open, { exit: undefined, beforeShutdown: undefined });
+    attempt.obligations = obligations;
+    attempt.subagents = subagents;
+    attempt.exit = attempt.beforeShutdown = undefined;
   }
 }

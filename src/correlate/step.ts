@@ -1,26 +1,23 @@
 // The one entry to the health rules. It is pure: no I/O, no clock, and the session that it is given is left alone.
+
 import { klona } from 'klona/json';
-import type { Change, StepContext } from '../model/change.js';
-import type { Event, SessionId } from '../model/events.js';
-import { SESSION_FORMAT, type Session } from '../model/session.js';
 import { isSuperseded } from '../health/attempts.js';
 import { type Context, scopeOf } from '../health/context.js';
+import { judgeRun } from '../health/runs.js';
+import { judgeFlags, judgeState } from '../health/status.js';
+import type { StepFunction } from '../model/change.js';
+import { noChange } from '../model/change.js';
+import type { SessionId } from '../model/events.js';
+import { SESSION_FORMAT, type Session } from '../model/session.js';
 import { expiresAt, nextDeadline } from './deadlines.js';
 import { applyEvents } from './events/apply.js';
 import { retireAttempt, windUp } from './exit.js';
 import { endLapsedTurn } from './lapses.js';
 import { rewound } from './rewind.js';
-import { judgeRun } from '../health/runs.js';
-import { judgeFlags, judgeState } from '../health/status.js';
 import { sealDueTurns } from './turns.js';
 
-export function step(
-  id: SessionId,
-  stored: Session | undefined,
-  events: readonly Event[],
-  { now, policy, gaps }: StepContext,
-): Change {
-  const change: Change = { dueAt: now, evidence: [], outbox: [], measurements: [], runs: [], finishedRuns: [] };
+export const step: StepFunction = (id, stored, events, { now, policy, gaps }) => {
+  const change = noChange(now);
   const revision = (stored?.revision ?? 0) + 1;
   const copy = stored && (now < stored.steppedAt ? rewound(stored, now, gaps) : klona(stored));
   const context: Context = { session: copy ?? newSession(id, now), change, now, policy, gaps };
@@ -39,7 +36,7 @@ export function step(
   change.dueAt = nextDeadline(context);
   if (context.session.sender.canary) change.measurements = [];
   return change;
-}
+};
 
 function newSession(id: SessionId, now: number): Session {
   return {

@@ -1,13 +1,15 @@
 // The main agent is busy while a turn is open.
+
+import { markWork } from '../health/checks.js';
+import { addEvidence, lastTurn, openTurn, type Scope, turnNamed } from '../health/context.js';
+import { resetHabits } from '../health/loops.js';
+import { delegates, owing, runningSubagents } from '../health/obligations.js';
+import { isAttended } from '../health/ownership.js';
+import { turnSpan } from '../health/traces/spans.js';
 import type { Digest } from '../model/events.js';
 import type { Attempt, Ending, Turn } from '../model/session.js';
 import { endSubagent, forgetBackground, settleWakes } from './agents.js';
 import { settleAllOf } from './calls.js';
-import { markWork } from '../health/checks.js';
-import { addEvidence, lastTurn, openTurn, type Scope } from '../health/context.js';
-import { delegates, owing, runningSubagents } from '../health/obligations.js';
-import { isAttended } from '../health/ownership.js';
-import { turnSpan } from '../health/traces/spans.js';
 
 /** Telemetry trails by seconds, in which a handful of short turns can pass. */
 const TURNS_KEPT = 8;
@@ -15,12 +17,6 @@ const TURNS_KEPT = 8;
 const SEAL_AFTER_MS = 10_000;
 /** Claude Code flushes its telemetry as it exits, so there is little left to wait for. */
 const SEAL_AFTER_EXIT_MS = 1000;
-
-export function turnNamed({ turns }: Attempt, prompt: Digest | undefined): Turn | undefined {
-  return prompt === undefined
-    ? undefined
-    : turns.findLast((turn) => turn.prompt === prompt || turn.laterPrompt === prompt);
-}
 
 /** The turn that a log record belongs to: by its prompt, or by its time where the hooks carried no prompt id. */
 export function turnAt(attempt: Attempt, prompt: Digest | undefined, at: number): Turn | undefined {
@@ -36,9 +32,6 @@ export function endingByLastWord({ lastWord }: Turn): Ending | undefined {
   return lastWord.error ? { how: 'failed', reason: lastWord.error } : { how: 'finished' };
 }
 
-/** Claude Code asks for more after a reply that hit its length limit, three times, and then gives up unlogged. */
-export const isAtLimit = ({ lastWord }: Turn) => (lastWord?.replies ?? 0) > 3;
-
 /** `told` is given where telemetry tells of it late: when it began, and the latest that it can have. */
 export function startTurn(scope: Scope, prompt: Digest | undefined, told?: { at: number; latest: number }): Turn {
   const { session, attempt, now } = scope;
@@ -50,7 +43,7 @@ export function startTurn(scope: Scope, prompt: Digest | undefined, told?: { at:
   for (const forgotten of attempt.turns.splice(0, attempt.turns.length - TURNS_KEPT)) sealTurn(scope, forgotten);
   forgetBackground(attempt);
   settleWakes(attempt);
-  Object.assign(attempt.main, { recentInputs: [], recentChanges: [], failuresInARow: 0 });
+  resetHabits(attempt.main);
   attempt.undecidedTools = [];
   addEvidence(scope, { kind: 'turn_started', at: turn.startedAt });
   markWork(scope, told?.latest);
@@ -73,13 +66,12 @@ export function continueTurn(scope: Scope, prompt: Digest | undefined, told?: { 
   return turn;
 }
 
-/** It has stopped, and nothing has ruled out a veto yet. */
-export const isProvisional = ({ end }: Turn) => end?.how === 'finished' && !end.confirmed;
-
 export function reopenTurn(scope: Scope, turn: Turn): void {
   // An exported span cannot grow, so the rest of the turn becomes its child.
-  if (turn.sealed)
-    Object.assign(turn, { resumed: { count: (turn.resumed?.count ?? 0) + 1, at: scope.now }, costUsd: 0 });
+  if (turn.sealed) {
+    turn.resumed = { count: (turn.resumed?.count ?? 0) + 1, at: scope.now };
+    turn.costUsd = 0;
+  }
   turn.end = turn.sealed = turn.lastWord = turn.awaitsBatch = turn.typedAfter = undefined;
   settleWakes(scope.attempt);
   addEvidence(scope, { kind: 'turn_started', result: 'reopened' });
@@ -94,8 +86,11 @@ export function endTurn(scope: Scope, ending: Ending & { byHook?: boolean }, at 
   for (const { id, startedAt } of runningSubagents(attempt))
     if (call && startedAt >= call.since) endSubagent(scope, id);
   settleAllOf(scope, undefined);
-  for (const wake of owing(attempt, 'wake'))
-    Object.assign(wake, { since: scope.now, queued: undefined, doubted: true });
+  for (const wake of owing(attempt, 'wake')) {
+    wake.since = scope.now;
+    wake.queued = undefined;
+    wake.doubted = true;
+  }
   // A subagent that the breaker stopped wakes the main agent, whose polite reply does not finish the work.
   const isStopped = attempt.overBudget && ending.how === 'finished';
   turn.end = { ...ending, ...(isStopped && { how: 'failed', reason: 'budget_exceeded' }), at } as Turn['end'];
@@ -124,11 +119,9 @@ export function sealsAt({ turns, exit }: Attempt): number | undefined {
   return end && Math.min(end.at + SEAL_AFTER_MS, (exit?.at ?? Infinity) + SEAL_AFTER_EXIT_MS);
 }
 
-export function sealDueTurns(
-  scope: Scope,
-  nothingMoreComes = scope.session.final || scope.attempt.exit?.code !== undefined,
-): void {
-  const { attempt, now } = scope;
+export function sealDueTurns(scope: Scope, isClosing = false): void {
+  const { session, attempt, now } = scope;
+  const nothingMoreComes = isClosing || session.final || attempt.exit?.code !== undefined;
   for (const turn of attempt.turns) {
     if (!turn.sealed && (nothingMoreComes || now >= (sealsAt(attempt) ?? Infinity))) sealTurn(scope, turn);
   }

@@ -1,11 +1,10 @@
 // A prompt that is typed in mid-turn fires its hook at once, under the open turn's id. So it can equal the hook before
 // it, just as a slow copy or a retry does.
-import type { Attempt, Turn } from '../model/session.js';
-import { missedSome, openTurn, type Scope } from '../health/context.js';
+import { isProvisional, missedSome, openTurn, type Scope } from '../health/context.js';
 import { owing } from '../health/obligations.js';
 import { isAttended } from '../health/ownership.js';
 import { isWhole } from '../health/sequence.js';
-import { isProvisional } from './turns.js';
+import type { Attempt, Turn } from '../model/session.js';
 
 /** A task's result, and most copies of a hook, follow the hook before them sooner than this. */
 const TYPING_MS = 500;

@@ -1,9 +1,10 @@
 // An agent is held by a person from a request until its answer.
-import type { EventOf } from '../model/events.js';
-import type { Wait } from '../model/session.js';
+
 import { addEvidence, hasRoom, lastTurn, remove, type Scope } from '../health/context.js';
 import { owing } from '../health/obligations.js';
 import { waitSpan } from '../health/traces/spans.js';
+import type { EventOf } from '../model/events.js';
+import type { Wait } from '../model/session.js';
 
 /** One open wait already decides the state, so those past the cap change no verdict until it is answered. */
 const MAX_WAITS = 64;

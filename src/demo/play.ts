@@ -1,9 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { Api } from '../client/api.js';
 import { DEMO_PREFIX } from '../model/events.js';
 import { STATES_BY_URGENCY, type State } from '../model/states.js';
 import type { SessionView } from '../model/view.js';
-import type { Api } from '../client/api.js';
 import { createActor } from './actor.js';
 import { SCENES } from './scenes.js';
 

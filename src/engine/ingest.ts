@@ -1,14 +1,13 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import type { Batch } from '../model/batch.js';
 import { dropped } from '../model/catalogue.js';
 import type { Change } from '../model/change.js';
 import { StoreUnavailable } from '../model/errors.js';
-import type { EventsBySession, SessionId } from '../model/events.js';
+import type { Batch, EventsBySession, SessionId } from '../model/events.js';
 import { contradicts } from '../model/labels.js';
-import type { Step } from '../store/store.js';
-import { registersForeignRun } from './foreign-run.js';
-import type { EngineParts } from './parts.js';
+import type { Step } from '../store/sessions/group.js';
 import { bulkOf, isRegistration, slicesOf } from './slices.js';
+import type { EngineParts } from './step-with.js';
+import { registersForeignRun } from './workloads.js';
 
 export interface Ingested {
   /** Only the last is kept, since a large batch's changes would fill the heap. Absent if nothing was taken. */
@@ -21,6 +20,7 @@ export interface Ingested {
   foreign?: boolean;
 }
 
+/** `ingest` resolves after the commit. It refuses the `unwelcome` sessions, unless the store already has them. */
 export function createIngest({ store, record, log, stepWith, currentContext, recordAll }: EngineParts) {
   return async ({ events, forward = [], scope }: Batch, unwelcome?: ReadonlySet<SessionId>): Promise<Ingested> => {
     const ingested: Ingested = { refused: new Set(), failed: new Set() };
@@ -32,7 +32,7 @@ export function createIngest({ store, record, log, stepWith, currentContext, rec
       const ids = [...slice.keys()];
       const step: Step = (id, session) =>
         stepWith(isBarred(id, session) ? [] : (slice.get(id) ?? []), context)(id, session);
-      const changes = await store.update(ids, step, { bulk: bulkOf(slice), registers: isRegistration(slice) });
+      const changes = await store.sessions.update(ids, step, { bulk: bulkOf(slice), registers: isRegistration(slice) });
       recordAll(changes.values());
       for (const id of ids) {
         const change = changes.get(id);
@@ -60,7 +60,7 @@ export function createIngest({ store, record, log, stepWith, currentContext, rec
     // A request of which nothing was taken is refused, and so is not forwarded.
     if (ingested.foreign || (!ingested.lastChange && events.size > 0)) return ingested;
     for (const part of forward) {
-      await store.enqueue(part);
+      await store.outbox.enqueue(part);
       await nextTurn();
     }
     return ingested;

@@ -1,12 +1,13 @@
 // What no deadline stands for: new settings, a gap in our uptime, a clock that was set back.
+
 import { createHash } from 'node:crypto';
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import { VERSION } from '../config/version.js';
-import { isAhead, rewind } from '../workloads/rules.js';
 import type { Policy } from '../model/policy.js';
 import { SESSION_FORMAT } from '../model/session.js';
-import { SLICE } from '../store/sweeps.js';
-import type { EngineParts } from './parts.js';
+import { SLICE } from '../store/sessions/sweeps.js';
+import { isAhead, rewind } from '../workloads/rules.js';
+import type { EngineParts } from './step-with.js';
 
 /** An overload makes one gap after another, so reviews take at most a tenth of the time. */
 const REST_FACTOR = 9;
@@ -15,16 +16,16 @@ const MAX_REST_MS = 30_000;
 /** The review does its work at the start and after each gap, and again if that failed. */
 export function createReview(parts: EngineParts, policy: Policy, stopping: AbortSignal): () => Promise<void> {
   const { store, stepWith, currentContext, recordAll, gaps } = parts;
-  const edition = createHash('sha256')
+  const rulesHash = createHash('sha256')
     .update(JSON.stringify([VERSION, SESSION_FORMAT, policy]))
     .digest('hex');
   let reviewed: { gapEnd?: number } | undefined;
 
   async function rewindWorkloads(): Promise<void> {
     const { now } = await currentContext();
-    for (const [name, workload] of await store.workloads()) {
+    for (const [name, workload] of await store.workloads.all()) {
       if (stopping.aborted) return;
-      if (isAhead(workload, now)) await store.updateWorkload(name, rewind);
+      if (isAhead(workload, now)) await store.workloads.update(name, rewind);
       await nextTurn();
     }
   }
@@ -32,7 +33,10 @@ export function createReview(parts: EngineParts, policy: Policy, stopping: Abort
   /** Stored deadlines follow from the settings and rules of their day, so new ones must see every session once. */
   async function judgeAfresh(): Promise<void> {
     let context = await currentContext();
-    for await (const changes of store.updateAll((id, session) => stepWith([], context)(id, session), edition)) {
+    for await (const changes of store.sessions.updateAll(
+      (id, session) => stepWith([], context)(id, session),
+      rulesHash,
+    )) {
       recordAll(changes);
       if (stopping.aborted) return;
       context = await currentContext();
@@ -41,15 +45,12 @@ export function createReview(parts: EngineParts, policy: Policy, stopping: Abort
 
   /** A wait or a call that was open across a gap is in doubt from then on. Only what changes is written. */
   async function doubtWhatWasOpen(): Promise<void> {
-    let cursor: string | undefined;
-    do {
-      const page = await store.list({ states: ['waiting_human', 'working'], limit: SLICE, cursor });
+    for await (const sessions of store.sessions.pages({ states: ['waiting_human', 'working'], limit: SLICE })) {
       const step = stepWith([], await currentContext());
-      const ids = page.sessions.filter((session) => step(session.id, session).evidence.length > 0).map(({ id }) => id);
-      if (ids.length > 0) recordAll((await store.update(ids, step)).values());
-      cursor = page.nextCursor;
-      await nextTurn();
-    } while (cursor && !stopping.aborted);
+      const ids = sessions.filter((session) => step(session.id, session).evidence.length > 0).map(({ id }) => id);
+      if (ids.length > 0) recordAll((await store.sessions.update(ids, step)).values());
+      if (stopping.aborted) return;
+    }
   }
 
   return async () => {

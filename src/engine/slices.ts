@@ -1,5 +1,5 @@
 import { type EventsBySession, unwrapped } from '../model/events.js';
-import { SLICE } from '../store/sweeps.js';
+import { SLICE } from '../store/sessions/sweeps.js';
 
 /** About as much work as a full slice of sessions. */
 const SLICE_EVENTS = 96;

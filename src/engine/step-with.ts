@@ -1,27 +1,26 @@
-import { stepAnySource } from '../relay/relayed.js';
+import type { Recorder } from '../model/catalogue.js';
 import { dropped } from '../model/catalogue.js';
-import type { Change, StepContext } from '../model/change.js';
-import type { Event, SessionId } from '../model/events.js';
+import type { Change, StepContext, StepFunction } from '../model/change.js';
+import type { Event } from '../model/events.js';
 import type { Logger } from '../model/logger.js';
+import type { Gap } from '../model/policy.js';
 import { MAX_SKEW_MS } from '../model/policy.js';
-import type { Session } from '../model/session.js';
-import type { Step } from '../store/store.js';
 import { addEntry } from '../relay/outbound.js';
+import { stepAnySource } from '../relay/relayed.js';
+import type { Store } from '../store/open.js';
+import type { Step } from '../store/sessions/group.js';
+import { workloadUpdates } from '../workloads/rules.js';
 
 /** A step that commits after a later one takes that one's time, or it would undo a transition and cause it twice. */
-function stepInTime(
-  id: SessionId,
-  stored: Session | undefined,
-  events: readonly Event[],
-  context: StepContext,
-): Change {
+const stepInTime: StepFunction = (id, stored, events, context) => {
   const lateByMs = (stored?.steppedAt ?? 0) - context.now;
   const isLate = lateByMs > 0 && lateByMs <= MAX_SKEW_MS;
   const change = stepAnySource(id, stored, events, isLate ? { ...context, now: context.now + lateByMs } : context);
   if (Number.isNaN(change.dueAt)) throw new Error('a session has no deadline');
+  change.workloads = workloadUpdates(change.runs);
   if (context.policy.relays) addEntry(change, events, context);
   return change;
-}
+};
 
 /** A session that cannot be stepped even without events is damaged. Kept, it would hold its verdict for ever. */
 export function createStepWith(log: Logger) {
@@ -41,4 +40,15 @@ export function createStepWith(log: Logger) {
         throw error;
       }
     };
+}
+
+/** What the engine's jobs share. */
+export interface EngineParts {
+  store: Store;
+  record: Recorder;
+  log: Logger;
+  stepWith(events: readonly Event[], context: StepContext): Step;
+  currentContext(): Promise<StepContext>;
+  recordAll(changes: Iterable<Change>): void;
+  gaps(): readonly Gap[];
 }

@@ -10,15 +10,10 @@ const TOTALLED = new Set(Object.values<MetricSpec>(CATALOGUE).flatMap(({ name, t
  */
 export function withBoot(meter: Meter, startedAt: number): Meter {
   const boot = new Date(startedAt).toISOString();
-  const marked = (metric: MetricData) => ({
-    ...metric,
-    dataPoints: metric.dataPoints.map((point) => ({ ...point, attributes: { ...point.attributes, boot } })),
-  });
-  return {
-    ...meter,
-    totals: async () =>
-      (await meter.totals()).map((metric) =>
-        TOTALLED.has(metric.descriptor.name) ? (marked(metric) as MetricData) : metric,
-      ),
-  };
+  function marked(metric: MetricData): MetricData {
+    if (!TOTALLED.has(metric.descriptor.name)) return metric;
+    const dataPoints = metric.dataPoints.map((point) => ({ ...point, attributes: { ...point.attributes, boot } }));
+    return { ...metric, dataPoints } as MetricData;
+  }
+  return { ...meter, totals: async () => (await meter.totals()).map(marked) };
 }

@@ -10,7 +10,7 @@ import { createSender, type OpenExporter } from './sender.js';
 const LOG_EVERY_MS = 600_000;
 
 /** One attempt. Resolves to nothing when the backend acknowledged it. */
-export type Send<T> = (input: T, cancel: AbortSignal) => Promise<Failure | undefined>;
+export type SendExport<T> = (input: T, cancel: AbortSignal) => Promise<Failure | undefined>;
 
 /** The way to the backend for one signal. It logs how its senders fare, and shows that in one status. */
 export function createChannel(destination: Destination, record: Recorder, log: Logger, closed: AbortSignal) {
@@ -46,7 +46,7 @@ export function createChannel(destination: Destination, record: Recorder, log: L
     return undefined;
   }
 
-  function sender<In, Out>(open: OpenExporter<Out>, prepare: (input: In) => Out | Promise<Out>): Send<In> {
+  function sender<In, Out>(open: OpenExporter<Out>, prepare: (input: In) => Out | Promise<Out>): SendExport<In> {
     const send = createSender(destination, open, closed);
     return async (input, cancel) => {
       const attempt = async () => send(await prepare(input), cancel);

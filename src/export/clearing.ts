@@ -1,26 +1,21 @@
 import type { Attributes } from '../model/outbox.js';
-import type { Point } from './gauge-points.js';
+import type { GaugePoint } from './gauge-points.js';
 
 /**
  * A pushed series that merely stops keeps its last value for minutes, and its alert with it.
  * So this remembers which series one consumer may have seen, until that consumer has taken a 0 for them.
  */
-interface Clearing {
-  /** The live points, and a 0 for each series that has gone. */
-  withZeros(live: Point[]): Point[];
-  /** The consumer took the points that `withZeros` returned last. */
-  acknowledge(): void;
-}
 
 export function seriesKey(attributes: object): string {
   return JSON.stringify(attributes, Object.keys(attributes).sort());
 }
 
-export function createClearing(maxZeros: number, onDrop: () => void): Clearing {
+export function createClearing(maxZeros: number, onDrop: () => void) {
   let shown = new Map<string, Attributes>();
   const owed = new Map<string, Attributes>();
   return {
-    withZeros(live) {
+    /** The live points, and a 0 for each series that has gone. */
+    withZeros(live: GaugePoint[]): GaugePoint[] {
       const before = shown;
       shown = new Map(live.map(({ attributes }) => [seriesKey(attributes), attributes]));
       for (const [key, attributes] of before) if (!shown.has(key)) owed.set(key, attributes);
@@ -32,6 +27,7 @@ export function createClearing(maxZeros: number, onDrop: () => void): Clearing {
       }
       return [...live, ...[...owed.values()].map((attributes) => ({ attributes, value: 0 }))];
     },
+    /** The consumer took the points that `withZeros` returned last. */
     acknowledge: () => owed.clear(),
   };
 }

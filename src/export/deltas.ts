@@ -6,11 +6,8 @@ type Total = DataPoint<number | Histogram>;
 function minus(now: Total['value'], before: Total['value']): Total['value'] {
   if (typeof now === 'number' || typeof before === 'number') return Number(now) - Number(before);
   const counts = now.buckets.counts.map((count, index) => count - (before.buckets.counts[index] ?? 0));
-  return {
-    count: now.count - before.count,
-    sum: (now.sum ?? 0) - (before.sum ?? 0),
-    buckets: { ...now.buckets, counts },
-  };
+  const buckets = { ...now.buckets, counts };
+  return { count: now.count - before.count, sum: (now.sum ?? 0) - (before.sum ?? 0), buckets };
 }
 
 /**
@@ -19,8 +16,8 @@ function minus(now: Total['value'], before: Total['value']): Total['value'] {
  */
 export function deltasSince(acknowledged: MetricData[], totals: MetricData[]): MetricData[] {
   return totals.map((metric) => {
-    const earlier: Total[] =
-      (acknowledged.find((old) => old.descriptor.name === metric.descriptor.name)?.dataPoints as Total[]) ?? [];
+    const { name } = metric.descriptor;
+    const earlier = (acknowledged.find(({ descriptor }) => descriptor.name === name)?.dataPoints ?? []) as Total[];
     const before = new Map(earlier.map((point) => [seriesKey(point.attributes), point]));
     const dataPoints = (metric.dataPoints as Total[]).map((point) => {
       const old = before.get(seriesKey(point.attributes));

@@ -1,7 +1,9 @@
 import { createSecureContext } from 'node:tls';
+import type { z } from 'zod';
 import * as is from '../config/values.js';
 import { UserError } from '../model/errors.js';
 import { PROTOCOLS, type Protocol } from '../model/export-status.js';
+import { tryOr } from '../model/json.js';
 import type { OtlpSignal } from '../model/outbox.js';
 import type { Encoding } from '../otlp/encoding.js';
 import { type Env, flag, isSet, milliseconds, pairs, pemFile, read } from './variables.js';
@@ -31,7 +33,7 @@ export const endpoint = (defaultScheme?: 'http' | 'https') =>
 
 /** Those that both HTTP and gRPC can carry. */
 const headers = is.scalar('percent-encoded headers, such as Authorization=Bearer%20TOKEN,X-Team=docs', (text) => {
-  const list = pairs.parse(text);
+  const list = pairs.safeParse(text).data;
   if (!list?.every(([name, value]) => /^[\w.-]+$/.test(name) && /^[ -~]*$/.test(value))) return undefined;
   return Object.fromEntries(list.map(([name, value]) => [name.toLowerCase(), value]));
 });
@@ -39,7 +41,7 @@ const headers = is.scalar('percent-encoded headers, such as Authorization=Bearer
 export function destinationOf(env: Env, signal: OtlpSignal): Destination | undefined {
   const own = `${PREFIX}${signal.toUpperCase()}_`;
   const nameOf = (option: string) => (isSet(env, own + option) ? own : PREFIX) + option;
-  const get = <T>(kind: is.Kind<T>, option: string) => read(env, kind, nameOf(option));
+  const get = <T>(kind: z.ZodType<T>, option: string) => read(env, kind, nameOf(option));
   if (!isSet(env, nameOf('ENDPOINT'))) return undefined;
 
   const protocol = get(is.oneOf(PROTOCOLS), 'PROTOCOL') ?? 'http/protobuf';
@@ -49,9 +51,7 @@ export function destinationOf(env: Env, signal: OtlpSignal): Destination | undef
 
   const [ca, cert, key] = ['CERTIFICATE', 'CLIENT_CERTIFICATE', 'CLIENT_KEY'].map((option) => get(pemFile, option));
   if (!cert !== !key) throw new UserError(`${PREFIX}CLIENT_CERTIFICATE and ${PREFIX}CLIENT_KEY must be set together`);
-  try {
-    if (cert) createSecureContext({ cert, key });
-  } catch {
+  if (cert && !tryOr(() => createSecureContext({ cert, key }))) {
     throw new UserError(`${nameOf('CLIENT_KEY')} must be the unencrypted key of ${nameOf('CLIENT_CERTIFICATE')}`);
   }
   return {

@@ -1,11 +1,13 @@
 // An item leaves the outbox when the backend has taken it, has failed on that very item, or has failed for too long.
 // A fault of the backend or of our settings (an outage, a wrong key) keeps it, since mending the fault lets it through.
 // Any failure that the batch may have caused halves it, down to one span or one forwarded record.
+
+import { type ForwardedRecords, recordsOf } from '../forward/request.js';
 import { dropped, type Recorder } from '../model/catalogue.js';
 import type { BackendItem, OutboxItem } from '../model/outbox.js';
-import { type ForwardedRecords, recordsOf } from '../forward/request.js';
-import type { SendResult, Store } from '../store/store.js';
-import type { Send } from './channel.js';
+import type { Store } from '../store/open.js';
+import type { SendResult } from '../store/outbox.js';
+import type { SendExport } from './channel.js';
 import { type Failure, isRefusal, isUnanswered, mayDependOnBatch } from './failure.js';
 import type { Round } from './pump.js';
 
@@ -27,7 +29,7 @@ const UNTRIED = { serverErrors: 0, unanswered: 0, overtaken: 0 };
 interface DrainerParts {
   store: Store;
   queue: BackendItem['queue'];
-  send: Send<BackendItem[]>;
+  send: SendExport<BackendItem[]>;
   record: Recorder;
   maxAgeMs: number;
 }
@@ -102,14 +104,14 @@ export function drainRound({ store, queue, send, record, maxAgeMs }: DrainerPart
       alone.overtaken++;
       return 'sent';
     };
-    await store.drain(queue, 'newest', sendAlone);
+    await store.outbox.drain(queue, 'newest', sendAlone);
   }
 
   return async (cancel) => {
     if (alone.unanswered >= 2) await tryNewest(cancel);
     let next = 'done' as Awaited<ReturnType<Round>>;
     const limit = begun ? 1 : Math.ceil(size);
-    const handed = await store.drain(queue, limit, async (handed) => {
+    const handed = await store.outbox.drain(queue, limit, async (handed) => {
       const items = handed as BackendItem[];
       const { load, records } = loadOf(items);
       const failure = await send(load, cancel);
@@ -124,7 +126,7 @@ export function drainRound({ store, queue, send, record, maxAgeMs }: DrainerPart
       return 'retry';
     });
     if (handed === 0) alone = { ...UNTRIED };
-    if (typeof next === 'object') await store.expire(queue, maxAgeMs);
+    if (typeof next === 'object') await store.outbox.expire(queue, maxAgeMs);
     return next;
   };
 }

@@ -23,10 +23,10 @@ function expireStranded({ backend, store, log, maxOutboxAgeMs }: SendingParts): 
   const queues = BACKEND_QUEUES.filter((queue) => !backend.takes(queue === 'spans' ? 'traces' : queue));
   async function round(): Promise<'done'> {
     for (const queue of queues) {
-      const items = await store.expire(queue, maxOutboxAgeMs);
+      const items = await store.outbox.expire(queue, maxOutboxAgeMs);
       if (items > 0) log.warn({ queue, items }, 'dropped queued items, because their signal has no exporter');
     }
-    await store.expire('relay', maxOutboxAgeMs);
+    await store.outbox.expire('relay', maxOutboxAgeMs);
     return 'done';
   }
   return startPump(round, EXPIRE_EVERY_MS, log);

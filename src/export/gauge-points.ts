@@ -1,12 +1,12 @@
-import { applyRule, statusOf } from '../workloads/rules.js';
 import type { GaugeKey } from '../model/catalogue.js';
 import { type Attributes, QUEUES } from '../model/outbox.js';
 import { WORKLOAD_STATUSES } from '../model/runs.js';
 import type { Status } from '../model/session.js';
 import { DELIVERIES, SIGNALS, STATES } from '../model/states.js';
 import type { Summary } from '../model/summary.js';
+import { asOf, statusOf } from '../workloads/rules.js';
 
-export interface Point {
+export interface GaugePoint {
   attributes: Attributes;
   value: number;
 }
@@ -16,9 +16,9 @@ function whose({ labels, attended, owner }: Pick<Status, 'labels' | 'attended' |
   return { ...labels, attended: String(attended), ...(owner && { owner }) };
 }
 
-export function gaugePoints(summary: Summary, now: number): Record<GaugeKey, Point[]> {
+export function gaugePoints(summary: Summary, now: number): Record<GaugeKey, GaugePoint[]> {
   const ageS = (since = now) => Math.max(0, now - since) / 1000;
-  const workloads = Array.from(summary.workloads, ([workload, each]) => ({ workload, ...applyRule(each, now) }));
+  const workloads = Array.from(summary.workloads, ([workload, each]) => ({ workload, ...asOf(each, now) }));
   const queues = QUEUES.filter((queue) => queue !== 'relay' || summary.outbox.relay.items > 0);
   return {
     sessions: STATES.flatMap((state) => [

@@ -1,4 +1,5 @@
 // The SDK's observable gauges go on exporting a series that is no longer observed, so ours are produced as plain data.
+
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { ValueType } from '@opentelemetry/api';
 import { millisToHrTime } from '@opentelemetry/core';
@@ -7,9 +8,9 @@ import { CATALOGUE, dropped, type GaugeKey } from '../model/catalogue.js';
 import { StoreUnavailable } from '../model/errors.js';
 import { ATTENTION_STATES, BROKEN_DELIVERIES, SIGNALS } from '../model/states.js';
 import type { Summary } from '../model/summary.js';
-import type { Store } from '../store/store.js';
+import type { Store } from '../store/open.js';
 import { createClearing } from './clearing.js';
-import { gaugePoints, type Point } from './gauge-points.js';
+import { type GaugePoint, gaugePoints } from './gauge-points.js';
 import type { Meter } from './meter.js';
 
 /** The gauges as one consumer sees them. */
@@ -33,7 +34,7 @@ function leftOut({ states, attention, signals, deliveries, flagged, acknowledged
   };
 }
 
-function gaugeData(metric: GaugeKey, points: Point[], now: number): MetricData {
+function gaugeData(metric: GaugeKey, points: GaugePoint[], now: number): MetricData {
   const { name, description, unit } = CATALOGUE[metric];
   const time = millisToHrTime(now);
   return {
@@ -68,13 +69,12 @@ export function createGauges(store: Store, meter: Meter, maxSeries: number): () 
   }
 
   return () => {
-    const clearing = () => createClearing(maxSeries, () => meter.record(dropped('clearing_zero')));
-    const attention = clearing();
-    const flagged = clearing();
-    const acknowledge = () => {
+    const onDrop = () => meter.record(dropped('clearing_zero'));
+    const [attention, flagged] = [createClearing(maxSeries, onDrop), createClearing(maxSeries, onDrop)];
+    function acknowledge(): void {
       attention.acknowledge();
       flagged.acknowledge();
-    };
+    }
     let leading = false;
     return {
       async collect() {

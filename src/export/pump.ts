@@ -1,3 +1,4 @@
+import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { StoreUnavailable } from '../model/errors.js';
 import type { Logger } from '../model/logger.js';
@@ -84,4 +85,12 @@ export function startPump(round: Round, intervalMs: number, log: Logger): Pump {
       return running;
     },
   };
+}
+
+/** Resolves at the deadline even if the work hangs, as it can on a database that has gone away. */
+export async function within(deadlineMs: number, work: (deadline: AbortSignal) => Promise<void>[]): Promise<void> {
+  const deadline = new AbortController();
+  const timer = setTimeout(() => deadline.abort(), deadlineMs);
+  await Promise.race([Promise.all(work(deadline.signal)), once(deadline.signal, 'abort')]);
+  clearTimeout(timer);
 }

@@ -1,6 +1,6 @@
 import type { Resource } from '@opentelemetry/resources';
 import type { MetricData, ResourceMetrics } from '@opentelemetry/sdk-metrics';
-import type { Send } from './channel.js';
+import type { SendExport } from './channel.js';
 import { deltasSince } from './deltas.js';
 import { isTransient } from './failure.js';
 import type { GaugeProducer } from './gauges.js';
@@ -11,7 +11,7 @@ import type { Resources } from './resources.js';
 interface PusherParts {
   meter: Meter;
   gauges: GaugeProducer;
-  send: Send<ResourceMetrics>;
+  send: SendExport<ResourceMetrics>;
   resources: Resources;
   deltas: boolean;
 }

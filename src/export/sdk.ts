@@ -5,7 +5,7 @@ import { NodeSDK } from '@opentelemetry/sdk-node';
 import type { Backend } from './backend.js';
 import { withEnv } from './variables.js';
 
-/** Where every version of the OpenTelemetry API keeps the global providers. */
+/** The API keeps its global providers under this symbol, in every version. */
 const REGISTRY = Symbol.for('opentelemetry.js.api.1');
 
 /** Spans and forwarded logs come from the outbox, so the SDK gets no pipeline for them. */

@@ -3,14 +3,15 @@
 import http from 'node:http';
 import https from 'node:https';
 import type { ExportResult } from '@opentelemetry/core';
+import type { ResourceMetrics } from '@opentelemetry/sdk-metrics';
+import type { ReadableSpan } from '@opentelemetry/sdk-trace-base';
 import type { Destination } from './destination.js';
 import { failureOf, failureOfStatus, isTransient, type Outcome } from './failure.js';
-import { withEnv } from './variables.js';
 
 /** A connection that a server or a NAT has quietly dropped would cost the next verdict a whole timeout. */
 const IDLE_MS = 4000;
 
-export interface Watch {
+export interface AttemptWatch {
   /** Ends the attempt that is under way. */
   report(outcome: Outcome): void;
   agent(): http.Agent;
@@ -19,46 +20,47 @@ export interface Watch {
 
 type Target = Pick<Destination, 'url' | 'tls' | 'timeoutMs'>;
 
-export type OpenExporter<T, D = Destination> = (
-  destination: D,
-  watch: Watch,
-) => { export(payload: T, done: (result: ExportResult) => void): void; shutdown(): Promise<void> };
+export type Exporter<T> = { export(payload: T, done: (result: ExportResult) => void): void; shutdown(): Promise<void> };
+export type OpenExporter<T, D = Destination> = (destination: D, watch: AttemptWatch) => Exporter<T>;
+
+export interface Exporters {
+  spans: OpenExporter<ReadableSpan[]>;
+  metrics: OpenExporter<ResourceMetrics>;
+  /** For forwarded telemetry. The SDK's types would alter it: they allow one resource, and no 64-bit integer. */
+  bytes: OpenExporter<Uint8Array>;
+}
 
 /** The HTTP exporters hide the statuses that they retry, Retry-After and partial success. Their agent sees all three. */
-function watchedAgent({ url, tls }: Target, watch: Watch): http.Agent {
+function watchedAgent({ url, tls }: Target, watch: AttemptWatch): http.Agent {
   const agent = new (url.protocol === 'https:' ? https : http).Agent({ keepAlive: true, timeout: IDLE_MS, ...tls });
   watch.retired.addEventListener('abort', () => agent.destroy());
   const addRequest = Reflect.get(agent, 'addRequest').bind(agent);
-  return Object.assign(agent, {
-    addRequest(request: http.ClientRequest, options: unknown) {
-      const { report } = watch;
-      request.on('error', (error) => report(failureOf(error)));
-      request.on('response', (response) => {
-        const { statusCode = 0, headers } = response;
-        const after = headers['retry-after'] ?? '';
-        const waitMs = /^\d+$/.test(after) ? Number(after) * 1000 : Date.parse(after) - Date.now();
-        const chunks: Buffer[] = [];
-        response.on('data', (chunk) => chunks.push(chunk));
-        response.on('end', () => {
-          const reply = Buffer.concat(chunks);
-          report(
-            statusCode < 300
-              ? { reply }
-              : failureOfStatus(`${statusCode}`, `${reply}`, waitMs > 0 ? waitMs : undefined),
-          );
-        });
-      });
-      addRequest(request, options);
-    },
+  Reflect.set(agent, 'addRequest', (request: http.ClientRequest, options: unknown) => {
+    const { report } = watch;
+    request.on('error', (error) => report(failureOf(error)));
+    request.on('response', (response) => {
+      const chunks: Buffer[] = [];
+      response.on('data', (chunk) => chunks.push(chunk));
+      response.on('end', () => report(outcomeOf(response, Buffer.concat(chunks))));
+    });
+    addRequest(request, options);
   });
+  return agent;
+}
+
+function outcomeOf({ statusCode = 0, headers }: http.IncomingMessage, reply: Buffer): Outcome {
+  if (statusCode < 300) return { reply };
+  const after = headers['retry-after'] ?? '';
+  const waitMs = /^\d+$/.test(after) ? Number(after) * 1000 : Date.parse(after) - Date.now();
+  return failureOfStatus(`${statusCode}`, `${reply}`, waitMs > 0 ? waitMs : undefined);
 }
 
 /** Sends one payload at a time, and rejects only if that cannot be serialised. */
 export function createSender<T, D extends Target>(destination: D, open: OpenExporter<T, D>, closed: AbortSignal) {
   function connect() {
     const life = new AbortController();
-    const watch: Watch = { report() {}, agent: () => watchedAgent(destination, watch), retired: life.signal };
-    const exporter = withEnv({}, () => open(destination, watch));
+    const watch: AttemptWatch = { report() {}, agent: () => watchedAgent(destination, watch), retired: life.signal };
+    const exporter = open(destination, watch);
     life.signal.addEventListener('abort', () => void exporter.shutdown());
     return { exporter, watch, life };
   }

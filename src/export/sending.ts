@@ -1,20 +1,18 @@
 import { ConsoleMetricExporter, type ResourceMetrics } from '@opentelemetry/sdk-metrics';
+import { forwardedRequest } from '../forward/request.js';
 import type { SignalStatus } from '../model/export-status.js';
 import type { Logger } from '../model/logger.js';
 import type { BackendItem, ForwardItem, SpanItem } from '../model/outbox.js';
-import { forwardedRequest } from '../forward/request.js';
-import type { Store } from '../store/store.js';
+import type { Store } from '../store/open.js';
 import type { Backend } from './backend.js';
-import { createChannel, type Send } from './channel.js';
+import { createChannel, type SendExport } from './channel.js';
 import { DRAIN_INTERVAL_MS, drainRound } from './drainer.js';
-import { bytesExporter, metricExporter, spanExporter } from './exporters.js';
 import type { GaugeProducer } from './gauges.js';
 import type { Meter } from './meter.js';
-import { type Pump, startPump } from './pump.js';
+import { type Pump, startPump, within } from './pump.js';
 import { pushRound } from './pusher.js';
 import { readableSpan } from './readable-span.js';
 import { resourcesOf } from './resources.js';
-import { within } from './within.js';
 
 export interface SendingParts {
   meter: Meter;
@@ -36,12 +34,12 @@ export async function startSending(parts: SendingParts, newProducer: () => Gauge
   const drainers: Pump[] = [];
   const pushers: Pump[] = [];
 
-  function drain<Item extends BackendItem>(queue: Item['queue'], send: Send<Item[]>): void {
-    const round = drainRound({ store, queue, send: send as Send<BackendItem[]>, record: meter.record, maxAgeMs });
+  function drain<Item extends BackendItem>(queue: Item['queue'], send: SendExport<Item[]>): void {
+    const round = drainRound({ store, queue, send: send as SendExport<BackendItem[]>, record: meter.record, maxAgeMs });
     drainers.push(startPump(round, DRAIN_INTERVAL_MS, log));
   }
 
-  async function push(send: Send<ResourceMetrics>): Promise<void> {
+  async function push(send: SendExport<ResourceMetrics>): Promise<void> {
     const gauges = newProducer();
     // The last process may have left these series at 1, so they are owed a 0 if they clear before the first push.
     await gauges.collect();
@@ -50,14 +48,15 @@ export async function startSending(parts: SendingParts, newProducer: () => Gauge
   }
 
   for (const destination of Object.values(backend.destinations).filter((one) => one !== undefined)) {
-    const { signal, encoding } = destination;
+    const { signal, protocol, encoding } = destination;
+    const { exporters } = await (protocol === 'grpc' ? import('./grpc-exporters.js') : import('./http-exporters.js'));
     const { status, sender } = createChannel(destination, meter.record, log, closed.signal);
     statuses[signal] = status;
     const forwarded = (items: ForwardItem[]) => forwardedRequest(items, encoding);
     const spans = (items: SpanItem[]) => items.map(({ span }) => readableSpan(span, resources.process));
-    drain(signal, sender(bytesExporter, forwarded));
-    if (signal === 'traces') drain('spans', sender(spanExporter, spans));
-    if (signal === 'metrics') await push(sender(metricExporter, (metrics) => metrics));
+    drain(signal, sender(exporters.bytes, forwarded));
+    if (signal === 'traces') drain('spans', sender(exporters.spans, spans));
+    if (signal === 'metrics') await push(sender(exporters.metrics, (metrics) => metrics));
   }
   if (backend.console) await push(async (metrics) => void new ConsoleMetricExporter().export(metrics, () => {}));
   const pumps = [...drainers, ...pushers];

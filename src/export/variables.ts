@@ -1,8 +1,11 @@
 // The SDK passes over a value that it cannot read, and exports without it. Here such a value stops the start.
+
 import { readFileSync } from 'node:fs';
 import { parseKeyPairsIntoRecord } from '@opentelemetry/core';
+import type { z } from 'zod';
 import * as is from '../config/values.js';
 import { UserError } from '../model/errors.js';
+import { tryOr } from '../model/json.js';
 
 export type Env = Record<string, string | undefined>;
 
@@ -12,11 +15,11 @@ const MAX_TIMER_MS = 2 ** 31 - 1;
 /** As the specification has it, an empty value is unset. */
 export const isSet = (env: Env, name: string) => Boolean(env[name]?.trim());
 
-export function read<T>(env: Env, kind: is.Kind<T>, name: string): T | undefined {
+export function read<T>(env: Env, kind: z.ZodType<T>, name: string): T | undefined {
   if (!isSet(env, name)) return undefined;
-  const value = kind.parse(env[name]);
-  if (value === undefined) throw new UserError(`${name} must be ${kind.hint}`);
-  return value;
+  const result = kind.safeParse(env[name]);
+  if (!result.success) throw new UserError(`${name} must be ${kind.description}`);
+  return result.data;
 }
 
 export const flag = is.oneOf(['true', 'false']);
@@ -35,12 +38,8 @@ export const pairs = is.scalar('key=value pairs with commas between them, and wi
 });
 
 export const pemFile = is.scalar('the path of a PEM file that can be read', (path) => {
-  try {
-    const pem = readFileSync(path);
-    return pem.includes('-----BEGIN ') ? pem : undefined;
-  } catch {
-    return undefined;
-  }
+  const pem = tryOr(() => readFileSync(path));
+  return pem?.includes('-----BEGIN ') ? pem : undefined;
 });
 
 /** The SDK adds what it finds in the environment to what it is given, and so would add Claude Code's headers. */

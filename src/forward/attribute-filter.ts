@@ -1,8 +1,9 @@
-import type { AnyValue, KeyValue } from '../otlp/types.js';
+import type { OtlpSignal } from '../model/outbox.js';
 import { labelValue } from '../normalize/allowlist.js';
-import { FORWARDED, IDENTITY, type Rule } from './rules.js';
 import type { NormalizerOptions } from '../normalize/options.js';
 import { withHashedId } from '../normalize/sender.js';
+import type { AnyValue, KeyValue } from '../otlp/types.js';
+import { FORWARDED, IDENTITY, type Rule } from './rules.js';
 
 /** An attribute that is allowed by name may hold anything, up to Claude Code's own limit for content. */
 const MAX_ALLOWED_LENGTH = 61_440;
@@ -10,6 +11,13 @@ const MAX_LIST_ITEMS = 128;
 
 /** Rules that give different results for different values, and so merge no series. */
 const ONE_TO_ONE = new Set<Rule>([FORWARDED.session.rule, FORWARDED.digest.rule]);
+
+export interface ForwardOptions extends Pick<NormalizerOptions, 'hasher' | 'record' | 'labelNames'> {
+  signals: OtlpSignal[];
+  identity: 'drop' | 'hash' | 'keep';
+  /** Attributes that the operator allows beside our own list. */
+  attributes: string[];
+}
 
 export interface Filtered {
   kept: KeyValue[];
@@ -20,12 +28,12 @@ export interface Filtered {
 /** `sessionIds` are the raw ids to look for inside the values. */
 export type AttributeFilter = (attributes: KeyValue[] | undefined, sessionIds: Iterable<string>) => Filtered;
 
-function rulesOf({ labelNames, forward }: NormalizerOptions): Map<string | undefined, Rule> {
+function rulesOf(forward: ForwardOptions): Map<string | undefined, Rule> {
   const asItIs: Rule = (text) => (text.length <= MAX_ALLOWED_LENGTH ? text : undefined);
   const identity = { drop: () => undefined, hash: FORWARDED.digest.rule, keep: labelValue }[forward.identity];
   // Later ones win. No setting lets a raw session id through.
   const groups: { rule: Rule; keys: string[] }[] = [
-    { rule: labelValue, keys: labelNames },
+    { rule: labelValue, keys: forward.labelNames },
     ...Object.values(FORWARDED),
     { rule: identity, keys: IDENTITY },
     { rule: asItIs, keys: forward.attributes },
@@ -46,7 +54,7 @@ export function mapText(value: AnyValue, map: (text: string) => string): AnyValu
   return mapped === text ? value : { stringValue: mapped };
 }
 
-export function createAttributeFilter(options: NormalizerOptions): AttributeFilter {
+export function createAttributeFilter(options: ForwardOptions): AttributeFilter {
   const { hasher } = options;
   const rules = rulesOf(options);
 

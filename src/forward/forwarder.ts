@@ -1,17 +1,18 @@
 import { dropped } from '../model/catalogue.js';
 import type { ForwardItem, OtlpSignal } from '../model/outbox.js';
+import { rawId, version } from '../normalize/allowlist.js';
+import { MAX_SESSIONS } from '../normalize/collector.js';
+import type { Forwarding, NormalizerOptions, ScopeForwarder } from '../normalize/options.js';
+import { hashingIds } from '../normalize/sender.js';
+import { attributesText } from '../normalize/usage-point.js';
 import { valueIn } from '../otlp/flat.js';
 import type { Pace } from '../otlp/pace.js';
 import { LAYOUTS } from '../otlp/schema.js';
-import type { Attributed, Items, KeyValue, Scope } from '../otlp/types.js';
-import { rawId, version } from '../normalize/allowlist.js';
-import { type AttributeFilter, mapText } from './attribute-filter.js';
-import { MAX_SESSIONS } from '../normalize/collector.js';
+import type { Attributed, InstrumentationScope, KeyValue } from '../otlp/types.js';
+import type { ForwardOptions } from './attribute-filter.js';
+import { type AttributeFilter, createAttributeFilter, mapText } from './attribute-filter.js';
 import { FORWARD_ITEM, type ItemContext } from './items.js';
 import { dottedName, FORWARDED } from './rules.js';
-import type { NormalizerOptions } from '../normalize/options.js';
-import { hashingIds } from '../normalize/sender.js';
-import { attributesText } from '../normalize/usage-point.js';
 
 /** A Collector's default batch of 8,192 records fits, and one request cannot fill the heap. */
 const MAX_FORWARDED_CHARACTERS = 16 * 1024 * 1024;
@@ -22,12 +23,6 @@ function sessionIdsIn(part: Attributed): string[] {
   return FORWARDED.session.keys.flatMap((key) => rawId(valueIn(part, key)) ?? []);
 }
 
-export interface ScopeForwarder<S extends OtlpSignal> {
-  /** Undefined stands for a record that could not be decoded fully. */
-  add(item: Items[S] | undefined): void;
-  close(): Promise<void>;
-}
-
 /** A resource or a scope after the filter, with a digest of what it lost. */
 interface Header {
   source: Attributed;
@@ -36,7 +31,7 @@ interface Header {
 }
 
 /** Builds the forwarded copy of one request. Items become text at once, which takes far less memory than objects. */
-export class Forwarder<S extends OtlpSignal> {
+class Forwarder<S extends OtlpSignal> implements Forwarding<S> {
   private readonly parts: ForwardItem[] = [];
   /** Those of the part that is being filled. */
   private groups: string[] = [];
@@ -48,11 +43,11 @@ export class Forwarder<S extends OtlpSignal> {
   constructor(
     private readonly signal: S,
     private readonly filter: AttributeFilter,
-    private readonly options: NormalizerOptions,
+    private readonly options: ForwardOptions,
     private readonly pace: Pace,
   ) {}
 
-  openScope(givenResource: Attributed, givenScope: Scope): ScopeForwarder<S> {
+  openScope(givenResource: Attributed, givenScope: InstrumentationScope): ScopeForwarder<S> {
     const { signal, filter } = this;
     const { hasher, record } = this.options;
     if (this.resource?.source !== givenResource) this.resource = this.headerOf(givenResource);
@@ -92,15 +87,12 @@ export class Forwarder<S extends OtlpSignal> {
           attributes: await this.mapTexts(scope.kept, hashIds),
         });
         const names = LAYOUTS[signal];
-        await this.addGroups(
-          `{"resource":${resourceText},"${names.scopes}":[{"scope":${scopeText},"${names.items}":[`,
-          items,
-        );
+        const opening = `{"resource":${resourceText},"${names.scopes}":[{"scope":${scopeText},"${names.items}":[`;
+        await this.addGroups(opening, items);
       },
     };
   }
 
-  /** Undefined if the request held nothing of Claude Code's. */
   finish(): ForwardItem[] | undefined {
     if (this.groups.length > 0) this.closePart();
     // Two requests may well have a part in common, so each key stands for the whole request.
@@ -151,4 +143,10 @@ export class Forwarder<S extends OtlpSignal> {
     this.characters += text.length;
     return text;
   }
+}
+
+export function createForwarding(options: ForwardOptions): NormalizerOptions['forwarderFor'] {
+  const filter = createAttributeFilter(options);
+  return (signal, pace) =>
+    options.signals.includes(signal) ? new Forwarder(signal, filter, options, pace) : undefined;
 }

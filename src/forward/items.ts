@@ -1,8 +1,8 @@
 // A record, a metric or a span after the allowlist. Decoding has left only declared fields with their declared types,
 // so numbers and ids are copied as they are, and every field that can hold text is replaced here.
 import type { OtlpSignal } from '../model/outbox.js';
-import { type Attributed, type Items, type KeyValue, METRIC_KINDS, type Point } from '../otlp/types.js';
 import { matching } from '../normalize/allowlist.js';
+import { type Attributed, type Items, type KeyValue, METRIC_KINDS, type Point } from '../otlp/types.js';
 import type { Filtered } from './attribute-filter.js';
 import { dottedName } from './rules.js';
 

@@ -42,18 +42,9 @@ function announce(context: Context | Scope, kind: string, subject: string, facts
   const attempt = 'attempt' in context ? context.attempt : latestAttempt(session);
   // A canary's event has a name of its own, so that no trigger on the real ones can match it.
   const name = `claude_code.health.${session.sender.canary ? 'canary' : kind}`;
-  const attributes = Object.assign(ownershipAttributes(session.status), facts, { 'session.id': session.id });
-  addSpan(
-    context,
-    { turn: attempt && lastTurn(attempt) },
-    {
-      key: placeKey(context),
-      name: `${kind} ${subject}`,
-      startedAt: now,
-      durationMs: 0,
-      // Some back ends drop a span's events.
-      attributes: { ...attributes },
-      event: { name, attributes },
-    },
-  );
+  const attributes = { ...ownershipAttributes(session.status), ...facts, 'session.id': session.id };
+  const event = { name, attributes };
+  // The span repeats the event's attributes, because some back ends drop a span's events.
+  const span = { name: `${kind} ${subject}`, startedAt: now, durationMs: 0, attributes: { ...attributes }, event };
+  addSpan(context, { turn: attempt && lastTurn(attempt) }, { key: placeKey(context), ...span });
 }

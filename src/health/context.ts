@@ -72,3 +72,15 @@ export function remove<T>(list: T[], item: T): void {
   const index = list.indexOf(item);
   if (index >= 0) list.splice(index, 1);
 }
+
+export function turnNamed({ turns }: Attempt, prompt: Digest | undefined): Turn | undefined {
+  return prompt === undefined
+    ? undefined
+    : turns.findLast((turn) => turn.prompt === prompt || turn.laterPrompt === prompt);
+}
+
+/** It has stopped, and nothing has ruled out a veto yet. */
+export const isProvisional = ({ end }: Turn) => end?.how === 'finished' && !end.confirmed;
+
+/** Claude Code asks for more after a reply that hit its length limit, three times, and then gives up unlogged. */
+export const isAtLimit = ({ lastWord }: Turn) => (lastWord?.replies ?? 0) > 3;

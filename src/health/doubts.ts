@@ -1,12 +1,12 @@
 // When missing evidence explains things as well as the plain reading does, the answer is `uncertain`.
+
 import type { Attempt, Obligation, Wait } from '../model/session.js';
 import type { Reason, Verdict } from '../model/states.js';
 import { MAX_LATENESS_MS } from './clock.js';
-import { type AttemptFacts, lastTurn, missedSome, openTurn } from './context.js';
+import { type AttemptFacts, isAtLimit, isProvisional, lastTurn, missedSome, openTurn } from './context.js';
 import { dueAt, owing } from './obligations.js';
 import { isAttended, mayBeAttended } from './ownership.js';
 import { hasHookRecords, hasOtherHook, heldTeammate, lacksInterruptHook, telemetryLeads } from './sources.js';
-import { isAtLimit, isProvisional } from '../correlate/turns.js';
 
 const NEXT_TURN_MS = 2000;
 

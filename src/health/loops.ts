@@ -20,15 +20,10 @@ export function noteCall(agent: Agent | undefined, { input }: Call, { loopWindow
   if (agent && input) slide(agent.recentInputs, input, loopWindow * loopRepeats);
 }
 
-export function noteResult(
-  agent: Agent | undefined,
-  { name, input }: Call,
-  result: string,
-  { loopWindow }: Policy,
-): void {
+export function noteResult(agent: Agent | undefined, { name, input }: Call, result: string, policy: Policy): void {
   if (!agent || result === 'cancelled') return;
   agent.failuresInARow = result === 'ok' ? 0 : agent.failuresInARow + 1;
-  if (result === 'ok' && input && !ONLY_READS.has(name)) slide(agent.recentChanges, input, loopWindow);
+  if (result === 'ok' && input && !ONLY_READS.has(name)) slide(agent.recentChanges, input, policy.loopWindow);
 }
 
 export function isLooping({ recentInputs, recentChanges }: Agent, { loopWindow, loopRepeats }: Policy): boolean {
@@ -48,4 +43,10 @@ export function isLooping({ recentInputs, recentChanges }: Agent, { loopWindow, 
     if (recentInputs.slice(-length * loopRepeats).every((input, i, all) => input === all[i % length])) return true;
   }
   return false;
+}
+
+export function resetHabits(agent: Agent): void {
+  agent.recentInputs = [];
+  agent.recentChanges = [];
+  agent.failuresInARow = 0;
 }

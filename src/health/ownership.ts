@@ -20,15 +20,11 @@ export function ownerOf({ session, policy }: Facts): string | undefined {
 
 /** Of the names that are one in Prometheus, only the first in the strongest source is kept. */
 export function mergeLabels({ session, policy }: Facts): { labels: Labels; collisions: number } {
-  const labels = { ...policy.labels, ...session.sender.labels, ...session.run?.labels, ...session.sender.scope };
+  const { sender, run } = session;
+  const labels = { ...policy.labels, ...sender.labels, ...run?.labels, ...sender.scope };
   const names = Object.keys(labels);
   if (!names.some((name) => /[._]/.test(name))) return { labels, collisions: 0 };
-  const byStrength = Object.keys({
-    ...session.sender.scope,
-    ...session.run?.labels,
-    ...session.sender.labels,
-    ...policy.labels,
-  });
+  const byStrength = Object.keys({ ...sender.scope, ...run?.labels, ...sender.labels, ...policy.labels });
   const taken = [...RESERVED_LABELS];
   for (const name of byStrength) {
     if (taken.includes(inPrometheus(name))) delete labels[name];
@@ -40,5 +36,5 @@ export function mergeLabels({ session, policy }: Facts): { labels: Labels; colli
 export const labelsOf = (facts: Facts) => mergeLabels(facts).labels;
 
 export function ownershipAttributes({ attended, owner, labels }: Status): Attributes {
-  return Object.assign({}, labels, owner === undefined ? { attended } : { attended, owner });
+  return owner === undefined ? { ...labels, attended } : { ...labels, attended, owner };
 }

@@ -1,7 +1,10 @@
 // Each attempt's own verdict, which goes into the history and outlives the session.
+
+import type { Measurement } from '../model/catalogue.js';
 import type { Bearing, RunView } from '../model/runs.js';
 import type { Attempt, RunStatus } from '../model/session.js';
 import { ATTENTION_STATES, type State } from '../model/states.js';
+import { iso } from '../model/time.js';
 import { announceRun } from './announcements.js';
 import { isSuperseded, latestAttempt } from './attempts.js';
 import { owedChecks } from './checks.js';
@@ -10,7 +13,7 @@ import { dueAt } from './obligations.js';
 import { isAttended } from './ownership.js';
 import { totalSpend } from './usage.js';
 import { verdictOfAttempt } from './verdict.js';
-import { checkView, iso, spendView } from './view.js';
+import { checkView, spendView } from './view.js';
 
 /** Time for a process's last telemetry, and its exit code, to follow its `SessionEnd`. */
 const FINISH_AFTER_MS = 5000;
@@ -127,4 +130,25 @@ function runView({ session, attempt }: AttemptFacts, run: RunStatus): RunView {
 /** One whose log tells only of requests that failed is known to have spent nothing. */
 function isCostKnown({ usage, logs, turns }: Attempt): boolean {
   return usage.models.length > 0 || (!!logs && turns.every(({ logged, end }) => logged && end?.how === 'failed'));
+}
+
+/** They are taken from the run's row, so that the metrics and the history say the same. */
+export function measurementsOf(run: RunView): Measurement[] {
+  const { state, labels, started_at, ended_at, usage } = run;
+  const version = run.claude_code_version ?? 'unknown';
+  const measurements: Measurement[] = [
+    { metric: 'runs', value: 1, attributes: { ...labels, state } },
+    { metric: 'versionRuns', value: 1, attributes: { version, state } },
+  ];
+  if (ended_at !== null) {
+    const value = (Date.parse(ended_at) - Date.parse(started_at)) / 1000;
+    measurements.push({ metric: 'runDuration', value, attributes: labels });
+  }
+  if (usage.cost_usd !== null) {
+    measurements.push(
+      { metric: 'runCost', value: usage.cost_usd, attributes: labels },
+      { metric: 'versionCost', value: usage.cost_usd, attributes: { version } },
+    );
+  }
+  return measurements;
 }

@@ -2,7 +2,6 @@
 import type { Agent, Session } from '../model/session.js';
 import { SIGNALS, type Signal } from '../model/states.js';
 import { decidingAttempts } from './attempts.js';
-import { isOverBudget } from '../correlate/breaker.js';
 import { type Facts, limitOf } from './context.js';
 import { isLooping } from './loops.js';
 import { owing } from './obligations.js';
@@ -53,4 +52,9 @@ function spendingSince({ spending }: Session, since: number): Session['spending'
 
 function someAgent({ session }: Facts, test: (agent: Agent) => boolean): boolean {
   return decidingAttempts(session).some(({ main, subagents }) => test(main) || subagents.some(test));
+}
+
+export function isOverBudget(facts: Facts): boolean {
+  const budgetUsd = limitOf(facts, 'budgetUsd');
+  return budgetUsd !== undefined && sessionSpend(facts.session).costUsd > budgetUsd;
 }

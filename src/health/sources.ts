@@ -5,9 +5,8 @@ import type { EventOf, LogEvent } from '../model/events.js';
 import { isOptional, knowsEvent, MANIFEST_EVENTS, type ManifestEvent, manifestFor } from '../model/manifest.js';
 import type { Attempt, Subagent, Turn } from '../model/session.js';
 import { BATCHING_MS, clocksAgree } from './clock.js';
-import { lastTurn, remove, type Scope } from './context.js';
+import { lastTurn, remove, type Scope, turnNamed } from './context.js';
 import { hasSequenceGap, highest, isWhole } from './sequence.js';
-import { turnNamed } from '../correlate/turns.js';
 
 export const hasHookRecords = ({ hooks }: Attempt) => hooks.reportedAt !== undefined;
 

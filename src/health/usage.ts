@@ -1,6 +1,8 @@
 // An attempt's usage comes from request events, and from the metrics only until the first such event: never from both.
+
 import type { EventOf, UsagePoint } from '../model/events.js';
-import type { ModelUsage, Session, Spend } from '../model/session.js';
+import type { Attributes } from '../model/outbox.js';
+import type { ModelUsage, Session, Spend, Usage } from '../model/session.js';
 import { hasRoom, type Scope, slide } from './context.js';
 import { labelsOf } from './ownership.js';
 
@@ -81,9 +83,8 @@ export function addUsagePoint(scope: Scope, point: UsagePoint): boolean {
   const { usage } = scope.attempt;
   const { cumulative, startedAt, sentAt, value } = point;
   if (usage.fromEvents) return false;
-  let series = usage.series.find(
-    (known) => known.id === point.series && (!cumulative || known.startedAt === startedAt),
-  );
+  const isSame = (known: Usage['series'][number]) => !cumulative || known.startedAt === startedAt;
+  let series = usage.series.find((known) => known.id === point.series && isSame(known));
   if (!series) {
     if (!hasRoom(scope, usage.series, MAX_SERIES, 'usage_series')) return false;
     series = { id: point.series, startedAt, total: 0, times: [] };
@@ -118,12 +119,9 @@ function add(scope: Scope, usage: ModelUsage, measure: keyof Spend, amount: numb
   if (value <= 0) return;
   if (measure === 'costUsd') addToBurn(scope, value);
   if (scope.session.sender.demo) return;
-  const labels = labelsOf(scope);
-  scope.change.measurements.push(
-    measure === 'costUsd'
-      ? { metric: 'cost', value, attributes: { ...labels, model } }
-      : { metric: 'tokens', value, attributes: { ...labels, model, type: TOKEN_TYPES[measure] } },
-  );
+  const attributes: Attributes = { ...labelsOf(scope), model };
+  if (measure !== 'costUsd') attributes.type = TOKEN_TYPES[measure];
+  scope.change.measurements.push({ metric: measure === 'costUsd' ? 'cost' : 'tokens', value, attributes });
 }
 
 export function addToolTime(scope: Scope, tool: string, durationMs: number): void {

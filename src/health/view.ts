@@ -1,8 +1,9 @@
 // A stored session as the API shows it.
 
 import type { Policy } from '../model/policy.js';
-import type { Attempt, Check, Obligation, Session, Spend } from '../model/session.js';
+import type { Attempt, Check, Obligation, Session, Spend, Wait } from '../model/session.js';
 import type { State } from '../model/states.js';
+import { iso } from '../model/time.js';
 import type {
   AttemptView,
   BreakdownView,
@@ -11,7 +12,6 @@ import type {
   ObligationView,
   SessionDetailView,
   SessionView,
-  TokensView,
 } from '../model/view.js';
 import { decidingAttempts, endedAt, isSuperseded, latestAttempt, liveAttempts } from './attempts.js';
 import { owedChecks } from './checks.js';
@@ -69,6 +69,7 @@ export function detailOf(
   const deciding = decidingAttempts(session);
   const all = <K extends 'tool' | 'answer' | 'task' | 'wake_up'>(kind: K) =>
     deciding.flatMap((attempt) => owing(attempt, kind));
+  const tasks = all('task').length + deciding.flatMap(runningSubagents).length;
   return {
     ...viewOf(session),
     claude_code_version: session.sender.version ?? null,
@@ -78,16 +79,8 @@ export function detailOf(
     obligations: deciding.flatMap((attempt) => obligationViews(factsOf(attempt))),
     attempts: session.attempts.map((attempt) => attemptView(factsOf(attempt))),
     open_tools: all('tool').map(({ name, agent = null, since }) => ({ tool: name, agent, since: iso(since) })),
-    waits: all('answer').map(({ name, tool = null, agent = null, since }) => ({
-      reason: name,
-      tool,
-      agent,
-      since: iso(since),
-    })),
-    background: {
-      tasks: all('task').length + deciding.flatMap(runningSubagents).length,
-      scheduled: all('wake_up').length > 0,
-    },
+    waits: all('answer').map(waitView),
+    background: { tasks, scheduled: all('wake_up').length > 0 },
     denied_tools: latest?.deniedTools ?? [],
     unregistered_hooks: latest ? unregisteredHooks(latest) : [],
     breakdown: breakdownOf(session),
@@ -95,6 +88,10 @@ export function detailOf(
     evidence: evidence.toSorted((a, b) => a.at - b.at).map((row) => ({ ...row, at: iso(row.at) })),
     evidence_dropped: evidenceCount - evidence.length,
   };
+}
+
+function waitView({ name, tool, agent, since }: Wait) {
+  return { reason: name, tool: tool ?? null, agent: agent ?? null, since: iso(since) };
 }
 
 function obligationViews(facts: AttemptFacts): ObligationView[] {
@@ -135,12 +132,9 @@ function attemptView(facts: AttemptFacts): AttemptView {
 function breakdownOf(session: Session): BreakdownView {
   const { timing } = session;
   const models = byModel(modelsOf(session));
+  const modelMs = models.reduce((sum, { durationMs }) => sum + durationMs, 0);
   return {
-    time_ms: {
-      model: models.reduce((sum, { durationMs }) => sum + durationMs, 0),
-      tool: timing.toolMs,
-      human_wait: timing.waitMs,
-    },
+    time_ms: { model: modelMs, tool: timing.toolMs, human_wait: timing.waitMs },
     tools: (timing.byTool ?? [])
       .toSorted((a, b) => b.durationMs - a.durationMs)
       .map(({ tool, calls, durationMs }) => ({ tool, calls, duration_ms: durationMs })),
@@ -158,17 +152,12 @@ function breakdownOf(session: Session): BreakdownView {
 
 export function checkView({ name, result }: Check): CheckView {
   if (!result) return { name, status: 'no_result', exit_code: null, at: null, digest: null };
-  const status = result.exitCode === 0 ? 'passed' : 'failed';
-  return {
-    name,
-    status: result.void ? 'void' : status,
-    exit_code: result.exitCode,
-    at: iso(result.at),
-    digest: result.digest ?? null,
-  };
+  const { exitCode, at, digest = null } = result;
+  const status = exitCode === 0 ? 'passed' : 'failed';
+  return { name, status: result.void ? 'void' : status, exit_code: exitCode, at: iso(at), digest };
 }
 
-export function spendView(spend: Spend): { cost_usd: number; cache_hit_ratio: number | null; tokens: TokensView } {
+export function spendView(spend: Spend): AttemptView['usage'] {
   const { costUsd, input, output, cacheRead, cacheCreation } = spend;
   return {
     // Sums of binary fractions would otherwise show as 0.033299999999999996.
@@ -176,8 +165,4 @@ export function spendView(spend: Spend): { cost_usd: number; cache_hit_ratio: nu
     cache_hit_ratio: cacheHitRatio(spend),
     tokens: { input, output, cache_read: cacheRead, cache_creation: cacheCreation },
   };
-}
-
-export function iso(time: number): string {
-  return new Date(time).toISOString();
 }

@@ -1,16 +1,18 @@
 // Reads and trims the history, a slice at a time, so that no hook waits behind a million runs.
+
 import { randomUUID } from 'node:crypto';
 import { setImmediate as nextTurn } from 'node:timers/promises';
+import type { Recorder } from '../model/catalogue.js';
 import { dropped } from '../model/catalogue.js';
 import { BadInput } from '../model/errors.js';
-import type { RunView } from '../model/runs.js';
+import { tryOr } from '../model/json.js';
+import { ownershipFilter } from '../model/ownership.js';
+import type { HistoryView, RunFilter, RunGroupView } from '../model/runs.js';
+import type { Parameter, Sql } from '../model/sql.js';
 import { STATES } from '../model/states.js';
-import type { Database, Parameter } from '../store/database.js';
 import { createGrouping } from './run-groups.js';
-import { addKinds, KINDS_TEXT, type Kind } from './run-kinds.js';
+import { addKinds, KINDS_TEXT, type RunKind } from './run-kinds.js';
 import { CLAIM_DAY, DAY_MS, dayOf, type FoundRun, RUN_KEY, runOf } from './run-rows.js';
-import type { RunFilter, Store, StoreOptions } from '../store/store.js';
-import { whoseFilter } from '../model/ownership.js';
 
 /** A few milliseconds of work. PostgreSQL does its part while we do other things. */
 const SLICE = { alone: 1000, shared: 5000 };
@@ -39,10 +41,9 @@ const DELETE_EXPIRED = deletion(
   'AND heard_at < $1 AND NOT EXISTS (SELECT 1 FROM vitals_sessions WHERE id = old.session)',
 );
 
-type Span = { since: number; until: number };
-type History = Pick<Store, 'history' | 'summarizeRuns' | 'tendHistory'>;
+type Period = { since: number; until: number };
 
-export function createHistory(database: Database, { record }: StoreOptions): History {
+export function createHistory(database: Sql, record: Recorder) {
   const sliceSize = database.shared ? SLICE.shared : SLICE.alone;
   /** A summary holds a number for each run, so they take turns. */
   let summarizing: Promise<unknown> = Promise.resolve();
@@ -69,7 +70,7 @@ export function createHistory(database: Database, { record }: StoreOptions): His
   }
 
   /** The part within the filter of each day on which a run began, the newest first. */
-  async function* days({ since = 0, until = Number.MAX_SAFE_INTEGER }: RunFilter): AsyncIterable<Span> {
+  async function* days({ since = 0, until = Number.MAX_SAFE_INTEGER }: RunFilter): AsyncIterable<Period> {
     for (let to = until; ; await nextTurn()) {
       const [newest] = await database.query<{ started_at: number }>(NEWEST, [since, to]);
       if (!newest) return;
@@ -79,18 +80,18 @@ export function createHistory(database: Database, { record }: StoreOptions): His
     }
   }
 
-  async function readKinds(span: Span): Promise<Kind[]> {
-    const kinds = new Map<string, Kind>();
-    for await (const slice of slices(span)) {
+  async function readKinds(period: Period): Promise<RunKind[]> {
+    const kinds = new Map<string, RunKind>();
+    for await (const slice of slices(period)) {
       const text = await database.text(`SELECT ${KINDS_TEXT} ${IN_SLICE}`, slice);
       if (text) addKinds(kinds, text);
     }
     return [...kinds.values()];
   }
 
-  async function sumUpDays(span: Span): Promise<void> {
+  async function sumUpDays(period: Period): Promise<void> {
     const summed = await database.query<{ began_at: number }>(SUMMED_DAYS);
-    for await (const day of days(span)) {
+    for await (const day of days(period)) {
       if (day.until - day.since < DAY_MS || summed.some(({ began_at }) => began_at === day.since)) continue;
       const claim = randomUUID();
       await database.change(CLAIM_DAY, [day.since, claim]);
@@ -99,13 +100,14 @@ export function createHistory(database: Database, { record }: StoreOptions): His
   }
 
   return {
-    async history({ limit, cursor, ...filter }) {
+    /** The run that began last comes first. */
+    async list({ limit, cursor, ...filter }: RunFilter & { limit: number; cursor?: string }): Promise<HistoryView> {
       const after = cursor === undefined ? undefined : CURSOR.exec(cursor);
       if (after === null) throw new BadInput('cursor is not the next_cursor of an earlier page');
       const [, at = Number.MAX_SAFE_INTEGER - 1, session = '', attempt = 0] = after ?? [];
       const { sql, parameters } = conditionsOf(filter, 7);
       // The inner query reads only an index.
-      const page = `
+      const select = `
         SELECT ${RUN_KEY}, version, whose, body FROM vitals_runs
         WHERE started_at = ANY(ARRAY(SELECT started_at ${IN_SLICE} ${sql}))
           AND (started_at < $4 OR (session, attempt) < ($5, $6)) ${sql}
@@ -113,22 +115,17 @@ export function createHistory(database: Database, { record }: StoreOptions): His
       const rows: FoundRun[] = [];
       for await (const slice of slices({ ...filter, until: Math.min(filter.until ?? Infinity, Number(at) + 1) })) {
         const values = [...slice, limit + 1 - rows.length, Number(at), session, Number(attempt), ...parameters];
-        rows.push(...(await database.query<FoundRun>(page, values)));
+        rows.push(...(await database.query<FoundRun>(select, values)));
         if (rows.length > limit) break;
       }
       const last = rows.length > limit ? rows[limit - 1] : undefined;
-      const runs = rows.slice(0, limit).flatMap((row): RunView[] => {
-        try {
-          return [runOf(row)];
-        } catch {
-          record(dropped('unreadable_run'));
-          return [];
-        }
-      });
+      const page = rows.slice(0, limit).map((row) => tryOr(() => runOf(row)));
+      const runs = page.filter((run) => run !== undefined);
+      if (runs.length < page.length) record(dropped('unreadable_run', page.length - runs.length));
       return { runs, next_cursor: last && `${last.started_at}.${last.session}.${last.attempt}` };
     },
 
-    summarizeRuns(by, filter) {
+    summarize(by: string | undefined, filter: RunFilter): Promise<RunGroupView[]> {
       const summary = summarizing.then(async () => {
         const grouping = createGrouping(by, filter);
         for await (const day of days(filter)) {
@@ -142,7 +139,11 @@ export function createHistory(database: Database, { record }: StoreOptions): His
       return summary;
     },
 
-    async tendHistory(now, heardBefore) {
+    /**
+     * Deletes the runs past the cap, and those of expired sessions last heard before `heardBefore`. Without
+     * `heardBefore` it deletes every run. Then it sums up the days that are over.
+     */
+    async tend(now: number, heardBefore?: number): Promise<void> {
       await deleteAll(heardBefore === undefined ? DELETE_OLDEST : DELETE_EXPIRED, heardBefore ?? now);
       await sumUpDays({ since: Math.max(0, heardBefore ?? now), until: now - SUM_DAY_AFTER_MS });
       if (Math.abs(now - countedAt) < COUNT_EVERY_MS) return;
@@ -158,7 +159,7 @@ export function createHistory(database: Database, { record }: StoreOptions): His
 
 /** Numbered from parameter `first`. */
 function conditionsOf({ states, version, whose }: RunFilter, first: number): { sql: string; parameters: Parameter[] } {
-  const filter = whoseFilter(whose, first);
+  const filter = ownershipFilter(whose, first);
   const parameters: Parameter[] = filter.parameters;
   let { sql } = filter;
   if (states) sql += ` AND state = ANY($${first - 1 + parameters.push(states.map((state) => STATES.indexOf(state)))})`;

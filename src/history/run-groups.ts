@@ -2,11 +2,10 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import quickselect from 'quickselect';
 import { BadInput } from '../model/errors.js';
 import { isWithin } from '../model/labels.js';
-import type { RunGroupView } from '../model/runs.js';
+import { ownershipText } from '../model/ownership.js';
+import type { RunFilter, RunGroupView } from '../model/runs.js';
 import { STATES } from '../model/states.js';
-import type { Kind } from './run-kinds.js';
-import type { RunFilter } from '../store/store.js';
-import { whoseText } from '../model/ownership.js';
+import type { RunKind } from './run-kinds.js';
 
 const MAX_GROUPS = 10_000;
 
@@ -16,10 +15,10 @@ type Group = Omit<RunGroupView, 'cost_usd' | 'duration_ms'> & { costUsd: number;
 /** `by` is a label's name, `owner`, `version`, `model` or `day`. Without it there is one group. */
 export function createGrouping(by: string | undefined, { states, version, whose = {} }: RunFilter) {
   const groups = new Map<Key, Group>();
-  const wanted = JSON.parse(whoseText(whose));
+  const wanted = JSON.parse(ownershipText(whose));
 
   /** A run counts under each of its models, with what it spent on that one. */
-  function sharesOf(kind: Kind, day: string): [Key, costUsd: number][] {
+  function sharesOf(kind: RunKind, day: string): [Key, costUsd: number][] {
     if (by === 'model' && kind.models.length > 0)
       return kind.models.map((model, index) => [model, kind.costs[index] ?? 0]);
     const label = by && Object.hasOwn(kind.whose, by) ? kind.whose[by] : undefined;
@@ -27,7 +26,7 @@ export function createGrouping(by: string | undefined, { states, version, whose 
   }
 
   return {
-    add(kind: Kind, day: string): void {
+    add(kind: RunKind, day: string): void {
       const state = STATES[kind.state] ?? 'idle';
       if (states?.includes(state) === false || (version && version !== kind.version) || !isWithin(kind.whose, wanted))
         return;

@@ -2,7 +2,7 @@
 // stored, so a month is read in thirty rows.
 import type { Labels } from '../model/events.js';
 
-export interface Kind {
+export interface RunKind {
   /** A place in `STATES`. */
   state: number;
   version: string | null;
@@ -21,7 +21,7 @@ export interface Kind {
 export const KINDS_TEXT = `string_agg(facts, ',') || '\n' ||
   string_agg('[' || state || ',' || version || ',' || whose || ',' || models || ']', '\n')`;
 
-export function addKinds(kinds: Map<string, Kind>, text: string): void {
+export function addKinds(kinds: Map<string, RunKind>, text: string): void {
   const [facts, ...keys] = text.split('\n');
   const figures: [costUsd: number | null, durationMs: number | null, ...costs: number[]][] = JSON.parse(`[${facts}]`);
   for (const [index, [costUsd, durationMs, ...costs]] of figures.entries()) {

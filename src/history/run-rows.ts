@@ -1,7 +1,8 @@
 // A run as a row. What a filter or a summary needs stands in short columns of its own.
+
+import { ownershipText } from '../model/ownership.js';
 import type { RunNews, RunView } from '../model/runs.js';
 import { STATES } from '../model/states.js';
-import { whoseText } from '../model/ownership.js';
 
 export const DAY_MS = 86_400_000;
 export const RUN_KEY = 'started_at, session, attempt';
@@ -47,7 +48,7 @@ export function runRow({ run, costByModel, heardAt }: RunNews): RunRow {
     Math.floor(heardAt),
     state,
     JSON.stringify(claude_code_version),
-    whoseText({ owner, labels }),
+    ownershipText({ owner, labels }),
     JSON.stringify([run.usage.cost_usd, durationMs, ...costs]),
     JSON.stringify(Object.keys(costByModel)),
     JSON.stringify(body),
@@ -58,4 +59,11 @@ export function runOf({ started_at, session, attempt, version, whose, body }: Fo
   const { owner = null, ...labels } = JSON.parse(whose);
   const start = { id: session, attempt, started_at: new Date(started_at).toISOString() };
   return { ...start, ...JSON.parse(body), owner, labels, claude_code_version: JSON.parse(version) };
+}
+
+/** A later row replaces an earlier one of the same run. A demo run has no row. */
+export function addRunRows(rows: Map<string, RunRow>, changed: RunNews[]): void {
+  for (const news of changed) {
+    if (!news.demo) rows.set(`${news.run.id} ${news.run.attempt} ${news.run.started_at}`, runRow(news));
+  }
 }

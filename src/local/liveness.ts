@@ -28,7 +28,7 @@ export function createLiveness(dir: string, tell: TellDeath): (now: number) => P
     }
     for (const one of known.values()) {
       if (one.goneAt !== undefined) continue;
-      if (await mayBeAlive(one.listed)) one.aliveAt = now;
+      if (mayBeAlive(one.listed)) one.aliveAt = now;
       else one.goneAt = now;
     }
 
@@ -37,11 +37,11 @@ export function createLiveness(dir: string, tell: TellDeath): (now: number) => P
       if (goneAt === now) continue;
       // A pid that is not known to be ours proves nothing, unless we saw it go.
       if (goneAt !== undefined && !one.isTold && (listed.isHere || aliveAt !== undefined)) {
-        const others = [...known.values()].filter(
-          (other) => !other.goneAt && other.listed.sessionId === listed.sessionId,
-        );
+        const others = [...known.values()].filter((each) => !each.goneAt && each.listed.sessionId === listed.sessionId);
         await tell(listed.sessionId, {
-          ...{ source: 'note', kind: 'process_gone', goneAt },
+          source: 'note',
+          kind: 'process_gone',
+          goneAt,
           startedAt: listed.startedAt,
           aliveAt: aliveAt ?? listed.updatedAt,
           killedAtWork: list.has(pid) && !listed.atRest,

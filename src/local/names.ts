@@ -29,9 +29,7 @@ function nameOf(sessionId: string, directory: string, name?: string, terminal?: 
 }
 
 export async function livingProcesses(dir: string): Promise<ClaudeProcess[]> {
-  const listed = await listProcesses(dir);
-  const alive = await Promise.all(listed.map(mayBeAlive));
-  return listed.filter((_, index) => alive[index]);
+  return (await listProcesses(dir)).filter(mayBeAlive);
 }
 
 export async function findNames(dir: string, { hashOf, endedSince, withTerminals }: NameSearch): Promise<Names> {

@@ -1,7 +1,10 @@
 // Claude Code's own list of this machine's processes: the files that `claude agents --json` prints. Reading them
 // starts no program, and they tell more: the tmux pane, and that a process was killed, which leaves its file behind.
+
 import { readdir, readFile, readlink } from 'node:fs/promises';
 import { join } from 'node:path';
+import { codeOf } from '../model/errors.js';
+import { statOf } from './proc.js';
 
 export interface ClaudeProcess {
   pid: number;
@@ -55,7 +58,10 @@ export async function readProcess(path: string): Promise<ClaudeProcess | undefin
   const startedAt = timeIn(fields.sessionSince) ?? timeIn(fields.startedAt);
   if (!(Number.isInteger(pid) && pid > 0 && sessionId && RAW_ID.test(sessionId) && directory && startedAt)) return;
   return {
-    ...{ pid, sessionId, directory, startedAt },
+    pid,
+    sessionId,
+    directory,
+    startedAt,
     name: textIn(fields.name),
     tmux: textIn(fields.tmux),
     updatedAt: timeIn(fields.updatedAt) ?? startedAt,
@@ -81,16 +87,13 @@ export async function listProcesses(dir: string): Promise<ClaudeProcess[]> {
 }
 
 /** False only on proof that it is gone. */
-export async function mayBeAlive({ pid, isHere, procStart }: ClaudeProcess): Promise<boolean> {
+export function mayBeAlive({ pid, isHere, procStart }: ClaudeProcess): boolean {
   if (isHere === false) return true;
   try {
     process.kill(pid, 0);
   } catch (error) {
-    if ((error as NodeJS.ErrnoException).code === 'ESRCH') return false;
+    if (codeOf(error) === 'ESRCH') return false;
   }
-  const stat = await readFile(`/proc/${pid}/stat`, 'utf8').catch(() => undefined);
-  if (stat === undefined) return true;
-  // Fields 3 and 22 of proc_pid_stat(5), which follow a name that may hold anything.
-  const fields = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
-  return fields[0] !== 'Z' && (!isHere || !procStart || fields[19] === procStart);
+  const { exists, isAlive, startTime } = statOf(String(pid));
+  return !exists || (isAlive && (!isHere || !procStart || startTime === procStart));
 }

@@ -1,11 +1,11 @@
 // A sidecar's sessions, joined to this machine's names. Only the sidecar has the hash key, so it is asked for each hash.
 import pLimit from 'p-limit';
-import { findNames, livingProcesses, type Names } from './names.js';
-import { claudeDir } from './processes.js';
+import type { Api } from '../client/api.js';
 import { UserError } from '../model/errors.js';
 import { STATES_BY_URGENCY, type State } from '../model/states.js';
 import type { LocalName, SessionView } from '../model/view.js';
-import type { Api } from '../client/api.js';
+import { findNames, livingProcesses, type Names } from './names.js';
+import { claudeDir } from './processes.js';
 
 const PAGE_SIZE = 500;
 const LOOKUPS_AT_ONCE = 8;

@@ -233,10 +233,9 @@ export interface Info {
   gateway: boolean;
   /** Where it serves /metrics, unless that is off. */
   ops_port?: number;
-  /** It serves `POST /v1/relay`. */
-  takes_relays?: boolean;
+
   /** The sender's resource attributes that it keeps as labels. */
-  label_names?: string[];
+  label_names: string[];
   /** Present on a relay. */
   relay?: RelayStatus;
   export: ExportingStatus;

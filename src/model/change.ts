@@ -1,7 +1,8 @@
 import type { Measurement } from './catalogue.js';
+import type { Event, SessionId } from './events.js';
 import type { SpanItem } from './outbox.js';
 import type { Gap, Policy } from './policy.js';
-import type { RunNews, RunView } from './runs.js';
+import type { RunNews, RunView, WorkloadUpdate } from './runs.js';
 import type { Session } from './session.js';
 import type { Evidence } from './view.js';
 
@@ -25,8 +26,21 @@ export interface Change {
   measurements: Measurement[];
   /** For the history and the workloads, in order. */
   runs: RunNews[];
+  /** Added by the engine, which applies the workload rules to `runs`. */
+  workloads?: [name: string, update: WorkloadUpdate][];
   /** Each run is here once in its life. */
   finishedRuns: RunView[];
   /** The budget breaker tripped: the hook's reply must deny the tool and stop the agent. */
   denial?: { costUsd: number; budgetUsd: number };
+}
+
+export type StepFunction = (
+  id: SessionId,
+  stored: Session | undefined,
+  events: readonly Event[],
+  context: StepContext,
+) => Change;
+
+export function noChange(dueAt: number): Change {
+  return { dueAt, evidence: [], outbox: [], measurements: [], runs: [], finishedRuns: [] };
 }

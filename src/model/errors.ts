@@ -6,3 +6,6 @@ export class StoreUnavailable extends Error {}
 
 /** A mistake that the person at the command line can mend. It is printed without a stack. */
 export class UserError extends Error {}
+
+/** A system error's code, such as ENOENT. */
+export const codeOf = (error: unknown): string | undefined => Object(error).code;

@@ -1,5 +1,7 @@
 // Everything that may pass the allowlist. No field holds content or a raw identifier.
+
 import type { ManifestEvent } from './manifest.js';
+import type { ForwardItem } from './outbox.js';
 import type { Gap, Limits, Sources } from './policy.js';
 import type { ApiError, StopCause } from './states.js';
 
@@ -205,9 +207,30 @@ export interface RelayEntry {
 export type Event = HookEvent | LogEvent | UsagePoint | RunEvent | NoteEvent | RelayEntry;
 export type EventOf<K extends Event['kind']> = Extract<Event, { kind: K }>;
 
+export type ModelEvent = EventOf<'api_request' | 'api_error'>;
+
 /** One request's events, for each session in the order in which they were sent. */
 export type EventsBySession = Map<SessionId, Event[]>;
 
 /** With each relayed entry's events in its place. */
 export const unwrapped = (events: Event[]) =>
   events.at(-1)?.source === 'relay' ? events.flatMap((each) => (each.source === 'relay' ? each.events : each)) : events;
+
+/** One request, after the allowlist. */
+export interface Batch {
+  events: EventsBySession;
+  /** The forwarded copy, in parts. */
+  forward?: ForwardItem[];
+  /** Claude Code's records that could not be used, for OTLP's partial success. */
+  rejected: number;
+  /** The labels of the token that sent it. */
+  scope?: Labels;
+  /** Why, if there are any. */
+  message?: string;
+}
+
+/** The form of Claude Code's own session ids. */
+export const RAW_SESSION_ID = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i;
+
+/** What `GET /v1/sessions/{id}` takes. */
+export const HASH_OR_PREFIX = /^[\da-f]{1,32}$/i;

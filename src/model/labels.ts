@@ -20,3 +20,5 @@ export const RESERVED_LABELS = [
 
 /** Two labels that have one name there would make Prometheus reject the whole scrape. */
 export const inPrometheus = (name: string) => name.replaceAll(/[._]+/g, '_');
+
+export const LABEL_NAME = /^[a-z][\w.]{0,63}$/i;

@@ -1,5 +1,3 @@
-import type { SessionId } from './events.js';
-
 export const OTLP_SIGNALS = ['logs', 'metrics', 'traces'] as const;
 export type OtlpSignal = (typeof OTLP_SIGNALS)[number];
 
@@ -23,7 +21,7 @@ export interface Span {
 
 export interface SpanItem {
   queue: 'spans';
-  session: SessionId;
+  session: string;
   span: Span;
 }
 

@@ -1,22 +1,21 @@
-// An owner and labels in one column, which both databases can search as text.
 import type { Labels } from './events.js';
 
-export interface Whose {
+export interface Ownership {
   owner?: string | null;
   labels?: Labels;
 }
 
-/** No label can be named `owner`. */
-export function whoseText({ owner, labels }: Whose): string {
+/** The value of the `whose` column, which both databases can search as text. No label can be named `owner`. */
+export function ownershipText({ owner, labels }: Ownership): string {
   return JSON.stringify({ ...labels, owner: owner ?? undefined });
 }
 
 /**
- * Conditions on the column, numbered from parameter `first`. Inside a JSON string every quote is escaped, so no
- * value can pass for a pair.
+ * SQL conditions on the `whose` column, with parameters numbered from `first`.
+ * Every quote inside a JSON string is escaped, so a value can never match as a name and value pair.
  */
-export function whoseFilter(whose: Whose | undefined, first: number): { sql: string; parameters: string[] } {
-  const pairs = Object.entries(JSON.parse(whoseText(whose ?? {})));
+export function ownershipFilter(ownership: Ownership = {}, first: number): { sql: string; parameters: string[] } {
+  const pairs = Object.entries(JSON.parse(ownershipText(ownership)));
   const parameters = pairs.map(([name, value]) => `${JSON.stringify(name)}:${JSON.stringify(value)}`);
   return { sql: parameters.map((_, index) => ` AND strpos(whose, $${first + index}) > 0`).join(''), parameters };
 }

@@ -4,7 +4,8 @@ const MINUTE_MS = 60_000;
 const HOUR_MS = 60 * MINUTE_MS;
 
 /** Which evidence a deployment says that it sends. */
-export type Sources = 'both' | 'hooks' | 'telemetry';
+export const SOURCES = ['both', 'hooks', 'telemetry'] as const;
+export type Sources = (typeof SOURCES)[number];
 
 /** What a registered run may override. For each of them, smaller is stricter. */
 export interface Limits {

@@ -1,5 +1,7 @@
 // A run is an attempt as its users see it, and a workload is the runs that share a `workload` label.
+
 import type { Labels, SessionId } from './events.js';
+import type { Ownership } from './ownership.js';
 import type { Schedule } from './schedule.js';
 import type { Reason, State } from './states.js';
 import type { CheckView, TokensView } from './view.js';
@@ -84,9 +86,6 @@ export interface Mark extends Pick<RunView, 'id' | 'attempt' | 'state'>, Pick<Ru
   acknowledged?: boolean;
 }
 
-/** Of the newest run when an incident opened, so that its page can be routed and never changes. */
-type Whose = Pick<RunView, 'owner' | 'labels'>;
-
 /** As it is stored. */
 export interface Workload {
   /** One from the settings goes when it leaves them. */
@@ -101,11 +100,23 @@ export interface Workload {
   passedAt?: number;
   completedAt?: number;
   /** These two are whole seconds, which every backend compares exactly. An open incident is always the later. */
-  incident?: { atS: number; state: State | 'missed'; reason: string; id?: SessionId; whose?: Whose };
+  incident?: { atS: number; state: State | 'missed'; reason: string; id?: SessionId; whose?: Ownership };
   clearedAtS?: number;
   acknowledged?: boolean;
   /** It is kept only so that its gauges can end its page. */
   deleted?: boolean;
   /** A run that was last heard from before this does not bring it back. */
   deletedAt?: number;
+}
+
+/** Returns the workload to store. It may alter its argument. */
+export type WorkloadUpdate = (workload: Workload, now: number) => Workload;
+
+export interface RunFilter {
+  states?: State[];
+  whose?: Ownership;
+  /** These two bound the run's start. */
+  since?: number;
+  until?: number;
+  version?: string;
 }

@@ -9,11 +9,14 @@ import type { CheckView } from './view.js';
 /** Raise it, with a migration in the store, when a stored session can no longer be read as it is. */
 export const SESSION_FORMAT = 2;
 
+/** Milliseconds on our own clock. Any number can be assigned to it: the tag only lets `correlate/rewind.ts` find it. */
+export type Time = number & { clock?: 'ours' };
+
 /** The conclusions about a session: all that lists and gauges need. */
 export interface Status {
   state: State;
   reason: Reason;
-  since: number;
+  since: Time;
   signals: Signal[];
   delivery: Delivery;
   attended: boolean;
@@ -30,8 +33,8 @@ export interface RunStatus extends Pick<Status, 'state' | 'reason' | 'attended' 
   /** Part of its row's key, so it stays as it is when our clock is set back. */
   began: number;
   /** Since when it has been waiting or uncertain. */
-  unresolvedSince?: number;
-  endedAt?: number;
+  unresolvedSince?: Time;
+  endedAt?: Time;
   exitCode?: number;
   version?: string;
   checks: CheckView[];
@@ -46,12 +49,12 @@ export interface Session {
   /** Rises by one with each step. */
   revision: number;
   status: Status;
-  firstSeenAt: number;
-  lastSeenAt: number;
+  firstSeenAt: Time;
+  lastSeenAt: Time;
   /** Deadlines up to this time have been crossed. */
-  steppedAt: number;
+  steppedAt: Time;
   /** The last turn start or tool call: a check that began before it proves nothing. */
-  workAt?: number;
+  workAt?: Time;
   /** No check's result can come any more. */
   final?: boolean;
   exportBehind?: boolean;
@@ -68,10 +71,10 @@ export interface Session {
   /** What the attempts that are no longer kept have used. */
   earlierUsage: ModelUsage[];
   /** Recent spending, in buckets, for the burn rate. */
-  spending: { at: number; costUsd: number }[];
+  spending: { at: Time; costUsd: number }[];
   timing: Timing;
   /** Each agent's last hook, by which a repeat is known. */
-  lastHooks: { agent?: Digest; key: string; at: number }[];
+  lastHooks: { agent?: Digest; key: string; at: Time }[];
   /** On a relay: the last entry that was queued for the gateway, and the end of the last gap then known. */
   outbound?: { sealed: Sealed; number: number; gapEnd: number };
   relayed?: Relayed;
@@ -81,7 +84,7 @@ export interface Session {
 export interface Relayed {
   stream: Digest;
   number: number;
-  arrivedAt: number;
+  arrivedAt: Time;
   /** What is added to the relay's times, and to those inside its events. */
   offsetMs: number;
   shiftMs: number;
@@ -95,11 +98,11 @@ export interface Relayed {
 /** One Claude Code process's stay in a session. */
 export interface Attempt {
   number: number;
-  startedAt: number;
+  startedAt: Time;
   /** When the process was last known to be alive. */
-  aliveAt: number;
+  aliveAt: Time;
   /** When any of its agents last got further. */
-  progressAt: number;
+  progressAt: Time;
   /** A run announced it, so what earlier attempts concluded no longer holds. */
   registered?: boolean;
   /** How many `SessionStart` hooks came. A second may be a repeat, or another process that started at the same time. */
@@ -114,7 +117,7 @@ export interface Attempt {
    * `unheardAgents`: subagents that only the log has started since, and has not ended.
    */
   exit?: {
-    at: number;
+    at: Time;
     left?: boolean;
     code?: number;
     byHook?: boolean;
@@ -159,7 +162,7 @@ export type Ending =
 
 /** With no hook for the end of a turn, the last thing that telemetry said of the main agent stands in for one. */
 export interface LastWord {
-  at: number;
+  at: Time;
   /** A `request` is also the last word of a version that logs no reply. After a `setback` Claude Code may try again. */
   kind: 'request' | 'reply' | 'setback' | 'error';
   error?: ApiError;
@@ -172,9 +175,9 @@ export interface Turn {
   prompt?: Digest;
   /** A slash command typed in mid-turn changes the prompt id. */
   laterPrompt?: Digest;
-  startedAt: number;
+  startedAt: Time;
   /** `confirmed`: no veto can have followed, since the terminal went idle or the process left at once. */
-  end?: Ending & { at: number; byHook?: boolean; confirmed?: boolean };
+  end?: Ending & { at: Time; byHook?: boolean; confirmed?: boolean };
   costUsd: number;
   /** Which sources have named it. */
   hooked?: boolean;
@@ -184,7 +187,7 @@ export interface Turn {
   /** The same of those that equal the one before, each of which may be only a repeat. */
   equalStops?: number;
   /** When the last one came, if only as a repeat. */
-  stoppedAt?: number;
+  stoppedAt?: Time;
   /** Logged vetoes of `Stop` since the last tool call. */
   vetoes?: number;
   /** Claude Code tries again after one refusal in a turn, whatever comes between. */
@@ -205,11 +208,11 @@ export interface Turn {
   /** The turn's span has been exported and can no longer grow. */
   sealed?: boolean;
   /** The turn went on after its span was exported. */
-  resumed?: { count: number; at: number };
+  resumed?: { count: number; at: Time };
 }
 
 export interface Agent {
-  progressAt: number;
+  progressAt: Time;
   /** The inputs of its last calls in this turn, and those of them that changed something. */
   recentInputs: Digest[];
   recentChanges: Digest[];
@@ -222,9 +225,9 @@ export interface Subagent extends Agent {
   type: string;
   /** The turn that started it, whose trace it stays in. */
   turn?: Pick<Turn, 'number' | 'prompt'>;
-  startedAt: number;
+  startedAt: Time;
   /** A finished subagent is kept for a while, so that its late model requests find it. */
-  endedAt?: number;
+  endedAt?: Time;
   /** A `Stop` has listed it, so one that does not has seen it go. */
   listed?: boolean;
   /** The log says that another hook vetoed its last stop. */
@@ -238,7 +241,7 @@ export interface Subagent extends Agent {
 }
 
 /** `agent` is the subagent that waits for it. The table in health/obligations.ts says what each kind means. */
-export type Obligation = { agent?: Digest; since: number } & (
+export type Obligation = { agent?: Digest; since: Time } & (
   | { kind: 'start' }
   | { kind: 'reply' }
   | {
@@ -248,7 +251,7 @@ export type Obligation = { agent?: Digest; since: number } & (
       input?: Digest;
       timeoutMs?: number;
       /** When its wait for a person ended. */
-      releasedAt?: number;
+      releasedAt?: Time;
       asked?: boolean;
       decided?: boolean;
       /** It has started a subagent that we know. */
@@ -262,7 +265,7 @@ export type Obligation = { agent?: Digest; since: number } & (
       id?: Digest;
       tool?: string;
       /** When a notification last said that a dialog is open. */
-      noticedAt?: number;
+      noticedAt?: Time;
     }
   /** An `unseen` task is a subagent whose start only its call's result has told. */
   | { kind: 'task'; name: Task['type'] | 'unseen'; id?: Digest }
@@ -283,8 +286,8 @@ export type Wait = ObligationOf<'answer'>;
 
 export interface Check {
   name: string;
-  declaredAt: number;
-  result?: { exitCode: number; at: number; digest?: string; observedAt?: number; void?: boolean };
+  declaredAt: Time;
+  result?: { exitCode: number; at: Time; digest?: string; observedAt?: number; void?: boolean };
 }
 
 export interface Spend extends Tokens {
@@ -318,7 +321,7 @@ export interface Timing {
 
 /** The hooks that have arrived, beside what telemetry says of them. */
 export interface HookSource {
-  lastAt?: number;
+  lastAt?: Time;
   /** The manifest's events that have no hook. Absent while registration is unknown, as after `/clear`. */
   unregistered?: ManifestEvent[];
   /** The events that somebody else has a hook for too. */
@@ -326,8 +329,8 @@ export interface HookSource {
   /** Managed settings have a hook, ours or another's. */
   managed?: boolean;
   /** When telemetry first told of a hook that ran, and of a turn. */
-  reportedAt?: number;
-  expectedAt?: number;
+  reportedAt?: Time;
+  expectedAt?: Time;
   /** Hooks that have arrived and that the log has not reached yet. Absent where the count is not known. */
   unlogged?: { PreToolUse: number; PermissionRequest: number };
   /** Telemetry has told of something whose hook has not come, and no hook has come since. */
@@ -350,7 +353,7 @@ export interface LogSource {
   delayMs: number;
   firstDelayMs: number;
   /** When the last batch came. */
-  arrivedAt?: number;
+  arrivedAt?: Time;
   unnumbered: string[];
   /** When the main agent last had a tool decided. */
   decidedAt?: number;

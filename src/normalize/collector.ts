@@ -1,6 +1,5 @@
-import type { Batch } from '../model/batch.js';
 import { dropped, type Recorder } from '../model/catalogue.js';
-import type { Digest, Event, EventsBySession, Labels, Sender } from '../model/events.js';
+import type { Batch, Digest, Event, EventsBySession, Labels, Sender } from '../model/events.js';
 import { type Scalar, valueIn } from '../otlp/flat.js';
 import { MAX_VALUES } from '../otlp/outline.js';
 import type { Attributed } from '../otlp/types.js';

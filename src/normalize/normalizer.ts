@@ -1,6 +1,5 @@
-import type { Batch } from '../model/batch.js';
 import { dropped } from '../model/catalogue.js';
-import type { Event, Labels } from '../model/events.js';
+import type { Batch, Event, Labels } from '../model/events.js';
 import type { OtlpSignal } from '../model/outbox.js';
 import type { Encoding } from '../otlp/encoding.js';
 import { hookEvent } from './hook-event.js';

@@ -1,6 +1,8 @@
 import type { Recorder } from '../model/catalogue.js';
 import type { Sender } from '../model/events.js';
-import type { OtlpSignal } from '../model/outbox.js';
+import type { ForwardItem, OtlpSignal } from '../model/outbox.js';
+import type { Pace } from '../otlp/pace.js';
+import type { Attributed, InstrumentationScope, Items } from '../otlp/types.js';
 import type { Hasher } from './hasher.js';
 
 export interface NormalizerOptions {
@@ -10,10 +12,19 @@ export interface NormalizerOptions {
   labelNames: string[];
   /** The owner and labels in the sidecar's own settings. */
   defaults?: Pick<Sender, 'owner' | 'labels'>;
-  forward: {
-    signals: OtlpSignal[];
-    identity: 'drop' | 'hash' | 'keep';
-    /** Attributes that the operator allows beside our own list. */
-    attributes: string[];
-  };
+  /** Returns undefined for a signal that is not forwarded. */
+  forwarderFor?<S extends OtlpSignal>(signal: S, pace: Pace): Forwarding<S> | undefined;
+}
+
+/** Builds the forwarded copy of one request. */
+export interface Forwarding<S extends OtlpSignal> {
+  openScope(resource: Attributed, scope: InstrumentationScope): ScopeForwarder<S>;
+  /** Undefined if the request held none of Claude Code's records. */
+  finish(): ForwardItem[] | undefined;
+}
+
+export interface ScopeForwarder<S extends OtlpSignal> {
+  /** Undefined stands for a record that could not be decoded fully. */
+  add(item: Items[S] | undefined): void;
+  close(): Promise<void>;
 }

@@ -1,63 +1,93 @@
-// The bodies of the three run routes. They are our own format, so unlike hooks they are read strictly:
-// a misspelt `checks` that was let through would make a run look as if it had nothing to prove.
-import { DURATION_HINT, parseDurationMs } from '../model/duration.js';
-import type { RunEvent } from '../model/events.js';
+import { z } from 'zod';
+import { DURATION, mustBe, NONZERO_DURATION, only, readBy, readRequest } from '../config/fields.js';
+import type { Labels, Run, RunEvent } from '../model/events.js';
+import { isObject } from '../model/json.js';
+import { inPrometheus, LABEL_NAME, RESERVED_LABELS } from '../model/labels.js';
+import { SOURCES } from '../model/policy.js';
 import { STOP_CAUSES } from '../model/states.js';
-import { amount, MAX_DURATION_MS, MAX_ID_LENGTH, matching, oneOf, rawId } from './allowlist.js';
-import { field, readBody } from './body-fields.js';
+import { parseIsoTime } from '../model/time.js';
+import { amount, labelValue, MAX_DURATION_MS, MAX_ID_LENGTH, MAX_LABEL_LENGTH, rawId } from './allowlist.js';
 import type { Hasher } from './hasher.js';
-import { LABEL_TEXT, LABELS } from './run-labels.js';
 import { withHashedId, withoutRawId } from './sender.js';
 
 /** Every check is stored with its session. */
-export const MAX_CHECKS = 32;
+const MAX_CHECKS = 32;
 const CHECK_NAME = /^[\p{L}\p{N}_][\p{L}\p{N}_ .:/+-]{0,63}$/u;
-const DIGEST = /^([a-z0-9]{1,16}:)?[0-9a-fA-F]{1,128}$/;
+const HEX = /^([a-z0-9]{1,16}:)?[0-9a-fA-F]{1,128}$/;
 const TRACEPARENT = /^(?!ff)[0-9a-f]{2}-(?!0{32})([0-9a-f]{32})-(?!0{16})([0-9a-f]{16})-[0-9a-f]{2}$/;
-/** Without a zone, Date.parse would assume ours. */
-const ISO_TIME = /^\d{4}-\d\d-\d\dT\d\d:\d\d(:\d\d(\.\d{1,9})?)?(Z|[+-]\d\d:?\d\d)$/;
+/** Every label is on each of its session's series. */
+const MAX_LABELS = 8;
 
-const SESSION_ID = field(`a string of 1 to ${MAX_ID_LENGTH} characters`, rawId);
-export const CHECK = field('1 to 64 letters, digits, spaces or _ . : / + -', (name) => matching(CHECK_NAME, name));
-const EXIT_CODE = field('a whole number', (code) => (Number.isSafeInteger(code) ? Number(code) : undefined));
-const STOPPED_BY = field(`one of ${STOP_CAUSES.join(', ')}`, (name) => oneOf(STOP_CAUSES, name));
-const FLAG = field('true or false', (flag) => (typeof flag === 'boolean' ? flag : undefined));
-const DURATION = field(DURATION_HINT, (value) =>
-  typeof value === 'string' || typeof value === 'number' ? parseDurationMs(value) : undefined,
+const LABEL_TEXT = mustBe(`one line of 1 to ${MAX_LABEL_LENGTH} characters`, readBy(labelValue));
+const FEW_LABELS = z.custom<Labels>((labels) => isObject(labels) && Object.keys(labels).length <= MAX_LABELS);
+const namesInPrometheus = (labels: Labels) => new Set(Object.keys(labels).map(inPrometheus));
+
+export const LABELS = mustBe(`an object of at most ${MAX_LABELS} labels`, FEW_LABELS).superRefine((labels, context) => {
+  const names = namesInPrometheus(labels);
+  if (!Object.keys(labels).every((name) => LABEL_NAME.test(name))) {
+    context.addIssue('must have names of 1 to 64 letters, digits, dots and underscores, starting with a letter');
+  }
+  if (RESERVED_LABELS.some((name) => names.has(name)))
+    context.addIssue(`must not be named ${RESERVED_LABELS.join(', ')}`);
+  if (names.size < Object.keys(labels).length)
+    context.addIssue('must have names that differ by more than dots and underscores');
+  if (!Object.values(labels).every(labelValue)) context.addIssue(`must each be ${LABEL_TEXT.description}`);
+});
+
+const SESSION_ID = mustBe(`a string of 1 to ${MAX_ID_LENGTH} characters`, readBy(rawId));
+export const CHECK = mustBe('1 to 64 letters, digits, spaces or _ . : / + -', z.string().regex(CHECK_NAME));
+export const CHECKS = mustBe(
+  `a list of at most ${MAX_CHECKS} names, each of ${CHECK.description}`,
+  z.array(CHECK).max(MAX_CHECKS),
 );
-const NONZERO_DURATION = field(`${DURATION_HINT}, and not zero`, (value) => DURATION.read(value) || undefined);
+export const DIGEST = mustBe('at most 128 hex digits, with or without a prefix such as sha256:', z.string().regex(HEX));
+const EXIT_CODE = mustBe('a whole number', z.int());
+const FLAG = mustBe('true or false', z.boolean());
+const BUDGET = readBy((usd) => amount(usd, Number.MAX_SAFE_INTEGER) || undefined);
+const ELAPSED_MS = readBy((ms) => amount(ms, MAX_DURATION_MS));
 
-const RUN_OPTIONS = {
-  checks: field(`a list of at most ${MAX_CHECKS} names, each of ${CHECK.hint}`, (list): string[] | undefined =>
-    Array.isArray(list) && list.length <= MAX_CHECKS && list.every(CHECK.read) ? list : undefined,
-  ),
-  owner: LABEL_TEXT,
-  labels: LABELS,
-  attended: FLAG,
-  sources: field('both, hooks or telemetry', (name) => oneOf(['both', 'hooks', 'telemetry'] as const, name)),
-  budget_usd: field('a number above zero', (usd) => amount(usd, Number.MAX_SAFE_INTEGER) || undefined),
-  traceparent: field('a W3C traceparent', (value) => {
-    const [, traceId, spanId] = (typeof value === 'string' && TRACEPARENT.exec(value)) || [];
-    return traceId && spanId ? { traceId, spanId } : undefined;
-  }),
-  new_attempt: FLAG,
-  stall_after: NONZERO_DURATION,
-  background_stall_after: NONZERO_DURATION,
-  wait_deadline: NONZERO_DURATION,
-  result_grace: DURATION,
-  expire_after: NONZERO_DURATION,
-};
+// Optional fields take null too, which many JSON libraries write for a field that is not set.
+const RUN = only({
+  session_id: SESSION_ID,
+  checks: CHECKS.nullish(),
+  owner: LABEL_TEXT.nullish(),
+  labels: LABELS.nullish(),
+  attended: FLAG.nullish(),
+  sources: mustBe('both, hooks or telemetry', z.enum(SOURCES)).nullish(),
+  budget_usd: mustBe('a number above zero', BUDGET).nullish(),
+  traceparent: mustBe('a W3C traceparent', readBy(parseTraceparent)).nullish(),
+  new_attempt: FLAG.nullish(),
+  stall_after: NONZERO_DURATION.nullish(),
+  background_stall_after: NONZERO_DURATION.nullish(),
+  wait_deadline: NONZERO_DURATION.nullish(),
+  result_grace: DURATION.nullish(),
+  expire_after: NONZERO_DURATION.nullish(),
+});
 
-const OUTCOME = { session_id: SESSION_ID, check: CHECK, exit_code: EXIT_CODE };
-export const OUTCOME_OPTIONS = {
-  digest: field('at most 128 hex digits, with or without a prefix such as sha256:', (text) => matching(DIGEST, text)),
-  observed_at: field('an ISO time with its zone', (text) => Date.parse(matching(ISO_TIME, text) ?? '') || undefined),
-  duration_ms: field(`a number from 0 to ${MAX_DURATION_MS}`, (ms) => amount(ms, MAX_DURATION_MS)),
-};
+const EXIT = only({
+  session_id: SESSION_ID,
+  exit_code: EXIT_CODE,
+  stopped_by: mustBe(`one of ${STOP_CAUSES.join(', ')}`, z.enum(STOP_CAUSES)).nullish(),
+});
+
+const OUTCOME = only({
+  session_id: SESSION_ID,
+  check: CHECK,
+  exit_code: EXIT_CODE,
+  digest: DIGEST.nullish(),
+  observed_at: mustBe('an ISO time with its zone', readBy(parseIsoTime)).nullish(),
+  duration_ms: mustBe(`a number from 0 to ${MAX_DURATION_MS}`, ELAPSED_MS).nullish(),
+});
+
+function parseTraceparent(value: unknown): Run['link'] {
+  const [, traceId, spanId] = (typeof value === 'string' && TRACEPARENT.exec(value)) || [];
+  return traceId && spanId ? { traceId, spanId } : undefined;
+}
 
 /** A run is merged over the settings, where a key without a value would hide the setting. */
-function definedOnly<T extends object>(object: T): T {
-  return Object.fromEntries(Object.entries(object).filter(([, value]) => value !== undefined)) as T;
+function givenOnly<T extends object>(fields: T) {
+  const given = Object.entries(fields).filter(([, value]) => value !== undefined && value !== null);
+  return Object.fromEntries(given) as { [K in keyof T]: Exclude<T[K], null> };
 }
 
 export interface RunBody {
@@ -73,8 +103,8 @@ export function withHashedIdIn(event: RunEvent, rawSessionId: string, hasher: Ha
 }
 
 export function readRun(json: unknown): RunBody {
-  const body = readBody(json, { session_id: SESSION_ID }, RUN_OPTIONS);
-  const run = definedOnly({
+  const body = readRequest(RUN, json);
+  const run = givenOnly({
     owner: body.owner,
     labels: body.labels,
     attended: body.attended,
@@ -93,13 +123,13 @@ export function readRun(json: unknown): RunBody {
 }
 
 export function readRunExit(json: unknown): RunBody {
-  const body = readBody(json, { session_id: SESSION_ID, exit_code: EXIT_CODE }, { stopped_by: STOPPED_BY });
-  const exit = definedOnly({ exitCode: body.exit_code, stoppedBy: body.stopped_by });
+  const body = readRequest(EXIT, json);
+  const exit = givenOnly({ exitCode: body.exit_code, stoppedBy: body.stopped_by });
   return { rawSessionId: body.session_id, event: { source: 'run', kind: 'run_exit', ...exit } };
 }
 
 export function readOutcome(json: unknown): RunBody {
-  const { session_id, check, exit_code, digest, observed_at, duration_ms } = readBody(json, OUTCOME, OUTCOME_OPTIONS);
-  const result = definedOnly({ check, exitCode: exit_code, digest, observedAt: observed_at, durationMs: duration_ms });
+  const { session_id, check, exit_code, digest, observed_at, duration_ms } = readRequest(OUTCOME, json);
+  const result = givenOnly({ check, exitCode: exit_code, digest, observedAt: observed_at, durationMs: duration_ms });
   return { rawSessionId: session_id, event: { source: 'run', kind: 'outcome', ...result } };
 }

@@ -1,5 +1,4 @@
-import type { Batch } from '../model/batch.js';
-import type { Labels } from '../model/events.js';
+import type { Batch, Labels } from '../model/events.js';
 import type { OtlpSignal } from '../model/outbox.js';
 import type { Encoding } from '../otlp/encoding.js';
 import { flattenLog, SCOPE_PREFIX, valueIn } from '../otlp/flat.js';
@@ -8,19 +7,17 @@ import type { Item } from '../otlp/outline.js';
 import { Pace } from '../otlp/pace.js';
 import { openRequest } from '../otlp/request.js';
 import { SelectiveLogReader, wantedKeys } from '../otlp/selective-log-reader.js';
-import type { Attributed, Items, Scope } from '../otlp/types.js';
-import { createAttributeFilter } from '../forward/attribute-filter.js';
+import type { Attributed, InstrumentationScope, Items } from '../otlp/types.js';
 import { Collector } from './collector.js';
-import { Forwarder, type ScopeForwarder } from '../forward/forwarder.js';
 import { LOG_ATTRIBUTES, type Log, logEvent } from './log-event.js';
-import type { NormalizerOptions } from './options.js';
+import type { NormalizerOptions, ScopeForwarder } from './options.js';
 import { usagePoint } from './usage-point.js';
 
 const SERVICES: unknown[] = ['claude-code', 'claude-code-desktop'];
 const WANTED = wantedKeys(LOG_ATTRIBUTES);
 
 /** OTEL_SERVICE_NAME can rename the service, but not the scope. */
-function isClaudeCode(resource: Attributed, scope: Scope): boolean {
+function isClaudeCode(resource: Attributed, scope: InstrumentationScope): boolean {
   return scope.name?.startsWith(SCOPE_PREFIX) || SERVICES.includes(valueIn(resource, 'service.name'));
 }
 
@@ -45,8 +42,6 @@ const TAKE: { [S in OtlpSignal]: (item: Items[S], collector: Collector) => boole
 };
 
 export function createTelemetryNormalizer(options: NormalizerOptions) {
-  const filter = createAttributeFilter(options);
-
   return async <S extends OtlpSignal>(
     signal: S,
     encoding: Encoding,
@@ -56,34 +51,26 @@ export function createTelemetryNormalizer(options: NormalizerOptions) {
   ): Promise<Batch> => {
     const body = bufferOf(bytes);
     const pace = new Pace();
-    const { resources, readResource, readScope, readItem } = await openRequest(
-      signal,
-      encoding,
-      body,
-      pace,
-      maxEntries,
-    );
+    const request = await openRequest(signal, encoding, body, pace, maxEntries);
     const collector = new Collector(options, labels);
-    const forwarder = options.forward.signals.includes(signal)
-      ? new Forwarder(signal, filter, options, pace)
-      : undefined;
+    const forwarder = options.forwarderFor?.(signal, pace);
     const selective = signal === 'logs' && encoding === 'protobuf' ? new SelectiveLogReader(body, WANTED) : undefined;
 
     /** Events come by the same path whether or not forwarding is on, so that it can never change a verdict. */
     function take(range: Item, forward?: ScopeForwarder<S>): boolean {
       const log = selective?.read(range);
-      const item = log && !forward ? undefined : readItem(range);
+      const item = log && !forward ? undefined : request.readItem(range);
       const usable = log ? takeLog(log, collector) : item !== undefined && TAKE[signal](item, collector);
       if (usable) forward?.add(item);
       return usable;
     }
 
-    for (const group of resources) {
-      const resource = readResource(group.resource);
+    for (const group of request.resources) {
+      const resource = request.readResource(group.resource);
       collector.enterResource(resource);
       if (pace.isDue()) await pace.giveWay();
       for (const { items, ...header } of group.scopes) {
-        const scope = readScope(header.scope);
+        const scope = request.readScope(header.scope);
         if (pace.isDue()) await pace.giveWay();
         if (!isClaudeCode(resource, scope)) continue;
         const forward = forwarder?.openScope(resource, scope);

@@ -1,7 +1,9 @@
 // One form for both encodings. Only declared fields survive, each with its declared type,
 // so text cannot hide in a timestamp or an unknown field, and a field of the wrong type costs only itself.
+
 import protobuf from 'protobufjs';
 import { BadInput } from '../model/errors.js';
+import { isObject } from '../model/json.js';
 
 /** The only bytes that we declare are ids, each of a fixed size. */
 const ID_SHAPES: Record<string, RegExp> = {
@@ -13,10 +15,6 @@ const ID_SHAPES: Record<string, RegExp> = {
 const MAX_ATTRIBUTES = 1024;
 const INTEGER = /^-?\d{1,20}$/;
 const NOT_FINITE = ['NaN', 'Infinity', '-Infinity'];
-
-export function isObject(value: unknown): value is Record<string, unknown> {
-  return typeof value === 'object' && value !== null && !Array.isArray(value);
-}
 
 function idOf(name: string, value: unknown): string | undefined {
   const hex = Buffer.isBuffer(value) ? value.toString('hex') : value;

@@ -1,9 +1,10 @@
 // Whole messages at once. Requests from outside go through outline.ts, which takes them a record at a time.
+
 import type protobuf from 'protobufjs';
 import { BadInput } from '../model/errors.js';
+import { isObject } from '../model/json.js';
 import type { OtlpSignal } from '../model/outbox.js';
 import type { Encoding } from './encoding.js';
-import { isObject } from './json-form.js';
 import { LAYOUTS, messageType } from './schema.js';
 
 /** Drops a byte order mark, which Buffer's own decoding would keep. */

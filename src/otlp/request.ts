@@ -8,12 +8,12 @@ import { bytesOf, entryLimit, type Item, MAX_ENTRIES, type Range, type ResourceO
 import type { Pace } from './pace.js';
 import { decodeAlone, outlineProtobuf } from './protobuf-outline.js';
 import { LAYOUTS, RESOURCE, SCOPE } from './schema.js';
-import type { Attributed, Items, Scope } from './types.js';
+import type { Attributed, InstrumentationScope, Items } from './types.js';
 
 export interface OpenRequest<S extends OtlpSignal> {
   resources: ResourceOutline[];
   readResource(range: Range | undefined): Attributed;
-  readScope(range: Range | undefined): Scope;
+  readScope(range: Range | undefined): InstrumentationScope;
   /** Decodes one record fully. Undefined if that record alone is unusable. */
   readItem(item: Item): Items[S] | undefined;
 }

@@ -18,7 +18,7 @@ export interface Attributed {
   attributes?: KeyValue[];
 }
 
-export interface Scope extends Attributed {
+export interface InstrumentationScope extends Attributed {
   name?: string;
   version?: string;
 }

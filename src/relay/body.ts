@@ -2,17 +2,18 @@
 // each digest is digested again, and a field that is not listed is left out.
 
 import { z } from 'zod';
+import { readBy } from '../config/fields.js';
 import { dropped } from '../model/catalogue.js';
 import { BadInput } from '../model/errors.js';
 import type { Event, EventsBySession, Labels } from '../model/events.js';
 import { MANIFEST_EVENTS } from '../model/manifest.js';
+import { SOURCES } from '../model/policy.js';
 import { MAX_RELAY_ENTRIES } from '../model/relay.js';
 import { API_ERRORS, STOP_CAUSES } from '../model/states.js';
 import { agentType, labelValue, MAX_DURATION_MS, modelName, rawId, toolName, version } from '../normalize/allowlist.js';
 import { MAX_REQUEST_TOKENS, MAX_REQUEST_USD } from '../normalize/log-event.js';
 import type { NormalizerOptions } from '../normalize/options.js';
-import { CHECK, MAX_CHECKS, OUTCOME_OPTIONS, withHashedIdIn } from '../normalize/run-bodies.js';
-import { LABELS } from '../normalize/run-labels.js';
+import { CHECK, CHECKS, DIGEST, LABELS, withHashedIdIn } from '../normalize/run-bodies.js';
 import { dropIdFromModel, openingNotes } from '../normalize/sender.js';
 import { MAX_TASKS, MAX_TIME_MS } from '../normalize/strip-hook.js';
 import { MAX_SESSION_TOKENS, MAX_SESSION_USD, TOKEN_TYPES } from '../normalize/usage-point.js';
@@ -21,15 +22,11 @@ import { MAX_SESSION_TOKENS, MAX_SESSION_USD, TOKEN_TYPES } from '../normalize/u
 const MAX_EVENTS = 2048;
 
 const upTo = (max: number) => z.number().min(0).max(max);
-const readBy = <T>(read: (value: unknown) => T | undefined) =>
-  z.unknown().transform((value, context) => {
-    const kept = read(value);
-    if (kept === undefined) context.addIssue('not allowed');
-    return kept as T;
-  });
 const [time, duration, flag] = [upTo(MAX_TIME_MS), upTo(MAX_DURATION_MS), z.boolean()];
+const times = z.array(time).max(64);
 const [maybe, limit] = [flag.optional(), upTo(Number.MAX_SAFE_INTEGER).optional()];
 const [tool, label, error] = [readBy(toolName), readBy(labelValue), z.enum(API_ERRORS)];
+const elapsed = duration.optional();
 const hex = (digits: number) => z.string().regex(new RegExp(`^[\\da-f]{${digits}}$`));
 
 const BODY = z.object({ sent_at: time, entries: z.array(z.unknown()).max(MAX_RELAY_ENTRIES) });
@@ -56,6 +53,8 @@ function eventSchema({ hasher, labelNames }: NormalizerOptions): z.ZodType<Event
   const modelCall = { thread, attended: maybe, model: readBy(modelName), durationMs: duration };
   const count = upTo(MAX_REQUEST_TOKENS);
   const task = z.object({ id: digest, type: z.enum(['shell', 'subagent', 'teammate', 'other']) });
+  const wakeUp = z.object({ at: time.optional() }).optional();
+  const tokens = z.object({ input: count, output: count, cacheRead: count, cacheCreation: count });
   const keptLabels = z.object(Object.fromEntries(labelNames.map((name) => [name, label.optional()])));
 
   return z.discriminatedUnion('kind', [
@@ -63,18 +62,11 @@ function eventSchema({ hasher, labelNames }: NormalizerOptions): z.ZodType<Event
     hook('session_start', { cause: z.enum(['startup', 'resume', 'clear', 'compact', 'other']), inTerminal: maybe }),
     hook('session_end', { left: flag }),
     hook('tool_start', { tool, call, input: digest, timeoutMs: duration.optional() }),
-    hook('tool_end', {
-      ...{ tool, call, result: z.enum(['ok', 'failed', 'denied']) },
-      ...{ durationMs: duration.optional(), wakesMain: maybe },
-    }),
+    hook('tool_end', { tool, call, result: z.enum(['ok', 'failed', 'denied']), durationMs: elapsed, wakesMain: maybe }),
     hook('permission_request', { tool, input: digest }),
     hook('person_needed', { reason: z.enum(['permission', 'elicitation']) }),
     hook(['elicitation', 'elicitation_result'], { request: digest }),
-    hook('stop', {
-      tasks: z.array(task).max(MAX_TASKS).optional(),
-      wakeUp: z.object({ at: time.optional() }).optional(),
-      afterVeto: maybe,
-    }),
+    hook('stop', { tasks: z.array(task).max(MAX_TASKS).optional(), wakeUp, afterVeto: maybe }),
     hook('stop_failure', { error }),
     hook('interrupt', { by: z.enum(['person', 'client', 'system']) }),
     hook('subagent_start', { agentType: readBy(agentType) }),
@@ -82,53 +74,58 @@ function eventSchema({ hasher, labelNames }: NormalizerOptions): z.ZodType<Event
 
     log(['subagent_completed', 'other_log']),
     log('user_prompt', { command: flag, attended: maybe }),
-    log('api_request', {
-      ...{ ...modelCall, costUsd: upTo(MAX_REQUEST_USD), cutBy: error.optional() },
-      tokens: z.object({ input: count, output: count, cacheRead: count, cacheCreation: count }),
-    }),
+    log('api_request', { ...modelCall, costUsd: upTo(MAX_REQUEST_USD), cutBy: error.optional(), tokens }),
     log('api_error', { ...modelCall, error, tooLong: maybe }),
     log(['api_refusal', 'assistant_response'], { thread }),
     log('tool_decision', { tool, call, accepted: flag, byPerson: flag }),
     log('tool_result', { tool, call, failed: flag, durationMs: duration.optional() }),
     log('compaction', { failed: flag, durationMs: duration }),
-    log(['hook_registered', 'hook_ran'], {
-      event: z.enum(MANIFEST_EVENTS),
-      vetoed: maybe,
-      shared: maybe,
-      managed: maybe,
-    }),
+    log('hook_registered', { event: z.enum(MANIFEST_EVENTS), managed: maybe }),
+    log('hook_ran', { event: z.enum(MANIFEST_EVENTS), vetoed: maybe, shared: maybe }),
     log('prompt_hooks_started', { shared: maybe }),
     metric('usage_point', {
-      ...{ series: digest, measure: z.enum(['costUsd', ...TOKEN_TYPES]), model: modelCall.model, cumulative: flag },
-      ...{ value: upTo(MAX_SESSION_TOKENS), startedAt: z.number(), sentAt: z.number() },
+      series: digest,
+      measure: z.enum(['costUsd', ...TOKEN_TYPES]),
+      model: modelCall.model,
+      cumulative: flag,
+      value: upTo(MAX_SESSION_TOKENS),
+      startedAt: z.number(),
+      sentAt: z.number(),
     }).refine(({ measure, value }) => measure !== 'costUsd' || value <= MAX_SESSION_USD),
 
     run('run_registered', {
-      checks: z.array(readBy(CHECK.read)).max(MAX_CHECKS),
+      checks: CHECKS,
       newAttempt: flag,
       run: z.object({
-        ...{ owner: label.optional(), labels: readBy(LABELS.read).optional(), attended: maybe },
-        sources: z.enum(['both', 'hooks', 'telemetry']).optional(),
+        owner: label.optional(),
+        labels: LABELS.optional(),
+        attended: maybe,
+        sources: z.enum(SOURCES).optional(),
         link: z.object({ traceId: hex(32), spanId: hex(16) }).optional(),
-        ...{ stallAfterMs: limit, backgroundStallAfterMs: limit, waitDeadlineMs: limit, resultGraceMs: limit },
-        ...{ expireAfterMs: limit, budgetUsd: limit },
+        stallAfterMs: limit,
+        backgroundStallAfterMs: limit,
+        waitDeadlineMs: limit,
+        resultGraceMs: limit,
+        expireAfterMs: limit,
+        budgetUsd: limit,
       }),
     }),
     run('run_exit', { exitCode: z.int(), stoppedBy: z.enum(STOP_CAUSES).optional() }),
     run('outcome', {
-      ...{ check: readBy(CHECK.read), exitCode: z.int(), digest: readBy(OUTCOME_OPTIONS.digest.read).optional() },
-      ...{ observedAt: z.number().optional(), durationMs: duration.optional() },
+      check: CHECK,
+      exitCode: z.int(),
+      digest: DIGEST.optional(),
+      observedAt: z.number().optional(),
+      durationMs: duration.optional(),
     }),
 
     note('sender', {
-      ...{ version: readBy(version).optional(), owner: label.optional() },
+      version: readBy(version).optional(),
+      owner: label.optional(),
       labels: (keptLabels as z.ZodType<Record<string, string>>).optional(),
     }),
     note('shutdown'),
-    note('process_gone', {
-      ...{ startedAt: time, aliveAt: time, goneAt: time },
-      ...{ killedAtWork: flag, othersStartedAt: z.array(time).max(64) },
-    }),
+    note('process_gone', { startedAt: time, aliveAt: time, goneAt: time, killedAtWork: flag, othersStartedAt: times }),
   ]);
 }
 
@@ -138,16 +135,12 @@ export function createRelayReader(options: NormalizerOptions) {
   const schema = eventSchema(options);
 
   function eventOf(json: unknown, raw: string, labels?: Labels): Event | undefined {
-    try {
-      const event = schema.parse(json);
-      if (event.source === 'run') return withHashedIdIn(event, raw, hasher);
-      dropIdFromModel(event, raw);
-      return event.kind === 'sender'
-        ? (openingNotes(raw, options, labels, event)[0] ?? { source: 'note', kind: 'sender' })
-        : event;
-    } catch {
-      return undefined;
-    }
+    const event = schema.safeParse(json).data;
+    if (!event) return undefined;
+    if (event.source === 'run') return withHashedIdIn(event, raw, hasher);
+    dropIdFromModel(event, raw);
+    if (event.kind !== 'sender') return event;
+    return openingNotes(raw, options, labels, event)[0] ?? { source: 'note', kind: 'sender' };
   }
 
   return (json: unknown, labels?: Labels): { events: EventsBySession; malformed: number } => {

@@ -1,27 +1,24 @@
 // A relayed session keeps its relay's time. Each entry is stepped at the moment that the relay heard it, and no deadline
 // is crossed until an entry says that it has passed. So a backlog comes to the same as hearing everything at once.
-import type { Change, StepContext } from '../model/change.js';
+
+import { expiresAt } from '../correlate/deadlines.js';
+import { step } from '../correlate/step.js';
+import { endedAt } from '../health/attempts.js';
+import { JITTER_MS } from '../health/clock.js';
+import type { Change, StepContext, StepFunction } from '../model/change.js';
+import { noChange } from '../model/change.js';
 import type { Event, RelayEntry, SessionId } from '../model/events.js';
 import { contradicts } from '../model/labels.js';
 import type { Gap } from '../model/policy.js';
 import { RELAY_TIMEOUT_MS, UNHEARD_MS } from '../model/relay.js';
 import type { Relayed, Session, Status } from '../model/session.js';
-import { endedAt } from '../health/attempts.js';
-import { JITTER_MS } from '../health/clock.js';
-import { expiresAt } from '../correlate/deadlines.js';
-import { step } from '../correlate/step.js';
 
 const GAPS_KEPT = 32;
 /** An old backlog comes in several requests, and its session must not expire between them. */
 const BACKLOG_MS = 5 * 60_000;
 
 /** `step`, for a session that may come through a relay. */
-export function stepAnySource(
-  id: SessionId,
-  stored: Session | undefined,
-  events: readonly Event[],
-  context: StepContext,
-): Change {
+export const stepAnySource: StepFunction = (id, stored, events, context) => {
   if (!stored?.relayed && events.at(-1)?.source !== 'relay') return step(id, stored, events, context);
   const [first] = events;
   const isForeign = first?.kind === 'sender' && contradicts(stored?.status.labels, first.scope);
@@ -29,18 +26,20 @@ export function stepAnySource(
   const entries = isForeign ? [] : events.filter((event) => event.source === 'relay');
   const held = stored?.relayed?.status;
   const session = held ? { ...stored, status: held } : stored;
-  const total: Change = { session, dueAt: 0, evidence: [], outbox: [], measurements: [], runs: [], finishedRuns: [] };
+  const total: Change = { ...noChange(0), session };
 
   for (const entry of entries) replay(id, total, own, entry, context);
   if (entries.length === 0 || !total.session?.relayed?.keepsTime) takeDirect(id, total, own, context);
   if (total.session?.relayed?.keepsTime) showAsOfNow(total, total.session, total.session.relayed, context);
   return total;
-}
+};
 
 function add(total: Change, change: Change, relayed: Relayed | undefined): void {
-  const { session, dueAt, denial } = change;
+  const { session } = change;
   if (session) session.relayed = relayed && { ...relayed, status: undefined };
-  Object.assign(total, { session, dueAt, denial });
+  total.session = session;
+  total.dueAt = change.dueAt;
+  total.denial = change.denial;
   for (const list of ['evidence', 'outbox', 'measurements', 'runs', 'finishedRuns'] as const)
     (total[list] as unknown[]).push(...change[list]);
 }
@@ -61,10 +60,8 @@ function replay(id: SessionId, total: Change, notes: Event[], entry: RelayEntry,
   const ours = (at: number) =>
     Math.min(Math.max(at + offsetMs, total.session?.steppedAt ?? 0), context.now + JITTER_MS);
   if (session && isCopy(session, entry, ours(entry.at))) return;
-  const relayed: Relayed = {
-    ...{ stream, number, offsetMs, shiftMs: known?.shiftMs ?? offsetMs },
-    ...{ gaps: known?.gaps ?? [], arrivedAt: context.now, keepsTime: true },
-  };
+  const { shiftMs = offsetMs, gaps: knownGaps = [] } = known ?? {};
+  const relayed = { stream, number, offsetMs, shiftMs, gaps: knownGaps, arrivedAt: context.now, keepsTime: true };
   const stepAt = (at: number, taken: Event[], budgetUsd?: number) =>
     add(total, step(id, total.session, taken, relayContext(context, at, relayed.gaps, budgetUsd)), relayed);
 
@@ -150,8 +147,9 @@ function showAsOfNow(total: Change, session: Session, relayed: Relayed, context:
   const { state, since, signals, inGauges } = guess.session.status;
   const shown: Status = { ...status, inGauges, signals: status.signals.filter((signal) => signals.includes(signal)) };
   if (state !== status.state) {
-    const doubtedSince = status.state === 'waiting_human' ? unheardAt : since;
-    Object.assign(shown, { state: 'uncertain', reason: 'monitor_gap', since: doubtedSince });
+    shown.state = 'uncertain';
+    shown.reason = 'monitor_gap';
+    shown.since = status.state === 'waiting_human' ? unheardAt : since;
   }
   if (endedAt(session) === undefined) shown.delivery = 'stale';
   total.session = { ...session, status: shown, relayed: { ...relayed, status } };

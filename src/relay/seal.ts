@@ -15,9 +15,8 @@ export function createSeal(hashKey: Uint8Array) {
     /** Throws if it is damaged. */
     unseal(sealed: string): string {
       const bytes = Buffer.from(sealed, 'base64url');
-      const decipher = createDecipheriv(CIPHER, key, bytes.subarray(0, IV_BYTES)).setAuthTag(
-        bytes.subarray(-TAG_BYTES),
-      );
+      const decipher = createDecipheriv(CIPHER, key, bytes.subarray(0, IV_BYTES));
+      decipher.setAuthTag(bytes.subarray(-TAG_BYTES));
       return Buffer.concat([decipher.update(bytes.subarray(IV_BYTES, -TAG_BYTES)), decipher.final()]).toString();
     },
   };

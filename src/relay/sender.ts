@@ -1,21 +1,22 @@
 // Sends a relay's queue to its gateway. Order matters here, so unlike a backend's drainer it never passes over an
 // entry: whatever fails is kept, until it is too old or the queue is full.
+
 import http from 'node:http';
 import https from 'node:https';
+import { ADVICE, type Failure, mayDependOnBatch } from '../export/failure.js';
+import type { Round } from '../export/pump.js';
+import { type AttemptWatch, createSender } from '../export/sender.js';
 import type { RelayReply, RelayRequest } from '../model/api.js';
 import { dropped, type Recorder } from '../model/catalogue.js';
 import type { FailureClass } from '../model/export-status.js';
+import { parseOr } from '../model/json.js';
 import type { Logger } from '../model/logger.js';
 import type { OutboxItem } from '../model/outbox.js';
 import { MAX_RELAY_ENTRIES, REJECTIONS, RELAY_TIMEOUT_MS, type RelayStatus } from '../model/relay.js';
 import type { Hasher } from '../normalize/hasher.js';
-import type { Store } from '../store/store.js';
-import { parseOr } from '../store/stored-json.js';
-import { ADVICE, type Failure, mayDependOnBatch } from '../export/failure.js';
-import type { Round } from '../export/pump.js';
-import { createSender, type Watch } from '../export/sender.js';
+import type { Store } from '../store/open.js';
 
-type Entry = RelayRequest['entries'][number];
+type SentEntry = RelayRequest['entries'][number];
 
 const OWN_ADVICE: Partial<Record<FailureClass, string>> = {
   unauthorized: 'the gateway refuses VITALS_RELAY_TOKEN: set VITALS_TOKEN to a good one, and run claude-vitals init',
@@ -42,11 +43,11 @@ export function createRelay({ url, token, store, hasher, unseal, record, log, cl
   const send = createSender(target, poster, closed.signal);
   let size = MAX_RELAY_ENTRIES;
 
-  function poster(_target: unknown, watch: Watch) {
+  function poster(_target: unknown, watch: AttemptWatch) {
     const headers = { 'content-type': 'application/json', ...(token && { authorization: `Bearer ${token}` }) };
     const options = { method: 'POST', headers, agent: watch.agent() };
     return {
-      export(entries: Entry[]) {
+      export(entries: SentEntry[]) {
         const request = (target.url.protocol === 'https:' ? https : http).request(target.url, options);
         // The gateway sets our clock by `sent_at`, and the machine may sleep while it connects.
         const write = () => request.end(JSON.stringify({ sent_at: clock(), entries } satisfies RelayRequest));
@@ -56,14 +57,13 @@ export function createRelay({ url, token, store, hasher, unseal, record, log, cl
     };
   }
 
-  function entryOf(item: OutboxItem): Entry | [] {
+  function entryOf(item: OutboxItem): SentEntry | [] {
     try {
       const { json } = item as { json: string };
       const raw = unseal(JSON.parse(json).sealed);
       // Where a label held the raw id, our hash took its place. The gateway puts its own there.
-      const { sealed, ...entry } = JSON.parse(
-        json.replaceAll(hasher.sessionId(raw), () => JSON.stringify(raw).slice(1, -1)),
-      );
+      const withRawId = json.replaceAll(hasher.sessionId(raw), () => JSON.stringify(raw).slice(1, -1));
+      const { sealed, ...entry } = JSON.parse(withRawId);
       return { session_id: raw, stream: hasher.digest(sealed), ...entry };
     } catch {
       record(dropped('damaged_row'));
@@ -87,7 +87,8 @@ export function createRelay({ url, token, store, hasher, unseal, record, log, cl
       status.failing = failure.class;
       return failure;
     }
-    Object.assign(status, { failing: undefined, last_acknowledged_at: new Date().toISOString() });
+    status.failing = undefined;
+    status.last_acknowledged_at = new Date().toISOString();
     if (reply.rejected > 0) {
       record(dropped('refused_by_gateway', reply.rejected));
       const [, advice = REJECTIONS.not_kept] = Object.entries(REJECTIONS).find(([why]) => why === reply.cause) ?? [];
@@ -98,7 +99,7 @@ export function createRelay({ url, token, store, hasher, unseal, record, log, cl
 
   const round: Round = async (cancel) => {
     let next = 'done' as Awaited<ReturnType<Round>>;
-    await store.drain('relay', size, async (items) => {
+    await store.outbox.drain('relay', size, async (items) => {
       const failure = await deliver(items, cancel);
       if (!failure) size = Math.min(Math.ceil(size * 1.25), MAX_RELAY_ENTRIES);
       else if (mayDependOnBatch(failure)) size = Math.ceil(items.length / 2);

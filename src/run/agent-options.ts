@@ -1,10 +1,10 @@
 // Connects a Claude Code whose command line is not ours.
 
 import { basename } from 'node:path';
-import { isLocal } from '../config/address.js';
-import { tokensIn } from '../config/token-list.js';
-import { WHOLE_MANIFEST_VERSION } from '../model/manifest.js';
 import { baseUrl } from '../client/api.js';
+import { isLocal } from '../config/address.js';
+import { tokensIn } from '../config/lists.js';
+import { WHOLE_MANIFEST_VERSION } from '../model/manifest.js';
 import { type Connection, hookSettings } from '../setup/init/claude-settings.js';
 import { agentVariables } from './agent-settings.js';
 

@@ -4,9 +4,8 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { basename } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { exitCodeOfSignal } from './checks/check.js';
-import { signalProcess } from './checks/process-group.js';
-import { familyOf } from './process-tree.js';
+import { exitCodeOfSignal, signalProcess } from '../local/process-group.js';
+import { familyOf } from '../local/process-tree.js';
 
 /** Leaves most of Kubernetes' default 30 s for reporting the verdict. */
 const STOP_GRACE_MS = 10_000;

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Api, ApiError } from '../client/api.js';
+import type { Api } from '../client/api.js';
 
 const RETRY_MS = 250;
 
@@ -7,12 +7,8 @@ const RETRY_MS = 250;
 export function whileAttached<T>(api: Api | undefined, work: Promise<T>): Promise<T> {
   if (!api) return work;
   const done = new AbortController();
-  // With no answer the sidecar is restarting. One that refuses, as an older one does, will not change its mind.
-  const isWanted = () =>
-    api.attach(done.signal).then(
-      ({ held }) => held,
-      ({ status }: ApiError) => !status,
-    );
+  // No answer means that the sidecar is restarting. A refusal, as of the token, is final.
+  const isWanted = async () => (await api.attach(done.signal).catch(({ status }) => ({ held: !status }))).held;
   async function stayAttached(): Promise<void> {
     while (!done.signal.aborted && (await isWanted())) await sleep(RETRY_MS, undefined, { ref: false });
   }

@@ -1,6 +1,7 @@
 // From the agent's end to the verdict, for `run`, `gate` and the Action alike.
-import type { SessionDetailView, SessionView } from '../model/view.js';
+
 import type { Api } from '../client/api.js';
+import type { SessionDetailView, SessionView } from '../model/view.js';
 import type { CheckResult } from './checks/check.js';
 import type { Interruption } from './checks/interruption.js';
 import { type Known, type Reporter, runChecks } from './checks/reporter.js';

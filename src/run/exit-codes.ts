@@ -1,6 +1,7 @@
+import { exitCodeOfSignal } from '../local/process-group.js';
 import { type Signal, STATES_BY_URGENCY, type State } from '../model/states.js';
 import type { SessionDetailView, SessionView } from '../model/view.js';
-import { type CheckResult, exitCodeOfSignal, hasFailed } from './checks/check.js';
+import { type CheckResult, hasFailed } from './checks/check.js';
 import type { Interruption } from './checks/interruption.js';
 
 /** They start at 10, clear of a crash (1) and a usage error (2), which also makes Claude Code heed a hook. */
@@ -50,8 +51,7 @@ export const totalCost = (views: SessionView[]) => views.reduce((sum, { usage })
 
 /** The sidecar holds each session to the budget. The job's sessions must also keep to it together. */
 export function raisedSignals(views: SessionDetailView[], budgetUsd = Infinity): Signal[] {
-  // An older sidecar tells only of those that still hold.
-  const raised = views.flatMap(({ signals, signals_raised = signals }) => signals_raised);
+  const raised = views.flatMap(({ signals_raised }) => signals_raised);
   return [...new Set<Signal>([...raised, ...(totalCost(views) > budgetUsd ? (['over_budget'] as const) : [])])];
 }
 
@@ -71,22 +71,11 @@ export function worstOf<T extends { view: Verdict }>(sessions: T[], agentExitCod
 
 /** The first rule that holds decides, and `why` is for the person. */
 export function judge(ending: Ending): { exitCode: number; why: string } {
-  const {
-    interruption,
-    stoppedOn,
-    agentExitCode = 0,
-    results,
-    session,
-    tripped = [],
-    requireChecks,
-    unseenCost = [],
-  } = ending;
+  const { interruption, stoppedOn, agentExitCode = 0, session, tripped = [], unseenCost = [] } = ending;
   if (stoppedOn) {
     const exitCode = stoppedOn === 'stalled' ? EXIT_CODES.stalled : EXIT_CODES.signal;
-    return {
-      exitCode,
-      why: `${stoppedOn === 'over_budget' ? 'the budget' : `--stop-on ${stoppedOn}`} ended the agent`,
-    };
+    const cause = stoppedOn === 'over_budget' ? 'the budget' : `--stop-on ${stoppedOn}`;
+    return { exitCode, why: `${cause} ended the agent` };
   }
   if (interruption) {
     const why = interruption === 'deadline' ? 'the deadline passed' : `interrupted by ${interruption}`;
@@ -100,17 +89,15 @@ export function judge(ending: Ending): { exitCode: number; why: string } {
     return { exitCode: EXIT_CODES[session.state], why: `the verdict is ${session.state}` };
   }
   // What this process saw for itself outranks anything that others have told the sidecar.
-  if (results.some(hasFailed)) return { exitCode: EXIT_CODES.outcome_missing, why: 'a check failed' };
+  if (ending.results.some(hasFailed)) return { exitCode: EXIT_CODES.outcome_missing, why: 'a check failed' };
   if (agentExitCode !== 0) return { exitCode: EXIT_CODES.agent_failed, why: `the agent exited with ${agentExitCode}` };
   if (tripped.length > 0) return { exitCode: EXIT_CODES.signal, why: `the run raised ${tripped.join(', ')}` };
   if (unseenCost.length > 0) {
-    return {
-      exitCode: EXIT_CODES.cost_unknown,
-      why: `the budget may not have held, since ${unseenCost.join(', and ')}`,
-    };
+    const why = `the budget may not have held, since ${unseenCost.join(', and ')}`;
+    return { exitCode: EXIT_CODES.cost_unknown, why };
   }
   if (session.reason !== 'no_checks') return { exitCode: 0, why: 'every check passed' };
-  if (requireChecks)
+  if (ending.requireChecks)
     return { exitCode: EXIT_CODES.outcome_unknown, why: '--require-checks, and no check was declared' };
   return { exitCode: 0, why: 'no check was declared, so nothing shows that the work was done' };
 }

@@ -1,8 +1,8 @@
 // From the agent's end to the verdict, for `run` and the Action.
 
-import type { Exit } from './checks/reporter.js';
 import { isSetByPolicy } from '../setup/init/layers.js';
 import { managedTelemetry, suspectsForHooks } from '../setup/init/suspects.js';
+import type { Exit } from './checks/reporter.js';
 import type { RunResult } from './conclude.js';
 import { conclude } from './conclude.js';
 import type { Link } from './link.js';

@@ -1,10 +1,11 @@
 // The verdict of sessions that something else started.
 
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { SessionDetailView } from '../model/view.js';
 import type { Api } from '../client/api.js';
+import { isUnreported } from '../model/figures.js';
+import type { SessionDetailView } from '../model/view.js';
 import { createReporter, declarationOf, type Known, LOGS_MS, POLL_MS, workspaceOf } from './checks/reporter.js';
-import { conclude, costGapsOf, type RunResult } from './conclude.js';
+import { conclude, costGapsOf } from './conclude.js';
 import type { GatePlan } from './plan.js';
 import { hasBudget } from './plan.js';
 
@@ -30,29 +31,19 @@ export async function gate(plan: GatePlan, api: Api, rawIds: string[], waiting: 
 
   function isWorthWaiting({ view }: Known): boolean {
     const waitedMs = performance.now() - startedAt;
-    const isOwedByOthers = view.checks.some(
-      ({ name, status }) => ['no_result', 'void'].includes(status) && !ownChecks.includes(name),
-    );
-    if (!isAtWork(view) && !(view.reason === 'pending' && isOwedByOthers))
-      return (
-        (!view.ended || (hasBudget(plan) && costGapsOf([view]).length > 0)) &&
-        waitedMs < Math.min(wait ?? LOGS_MS, LOGS_MS)
-      );
-    const hasNoHooks = view.state === 'working' && view.attempts?.at(-1)?.hooks === false;
+    const isOwedByOthers = view.checks.some((check) => isUnreported(check) && !ownChecks.includes(check.name));
+    if (!isAtWork(view) && !(view.reason === 'pending' && isOwedByOthers)) {
+      const awaitsLogs = !view.ended || (hasBudget(plan) && costGapsOf([view]).length > 0);
+      return awaitsLogs && waitedMs < Math.min(wait ?? LOGS_MS, LOGS_MS);
+    }
+    const hasNoHooks = view.state === 'working' && view.attempts.at(-1)?.hooks === false;
     return waitedMs < (wait ?? (hasNoHooks ? WAIT_WITHOUT_HOOKS_MS : WAIT_MS));
   }
 
   // Nothing is sent about an unknown id, which would make a session of it.
   let sessions = await reporter.awaitSessions(cancel, wait);
   const fault = reporter.fault();
-  if (fault)
-    return {
-      interruption: cancel.reason,
-      results: [],
-      sessions: [],
-      faults: [fault],
-      costGaps: [],
-    } satisfies RunResult;
+  if (fault) return { interruption: cancel.reason, results: [], sessions: [], faults: [fault], costGaps: [] };
 
   if (exitCode !== undefined) {
     await reporter.exit({ exit_code: exitCode });

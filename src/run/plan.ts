@@ -3,15 +3,15 @@ import { accessSync, constants, statSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { promisify } from 'node:util';
-import { UserError } from '../model/errors.js';
-import type { Check, Workspace } from './checks/check.js';
-import { withoutSecrets } from './checks/environment.js';
-import { loadChecks, withBaselines } from './checks/load-checks.js';
+import { codeOf, UserError } from '../model/errors.js';
 import { probeClaudeVersion } from '../setup/init/claude-version.js';
 import type { Layer } from '../setup/init/layers.js';
 import { isSetByPolicy, readLayers } from '../setup/init/layers.js';
 import { PLUGIN_DIRS, PLUGIN_NAME } from './agent-options.js';
 import { runsHooks } from './agent-settings.js';
+import type { Check, Workspace } from './checks/check.js';
+import { withoutSecrets } from './checks/environment.js';
+import { loadChecks, withBaselines } from './checks/load-checks.js';
 import { type ClaudeCommand, parseClaudeCommand } from './claude-command.js';
 import type { GateOptions, RunOptions } from './options.js';
 import { causesIn } from './options.js';
@@ -90,7 +90,7 @@ function assertWritable(file: string): void {
   try {
     accessSync(dirname(file), constants.W_OK);
   } catch (error) {
-    throw new UserError(`cannot write ${file} (${(error as NodeJS.ErrnoException).code})`);
+    throw new UserError(`cannot write ${file} (${codeOf(error)})`);
   }
   if (statSync(file, { throwIfNoEntry: false })?.isDirectory()) throw new UserError(`cannot write ${file} (EISDIR)`);
 }

@@ -1,10 +1,12 @@
 import { appendFileSync, writeFileSync } from 'node:fs';
-import { formatDuration } from '../config/format.js';
-import { knownCost } from '../model/cost.js';
+import { printable, printableJson } from '../client/printable.js';
+import { codeOf } from '../model/errors.js';
+import { isUnreported, knownCost } from '../model/figures.js';
+import { formatDuration } from '../model/time.js';
 import type { EvidenceView, SessionDetailView } from '../model/view.js';
 import { hasFailed } from './checks/check.js';
 import { describeBriefly, describeWithOutput } from './checks/describe.js';
-import { printable, printableJson } from '../client/printable.js';
+import type { Known } from './checks/reporter.js';
 import { resumeCommand } from './claude-command.js';
 import type { RunResult } from './conclude.js';
 import { fails, judge, raisedSignals, totalCost, worstOf } from './exit-codes.js';
@@ -26,6 +28,7 @@ const verdictOf = ({ state, reason }: { state: string; reason: string }) => `${s
 
 function sessionRows({ usage, breakdown, evidence, ...session }: SessionDetailView): Row[] {
   const requests = breakdown.models.reduce((sum, model) => sum + model.requests, 0);
+  const cost = `$${usage.cost_usd.toFixed(4)} for ${requests} model request${requests === 1 ? '' : 's'}`;
   const { model, tool } = breakdown.time_ms;
   const events = evidence.filter(({ kind }) => TELLING.includes(kind)).slice(-LAST_EVENTS);
   const eventLine = ({ at, kind, name, result }: EvidenceView) =>
@@ -34,14 +37,7 @@ function sessionRows({ usage, breakdown, evidence, ...session }: SessionDetailVi
     ['Evidence', events.map(eventLine)],
     ['Delivery', [session.delivery]],
     ['Denied', [session.denied_tools.join(', ')]],
-    [
-      'Cost',
-      [
-        knownCost(usage) === undefined
-          ? 'unknown'
-          : `$${usage.cost_usd.toFixed(4)} for ${requests} model request${requests === 1 ? '' : 's'}`,
-      ],
-    ],
+    ['Cost', [knownCost(usage) === undefined ? 'unknown' : cost]],
     ['Time', [`model ${formatDuration(model)}, tools ${formatDuration(tool)}`]],
     ['Next', [session.state !== 'complete' && session.next_action]],
     ['Session', [session.id]],
@@ -60,10 +56,8 @@ function table(rows: Row[]): string[] {
 function sessionLines({ sessions, costGaps }: RunResult): string[] {
   const views = sessions.map(({ view }) => view).sort((a, b) => Number(fails(b)) - Number(fails(a)));
   const lines = views.slice(0, MAX_LISTED_SESSIONS).map((view) => `${view.id}  ${verdictOf(view)}`);
-  return [
-    `${views.length}, for ${costGaps.length > 0 ? 'at least ' : ''}$${totalCost(views).toFixed(4)} in all. The other rows tell of the worst.`,
-    ...lines,
-  ];
+  const cost = `${costGaps.length > 0 ? 'at least ' : ''}$${totalCost(views).toFixed(4)}`;
+  return [`${views.length}, for ${cost} in all. The other rows tell of the worst.`, ...lines];
 }
 
 /** What `--json` writes. */
@@ -73,11 +67,15 @@ function missingSources({ sessions, advice }: RunResult, watchesLoops: boolean):
   const attempts = sessions.flatMap(({ view }) => view.attempts.slice(-1));
   const costs = { hooks: `waits${watchesLoops ? ' and loops' : ''} went unseen`, telemetry: 'the cost is unknown' };
   return (['hooks', 'telemetry'] as const).flatMap((source) => {
-    const silent = attempts.filter((attempt) => attempt[source] === false).length;
+    const silent = attempts.filter((attempt) => !attempt[source]).length;
     const whose = attempts.length > 1 ? ` from ${silent} of the ${attempts.length} sessions` : '';
     const causes = advice?.[source].length ? `: ${advice[source].join('; ')}` : '';
     return silent > 0 ? `no ${source} arrived${whose}, so ${costs[source]}${causes}` : [];
   });
+}
+
+function briefly({ rawId, view: { id, state, reason, usage } }: Known) {
+  return { session_id: rawId, id, state, reason, cost_usd: usage.cost_usd };
 }
 
 function reportOf(plan: GatePlan, run: RunResult) {
@@ -121,13 +119,7 @@ function reportOf(plan: GatePlan, run: RunResult) {
       reported: !run.isUnreported && sessions.length > 0,
       session_id: sessionId ?? null,
       resume_command: canResume ? resumeCommand({ launcher: command?.launcher, sessionId }, workspace.dir) : null,
-      sessions: sessions.map(({ rawId, view: { id, state, reason, usage } }) => ({
-        session_id: rawId,
-        id,
-        state,
-        reason,
-        cost_usd: usage.cost_usd,
-      })),
+      sessions: sessions.map(briefly),
     },
   };
 }
@@ -144,7 +136,7 @@ export function report(plan: GatePlan, result: RunResult, env: NodeJS.ProcessEnv
   const { run } = json;
   const session = sessions.find(({ view }) => view.id === json.id)?.view;
   const headline = session ? verdictOf(session) : 'no verdict';
-  const unreported = session?.checks.filter(({ status }) => status === 'void' || status === 'no_result') ?? [];
+  const unreported = session?.checks.filter(isUnreported) ?? [];
   const body = (checkLines: string[]) =>
     table([
       ['Exit', [`${run.exit_code}: ${run.why}`]],
@@ -183,6 +175,6 @@ function save(write: (path: string, text: string) => void, path: string, text: s
   try {
     write(path, text);
   } catch (error) {
-    console.error(`claude-vitals: cannot write ${path} (${(error as NodeJS.ErrnoException).code})`);
+    console.error(`claude-vitals: cannot write ${path} (${codeOf(error)})`);
   }
 }

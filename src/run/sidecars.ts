@@ -1,7 +1,7 @@
 // Every run is judged by a sidecar of its own, so that no outage elsewhere can stop it. A shared one hears it as well.
 
-import type { Acknowledgement, Info } from '../model/api.js';
 import type { Api } from '../client/api.js';
+import type { Acknowledgement, Info } from '../model/api.js';
 import { createReporter } from './checks/reporter.js';
 import type { RunResult } from './conclude.js';
 import { flushExports } from './conclude.js';

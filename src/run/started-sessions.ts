@@ -2,9 +2,9 @@
 
 import { type FSWatcher, watch } from 'node:fs';
 import { join } from 'node:path';
+import { readProc } from '../local/proc.js';
+import { familyOf } from '../local/process-tree.js';
 import { claudeDir, processFiles, readProcess } from '../local/processes.js';
-import { readProc } from './checks/proc.js';
-import { familyOf } from './process-tree.js';
 import { MAX_SESSIONS } from './tap.js';
 
 /** No model answers sooner. A host may have no file watch left, so the folder is polled too. */

@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { SessionDetailView } from '../model/view.js';
 import type { Api } from '../client/api.js';
+import type { SessionDetailView } from '../model/view.js';
 import { raisedSignals, type StopCause } from './exit-codes.js';
 import type { Link } from './link.js';
 import type { Plan } from './plan.js';

@@ -3,9 +3,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { abortAfter } from '../client/abort-after.js';
 import type { Api } from '../client/api.js';
-import { exitCodeOfSignal } from './checks/check.js';
-import { createReporter } from './checks/reporter.js';
+import { exitCodeOfSignal } from '../local/process-group.js';
 import { startAgent } from './agent.js';
+import { createReporter } from './checks/reporter.js';
 import type { RunResult } from './conclude.js';
 import { worstOf } from './exit-codes.js';
 import { finishRun } from './finish.js';

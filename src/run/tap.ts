@@ -8,11 +8,11 @@ import type { AddressInfo } from 'node:net';
 import { buffer } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { gunzipSync } from 'node:zlib';
+import { DENIAL } from '../client/hook/denial.js';
 import { rawId } from '../normalize/allowlist.js';
 import { SCOPE_PREFIX, valueIn } from '../otlp/flat.js';
 import type { Attributed } from '../otlp/types.js';
 import type { Trail } from './checks/check.js';
-import { DENIAL } from '../client/hook/denial.js';
 import type { Sidecars } from './sidecars.js';
 
 /** Each is looked up and given every check's result. */

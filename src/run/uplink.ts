@@ -2,14 +2,14 @@
 
 import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit from 'p-limit';
-import { isLocal } from '../config/address.js';
-import { isListening, socketOf } from '../config/socket.js';
-import type { ExitRequest, OutcomeRequest, RunRequest } from '../model/api.js';
 import type { Connection } from '../client/api.js';
 import { clientOn } from '../client/api.js';
 import { isDenial } from '../client/hook/denial.js';
 import { postHook, withoutContent } from '../client/hook/forward.js';
 import { type ApiError, createSender } from '../client/request.js';
+import { isLocal } from '../config/address.js';
+import { isListening, socketOf } from '../config/socket.js';
+import type { ExitRequest, OutcomeRequest, RunRequest } from '../model/api.js';
 
 /** A hook's command gives up after 2 s. */
 const HOOK_WAIT_MS = 1000;
@@ -69,12 +69,7 @@ export async function openUplink(connection: Connection) {
   }
 
   /** Resolves to the reply, or to nothing if that takes longer than `waitMs`. Nobody waits behind a backlog. */
-  async function enqueue(
-    rawId: string,
-    bytes: number,
-    call: () => Promise<unknown>,
-    waitMs = HOOK_WAIT_MS,
-  ): Promise<unknown> {
+  async function enqueue(rawId: string, bytes: number, call: () => Promise<unknown>, waitMs = HOOK_WAIT_MS) {
     if (waitingBytes + bytes > MAX_WAITING_BYTES) return void dropped++;
     waiting++;
     waitingBytes += bytes;
@@ -93,7 +88,9 @@ export async function openUplink(connection: Connection) {
   const post = (route: string, body: Buffer, contentType?: string) =>
     sender.send(route, { token: connection.token, body, contentType });
 
-  /** Why it lacks some of the run, if it does. */
+  const postAndRead = async (...request: Parameters<typeof post>) => (await post(...request)).arrayBuffer();
+
+  /** Why the shared sidecar lacks some of the run. Undefined if it has everything. */
   function lack(): string | undefined {
     if (refusal || waiting > 0 || (!info && deliveredAt < 0))
       return (refusal ?? failure)?.message ?? 'it does not answer';
@@ -125,16 +122,7 @@ export async function openUplink(connection: Connection) {
       return enqueue(run.session_id, 0, call, info ? START_WAIT_MS : 0);
     },
 
-    exit: (exit: ExitRequest) =>
-      enqueue(exit.session_id, 0, () =>
-        api.reportExit(exit).catch((error: ApiError) =>
-          // An older sidecar refuses a cause that it does not know.
-          exit.stopped_by && error.status === 400
-            ? api.reportExit({ ...exit, stopped_by: undefined })
-            : Promise.reject(error),
-        ),
-      ),
-
+    exit: (exit: ExitRequest) => enqueue(exit.session_id, 0, () => api.reportExit(exit)),
     outcome(outcome: OutcomeRequest) {
       const startedAt = performance.now() - (outcome.duration_ms ?? 0);
       // The sidecar dates work by its arrival, so a check must not seem to have begun before work that came late.
@@ -152,16 +140,11 @@ export async function openUplink(connection: Connection) {
     },
 
     telemetry: (rawId: string, route: string, body: Buffer, contentType: string) =>
-      enqueue(rawId, body.length, async () => (await post(route, body, contentType)).arrayBuffer()),
+      enqueue(rawId, body.length, () => postAndRead(route, body, contentType)),
 
     /** What the agent itself reports has only the ingest token, which may rightly be refused. */
     agentsReport: (rawId: string, route: string, body: Buffer) =>
-      enqueue(rawId, body.length, () =>
-        post(route, body).then(
-          (reply) => reply.arrayBuffer(),
-          () => {},
-        ),
-      ),
+      enqueue(rawId, body.length, () => postAndRead(route, body).catch(() => {})),
 
     /** Waits for as long as the queue moves. */
     async drain(isHurried: boolean): Promise<void> {

@@ -1,7 +1,8 @@
 // Claude Code reads one --settings, so the user's own must be merged into ours.
+
 import { dirname, resolve } from 'node:path';
 import { z } from 'zod';
-import { readText } from '../config/sources.js';
+import { readText } from '../config/files.js';
 import { UserError } from '../model/errors.js';
 
 const strings = z.array(z.string()).optional();

@@ -10,7 +10,7 @@ import { MANIFEST_VERSION } from '../model/manifest.js';
 import type { SessionDetailView } from '../model/view.js';
 import { rawId } from '../normalize/allowlist.js';
 import { SCOPED, type Scope } from './access.js';
-import { filterOf, pageOf, type Query } from './queries.js';
+import { createQueryReader, PAGING } from './queries.js';
 import { readReceipt } from './receipts.js';
 import { Refusal } from './refusal.js';
 import type { Services } from './services.js';
@@ -22,7 +22,7 @@ import { listViews } from './views.js';
 const FLUSH_DEADLINE_MS = 5000;
 
 export function registerApiRoutes(app: FastifyInstance, services: Services): void {
-  const { settings, store, exporting, hasher, senderOf, relay } = services;
+  const { settings, store, exporting, hasher, senderOf, relay, record } = services;
   /** What every sender may call counts against its rate. */
   const forSenders = (scope: Scope): RouteShorthandOptions => ({
     config: { scope, scoped: true },
@@ -30,10 +30,12 @@ export function registerApiRoutes(app: FastifyInstance, services: Services): voi
       senderOf?.(raw.socket.remoteAddress, headers['x-forwarded-for']).admitRequest(),
   });
 
-  app.get<{ Querystring: Query }>('/v1/sessions', SCOPED, async ({ query, holder }): Promise<Reply<'sessions'>> => {
-    const filter = filterOf(query, settings, ['limit', 'cursor'], holder.labels);
-    return listViews(store, { ...filter, ...pageOf(query) }, services.record);
-  });
+  const readQuery = createQueryReader(settings, PAGING);
+  app.get(
+    '/v1/sessions',
+    SCOPED,
+    (request): Promise<Reply<'sessions'>> => listViews(store, readQuery(request), record),
+  );
 
   app.get<{ Params: { id: string } }>('/v1/sessions/:id', SCOPED, async ({ params, holder }) =>
     detail(services, await idByPrefix(store, params.id.toLowerCase(), holder.labels), holder.labels),
@@ -70,7 +72,7 @@ export function registerApiRoutes(app: FastifyInstance, services: Services): voi
       budget_enforce: settings.budget_enforce,
       gateway: isGateway(settings),
       ops_port: settings.ops_addr === 'off' ? undefined : settings.ops_addr.port,
-      takes_relays: !relay,
+
       label_names: settings.label_names,
       relay: await relay?.status(),
       export: exporting.status(),
@@ -88,7 +90,7 @@ async function detail(
   id: SessionId | undefined,
   scope?: Labels,
 ): Promise<SessionDetailView> {
-  const found = id === undefined ? undefined : await store.detail(id);
+  const found = id === undefined ? undefined : await store.sessions.detail(id);
   if (!found || !isWithin(found.session.status.labels, scope)) {
     throw new Refusal('not_found', 'no session has this id; it may have expired');
   }

@@ -1,25 +1,28 @@
 import type { FastifyInstance } from 'fastify';
 import type { Reply } from '../model/api.js';
+import { BadInput } from '../model/errors.js';
+import type { RunFilter } from '../model/runs.js';
 import { SCOPED } from './access.js';
-import { filterOf, groupingOf, pageOf, type Query } from './queries.js';
+import { createQueryReader, groupingOf, OF_RUNS, PAGING } from './queries.js';
 import type { Services } from './services.js';
 
-const OF_RUNS = ['since', 'until', 'version'];
+function inOrder<Filter extends RunFilter>(filter: Filter): Filter {
+  if ((filter.since ?? 0) > (filter.until ?? Infinity)) throw new BadInput('since must not be after until');
+  return filter;
+}
 
 export function registerHistoryRoutes(app: FastifyInstance, { settings, store }: Services): void {
-  app.get<{ Querystring: Query }>('/v1/history', SCOPED, async ({ query, holder }): Promise<Reply<'history'>> => {
-    return store.history({
-      ...filterOf(query, settings, [...OF_RUNS, 'limit', 'cursor'], holder.labels),
-      ...pageOf(query),
-    });
-  });
+  const readList = createQueryReader(settings, { ...OF_RUNS, ...PAGING });
+  const readSummary = createQueryReader(settings, { ...OF_RUNS, by: groupingOf(settings) });
 
-  app.get<{ Querystring: Query }>(
-    '/v1/history/summary',
+  app.get(
+    '/v1/history',
     SCOPED,
-    async ({ query, holder }): Promise<Reply<'historySummary'>> => {
-      const filter = filterOf(query, settings, [...OF_RUNS, 'by'], holder.labels);
-      return { groups: await store.summarizeRuns(groupingOf(query, settings), filter) };
-    },
+    (request): Promise<Reply<'history'>> => store.history.list(inOrder(readList(request))),
   );
+
+  app.get('/v1/history/summary', SCOPED, async (request): Promise<Reply<'historySummary'>> => {
+    const { by, ...filter } = inOrder(readSummary(request));
+    return { groups: await store.history.summarize(by, filter) };
+  });
 }

@@ -1,11 +1,12 @@
 // From an unread body to a commit. HTTP, gRPC and `replay` all come through here.
+
 import pLimit from 'p-limit';
 import type { Engine } from '../engine/engine.js';
 import { isRegistration } from '../engine/slices.js';
 import type { RelayReply } from '../model/api.js';
-import type { Batch } from '../model/batch.js';
 import type { Recorder } from '../model/catalogue.js';
 import type { Change } from '../model/change.js';
+import type { Batch } from '../model/events.js';
 import type { OtlpSignal } from '../model/outbox.js';
 import type { Normalizer } from '../normalize/normalizer.js';
 import type { Encoding } from '../otlp/encoding.js';

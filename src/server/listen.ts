@@ -6,7 +6,7 @@ import { type Address, formatAddress } from '../config/address.js';
 import { variableOf } from '../config/schema.js';
 import { isGateway, type Settings } from '../config/settings.js';
 import { dropped, type Recorder } from '../model/catalogue.js';
-import { UserError } from '../model/errors.js';
+import { codeOf, UserError } from '../model/errors.js';
 
 /** Each weighs 8 to 24 KiB. A gateway has room for a few thousand laptops, and more memory in its manifest. */
 const MAX_CONNECTIONS = { sidecar: 2048, gateway: 8192 };
@@ -103,9 +103,7 @@ export function readTls({ tls_cert, tls_key }: Settings): Tls | undefined {
       return readFileSync(path);
     } catch (error) {
       // The path is not shown, in case the key itself was given in its place.
-      throw new UserError(
-        `${variable} must be the path of a readable PEM file (${(error as NodeJS.ErrnoException).code})`,
-      );
+      throw new UserError(`${variable} must be the path of a readable PEM file (${codeOf(error)})`);
     }
   };
   const pair = { cert: read('VITALS_TLS_CERT', tls_cert), key: read('VITALS_TLS_KEY', tls_key) };

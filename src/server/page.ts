@@ -6,7 +6,7 @@ import type { FastifyInstance, FastifyReply } from 'fastify';
 /** Where the build puts the browser's modules and the files of page/static. */
 const BROWSER_BUILD = new URL('../browser/', import.meta.url);
 /** The one library that the page imports. */
-const PARSER = 'server/page/eventsource-parser.js';
+const PARSER = 'web/eventsource-parser.js';
 
 const CONTENT_TYPES: Record<string, string> = {
   '.html': 'text/html; charset=utf-8',

@@ -14,7 +14,7 @@ export async function readReceipt(
   scope?: Labels,
 ): Promise<ReceiptView> {
   const [, id, revision] = /^([\da-f]{32})\.(\d{1,15})$/.exec(receipt) ?? [];
-  const found = id === undefined ? undefined : await store.detail(id);
+  const found = id === undefined ? undefined : await store.sessions.detail(id);
   if (!found || found.session.revision < Number(revision) || !isWithin(found.session.status.labels, scope)) {
     throw new Refusal('not_found', 'the store does not hold this receipt');
   }

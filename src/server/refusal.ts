@@ -1,6 +1,8 @@
 // The one place where an error becomes a status. A message never quotes the request.
+
+import type { NamedToken } from '../config/tokens.js';
 import type { Recorder } from '../model/catalogue.js';
-import { BadInput, StoreUnavailable } from '../model/errors.js';
+import { BadInput, codeOf, StoreUnavailable } from '../model/errors.js';
 import type { Logger } from '../model/logger.js';
 import type { Attributes } from '../model/outbox.js';
 
@@ -56,20 +58,16 @@ export function refusalOf(error: unknown): Refusal {
 export function whereabouts(error: unknown): object {
   if (!(error instanceof Error)) return {};
   const frames = error.stack?.split('\n').slice(error.message.split('\n').length);
-  return {
-    error: error.name,
-    code: (error as NodeJS.ErrnoException).code,
-    frames: frames?.map((frame) => frame.trim()),
-  };
+  return { error: error.name, code: codeOf(error), frames: frames?.map((frame) => frame.trim()) };
 }
 
 /** `accepted` names the request's token, if it got past the check. */
 export type Refuse = (error: unknown, ingest: boolean, accepted?: string) => Refusal;
 
 /** Counts each refused ingest request and each refusal of a named token, and logs each kind now and then. */
-export function createRefuse(record: Recorder, log: Logger, tokenNames: string[]): Refuse {
+export function createRefuse(record: Recorder, log: Logger, tokens: NamedToken[]): Refuse {
   // `increase()` misses a series that is born at 1, and a job with a bad token asks only once.
-  for (const token of tokenNames) {
+  for (const { name: token } of tokens) {
     for (const cause of ['unauthorized', 'forbidden'])
       record({ metric: 'refused', value: 0, attributes: { cause, token } });
   }

@@ -1,11 +1,12 @@
 // A relay's request holds many sessions. One that is refused for good is left out, or it would hold up all the others.
 
 import type { RelayReply } from '../model/api.js';
-import type { Batch } from '../model/batch.js';
 import { dropped } from '../model/catalogue.js';
+import type { Batch } from '../model/events.js';
 import { unwrapped } from '../model/events.js';
 import type { Rejection } from '../model/relay.js';
 import type { NormalizerOptions } from '../normalize/options.js';
+import { createRelayReader } from '../relay/body.js';
 import { Refusal } from './refusal.js';
 import type { Stamp } from './stamp.js';
 
@@ -16,17 +17,15 @@ export type TakeRelayed = (
 ) => Promise<RelayReply>;
 
 export function createRelayIntake(options: NormalizerOptions): TakeRelayed {
-  // Loaded by the first request, since most sidecars never get one.
-  const load = async () => (await import('../relay/body.js')).createRelayReader(options);
-  let reader: ReturnType<typeof load> | undefined;
+  const read = createRelayReader(options);
 
   return async (json, { labels, mayReportRuns } = {}, commit) => {
-    reader ??= load();
-    const { events, malformed } = (await reader)(json, labels);
+    const { events, malformed } = read(json, labels);
     const reply: RelayReply = { rejected: malformed, cause: malformed > 0 ? 'malformed' : undefined };
     function leaveOut(cause: Rejection, count: number): void {
       if (count === 0) return;
-      Object.assign(reply, { cause, rejected: reply.rejected + count });
+      reply.cause = cause;
+      reply.rejected += count;
       options.record(dropped('relayed_event', count));
     }
     const sessions = Array.from(events, async ([id, own]) => {

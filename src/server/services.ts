@@ -5,7 +5,7 @@ import type { Names } from '../local/names.js';
 import type { Recorder } from '../model/catalogue.js';
 import type { RelayStatus } from '../model/relay.js';
 import type { Hasher } from '../normalize/hasher.js';
-import type { Store } from '../store/store.js';
+import type { Store } from '../store/open.js';
 import type { Authorize } from './access.js';
 import type { Attachments } from './attachments.js';
 import type { Intake } from './intake.js';

@@ -1,7 +1,8 @@
 // Labels that come with a request and not in its body: those of its token, and those in its headers.
+
 import type { IncomingHttpHeaders } from 'node:http';
 import { unescape as percentDecoded } from 'node:querystring';
-import type { Batch } from '../model/batch.js';
+import type { Batch } from '../model/events.js';
 import { type Event, type Labels, unwrapped } from '../model/events.js';
 import { contradicts, labelHeader } from '../model/labels.js';
 import { labelValue } from '../normalize/allowlist.js';

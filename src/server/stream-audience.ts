@@ -1,10 +1,10 @@
 // What a feed's clients may be told: all of the fleet, or what is within a team's scope.
-import { setImmediate as nextTurn } from 'node:timers/promises';
+
 import type { Labels, SessionId } from '../model/events.js';
 import { isWithin } from '../model/labels.js';
 import type { Session } from '../model/session.js';
 import { STATES, type State } from '../model/states.js';
-import type { Store } from '../store/store.js';
+import type { Store } from '../store/open.js';
 
 /** A page is read in one turn of the event loop, and hooks wait for it. */
 const PAGE = 200;
@@ -39,13 +39,9 @@ function team(store: Store, scope: Labels): Audience {
   const keep = ({ id, status }: Session) => own.set(id, status.inGauges ? status.state : undefined);
 
   async function listAll(changed: Set<SessionId>): Promise<void> {
-    let cursor: string | undefined;
-    do {
-      const page = await store.list({ whose: { labels: scope }, limit: PAGE, cursor });
-      for (const session of page.sessions) if (!changed.has(session.id)) keep(session);
-      cursor = page.nextCursor;
-      await nextTurn();
-    } while (cursor);
+    for await (const sessions of store.sessions.pages({ whose: { labels: scope }, limit: PAGE })) {
+      for (const session of sessions) if (!changed.has(session.id)) keep(session);
+    }
     changedSinceStart = undefined;
   }
 
@@ -58,7 +54,7 @@ function team(store: Store, scope: Labels): Audience {
     },
     async states() {
       // Once the list is whole, the store is asked only to prove that it answers.
-      await (changedSinceStart ? listAll(changedSinceStart) : store.list({ limit: 1 }));
+      await (changedSinceStart ? listAll(changedSinceStart) : store.sessions.list({ limit: 1 }));
       const counts = byState(() => 0);
       for (const state of own.values()) if (state) counts[state]++;
       return counts;

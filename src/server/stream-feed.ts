@@ -1,8 +1,9 @@
 // Turns the store's changes into the stream's events. It exists only while somebody listens, or just did.
+
 import type { Recorder } from '../model/catalogue.js';
 import type { Labels, SessionId } from '../model/events.js';
 import type { Session } from '../model/session.js';
-import type { Store } from '../store/store.js';
+import type { Store } from '../store/open.js';
 import { audienceOf } from './stream-audience.js';
 import { createHistory, encodeEvent } from './stream-history.js';
 import { soundViewOf } from './views.js';
@@ -67,7 +68,7 @@ export function startFeed(store: Store, broadcast: (text: string) => void, recor
   }
 
   const heartbeatTimer = setInterval(sendHeartbeat, HEARTBEAT_MS);
-  const unwatch = store.watch(onChange, onMissed);
+  const unwatch = store.sessions.watch(onChange, onMissed);
 
   return {
     join(lastEventId) {

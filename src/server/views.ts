@@ -3,7 +3,8 @@ import { viewOf } from '../health/view.js';
 import { dropped, type Recorder } from '../model/catalogue.js';
 import type { Session } from '../model/session.js';
 import type { SessionView } from '../model/view.js';
-import type { ListQuery, Store } from '../store/store.js';
+import type { Store } from '../store/open.js';
+import type { ListQuery } from '../store/sessions/reading.js';
 
 /** A session can weigh a hundred times its view, so only this many are in memory for one list. */
 const SESSIONS_AT_ONCE = 50;
@@ -24,7 +25,11 @@ export async function listViews(store: Store, query: ListQuery, record: Recorder
   let { cursor } = query;
   do {
     if (views.size > 0) await nextTurn();
-    const page = await store.list({ ...query, cursor, limit: Math.min(SESSIONS_AT_ONCE, query.limit - views.size) });
+    const page = await store.sessions.list({
+      ...query,
+      cursor,
+      limit: Math.min(SESSIONS_AT_ONCE, query.limit - views.size),
+    });
     for (const session of page.sessions) {
       const view = soundViewOf(session, record);
       if (view) views.set(view.id, view);

@@ -1,19 +1,15 @@
 import type { FastifyInstance } from 'fastify';
+import { readRequest } from '../config/fields.js';
+import { SCHEDULE } from '../config/schedules.js';
 import { shortText } from '../config/values.js';
-import {
-  acknowledge,
-  applyRule,
-  declare,
-  forget,
-  labelsOfWorkload,
-  type WorkloadRule,
-  workloadView,
-} from '../workloads/rules.js';
 import type { Reply } from '../model/api.js';
+import { BadInput } from '../model/errors.js';
 import type { Labels } from '../model/events.js';
 import { isWithin } from '../model/labels.js';
+import type { WorkloadUpdate } from '../model/runs.js';
 import { WORKLOAD_STATUSES, type Workload, type WorkloadView } from '../model/runs.js';
-import { MAX_WORKLOADS, readSchedule } from '../model/schedule.js';
+import { MAX_WORKLOADS } from '../model/schedule.js';
+import { acknowledge, asOf, declare, forget, labelsOfWorkload, workloadView } from '../workloads/rules.js';
 import { SCOPED } from './access.js';
 import { outOfScope, Refusal } from './refusal.js';
 import type { Services } from './services.js';
@@ -25,7 +21,7 @@ const FOR_OUTCOME = { config: { scope: 'outcome', scoped: true } } as const;
 
 export function registerWorkloadRoutes(app: FastifyInstance, { store, engine }: Services): void {
   async function within(scope: Labels | undefined): Promise<Map<string, Workload>> {
-    const all = [...(await store.workloads())];
+    const all = [...(await store.workloads.all())];
     return new Map(all.filter(([name, each]) => !each.deleted && isWithin(labelsOfWorkload(name, each), scope)));
   }
 
@@ -35,8 +31,8 @@ export function registerWorkloadRoutes(app: FastifyInstance, { store, engine }: 
     return workload;
   }
 
-  async function change(name: string, rule: WorkloadRule): Promise<WorkloadView> {
-    await store.updateWorkload(name, rule);
+  async function change(name: string, update: WorkloadUpdate): Promise<WorkloadView> {
+    await store.workloads.update(name, update);
     return workloadView(name, await find(name), Date.now());
   }
 
@@ -49,20 +45,17 @@ export function registerWorkloadRoutes(app: FastifyInstance, { store, engine }: 
 
   app.put<Named>('/v1/workloads/:name', FOR_OUTCOME, async (request): Promise<Reply<'declareWorkload'>> => {
     const { name } = request.params;
-    if (shortText.parse(name) !== name) throw new Refusal('bad_input', `the name must be ${shortText.hint}`);
-    const schedule = readSchedule(await readJson(request));
+    if (shortText.safeParse(name).data !== name) throw new BadInput(`the name must be ${shortText.description}`);
+    const schedule = readRequest(SCHEDULE, await readJson(request));
     const scope = request.holder.labels;
-    const all = await store.workloads();
+    const all = await store.workloads.all();
     const known = all.get(name);
     if (scope && !isWithin(labelsOfWorkload(name, known && !known.deleted ? known : { scope }), scope)) {
       throw outOfScope('the workload', scope);
     }
     const others = [...all].filter(([other, { schedule }]) => schedule && other !== name);
     if (others.length >= MAX_WORKLOADS) throw new Refusal('bad_input', `at most ${MAX_WORKLOADS} can have a schedule`);
-    return change(name, (workload, now) => {
-      workload.scope ??= scope;
-      declare(schedule)(workload, now);
-    });
+    return change(name, declare(schedule, scope));
   });
 
   app.delete<Named>(
@@ -70,7 +63,7 @@ export function registerWorkloadRoutes(app: FastifyInstance, { store, engine }: 
     FOR_OUTCOME,
     async ({ params, holder }): Promise<Reply<'deleteWorkload'>> => {
       await find(params.name, holder.labels);
-      await store.updateWorkload(params.name, forget);
+      await store.workloads.update(params.name, forget);
       return { name: params.name };
     },
   );
@@ -87,7 +80,7 @@ export function registerWorkloadRoutes(app: FastifyInstance, { store, engine }: 
     async ({ params, holder: { labels: scope } }): Promise<Reply<'ack'>> => {
       const prefix = params.id.toLowerCase();
       const troubled = [...(await within(scope))].flatMap(([name, workload]) => {
-        const { incident, marks = [] } = applyRule(workload, Date.now());
+        const { incident, marks = [] } = asOf(workload, Date.now());
         const ids = [incident?.id ?? [], marks.filter(({ bearing }) => bearing === 'trouble').map(({ id }) => id)];
         return ids.flat().flatMap((id) => (id.startsWith(prefix) ? { name, id } : []));
       });
@@ -97,12 +90,12 @@ export function registerWorkloadRoutes(app: FastifyInstance, { store, engine }: 
         scope,
         troubled.map((each) => each.id),
       );
-      const session = id === undefined ? undefined : (await store.detail(id))?.session;
+      const session = id === undefined ? undefined : (await store.sessions.detail(id))?.session;
       const isHeld = session && isWithin(session.status.labels, scope) && (await engine.acknowledge(session.id));
       if (id === undefined || (!isHeld && troubled.length === 0)) {
         throw new Refusal('not_found', 'no session has this id; it may have expired');
       }
-      for (const name of new Set(troubled.map((each) => each.name))) await store.updateWorkload(name, acknowledge);
+      for (const name of new Set(troubled.map((each) => each.name))) await store.workloads.update(name, acknowledge);
       return { id, acknowledged: true };
     },
   );

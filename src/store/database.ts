@@ -1,30 +1,21 @@
-import type { WorkloadRule } from '../workloads/rules.js';
+import type { RunRow } from '../history/run-rows.js';
+import type { Recorder } from '../model/catalogue.js';
 import type { SessionId } from '../model/events.js';
+import type { Logger } from '../model/logger.js';
 import type { Queue } from '../model/outbox.js';
 import type { Gap } from '../model/policy.js';
-import type { EvidenceChunk } from './evidence.js';
+import type { WorkloadUpdate } from '../model/runs.js';
+import type { Sql } from '../model/sql.js';
 import type { Identity } from './meta.js';
-import type { Room } from './room.js';
-import type { Row } from './row.js';
-import type { RunRow } from '../history/run-rows.js';
-import type { Watchers } from './watchers.js';
-
-export type Parameter = string | number | readonly (string | number)[];
+import type { Retention } from './retention.js';
+import type { EvidenceChunk } from './sessions/evidence.js';
+import type { Room } from './sessions/room.js';
+import type { SessionRow } from './sessions/row.js';
+import type { Watchers } from './sessions/watchers.js';
 
 /** What differs between SQLite and PostgreSQL. The rest of the store is written once, on top of this. */
-export interface Database {
+export interface Database extends Sql {
   readonly identity: Identity;
-  /** Other processes write to it too. */
-  readonly shared: boolean;
-  /**
-   * Runs one statement in PostgreSQL's dialect, as a transaction of its own. Write `= ANY(ARRAY(SELECT …))` and not
-   * `IN (SELECT …)`: that is a join, which reads the whole table when the statistics say that it is empty.
-   */
-  query<T>(sql: string, parameters?: Parameter[]): Promise<T[]>;
-  /** The same for a statement that selects one text. SQLite hands that over without the cost of rows. */
-  text(sql: string, parameters: Parameter[]): Promise<string | null>;
-  /** The same for a statement that returns nothing. Resolves to how many rows it changed. */
-  change(sql: string, parameters: Parameter[]): Promise<number>;
   /**
    * One transaction: locks the sessions, evicts others if the new ones lack room, writes what `decide` returns
    * and tells the watchers.
@@ -41,15 +32,18 @@ export interface Database {
   /** How many sessions have each value of `Place.gauge`. */
   tallies(): Promise<Iterable<[gauge: string, sessions: number]>>;
   heartbeat(now: number, missed: boolean): Promise<Gap[]>;
+  /** Whether this process exports the gauges. One replica of a database does. */
   leads(): Promise<boolean>;
+  /** Rejects unless the database answers and still has the schema of this release. */
   confirmUsable(): Promise<void>;
+  /** The database's files were deleted or replaced. Only a restart repairs that. */
   isLost(): boolean;
   readonly watchers: Watchers;
   close(): Promise<void>;
 }
 
 /** A row that is there but cannot be read is undefined. */
-export type Rows = Map<SessionId, Row | undefined>;
+export type Rows = Map<SessionId, SessionRow | undefined>;
 
 export interface QueuedItem {
   queue: Queue;
@@ -59,10 +53,14 @@ export interface QueuedItem {
   body: string;
 }
 
+export function queuedItem(queue: Queue, body: string, queuedAt: number, session: SessionId | null = null): QueuedItem {
+  return { queue, session, queuedAt, bytes: Buffer.byteLength(body), body };
+}
+
 export interface SessionWrite {
-  before?: Row;
+  before?: SessionRow;
   /** Absent when the session is to be deleted. */
-  after?: Row;
+  after?: SessionRow;
   /** The stored evidence goes, before any of `chunks` is written. */
   forget: boolean;
   chunks: EvidenceChunk[];
@@ -71,12 +69,12 @@ export interface SessionWrite {
 export interface Writes {
   sessions: Map<SessionId, SessionWrite>;
   spans: QueuedItem[];
-  /** A relay's, which runs only on SQLite. */
-  entries?: QueuedItem[];
+  /** For a relay's gateway. A relay runs only on SQLite. */
+  relayEntries: QueuedItem[];
   /** The last word on each run. */
   runs: Map<string, RunRow>;
   /** What to do to each workload, by its name in JSON. */
-  workloads: Map<string, WorkloadRule[]>;
+  workloads: Map<string, WorkloadUpdate[]>;
   now: number;
 }
 
@@ -85,3 +83,17 @@ export const FORGET_EVIDENCE = 'DELETE FROM vitals_evidence WHERE session = ANY(
 /** The start of a queue, or of a session's spans. With `=`, PostgreSQL may walk the whole outbox in the order of its ids. */
 export const firstInOutbox = (column: 'queue' | 'session', value: string) =>
   `FROM vitals_outbox WHERE ${column} BETWEEN ${value} AND ${value} ORDER BY ${column}, id`;
+
+export interface StoreOptions {
+  location: { sqlite: string; keyFile?: string } | { postgres: string };
+  /** Stands for the hash key, without giving it away. */
+  keyFingerprint: string;
+  maxSessions: number;
+  retention: Retention;
+  /** The lowered limits that may delete stored data, each as NAME=VALUE. */
+  confirmedDeletions?: string[];
+  record: Recorder;
+  log: Logger;
+  /** Stamps the outbox's items. */
+  clock?: () => number;
+}

@@ -1,6 +1,6 @@
 import { dropped, type Recorder } from '../model/catalogue.js';
+import { parseOr } from '../model/json.js';
 import { type Gap, MAX_SKEW_MS } from '../model/policy.js';
-import { parseOr } from './stored-json.js';
 
 /** The engine beats every second. A busy machine may be late by one or two, and a hook gives up after about five. */
 export const MAX_SILENCE_MS = 4000;
@@ -16,7 +16,7 @@ export interface Beat {
 }
 
 /** Stored deadlines then lie too far ahead, so every session must be judged afresh. */
-export const FORGET_EDITION = 'UPDATE vitals_pulse SET edition = NULL';
+export const FORGET_RULES_HASH = 'UPDATE vitals_pulse SET edition = NULL';
 export const isSetBack = ({ now, previous = now }: Beat) => previous > now + MAX_SKEW_MS;
 
 export function gapsAfter(stored: string, { now, previous, interrupted }: Beat, record: Recorder): Gap[] {

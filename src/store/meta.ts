@@ -8,7 +8,9 @@ export interface Meta {
 }
 
 export interface Identity {
+  /** Identifies the database, and so survives a restart. */
   instanceId: string;
+  /** This process created the database. */
   isNew: boolean;
 }
 

@@ -1,88 +1,54 @@
-import { dropped } from '../model/catalogue.js';
-import { takeCensus } from './census.js';
-import type { Database, QueuedItem } from './database.js';
-import { type Plan, planGroup, type Update } from './group.js';
 import { createHistory } from '../history/history.js';
+import type { Gap } from '../model/policy.js';
+import type { WorkloadUpdate } from '../model/runs.js';
+import type { Summary } from '../model/summary.js';
+import { readWorkloads } from '../workloads/rows.js';
+import { readCounts } from './counts.js';
+import type { Database, StoreOptions } from './database.js';
 import { createOutbox } from './outbox.js';
-import { detail, list } from './reading.js';
 import { settleRetention } from './retention.js';
-import { RUN_HEADROOM } from './room.js';
-import type { Store, StoreOptions } from './store.js';
+import { createCommit } from './sessions/commit.js';
+import { createSessions } from './sessions/sessions.js';
+import { createWriteQueue } from './sessions/write-queue.js';
 import { summarize } from './summary.js';
-import { createSweeps } from './sweeps.js';
-import { FORGET_WORKLOADS, readWorkloads } from '../workloads/stored.js';
-import { createWriteQueue } from './write-queue.js';
 
 /** A recount reads every row. Between two, replicas can together pass a cap by what the others added. */
 const RECOUNT_EVERY_MS = 10_000;
 
-/** Rejects with a `UserError` for a database that is in use, corrupt, newer, unreachable or under another key. */
-export async function openStore(given: StoreOptions): Promise<Store> {
-  const options = { confirmedDeletions: [], ...given, clock: given.clock ?? Date.now };
-  const { maxSessions, record, log, clock } = options;
-  const database = await openDatabase(options);
-  const confirmed = options.confirmedDeletions;
-  const retention = await settleRetention(database, options.retention, { confirmed, now: clock(), log });
-  const census = await takeCensus(database);
-  const outbox = createOutbox(database, census, { ...options, retention });
-  const writes = createWriteQueue(commit, record);
+/** Each write is atomic and resolves after its commit. A method rejects with `StoreUnavailable` during an outage. */
+export type Store = Awaited<ReturnType<typeof openStore>>;
+
+/** Rejects with a `UserError` if the database is in use, corrupt, newer, unreachable or under another hash key. */
+export async function openStore({ clock = Date.now, confirmedDeletions = [], ...given }: StoreOptions) {
+  const { record, log } = given;
+  const database = await openDatabase(given);
+  const retention = await settleRetention(database, given.retention, { confirmedDeletions, now: clock(), log });
+  const options = { ...given, clock, confirmedDeletions, retention };
+  const counts = await readCounts(database);
+  const outbox = createOutbox(database, counts, options);
+  const writes = createWriteQueue(createCommit(database, counts, outbox, options), record);
   let recountedAt = Number.NEGATIVE_INFINITY;
-
-  function count(what: string, value: number): void {
-    if (value > 0) record(dropped(what, value));
-  }
-
-  async function commit(updates: Update[]): Promise<Plan> {
-    const ids = [...new Set(updates.flatMap((update) => update.ids))];
-    const runs = new Set(updates.flatMap((update) => (update.registers ? update.ids : [])));
-    const room = { free: maxSessions - census.sessions, headroom: Math.floor(maxSessions * RUN_HEADROOM), runs };
-    const { plan, evicted } = await database.commit(ids, room, (rows, freed) => {
-      const plan = planGroup(updates, rows, { ...room, free: room.free + freed }, clock());
-      if (retention.history === 0) plan.runs.clear();
-      plan.entries = entriesOf(plan);
-      return plan;
-    });
-    census.sessions += plan.growth - evicted;
-    count('ended_session', evicted);
-    count('session', plan.refusedSessions);
-    count('evidence', plan.droppedEvidence);
-    count('damaged_row', plan.damaged.length);
-    for (const session of plan.damaged) log.error({ session }, 'a stored session was damaged, and is dropped');
-    if (plan.spans.length > 0) outbox.added('spans', plan.spans);
-    if (plan.entries?.length) outbox.added('relay', plan.entries);
-    if (plan.workloads.size > 0) {
-      await database.query(FORGET_WORKLOADS).then(
-        (forgotten) => count('workload', forgotten.length),
-        (err) => log.warn({ err }, 'could not trim the workloads'),
-      );
-    }
-    return plan;
-  }
 
   return {
     ...database.identity,
+    /** The limits in force. */
     retention,
-    update: (ids, step, options) => writes.submit({ ids, step, ...options }),
-    ...createSweeps(database, writes.submit, options),
-    enqueue: outbox.enqueue,
-    drain: outbox.drain,
-    expire: outbox.expire,
-    async summary(limit) {
-      // A trim under way would subtract from the new count again, and the recount may start another.
+    sessions: createSessions(database, writes.submit, options),
+    outbox,
+    history: createHistory(database, record),
+    workloads: {
+      all: () => readWorkloads(database),
+      update: (name: string, update: WorkloadUpdate) => writes.submit({ ids: [], workloads: [[name, update]] }),
+    },
+    async summary(limit: number): Promise<Summary> {
+      // A running trim would subtract from the new count a second time, and the recount may start another trim.
       await outbox.settled();
       await outbox.recount();
       await outbox.settled();
-      return summarize(database, census, limit);
+      return summarize(database, counts, limit);
     },
-    list: (query) => list(database, query),
-    detail: (id) => detail(database, id, record),
-    ...createHistory(database, options),
-    workloads: () => readWorkloads(database),
-    async updateWorkload(name, rule) {
-      await writes.submit({ ids: [], workload: [name, rule] });
-    },
-    watch: database.watchers.add,
-    async heartbeat(now, missed = false) {
+    /** Records that we are up. Returns the recent gaps, in which no replica was up or we `missed` events. */
+    async heartbeat(now: number, missed = false): Promise<Gap[]> {
       const gaps = await database.heartbeat(now, missed);
       if (Math.abs(now - recountedAt) >= RECOUNT_EVERY_MS) {
         recountedAt = now;
@@ -93,21 +59,12 @@ export async function openStore(given: StoreOptions): Promise<Store> {
     confirmUsable: database.confirmUsable,
     leads: database.leads,
     isLost: database.isLost,
-    async close() {
+    async close(): Promise<void> {
       await writes.settled();
       await outbox.settled();
       await database.close();
     },
   };
-}
-
-function entriesOf({ results, now }: Plan): QueuedItem[] {
-  const items: QueuedItem[] = [];
-  for (const changes of results) {
-    for (const { entry: body } of changes instanceof Error ? [] : changes.values())
-      if (body) items.push({ queue: 'relay', session: null, queuedAt: now, bytes: Buffer.byteLength(body), body });
-  }
-  return items;
 }
 
 /** Only the chosen driver is loaded. */

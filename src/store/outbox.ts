@@ -1,13 +1,15 @@
 // Invariant: enqueued = exported + dropped + queued. An item is counted out by whoever deletes its row.
+
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { dropped } from '../model/catalogue.js';
 import type { SessionId } from '../model/events.js';
+import { parseOr } from '../model/json.js';
 import { type ForwardItem, type OutboxItem, QUEUES, type Queue, type Span } from '../model/outbox.js';
 import { MAX_SKEW_MS } from '../model/policy.js';
-import type { Census } from './census.js';
-import { type Database, firstInOutbox, type Parameter, type QueuedItem } from './database.js';
-import type { Store, StoreOptions } from './store.js';
-import { parseOr } from './stored-json.js';
+import type { Parameter } from '../model/sql.js';
+import type { Counts } from './counts.js';
+import type { StoreOptions } from './database.js';
+import { type Database, firstInOutbox, type QueuedItem, queuedItem } from './database.js';
 
 /** For each queue, so that forwarded telemetry never pushes out a span. */
 const MAX_QUEUE_BYTES = 128 * 2 ** 20;
@@ -49,23 +51,32 @@ const FORGET_KEYS = `
     FOR UPDATE SKIP LOCKED))
   RETURNING seen_at`;
 
-interface Entry {
+type Fate = 'sent' | 'refused' | 'full' | 'expired';
+
+interface OutboxEntry {
   id: number;
   session: SessionId | null;
   bytes: number;
   queued_at: number;
 }
 
-export function createOutbox(database: Database, census: Census, options: Required<StoreOptions>) {
+/** `sent` and `refused` remove the batch from the outbox. `retry` leaves it at the head. */
+export type SendResult = 'sent' | 'refused' | 'retry';
+type SendItems = (items: OutboxItem[]) => Promise<SendResult>;
+
+export type Outbox = ReturnType<typeof createOutbox>;
+
+export function createOutbox(database: Database, counts: Counts, options: Required<StoreOptions>) {
   const { record, log, clock } = options;
   const maxOutboxItems = options.retention.max_outbox_items;
   const draining = new Set<Queue>();
   const trimming = new Map<Queue, Promise<void>>();
+  const headOf = (queue: Queue, limit: number) => database.query<OutboxEntry>(HEAD, [queue, limit]);
   const isOver = (queue: Queue) =>
-    census.queues[queue].items > maxOutboxItems || census.queues[queue].bytes > MAX_QUEUE_BYTES;
+    counts.queues[queue].items > maxOutboxItems || counts.queues[queue].bytes > MAX_QUEUE_BYTES;
 
   /** PostgreSQL works while we do other things, so there a round trip is all that a slice would add. */
-  async function inSlices(entries: Entry[], work: (slice: Entry[]) => Promise<unknown>): Promise<void> {
+  async function inSlices(entries: OutboxEntry[], work: (slice: OutboxEntry[]) => Promise<unknown>): Promise<void> {
     for (let rest = entries; rest.length > 0; ) {
       const size = database.shared ? rest.length : Math.min(ITEMS_AT_ONCE, countWithin(rest, BYTES_AT_ONCE) + 1);
       await nextTurn();
@@ -75,8 +86,8 @@ export function createOutbox(database: Database, census: Census, options: Requir
   }
 
   /** What cannot be read is given up here. */
-  async function read(queue: Queue, entries: Entry[]): Promise<Map<Entry, OutboxItem>> {
-    const items = new Map<Entry, OutboxItem>();
+  async function read(queue: Queue, entries: OutboxEntry[]): Promise<Map<OutboxEntry, OutboxItem>> {
+    const items = new Map<OutboxEntry, OutboxItem>();
     await inSlices(entries, async (slice) => {
       const lines = (await database.text(BODIES, choose(queue, slice)))?.split('\n') ?? [];
       const bodies = new Map(lines.map((line) => [Number.parseInt(line, 10), line.slice(line.indexOf(' ') + 1)]));
@@ -90,19 +101,15 @@ export function createOutbox(database: Database, census: Census, options: Requir
   }
 
   /** Resolves to how many were still there. */
-  async function remove(
-    queue: Queue,
-    entries: Entry[],
-    fate: 'sent' | 'refused' | 'full' | 'expired',
-  ): Promise<number> {
+  async function remove(queue: Queue, entries: OutboxEntry[], fate: Fate): Promise<number> {
     const sessions = [...new Set(entries.flatMap(({ session }) => session ?? []))];
     // First, so that no receipt ever sees a refused span as acknowledged.
     if (sessions.length > 0) await database.change(fate === 'sent' ? MARK_SENT : MARK_REFUSED, [sessions]);
     const deleted = await database.change(DELETE, choose(queue, entries));
     // A trim and a drain both take from the head, so those that the other one has taken are the first.
     const removed = entries.slice(entries.length - deleted);
-    census.queues[queue].items -= removed.length;
-    for (const { bytes } of removed) census.queues[queue].bytes -= bytes;
+    counts.queues[queue].items -= removed.length;
+    for (const { bytes } of removed) counts.queues[queue].bytes -= bytes;
     if (fate === 'sent') record({ metric: 'exported', value: removed.length, attributes: { queue } });
     else record({ metric: 'outboxDropped', value: removed.length, attributes: { queue, cause: fate } });
     return deleted;
@@ -110,13 +117,10 @@ export function createOutbox(database: Database, census: Census, options: Requir
 
   /** The oldest go, because the newest say what is true now. */
   async function trim(queue: Queue): Promise<void> {
-    for (await census.recount(); isOver(queue); await census.recount()) {
-      const { items, bytes } = census.queues[queue];
+    for (await counts.recount(); isOver(queue); await counts.recount()) {
+      const { items, bytes } = counts.queues[queue];
       const excess = items - maxOutboxItems + Math.min(TRIM_SLACK, Math.floor(maxOutboxItems / 100));
-      const head = await database.query<Entry>(HEAD, [
-        queue,
-        Math.min(Math.max(excess, TRIM_SLACK), MAX_DROPPED_AT_ONCE),
-      ]);
+      const head = await headOf(queue, Math.min(Math.max(excess, TRIM_SLACK), MAX_DROPPED_AT_ONCE));
       const count = Math.max(excess, countWithin(head, bytes - MAX_QUEUE_BYTES) + 1);
       await remove(queue, head.slice(0, count), 'full');
       // A cap that was lowered can leave a whole queue to go.
@@ -128,11 +132,9 @@ export function createOutbox(database: Database, census: Census, options: Requir
     const now = clock();
     let expired = 0;
     for (let limit = 1; ; limit = MAX_DROPPED_AT_ONCE) {
-      const head = await database.query<Entry>(HEAD, [queue, limit]);
-      // After the clock was set back, an item from the future would never grow old.
-      const old = head.filter(
-        ({ queued_at }) => now - queued_at > maxAgeMs || queued_at - now > maxAgeMs + MAX_SKEW_MS,
-      );
+      // After the clock is set back, an item from the future would never grow old.
+      const isOld = ({ queued_at: at }: OutboxEntry) => now - at > maxAgeMs || at - now > maxAgeMs + MAX_SKEW_MS;
+      const old = (await headOf(queue, limit)).filter(isOld);
       await inSlices(old, async (slice) => {
         expired += await remove(queue, slice, 'expired');
       });
@@ -142,8 +144,8 @@ export function createOutbox(database: Database, census: Census, options: Requir
 
   /** To be called after the commit that added the items. */
   function added(queue: Queue, items: readonly QueuedItem[]): void {
-    census.queues[queue].items += items.length;
-    for (const { bytes } of items) census.queues[queue].bytes += bytes;
+    counts.queues[queue].items += items.length;
+    for (const { bytes } of items) counts.queues[queue].bytes += bytes;
     record({ metric: 'enqueued', value: items.length, attributes: { queue } });
     trimIfOver(queue);
   }
@@ -151,14 +153,13 @@ export function createOutbox(database: Database, census: Census, options: Requir
   function trimIfOver(queue: Queue): void {
     if (!isOver(queue) || trimming.has(queue)) return;
     const trimmed = trim(queue).catch((err) => log.warn({ err, queue }, 'could not trim the outbox'));
-    trimming.set(
-      queue,
-      trimmed.finally(() => trimming.delete(queue)),
-    );
+    const done = trimmed.finally(() => trimming.delete(queue));
+    trimming.set(queue, done);
   }
 
+  /** Skips an item whose key was queued recently. */
   async function enqueue({ queue, key, json }: ForwardItem): Promise<void> {
-    const item = { queue, session: null, queuedAt: clock(), bytes: Buffer.byteLength(json), body: json };
+    const item = queuedItem(queue, json, clock());
     if (!(await database.enqueueOnce(`${queue}:${key}`, item))) return;
     added(queue, [item]);
     const forgotten = await database.query<{ seen_at: number }>(FORGET_KEYS, [MAX_FORWARD_KEYS]);
@@ -166,14 +167,15 @@ export function createOutbox(database: Database, census: Census, options: Requir
     if (early.length > 0) record(dropped('forward_key', early.length));
   }
 
-  const drain: Store['drain'] = async (queue, limit, send) => {
-    if ((await database.query(HEAD, [queue, 1])).length === 0 || draining.has(queue)) return 0;
+  /** Hands the oldest items to `send`, or the newest one. Resolves to how many, or 0 while another caller drains. */
+  async function drain(queue: Queue, limit: number | 'newest', send: SendItems): Promise<number> {
+    if ((await headOf(queue, 1)).length === 0 || draining.has(queue)) return 0;
     draining.add(queue);
     try {
       return await database.whileDraining(queue, async () => {
         const head = await (limit === 'newest'
-          ? database.query<Entry>(NEWEST, [queue, 1])
-          : database.query<Entry>(HEAD, [queue, limit]));
+          ? database.query<OutboxEntry>(NEWEST, [queue, 1])
+          : headOf(queue, limit));
         const items = await read(queue, head.slice(0, Math.max(1, countWithin(head, MAX_BATCH_BYTES))));
         if (items.size === 0) return 0;
         const result = await send([...items.values()]);
@@ -183,11 +185,11 @@ export function createOutbox(database: Database, census: Census, options: Requir
     } finally {
       draining.delete(queue);
     }
-  };
+  }
 
   /** A recount may find an excess that no write here has seen: another replica's, or one that an earlier count missed. */
   async function recount(): Promise<void> {
-    await census.recount();
+    await counts.recount();
     QUEUES.forEach(trimIfOver);
   }
 
@@ -195,13 +197,13 @@ export function createOutbox(database: Database, census: Census, options: Requir
 }
 
 /** The entries are in the order of their ids. */
-function choose(queue: Queue, entries: Entry[]): Parameter[] {
+function choose(queue: Queue, entries: OutboxEntry[]): Parameter[] {
   const ids = entries.map(({ id }) => id);
   return [queue, ids[0] ?? 0, ids.at(-1) ?? 0, ids];
 }
 
 /** How many entries from the start stay under `bytes` together. */
-function countWithin(entries: Entry[], bytes: number): number {
+function countWithin(entries: OutboxEntry[], bytes: number): number {
   let total = 0;
   const index = entries.findIndex((entry) => {
     total += entry.bytes;
@@ -211,7 +213,11 @@ function countWithin(entries: Entry[], bytes: number): number {
 }
 
 /** Undefined for a damaged span. Damage deeper in an item shows when it is encoded or sent. */
-function itemOf(queue: Queue, { id, session, queued_at }: Entry, body: string | undefined): OutboxItem | undefined {
+function itemOf(
+  queue: Queue,
+  { id, session, queued_at }: OutboxEntry,
+  body: string | undefined,
+): OutboxItem | undefined {
   if (body === undefined) return undefined;
   if (queue !== 'spans') return { queue, key: `${id} ${queued_at}`, json: body };
   const span = parseOr<Span>(body);

@@ -1,10 +1,10 @@
 // The limits that delete stored data. The database remembers them, so that a mistyped or lost setting deletes nothing.
 
-import { formatDuration } from '../config/format.js';
-import type { Logger } from '../model/logger.js';
-import type { Database } from './database.js';
-import { list } from './reading.js';
 import { DAY_MS } from '../history/run-rows.js';
+import type { Logger } from '../model/logger.js';
+import type { Sql } from '../model/sql.js';
+import { formatDuration } from '../model/time.js';
+import { pages } from './sessions/reading.js';
 
 /** By the names of their settings. All but the last are in milliseconds. */
 export type Retention = Record<'history' | 'expire_after' | 'max_outbox_age' | 'max_outbox_items', number>;
@@ -12,54 +12,44 @@ export type Retention = Record<'history' | 'expire_after' | 'max_outbox_age' | '
 type Limit = keyof Retention;
 
 /** How many stored items a limit gives up at the time `now`. */
-type Count = (database: Database, retention: Retention, now: number) => Promise<number>;
+type CountLost = (database: Sql, retention: Retention, now: number) => Promise<number>;
 
 const LONGEST_HISTORY_MS = 366 * DAY_MS;
 
 const RUNS_PAST = `
   SELECT count(*) AS count FROM vitals_runs AS old
   WHERE started_at < $1 AND heard_at < $1 AND NOT EXISTS (SELECT 1 FROM vitals_sessions WHERE id = old.session)`;
+const RUNS_BEFORE = 'SELECT count(*) AS count FROM vitals_runs WHERE started_at < $1';
+const ITEMS_BEFORE = 'SELECT count(*) AS count FROM vitals_outbox WHERE queued_at < $1';
+const ITEMS_OVER = 'SELECT count(*) - $1 AS count FROM vitals_outbox GROUP BY queue HAVING count(*) > $1';
 const PUT = 'INSERT INTO vitals_retention VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET value = $2';
 
-async function sumOf(database: Database, sql: string, value: number): Promise<number> {
+async function sumOf(database: Sql, sql: string, value: number): Promise<number> {
   const rows = await database.query<{ count: number }>(sql, [value]);
   return rows.reduce((sum, { count }) => sum + count, 0);
 }
 
-const countRuns: Count = (database, { history, expire_after }, now) =>
-  history === 0
-    ? sumOf(database, 'SELECT count(*) AS count FROM vitals_runs WHERE started_at < $1', now)
-    : sumOf(database, RUNS_PAST, now - history - expire_after);
+const countRuns: CountLost = (database, { history, expire_after }, now) =>
+  history === 0 ? sumOf(database, RUNS_BEFORE, now) : sumOf(database, RUNS_PAST, now - history - expire_after);
 
-const countSessions: Count = async (database, { expire_after }, now) => {
+const countSessions: CountLost = async (database, { expire_after }, now) => {
   let count = 0;
-  let cursor: string | undefined;
-  do {
-    const page = await list(database, { limit: 100, cursor });
-    count += page.sessions.filter(
-      ({ run, lastSeenAt }) => !run?.expireAfterMs && lastSeenAt + expire_after <= now,
-    ).length;
-    cursor = page.nextCursor;
-  } while (cursor);
+  for await (const sessions of pages(database, { limit: 100 })) {
+    count += sessions.filter(({ run, lastSeenAt }) => !run?.expireAfterMs && lastSeenAt + expire_after <= now).length;
+  }
   return count;
 };
 
-const LIMITS: Record<Limit, { items: string; count: Count }> = {
+const LIMITS: Record<Limit, { items: string; count: CountLost }> = {
   history: { items: 'runs', count: countRuns },
   expire_after: { items: 'sessions', count: countSessions },
   max_outbox_age: {
     items: 'unsent exports',
-    count: (database, { max_outbox_age }, now) =>
-      sumOf(database, 'SELECT count(*) AS count FROM vitals_outbox WHERE queued_at < $1', now - max_outbox_age),
+    count: (database, { max_outbox_age }, now) => sumOf(database, ITEMS_BEFORE, now - max_outbox_age),
   },
   max_outbox_items: {
     items: 'unsent exports',
-    count: (database, { max_outbox_items }) =>
-      sumOf(
-        database,
-        'SELECT count(*) - $1 AS count FROM vitals_outbox GROUP BY queue HAVING count(*) > $1',
-        max_outbox_items,
-      ),
+    count: (database, { max_outbox_items }) => sumOf(database, ITEMS_OVER, max_outbox_items),
   },
 };
 
@@ -67,7 +57,7 @@ const written = (limit: Limit, value: number) =>
   limit === 'max_outbox_items' || value === 0 ? String(value) : formatDuration(value);
 
 /** A database of schema 2 remembers no limits. Runs that were overdue a day before its last heartbeat show a longer one. */
-async function earlierHistory(database: Database, wanted: Retention): Promise<number> {
+async function earlierHistory(database: Sql, wanted: Retention): Promise<number> {
   const [pulse] = await database.query<{ beat_at: number | null }>('SELECT beat_at FROM vitals_pulse');
   const at = Math.floor(pulse?.beat_at ?? 0) - (wanted.history > 0 ? DAY_MS : 0);
   return (await countRuns(database, wanted, at)) > 0 ? LONGEST_HISTORY_MS : wanted.history;
@@ -75,9 +65,9 @@ async function earlierHistory(database: Database, wanted: Retention): Promise<nu
 
 /** The limits to apply. A lower one that would delete something at once waits until it is `confirmed`, as NAME=VALUE. */
 export async function settleRetention(
-  database: Database,
+  database: Sql,
   wanted: Retention,
-  { confirmed, now, log }: { confirmed: string[]; now: number; log: Logger },
+  { confirmedDeletions, now, log }: { confirmedDeletions: string[]; now: number; log: Logger },
 ): Promise<Retention> {
   const rows = await database.query<{ name: Limit; value: number }>('SELECT name, value FROM vitals_retention');
   const earlier = { ...wanted };
@@ -88,17 +78,14 @@ export async function settleRetention(
   for (const limit of Object.keys(LIMITS) as Limit[]) {
     const { items, count } = LIMITS[limit];
     const setting = `${limit}=${written(limit, wanted[limit])}`;
-    if (wanted[limit] < earlier[limit] && !confirmed.includes(setting)) {
-      const lost =
-        (await count(database, { ...earlier, [limit]: wanted[limit] }, now)) - (await count(database, earlier, now));
-      if (lost > 0) {
-        settled[limit] = earlier[limit];
-        const kept = `${written(limit, earlier[limit])} stays in force`;
-        log.warn(
-          {},
-          `${setting} would delete ${lost} stored ${items}, so ${kept}. To delete them, set VITALS_CONFIRM_DELETION=${setting}`,
-        );
-      }
+    const needsConsent = wanted[limit] < earlier[limit] && !confirmedDeletions.includes(setting);
+    const countUnder = (value: number) => count(database, { ...earlier, [limit]: value }, now);
+    const lost = needsConsent ? (await countUnder(wanted[limit])) - (await countUnder(earlier[limit])) : 0;
+    if (lost > 0) {
+      settled[limit] = earlier[limit];
+      const kept = `${written(limit, earlier[limit])} stays in force`;
+      const advice = `To delete them, set VITALS_CONFIRM_DELETION=${setting}`;
+      log.warn({}, `${setting} would delete ${lost} stored ${items}, so ${kept}. ${advice}`);
     }
     await database.change(PUT, [limit, settled[limit]]);
   }

@@ -11,11 +11,11 @@ import {
   STATES_BY_URGENCY,
 } from '../model/states.js';
 import type { Summary } from '../model/summary.js';
-import type { Census } from './census.js';
+import { readWorkloads } from '../workloads/rows.js';
+import type { Counts } from './counts.js';
 import { type Database, firstInOutbox } from './database.js';
-import { readable } from './reading.js';
-import { parseGauge, TIER } from './row.js';
-import { readWorkloads } from '../workloads/stored.js';
+import { readable } from './sessions/reading.js';
+import { parseGauge, TIER } from './sessions/row.js';
 
 /** Each is one look at an index. */
 const OLDEST = [
@@ -33,7 +33,7 @@ const ATTENTION = `
     AND strpos(gauge, '"acknowledged":true') = 0
   ORDER BY tier, urgency, since, id LIMIT $1`;
 
-export async function summarize(database: Database, census: Census, limit: number): Promise<Summary> {
+export async function summarize(database: Database, counts: Counts, limit: number): Promise<Summary> {
   const [tallies, oldest, attention, workloads] = await Promise.all([
     database.tallies(),
     database.query<{ name: string; at: number | null }>(OLDEST),
@@ -55,7 +55,7 @@ export async function summarize(database: Database, census: Census, limit: numbe
     flagged: [],
     acknowledged: 0,
     workloads,
-    outbox: recordOf(QUEUES, (queue) => ({ items: census.queues[queue].items, ...oldestOf(queue, 'oldestQueuedAt') })),
+    outbox: recordOf(QUEUES, (queue) => ({ items: counts.queues[queue].items, ...oldestOf(queue, 'oldestQueuedAt') })),
   };
 
   const flagged = new Map<string, Summary['flagged'][number]>();

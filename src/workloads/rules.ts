@@ -1,30 +1,36 @@
 // A workload's standing, as a fold over its runs. The newest word wins: a pass clears whatever fell silent before it.
 // Each rule alters the record that it is given.
+
 import type { Labels } from '../model/events.js';
 import { contradicts } from '../model/labels.js';
 import { MAX_SKEW_MS } from '../model/policy.js';
-import type { Mark, RunNews, Workload, WorkloadStatus, WorkloadView } from '../model/runs.js';
+import type { Mark, RunNews, Workload, WorkloadStatus, WorkloadUpdate, WorkloadView } from '../model/runs.js';
 import { nextTime } from '../model/schedule.js';
 import { CHOSEN_STOPS } from '../model/states.js';
-import { iso } from '../health/view.js';
+import { iso } from '../model/time.js';
 
 /** A window: past it, a workload has enough in trouble or under way that its status stays the same. */
 const MARKS_KEPT = 64;
 /** A scheduler's clock may be this far ahead of ours. */
 const EARLY_START_MS = 5000;
 
-export type WorkloadRule = (workload: Workload, now: number) => void;
-
-/** Every change goes through here, so that what time alone has done is recorded before a rule can hide it. */
-export function applyRule(workload: Workload, now: number, rule?: WorkloadRule): Workload {
+/** Records the incidents that time alone has caused: a missed run, and a run past its `max_duration`. */
+export function asOf(workload: Workload, now: number): Workload {
   const missedAt = missedFrom(workload);
   if (now >= missedAt) openIncident(workload, missedAt, { state: 'missed', reason: 'missed' });
   for (const mark of workload.marks ?? []) {
     const at = overlongFrom(workload, mark);
     if (now >= at) openIncident(workload, at, { state: mark.state, reason: 'max_duration', id: mark.id });
   }
-  rule?.(workload, now);
   return workload;
+}
+
+/** Every update begins with `asOf`, so that it cannot hide an incident that is already due. */
+function rule(alter: (workload: Workload, now: number) => void): WorkloadUpdate {
+  return (workload, now) => {
+    alter(asOf(workload, now), now);
+    return workload;
+  };
 }
 
 function missedFrom({ schedule, dueAt = Infinity }: Workload): number {
@@ -61,93 +67,96 @@ export function labelsOfWorkload(name: string, { scope, lastRun }: Workload = {}
   return { ...scope, ...lastRun?.labels, workload: name };
 }
 
-export function takeRun({ run, bearing, heardAt, scope, demo }: RunNews): WorkloadRule {
-  const { id, attempt, state, reason } = run;
-  const startedAt = Date.parse(run.started_at);
+export function workloadUpdates(changed: RunNews[]): [name: string, update: WorkloadUpdate][] {
+  return changed.flatMap((news) => (news.run.labels.workload ? [[news.run.labels.workload, takeRun(news)]] : []));
+}
+
+export function takeRun(news: RunNews): WorkloadUpdate {
+  const { run, heardAt, scope, demo } = news;
+  const name = run.labels.workload ?? '';
   return (workload, now) => {
-    const { schedule, lastRun, passedAt = 0, deletedAt = 0, marks = [] } = workload;
-    if (heardAt < deletedAt) return;
-    // Or one team's pass would end another's page.
-    if (contradicts(labelsOfWorkload(run.labels.workload ?? '', workload), scope)) return;
-    // Any sender can choose a demo's id, so such a run touches only a demo's workload.
-    if (demo && (schedule || !run.labels.workload?.startsWith('demo-'))) return;
-    if (demo === 'expired') return lastRun?.id === id ? forget(workload, now) : undefined;
-    workload.deleted = undefined;
-    if (!lastRun || lastRun.started_at <= run.started_at) workload.lastRun = run;
-    const servesUntil = startedAt + Math.min(EARLY_START_MS, schedule?.graceMs ?? 0);
-    if (schedule && servesUntil >= (workload.dueAt ?? Infinity)) workload.dueAt = nextTime(schedule, servesUntil);
-    if (heardAt < passedAt) return;
-
-    const before = marks.find((mark) => mark.id === id && mark.attempt === attempt);
-    const others = marks.filter((mark) => mark !== before);
-    if (bearing === 'passed') {
-      workload.marks = others.filter((mark) => mark.heardAt > heardAt);
-      workload.failures = workload.marks.filter((mark) => mark.bearing === 'trouble').length;
-      workload.passedAt = heardAt;
-      if (heardAt === passedAt && !before) return;
-      if (state === 'complete') workload.completedAt = Math.max(workload.completedAt ?? 0, Math.floor(heardAt));
-      workload.acknowledged = undefined;
-      if (!isFailing(workload, now) && now < missedFrom(workload)) clear(workload, now);
-      return;
-    }
-
-    const isTrouble = bearing === 'trouble';
-    const acknowledged = before?.state === state && before.bearing === bearing ? before.acknowledged : undefined;
-    const mark = { id, attempt, state, bearing, heardAt, startedAt, acknowledged };
-    workload.marks = bearing === 'inconclusive' ? others : [...others, mark].slice(-MARKS_KEPT);
-    workload.failures = (workload.failures ?? 0) + Number(isTrouble) - Number(before?.bearing === 'trouble');
-    if (isTrouble && !acknowledged) openIncident(workload, now, { state, reason, id });
+    if (heardAt < (asOf(workload, now).deletedAt ?? 0)) return workload;
+    // One team's pass must not end another team's page.
+    if (contradicts(labelsOfWorkload(name, workload), scope)) return workload;
+    // Any sender can choose a demo's id, so a demo run may alter only a demo workload.
+    if (demo && (workload.schedule || !name.startsWith('demo-'))) return workload;
+    if (demo === 'expired') return workload.lastRun?.id === run.id ? forget(workload, now) : workload;
+    addRun(workload, news, now);
+    return workload;
   };
 }
 
+function addRun(workload: Workload, { run, bearing, heardAt }: RunNews, now: number): void {
+  const { id, attempt, state, reason } = run;
+  const { schedule, lastRun, passedAt = 0, marks = [] } = workload;
+  const startedAt = Date.parse(run.started_at);
+  workload.deleted = undefined;
+  if (!lastRun || lastRun.started_at <= run.started_at) workload.lastRun = run;
+  const servesUntil = startedAt + Math.min(EARLY_START_MS, schedule?.graceMs ?? 0);
+  if (schedule && servesUntil >= (workload.dueAt ?? Infinity)) workload.dueAt = nextTime(schedule, servesUntil);
+  if (heardAt < passedAt) return;
+
+  const before = marks.find((mark) => mark.id === id && mark.attempt === attempt);
+  const others = marks.filter((mark) => mark !== before);
+  if (bearing === 'passed') {
+    workload.marks = others.filter((mark) => mark.heardAt > heardAt);
+    workload.failures = workload.marks.filter((mark) => mark.bearing === 'trouble').length;
+    workload.passedAt = heardAt;
+    if (heardAt === passedAt && !before) return;
+    if (state === 'complete') workload.completedAt = Math.max(workload.completedAt ?? 0, Math.floor(heardAt));
+    workload.acknowledged = undefined;
+    if (!isFailing(workload, now) && now < missedFrom(workload)) clear(workload, now);
+    return;
+  }
+
+  const isTrouble = bearing === 'trouble';
+  const acknowledged = before?.state === state && before.bearing === bearing ? before.acknowledged : undefined;
+  const mark = { id, attempt, state, bearing, heardAt, startedAt, acknowledged };
+  workload.marks = bearing === 'inconclusive' ? others : [...others, mark].slice(-MARKS_KEPT);
+  workload.failures = (workload.failures ?? 0) + Number(isTrouble) - Number(before?.bearing === 'trouble');
+  if (isTrouble && !acknowledged) openIncident(workload, now, { state, reason, id });
+}
+
 /** Ends the page. The next run that fails or is missed begins another. */
-export const acknowledge: WorkloadRule = (workload, now) => {
+export const acknowledge = rule((workload, now) => {
   const { schedule, incident, marks = [] } = workload;
   if (!incident) return;
   for (const mark of marks) mark.acknowledged ||= mark.bearing === 'trouble' || now >= overlongFrom(workload, mark);
   if (schedule && now >= missedFrom(workload)) workload.dueAt = nextTime(schedule, now - schedule.graceMs);
   workload.acknowledged = true;
   clear(workload, now);
-};
+});
 
 /** Declaring the same times again, as each deployment does, forgives no missed run. */
-export function declare(schedule: Workload['schedule']): WorkloadRule {
-  return (workload, now) => {
+export function declare(schedule: Workload['schedule'], scope?: Labels): WorkloadUpdate {
+  return rule((workload, now) => {
     const before = workload.schedule;
     const isSame = before?.cron === schedule?.cron && before?.timezone === schedule?.timezone;
-    Object.assign(workload, { schedule, deleted: undefined });
+    workload.schedule = schedule;
+    workload.scope ??= scope;
+    workload.deleted = undefined;
     if (isSame) return;
     workload.dueAt = schedule && nextTime(schedule, now);
     if (workload.incident?.state === 'missed' && !isFailing(workload, now)) clear(workload, now);
-  };
+  });
 }
 
-export const forget: WorkloadRule = (workload, now) => {
-  clear(workload, now);
-  const gone = { schedule: undefined, dueAt: undefined, marks: undefined, lastRun: undefined, failures: undefined };
-  Object.assign(workload, gone, {
-    scope: undefined,
-    acknowledged: undefined,
-    passedAt: undefined,
-    deleted: true,
-    deletedAt: now,
-  });
+/** Keeps only what the gauges need to end the workload's page. */
+export const forget: WorkloadUpdate = (workload, now) => {
+  clear(asOf(workload, now), now);
+  return { clearedAtS: workload.clearedAtS, completedAt: workload.completedAt, deleted: true, deletedAt: now };
 };
 
 /** Whether it was written while our clock was ahead. A pass from then would outrank every later failure. */
 export function isAhead(workload: Workload, now: number): boolean {
   const { passedAt = 0, completedAt = 0, clearedAtS = 0, incident, marks = [], schedule, dueAt = 0 } = workload;
-  const times = [
-    passedAt,
-    completedAt,
-    1000 * Math.max(clearedAtS, incident?.atS ?? 0),
-    ...marks.map((m) => m.heardAt),
-  ];
+  const latest = Math.max(passedAt, completedAt, 1000 * Math.max(clearedAtS, incident?.atS ?? 0));
   const limit = now + MAX_SKEW_MS;
-  return Math.max(...times) > limit || (!!schedule && dueAt > limit && dueAt > (nextTime(schedule, limit) ?? dueAt));
+  if (latest > limit || marks.some(({ heardAt }) => heardAt > limit)) return true;
+  return !!schedule && dueAt > limit && dueAt > (nextTime(schedule, limit) ?? dueAt);
 }
 
-export const rewind: WorkloadRule = (workload, now) => {
+export const rewind = rule((workload, now) => {
   const { schedule, incident, lastRun, marks = [] } = workload;
   const nowS = Math.floor(now / 1000);
   workload.passedAt &&= Math.min(workload.passedAt, now - MAX_SKEW_MS);
@@ -157,7 +166,7 @@ export const rewind: WorkloadRule = (workload, now) => {
   for (const mark of marks) for (const key of ['heardAt', 'startedAt'] as const) mark[key] = Math.min(mark[key], now);
   if (lastRun && Date.parse(lastRun.started_at) > now) lastRun.started_at = iso(now);
   if (schedule && (workload.dueAt ?? 0) > now) workload.dueAt = nextTime(schedule, now);
-};
+});
 
 export function statusOf(workload: Workload, now: number): WorkloadStatus {
   const { marks = [], passedAt, completedAt, failures, acknowledged, deleted } = workload;
@@ -168,7 +177,7 @@ export function statusOf(workload: Workload, now: number): WorkloadStatus {
 }
 
 export function workloadView(name: string, workload: Workload, now: number): WorkloadView {
-  const { schedule, dueAt, incident, failures = 0, acknowledged = false, lastRun } = applyRule(workload, now);
+  const { schedule, dueAt, incident, failures = 0, acknowledged = false, lastRun } = asOf(workload, now);
   const isOverdue = dueAt !== undefined && dueAt <= now;
   const nextDueAt = schedule && isOverdue ? nextTime(schedule, now) : dueAt;
   return {

@@ -81,7 +81,7 @@ test('a file reads the same as Windows saves it, and an empty one sets nothing',
 test('a bad value is named as it was written, and is never shown', async () => {
   for (const name of SETTING_NAMES) {
     assert.match(await faultOf(fromYaml(`\n${name}: [[SECRET]]`)), new RegExp(`vitals.yaml, line 2: ${name} must be`));
-    if (SCHEMA[name].kind.hint === 'a path') continue;
+    if (SCHEMA[name].kind.description === 'a path') continue;
     const variable = variableOf(name);
     assert.match(await faultOf(loadSettings({ [variable]: 'SECRET\n?' })), new RegExp(`^${variable} must be`));
   }

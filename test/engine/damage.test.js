@@ -14,16 +14,22 @@ async function withDamage(t, fields) {
     outbox: [],
     runs: [],
   });
-  await engine.store.update([A], damage);
+  await engine.store.sessions.update([A], damage);
   return engine;
 }
 
 for (const fields of [{ attempts: [{}] }, { lastSeenAt: undefined }]) {
   test(`a session whose ${Object.keys(fields)} the rules cannot read is dropped and counted, alone`, async (t) => {
     const engine = await withDamage(t, fields);
-    await engine.store.update([A], (_id, session) => ({ session, dueAt: 0, evidence: [], outbox: [], runs: [] }));
+    await engine.store.sessions.update([A], (_id, session) => ({
+      session,
+      dueAt: 0,
+      evidence: [],
+      outbox: [],
+      runs: [],
+    }));
     await engine.tick();
-    assert.deepEqual([await engine.store.detail(A), engine.store.dropped('damaged_row')], [undefined, 1]);
+    assert.deepEqual([await engine.store.sessions.detail(A), engine.store.dropped('damaged_row')], [undefined, 1]);
     assert.equal(await engine.verdictOf(B), 'working/model');
   });
 }

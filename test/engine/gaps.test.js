@@ -106,14 +106,14 @@ test('after the clock is set back a day, no pass or due time from the future kee
   await engine.start();
   const { store, time } = engine;
   const run = (id, exitCode) => engine.send(id, PROMPT, STOP, { source: 'run', kind: 'outcome', check: 'c', exitCode });
-  await store.updateWorkload('hourly', declare({ cron: '0 * * * *', timezone: 'UTC', graceMs: MINUTE }));
+  await store.workloads.update('hourly', declare({ cron: '0 * * * *', timezone: 'UTC', graceMs: MINUTE }));
   await run(A, 0);
   time.now -= 24 * 60 * MINUTE;
   await eventually(async () => {
-    const { hourly, nightly } = Object.fromEntries(await store.workloads());
+    const { hourly, nightly } = Object.fromEntries(await store.workloads.all());
     assert.deepEqual([hourly.dueAt, nightly.completedAt], [time.now + 60 * MINUTE, time.now]);
   });
   time.now += 1000;
   await run(B, 1);
-  assert.equal(statusOf((await store.workloads()).get('nightly'), time.now), 'failing');
+  assert.equal(statusOf((await store.workloads.all()).get('nightly'), time.now), 'failing');
 });

@@ -22,7 +22,7 @@ export async function openEngine(t, { location = { sqlite: ':memory:' }, time = 
   const store = await openTestStore(t, location, { clock, ...storeOptions });
   const { record, log } = store.options;
   engine = createEngine({ store, policy: { ...DEFAULT_POLICY, ...policy }, record, log, clock, monitorGaps });
-  const statusOf = async (id) => (await store.detail(id)).session.status;
+  const statusOf = async (id) => (await store.sessions.detail(id)).session.status;
   return {
     ...engine,
     stop,

@@ -19,7 +19,7 @@ test('one tick crosses every deadline that is due, each once and at its own time
   assert.equal((await engine.statusOf(A)).since, START + 15 * MINUTE);
   engine.time.now += 12 * 60 * MINUTE;
   await engine.tick();
-  assert.deepEqual((await engine.store.list({ limit: 1 })).sessions, []);
+  assert.deepEqual((await engine.store.sessions.list({ limit: 1 })).sessions, []);
 });
 
 test('a started engine crosses deadlines by itself', async (t) => {
@@ -119,12 +119,12 @@ test("a demo's incident ends with its session, and a demo's id touches no other 
       kind: 'stop_failure',
       error: 'rate_limit',
     });
-  const open = async () => [...(await store.workloads())].flatMap(([name, { incident }]) => (incident ? name : []));
+  const open = async () => [...(await store.workloads.all())].flatMap(([name, { incident }]) => (incident ? name : []));
   await fails(A, 'demo-nightly');
   await fails(B, 'nightly');
   assert.deepEqual(await open(), ['demo-nightly']);
 
   time.now += 24 * 60 * MINUTE;
   await tick();
-  assert.deepEqual([await open(), (await store.history({ limit: 10 })).runs], [[], []]);
+  assert.deepEqual([await open(), (await store.history.list({ limit: 10 })).runs], [[], []]);
 });

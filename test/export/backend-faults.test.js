@@ -160,7 +160,7 @@ test('a stop cancels the gRPC exports that hang', async (t) => {
   const backend = await startOtlpReceiver(t, { protocol: 'grpc', fault: { hang: true } });
   const rig = await startRig(t, { env: { ...backend.env, OTEL_EXPORTER_OTLP_TIMEOUT: '600000' } });
   await rig.hook('a', 'UserPromptSubmit');
-  await rig.store.enqueue(forwardedLog('one'));
+  await rig.store.outbox.enqueue(forwardedLog('one'));
   await eventually(() => assert.equal(new Set(backend.requests.map(({ signal }) => signal)).size, 3));
   await rig.exporting.stop(0);
   await eventually(() => assert.ok(backend.requests.every(({ isCancelled }) => isCancelled())));

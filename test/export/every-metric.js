@@ -1,4 +1,4 @@
-import { measurementsOf } from '#dist/engine/run-measurements.js';
+import { measurementsOf } from '#dist/health/runs.js';
 import { fail } from './rig.js';
 
 /** Gives each metric of the catalogue a point: one model, one tool, a complete run, a failed one and a looping one. */

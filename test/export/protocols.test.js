@@ -33,7 +33,7 @@ for (const protocol of PROTOCOLS) {
         OTEL_RESOURCE_ATTRIBUTES: 'region=eu%2C1',
       });
       await fail(rig, 'a');
-      await Promise.all(['one', 't[w]o', 'thrée'].map((text) => rig.store.enqueue(forwardedLog(text))));
+      await Promise.all(['one', 't[w]o', 'thrée'].map((text) => rig.store.outbox.enqueue(forwardedLog(text))));
       await rig.flush();
 
       const { state, previous_state, reason, 'session.id': id } = backend.transitions().at(-1);
@@ -109,7 +109,7 @@ for (const protocol of PROTOCOLS) {
       const limit = ({ bytes }) => (bytes.length > 4000 ? { status: 413 } : {});
       const { backend, rig, outbox } = await start(t, { OTEL_METRICS_EXPORTER: 'none' }, limit);
       await begin(rig, 40);
-      await Promise.all(['a', 'b'.repeat(5000), 'c'].map((text) => rig.store.enqueue(forwardedLog(text))));
+      await Promise.all(['a', 'b'.repeat(5000), 'c'].map((text) => rig.store.outbox.enqueue(forwardedLog(text))));
       await rig.flush();
       assert.deepEqual(await outbox(), { queued: 0, exported: 40, dropped: 0 });
       assert.deepEqual(await outbox('logs'), { queued: 0, exported: 2, dropped: 1 });
@@ -120,7 +120,7 @@ for (const protocol of PROTOCOLS) {
       const refusal = { status: 400, message: 'invalid temporality and type combination' };
       const picky = ({ bytes }) => (Buffer.from(bytes).includes('poison') ? refusal : {});
       const { backend, rig, outbox } = await start(t, { OTEL_METRICS_EXPORTER: 'none' }, picky);
-      await Promise.all(['a', 'b', 'poison', 'c', 'd'].map((text) => rig.store.enqueue(forwardedLog(text))));
+      await Promise.all(['a', 'b', 'poison', 'c', 'd'].map((text) => rig.store.outbox.enqueue(forwardedLog(text))));
       await rig.flush();
       assert.deepEqual(bodies(backend), ['a', 'b', 'c', 'd']);
       assert.deepEqual(await outbox('logs'), { queued: 0, exported: 4, dropped: 1 });
@@ -149,7 +149,7 @@ for (const protocol of PROTOCOLS) {
     test('a partial success is not sent again, and is counted', async (t) => {
       const { backend, rig } = await start(t, { OTEL_METRICS_EXPORTER: 'none' }, { rejected: 1, message: 'too old' });
       await begin(rig, 1);
-      await rig.store.enqueue(forwardedLog('a'));
+      await rig.store.outbox.enqueue(forwardedLog('a'));
       await rig.flush();
       await rig.flush();
       assert.equal(backend.requests.length, 2);

@@ -121,7 +121,7 @@ test('a reply that trickles for ever is given up at the timeout, and its batch i
   const rig = await startRig(t, {
     env: { OTEL_EXPORTER_OTLP_LOGS_ENDPOINT: endpoint, OTEL_EXPORTER_OTLP_TIMEOUT: '500' },
   });
-  await rig.store.enqueue(forwardedLog('a'));
+  await rig.store.outbox.enqueue(forwardedLog('a'));
   await rig.flush();
   assert.equal(rig.exporting.status().logs.failing, 'timeout');
   assert.equal((await rig.scrape()).sum('outbox_queued'), 1);
@@ -132,7 +132,7 @@ test('a reply may take longer than an idle connection is kept, on a new connecti
   const env = { OTEL_EXPORTER_OTLP_LOGS_ENDPOINT: `${backend.url}/v1/logs`, OTEL_EXPORTER_OTLP_TIMEOUT: '30000' };
   const rig = await startRig(t, { env });
   for (const text of ['a', 'b']) {
-    await rig.store.enqueue(forwardedLog(text));
+    await rig.store.outbox.enqueue(forwardedLog(text));
     await rig.flush();
   }
   assert.deepEqual([backend.logs().length, rig.exporting.status().logs.last_error], [2, undefined]);

@@ -1,8 +1,10 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { acknowledge, applyRule, declare, forget, takeRun, workloadView } from '#dist/workloads/rules.js';
-import { parseDurationMs } from '#dist/model/duration.js';
-import { nextTime, readSchedule } from '#dist/model/schedule.js';
+import { readRequest } from '#dist/config/fields.js';
+import { SCHEDULE } from '#dist/config/schedules.js';
+import { nextTime } from '#dist/model/schedule.js';
+import { parseDurationMs } from '#dist/model/time.js';
+import { acknowledge, asOf, declare, forget, takeRun, workloadView } from '#dist/workloads/rules.js';
 import * as on from '../support/timeline.js';
 
 const { exit, hook, outcome, register, sessionEnd, stop } = on;
@@ -14,7 +16,7 @@ function nightly(schedule) {
   const incidents = new Set();
   let now = on.START;
   const apply = (rule, at = now) => {
-    const { incident } = applyRule(record, at, rule);
+    const { incident } = asOf(record, at, rule);
     if (incident) incidents.add(JSON.stringify(incident));
     assert.ok(!incident || incident.atS > (record.clearedAtS ?? 0), 'an open incident is later than the last clearing');
     return self;
@@ -48,7 +50,7 @@ function nightly(schedule) {
       return self;
     },
   };
-  return schedule ? apply(declare(readSchedule(schedule))) : self;
+  return schedule ? apply(declare(readRequest(SCHEDULE, schedule))) : self;
 }
 
 test('failures in a row are one incident, which a pass ends', () => {
@@ -101,7 +103,7 @@ test('a run is missed after its grace, and the page lasts until one passes', () 
   const { overdue_since, next_due_at } = workload.view;
   assert.deepEqual([overdue_since, next_due_at], ['2026-01-01T02:00:00.000Z', '2026-01-02T02:00:00.000Z']);
   workload
-    .apply(declare(readSchedule({ cron: '0 2 * * *' })))
+    .apply(declare(readRequest(SCHEDULE, { cron: '0 2 * * *' })))
     .wait('1h')
     .is('missed', true);
   const late = workload.start();
@@ -142,7 +144,7 @@ test('a deleted workload does not come back when its lost run expires', () => {
 
 test('a daily run is due once on each day on which the clocks change', () => {
   const timesFrom = (cron, start) => {
-    const schedule = readSchedule({ cron, timezone: 'Europe/Berlin' });
+    const schedule = readRequest(SCHEDULE, { cron, timezone: 'Europe/Berlin' });
     let at = Date.parse(start);
     return [1, 2, 3].map(() => {
       // As the fold asks: just after a run has begun.
@@ -153,7 +155,7 @@ test('a daily run is due once on each day on which the clocks change', () => {
   assert.deepEqual(timesFrom('30 2 * * *', '2026-03-27T12:00Z'), ['03-28T01:30', '03-29T01:00', '03-30T00:30']);
   assert.deepEqual(timesFrom('30 2 * * *', '2026-10-23T12:00Z'), ['10-24T00:30', '10-25T00:30', '10-26T01:30']);
   assert.deepEqual(timesFrom('0 9 * * *', '2026-10-23T12:00Z'), ['10-24T07:00', '10-25T08:00', '10-26T08:00']);
-  const often = readSchedule({ cron: '*/20 * * * *', timezone: 'Europe/Berlin' });
+  const often = readRequest(SCHEDULE, { cron: '*/20 * * * *', timezone: 'Europe/Berlin' });
   for (let at = Date.parse('2026-10-24T23:00Z'); at < Date.parse('2026-10-25T03:00Z'); at += 7 * 60_000) {
     assert.ok(nextTime(often, at) > at, `the time after ${new Date(at).toISOString()} lies ahead`);
   }

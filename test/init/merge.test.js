@@ -1,11 +1,11 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import fc from 'fast-check';
+import { shellWord, textOfWord } from '#dist/config/shell.js';
+import { manifestFor } from '#dist/model/manifest.js';
 import { additionsFor } from '#dist/setup/init/additions.js';
 import { rewriteJson } from '#dist/setup/init/json-text.js';
 import { merge, unmerge } from '#dist/setup/init/merge.js';
-import { shellWord, textOfWord } from '#dist/config/shell.js';
-import { manifestFor } from '#dist/model/manifest.js';
 
 const RUNS = { seed: 4, numRuns: 200 };
 const plain = (value) => JSON.parse(JSON.stringify(value));

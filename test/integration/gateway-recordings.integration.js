@@ -69,7 +69,7 @@ async function playUpTo(engines, lines, { at, expect }, key) {
     if (lastChange) ids.add(lastChange.session.id);
   }
   await advanceTo(Date.parse(at) + (expect.afterSeconds ?? 0) * 1000);
-  const { session, evidence } = await engines[0].store.detail([...ids][expect.session ?? 0]);
+  const { session, evidence } = await engines[0].store.sessions.detail([...ids][expect.session ?? 0]);
   return { view: viewOf(session), evidence };
 }
 

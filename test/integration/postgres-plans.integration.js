@@ -39,11 +39,11 @@ for (const [statistics, history] of Object.entries(HISTORIES)) {
     // PostgreSQL may change a prepared statement's plan after five runs.
     for (let round = 1; round <= 8; round++) {
       const id = idOf(round);
-      await store.update([id], put({ evidence: linesFrom(0, 8), spans: ['one'], dueAt: 1 }));
-      await store.updateDue(1, 2, put(ENDED));
-      await store.detail(id);
-      for (const queue of ['spans', 'logs']) await store.drain(queue, 2, async () => 'sent');
-      for await (const _slice of store.updateLagging(1, put));
+      await store.sessions.update([id], put({ evidence: linesFrom(0, 8), spans: ['one'], dueAt: 1 }));
+      await store.sessions.updateDue(1, 2, put(ENDED));
+      await store.sessions.detail(id);
+      for (const queue of ['spans', 'logs']) await store.outbox.drain(queue, 2, async () => 'sent');
+      for await (const _slice of store.sessions.updateLagging(1, put));
     }
 
     const read = await sql(

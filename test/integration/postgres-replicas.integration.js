@@ -66,7 +66,7 @@ test('replicas that create and update the same sessions in opposite orders lose 
     const step = (id, session) => put({ spans: ['one'], runs: passed(id, 1) })(id, session);
     for (let round = 0; round < 20; round++) {
       await Promise.all([
-        store.update(index % 2 ? ids : ids.toReversed(), step),
+        store.sessions.update(index % 2 ? ids : ids.toReversed(), step),
         drainAll(store, 'spans', round % 2 ? 'sent' : 'refused'),
       ]);
     }
@@ -77,9 +77,9 @@ test('replicas that create and update the same sessions in opposite orders lose 
 
 test('timers and the outbox are shared out, and nothing is done twice', async (t) => {
   const stores = await openReplicas(t, 3);
-  await stores[0].update(idsUpTo(500), put({ dueAt: 1 }));
+  await stores[0].sessions.update(idsUpTo(500), put({ dueAt: 1 }));
   async function work(store) {
-    while ((await store.updateDue(1, 16, put({ spans: ['due'] }))).length > 0);
+    while ((await store.sessions.updateDue(1, 16, put({ spans: ['due'] }))).length > 0);
     return drainAll(store);
   }
   const sent = [...(await Promise.all(stores.map(work))).flat(), ...(await drainAll(stores[0]))];
@@ -88,14 +88,14 @@ test('timers and the outbox are shared out, and nothing is done twice', async (t
 
 test('the cap on sessions takes in what other replicas added', async (t) => {
   const [one, two] = await openReplicas(t, 2, { maxSessions: 1 });
-  await one.update([A], put());
+  await one.sessions.update([A], put());
   await two.heartbeat(Date.now());
-  assert.equal((await two.update([B], put())).size, 0);
+  assert.equal((await two.sessions.update([B], put())).size, 0);
 });
 
 test('an outbox that replicas overfill together is trimmed with no further write', async (t) => {
   const stores = await openReplicas(t, 2, { maxOutboxItems: 8 });
-  for (const store of stores) await store.update([A], put({ spans: Array(6).fill('one') }));
+  for (const store of stores) await store.sessions.update([A], put({ spans: Array(6).fill('one') }));
   assert.equal((await stores[0].summary(0)).outbox.spans.items, 8);
   assert.equal(stores[0].total('outboxDropped', { queue: 'spans', cause: 'full' }), 4);
 });
@@ -104,15 +104,15 @@ test('a watcher follows every replica in order, and is told when it may have mis
   const stores = await openReplicas(t, 2);
   const told = [];
   let missed = 0;
-  stores[0].watch(
+  stores[0].sessions.watch(
     (id, session) => id === A && told.push(session?.revision),
     () => missed++,
   );
   const work = async (store) => {
-    for (let round = 0; round < 50; round++) await store.update([A], put());
+    for (let round = 0; round < 50; round++) await store.sessions.update([A], put());
   };
   await Promise.all(stores.map(work));
-  await stores[1].update(idsUpTo(400).toReversed(), put());
+  await stores[1].sessions.update(idsUpTo(400).toReversed(), put());
   await eventually(() => assert.equal(told.at(-1), 101));
   assert.deepEqual(
     told,
@@ -123,7 +123,7 @@ test('a watcher follows every replica in order, and is told when it may have mis
   const others = 'datname = current_database() AND pid <> pg_backend_pid()';
   await sql(stores.url, `SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE ${others}`);
   await eventually(() => assert.ok(missed > 0));
-  await eventually(() => stores[1].update([A], expire));
+  await eventually(() => stores[1].sessions.update([A], expire));
   await eventually(() => assert.equal(told.at(-1), undefined));
 });
 
@@ -133,16 +133,16 @@ test('a watcher is told to start afresh when a replica goes with changes untold,
   const leaving = await openTestStore(t, { postgres: link.url });
   const watching = await openTestStore(t, { postgres: url });
   const told = [];
-  watching.watch(
+  watching.sessions.watch(
     (id) => told.push(id),
     () => told.push('missed'),
   );
-  await leaving.update([A], put());
+  await leaving.sessions.update([A], put());
   await eventually(() => assert.deepEqual(told, [A]));
   await watching.heartbeat(Date.now());
   assert.deepEqual(told, [A]);
 
-  await leaving.update([B], put());
+  await leaving.sessions.update([B], put());
   link.silent = true;
   await eventually(() => assert.deepEqual(told, [A, 'missed']), { timeoutMs: 30_000 });
   assert.equal(leaving.dropped('change_notice'), 1);
@@ -162,29 +162,29 @@ test('a replica that is cut off in a transaction refuses its requests, and gives
     link.silent = true;
     return put()(id, session);
   };
-  await assert.rejects(cutOff.update([A], silence), StoreUnavailable);
-  await assert.rejects(cutOff.detail(A), StoreUnavailable);
-  assert.equal((await other.update([A], put())).get(A).session.revision, 1);
+  await assert.rejects(cutOff.sessions.update([A], silence), StoreUnavailable);
+  await assert.rejects(cutOff.sessions.detail(A), StoreUnavailable);
+  assert.equal((await other.sessions.update([A], put())).get(A).session.revision, 1);
   await eventually(async () => assert.ok(await other.leads()));
 
   link.silent = false;
   await eventually(async () => assert.equal(await cutOff.leads(), false));
-  await eventually(() => cutOff.update([B], put()));
+  await eventually(() => cutOff.sessions.update([B], put()));
 });
 
 test('a replica can stop while the database is silent', { timeout: 30_000 }, async (t) => {
   const link = await startLink(t, await postgres.createDatabase());
   const store = await openTestStore(t, { postgres: link.url });
-  await store.update([A], put());
+  await store.sessions.update([A], put());
   link.silent = true;
   await store.close();
-  await assert.rejects(store.update([A], put()), StoreUnavailable);
+  await assert.rejects(store.sessions.update([A], put()), StoreUnavailable);
 });
 
 // Each write is alone, since any commit that waits for the disk also saves those before it.
 for (const [what, write] of [
-  ['spans', (store) => store.update([A], put({ spans: ['one'] }))],
-  ['logs', (store) => store.enqueue(forwardedLog('one'))],
+  ['spans', (store) => store.sessions.update([A], put({ spans: ['one'] }))],
+  ['logs', (store) => store.outbox.enqueue(forwardedLog('one'))],
 ]) {
   test(`${what} that were acknowledged outlast a crash of the database`, async (t) => {
     const [store] = await openReplicas(t, 1);

@@ -2,10 +2,10 @@ import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { test } from 'node:test';
 import fc from 'fast-check';
+import { FORWARDED, IDENTITY } from '#dist/forward/rules.js';
 import { BadInput } from '#dist/model/errors.js';
 import { MANIFEST_EVENTS } from '#dist/model/manifest.js';
 import { BUILT_IN_AGENTS } from '#dist/normalize/allowlist.js';
-import { FORWARDED, IDENTITY } from '#dist/forward/rules.js';
 import { LOG_ATTRIBUTES } from '#dist/normalize/log-event.js';
 import {
   attributes,

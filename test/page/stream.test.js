@@ -37,7 +37,7 @@ async function startStream(t, holder = {}) {
       summary: (limit) => (probe.down ? Promise.reject(new Error('down')) : store.summary(limit)),
       list: store.list,
       watch(listener, onMissed) {
-        const unwatch = store.watch(listener);
+        const unwatch = store.sessions.watch(listener);
         probe.miss = onMissed;
         probe.watchers += 1;
         return () => {

@@ -4,14 +4,14 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { Readable } from 'node:stream';
 import { gunzipSync } from 'node:zlib';
 import { parseRecording } from '#dist/cli/recording.js';
-import { tickSessions } from '#dist/cli/relaying.js';
 import { createEngine } from '#dist/engine/engine.js';
-import { createRelay } from '#dist/relay/sender.js';
+import { tickSessions } from '#dist/engine/relaying.js';
 import { detailOf } from '#dist/health/view.js';
 import { DEFAULT_POLICY } from '#dist/model/policy.js';
 import { createHasher } from '#dist/normalize/hasher.js';
 import { createNormalizer } from '#dist/normalize/normalizer.js';
 import { createSeal } from '#dist/relay/seal.js';
+import { createRelay } from '#dist/relay/sender.js';
 import { payloadOf } from '#dist/server/body.js';
 import { createIntake, INGEST_ROUTES, RELAY_ROUTE } from '#dist/server/intake.js';
 import { createRelayIntake } from '#dist/server/relay-intake.js';
@@ -33,12 +33,12 @@ async function openSidecar(t, { key, clock, gaps = [], policy: own, location = {
   const policy = { ...DEFAULT_POLICY, ...own };
   const { seal, unseal } = createSeal(Buffer.from(key));
   const hasher = { ...createHasher(Buffer.from(key)), seal: policy.relays && seal };
-  const allowlist = { hasher, record, labelNames: ['workload', 'team'], forward: { signals: [], attributes: [] } };
+  const allowlist = { hasher, record, labelNames: ['workload', 'team'] };
   const beating = { ...store, heartbeat: async () => [...gaps] };
   const engine = createEngine({ store: beating, policy, record, log, clock, monitorGaps: true });
   const intake = createIntake(createNormalizer(allowlist), engine, record, createRelayIntake(allowlist));
   const detail = async (id) => {
-    const found = await store.detail(id);
+    const found = await store.sessions.detail(id);
     return found && detailOf(found.session, found.evidence, policy);
   };
   return {
@@ -103,7 +103,7 @@ export async function openRig(t, { now, key = 'gateway', location, policy, relay
     await send();
   }
   const ids = new Set();
-  direct.store.watch((id) => ids.add(id));
+  direct.store.sessions.watch((id) => ids.add(id));
 
   return {
     ...{ time, link, direct, gateway, laptop, relay, take, tick },
@@ -140,7 +140,7 @@ export async function openRig(t, { now, key = 'gateway', location, policy, relay
 
 /** All that the API says of the sessions and their runs. An agent's digest depends on the way that it came. */
 async function accountOf({ store, detail }, ids) {
-  const { runs } = await store.history({ limit: 1000 });
+  const { runs } = await store.history.list({ limit: 1000 });
   const account = { sessions: await Promise.all(ids.map(detail)), runs: runs.filter(({ id }) => ids.includes(id)) };
   const agents = [];
   return JSON.parse(JSON.stringify(account), (name, value) => {

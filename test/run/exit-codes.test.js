@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { test } from 'node:test';
-import { EXIT_CODES, judge, worstOf } from '#dist/run/exit-codes.js';
 import { REASONS } from '#dist/model/states.js';
+import { EXIT_CODES, judge, worstOf } from '#dist/run/exit-codes.js';
 
 const VERDICTS = Object.entries(REASONS).flatMap(([state, reasons]) => reasons.map((reason) => ({ state, reason })));
 const passing = (more) =>

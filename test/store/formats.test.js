@@ -38,8 +38,8 @@ test('format 1 opens with its sessions, evidence, gauges, gaps and outbox', asyn
     'working/tool',
     'waiting_human/permission',
   ]);
-  const [recorded] = (await store.list({ limit: 10 })).sessions.filter(({ id }) => ![A, B, C, D].includes(id));
-  const view = detailOf(recorded, (await store.detail(recorded.id)).evidence, DEFAULT_POLICY);
+  const [recorded] = (await store.sessions.list({ limit: 10 })).sessions.filter(({ id }) => ![A, B, C, D].includes(id));
+  const view = detailOf(recorded, (await store.sessions.detail(recorded.id)).evidence, DEFAULT_POLICY);
   assert.deepEqual([view.usage.tokens.input, view.evidence.length], [13_000, 53]);
   const { states, attention, workloads } = await store.summary(10);
   assert.deepEqual([states.working.unattended, attention[0].id], [1, D]);
@@ -61,7 +61,7 @@ test('the sessions of format 1 go on: deadlines pass, events apply, and all expi
   ]);
   time.now += 8 * 24 * 60 * MINUTE;
   await tick();
-  assert.deepEqual((await store.list({ limit: 10 })).sessions, []);
+  assert.deepEqual((await store.sessions.list({ limit: 10 })).sessions, []);
   assert.match(store.logged.map(({ message }) => message).join('\n'), /^upgrading the database.*$/);
   assert.equal((await store.summary(0)).states.stalled.unattended, 0);
 });
@@ -70,12 +70,12 @@ test('the sessions of format 1 enter the history and the filters at the first st
   const { store, start } = await openFormat1(t);
   await start();
   const verdicts = (all) => all.map(({ id, state }) => `${id} ${state}`).sort();
-  const { sessions } = await store.list({ limit: 10 });
+  const { sessions } = await store.sessions.list({ limit: 10 });
   await eventually(async () => {
-    const { runs } = await store.history({ limit: 10 });
+    const { runs } = await store.history.list({ limit: 10 });
     assert.deepEqual(verdicts(runs), verdicts(sessions.map(({ id, status }) => ({ id, ...status }))));
   });
-  const { sessions: nightly } = await store.list({ limit: 10, whose: { labels: { workload: 'nightly' } } });
+  const { sessions: nightly } = await store.sessions.list({ limit: 10, whose: { labels: { workload: 'nightly' } } });
   assert.ok(nightly.some(({ id }) => id === A));
 });
 

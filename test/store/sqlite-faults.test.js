@@ -51,7 +51,7 @@ test('a second instance is refused until the first is killed, and then finds all
 test('after a clean stop, a copy of the one file holds everything', async (t) => {
   const [path, copy] = [newFile(), newFile()];
   const store = await open(t, path);
-  await store.update([A], put());
+  await store.sessions.update([A], put());
   await store.close();
   copyFileSync(path, copy);
   assert.equal(await revisionOf(await open(t, copy), A), 1);
@@ -87,8 +87,8 @@ test('bytes that are no text cost their row, and not the process', async (t) => 
   const rubbish = `CAST(x'7bff' AS TEXT)`;
   const edit = `UPDATE vitals_sessions SET body = ${rubbish}, gauge = ${rubbish} WHERE id = '${A}'`;
   const store = await open(t, await storedFile(t, edit));
-  assert.equal((await store.list({ limit: 1000 })).sessions.length, 199);
-  const changes = await store.update([A, B], put());
+  assert.equal((await store.sessions.list({ limit: 1000 })).sessions.length, 199);
+  const changes = await store.sessions.update([A, B], put());
   assert.deepEqual([changes.get(A).session.revision, changes.get(B).session.revision], [1, 2]);
   assert.equal((await store.summary(10)).states.working.unattended, 200);
 });
@@ -109,16 +109,16 @@ test('a full disk refuses a write whole, and takes writes again when there is ro
 test('a failed commit leaves no trace in the sessions, the gauges, the counts or the watchers', async (t) => {
   const path = newFile();
   const store = await openTestStore(t, { sqlite: path }, { maxSessions: 2 });
-  await store.update([A], put());
+  await store.sessions.update([A], put());
   const before = await store.summary(10);
   const other = new Libsql(path);
   t.after(() => other.close());
   other.exec(`CREATE TRIGGER fail BEFORE INSERT ON vitals_outbox BEGIN SELECT RAISE(ABORT, 'a fault'); END`);
   const told = [];
-  store.watch((id) => told.push(id));
-  await assert.rejects(store.update([A, B], put({ state: 'failed', spans: ['one'] })), /a fault/);
+  store.sessions.watch((id) => told.push(id));
+  await assert.rejects(store.sessions.update([A, B], put({ state: 'failed', spans: ['one'] })), /a fault/);
   assert.deepEqual([await store.summary(10), told, store.total('enqueued', { queue: 'spans' })], [before, [], 0]);
-  const changes = await store.update([A, B], put());
+  const changes = await store.sessions.update([A, B], put());
   assert.deepEqual([changes.get(A).session.revision, changes.get(B).session.revision], [2, 1]);
 });
 
@@ -128,7 +128,7 @@ test('a time in which writes were refused is logged once, and is a gap', async (
   await store.heartbeat(1000);
   const other = new Libsql(path);
   other.exec('BEGIN IMMEDIATE');
-  for (const id of [A, B]) await assert.rejects(store.update([id], put()), StoreUnavailable);
+  for (const id of [A, B]) await assert.rejects(store.sessions.update([id], put()), StoreUnavailable);
   other.exec('ROLLBACK');
   other.close();
   assert.deepEqual(await store.heartbeat(2000), [{ from: 1000, to: 2000 }]);

@@ -16,9 +16,9 @@ test('the database and its log level off as sessions come and go', async (t) => 
   const pages = [];
   for (let round = 0; round < 30; round++) {
     const ids = Array.from({ length: 200 }, (_, index) => idOf(round * 200 + index));
-    await store.update(ids, put({ dueAt: round, evidence: linesFrom(0, 40), spans: ['one'] }));
+    await store.sessions.update(ids, put({ dueAt: round, evidence: linesFrom(0, 40), spans: ['one'] }));
     await drainAll(store);
-    await store.updateDue(round, 200, expire);
+    await store.sessions.updateDue(round, 200, expire);
     pages.push(reader.prepare('PRAGMA page_count').get().page_count);
   }
   assert.ok(pages.at(-1) <= pages[2] * 1.1, `pages: ${pages}`);
@@ -40,7 +40,7 @@ test('a beat that is a little late is no gap, and the newest 32 gaps are kept', 
 test('forwarding remembers 20,000 requests, and counts those that it forgets while they may still be repeated', async (t) => {
   let now = 0;
   const store = await openTestStore(t, IN_MEMORY, { clock: () => now, maxOutboxItems: 30_000 });
-  const enqueue = (key) => store.enqueue({ queue: 'logs', key: String(key), json: '{}' });
+  const enqueue = (key) => store.outbox.enqueue({ queue: 'logs', key: String(key), json: '{}' });
   for (let key = 0; key < 20_002; key++) await enqueue(key);
   for (const key of [2, 0]) await enqueue(key);
   assert.deepEqual([store.total('enqueued', { queue: 'logs' }), store.dropped('forward_key')], [20_003, 3]);
@@ -53,7 +53,7 @@ test('more owners than the tallies keep leave the counts right, also after a res
   const location = { sqlite: join(tempDir(), 'vitals.db') };
   const before = await openTestStore(t, location);
   const ids = idsUpTo(4100);
-  await before.update(ids, (id, session) => put({ signals: ['looping'], owner: id })(id, session));
+  await before.sessions.update(ids, (id, session) => put({ signals: ['looping'], owner: id })(id, session));
   async function countsOf(store) {
     const { states, signals, flagged } = await store.summary(5000);
     return [states.working.unattended, signals.looping, flagged.length];
@@ -62,6 +62,6 @@ test('more owners than the tallies keep leave the counts right, also after a res
   await before.close();
   const after = await openTestStore(t, location);
   assert.deepEqual(await countsOf(after), [4100, 4100, 4000]);
-  await after.update(ids, put({ signals: [] }));
+  await after.sessions.update(ids, put({ signals: [] }));
   assert.deepEqual(await countsOf(after), [4100, 0, 0]);
 });

@@ -10,13 +10,13 @@ test('no event, tick, page or collection of gauges reads or sorts all the sessio
   const path = join(tempDir(), 'vitals.db');
   const store = await openTestStore(t, { sqlite: path }, { maxSessions: 1 });
   const prepare = t.mock.method(Libsql.prototype, 'prepare');
-  await store.update([A], put({ ...ENDED, evidence: linesFrom(0, 20), spans: ['one'] }));
-  for (const step of [put({ dueAt: 1 }), put({ dueAt: 1 })]) await store.update([B], step);
-  await store.enqueue({ queue: 'logs', key: 'key', json: '{}' });
-  await Promise.all([store.summary(10), store.detail(B), store.heartbeat(1), drainAll(store)]);
-  await Promise.all([store.list({ limit: 10 }), store.list({ limit: 10, idPrefix: 'a' })]);
-  for await (const _slice of store.updateLagging(1, put));
-  await store.updateDue(1, 10, expire);
+  await store.sessions.update([A], put({ ...ENDED, evidence: linesFrom(0, 20), spans: ['one'] }));
+  for (const step of [put({ dueAt: 1 }), put({ dueAt: 1 })]) await store.sessions.update([B], step);
+  await store.outbox.enqueue({ queue: 'logs', key: 'key', json: '{}' });
+  await Promise.all([store.summary(10), store.sessions.detail(B), store.heartbeat(1), drainAll(store)]);
+  await Promise.all([store.sessions.list({ limit: 10 }), store.sessions.list({ limit: 10, idPrefix: 'a' })]);
+  for await (const _slice of store.sessions.updateLagging(1, put));
+  await store.sessions.updateDue(1, 10, expire);
   const statements = prepare.mock.calls.map((call) => call.arguments[0]);
   prepare.mock.restore();
 

@@ -1,5 +1,7 @@
 // Steps with known results, so that the store's tests do not depend on the health rules.
+
 import { openStore } from '#dist/store/open.js';
+import { workloadUpdates } from '#dist/workloads/rules.js';
 
 export const NEVER = 9e12;
 export const idOf = (number) => number.toString(16).padStart(32, '0');
@@ -34,6 +36,7 @@ export function put({ dueAt = NEVER, evidence = [], spans = [], runs = [], field
     outbox: spans.map((name) => ({ queue: 'spans', session: id, span: { name } })),
     measurements: [],
     runs,
+    workloads: workloadUpdates(runs),
   });
 }
 
@@ -111,8 +114,8 @@ export async function drainAll(store, queue = 'spans', result = 'sent') {
     items.push(...batch);
     return result;
   };
-  while ((await store.drain(queue, 100, send)) > 0);
+  while ((await store.outbox.drain(queue, 100, send)) > 0);
   return items;
 }
 
-export const revisionOf = async (store, id) => (await store.detail(id))?.session.revision;
+export const revisionOf = async (store, id) => (await store.sessions.detail(id))?.session.revision;

@@ -3,7 +3,7 @@ import { openTestStore, put } from './steps.js';
 
 const store = await openTestStore({ after() {} }, { sqlite: process.argv[2] });
 process.on('message', ({ ids, spanBytes = 1 }) =>
-  store.update(ids, put({ spans: ['x'.repeat(spanBytes)] })).then(
+  store.sessions.update(ids, put({ spans: ['x'.repeat(spanBytes)] })).then(
     (changes) => process.send({ revision: changes.get(ids[0]).session.revision }),
     (error) => process.send({ error: error.constructor.name, message: error.message }),
   ),

@@ -1,6 +1,7 @@
 // A real normalizer with a fixed key, and builders for what Claude Code sends it.
 import { readdirSync, readFileSync } from 'node:fs';
 import { gunzipSync } from 'node:zlib';
+import { createForwarding } from '#dist/forward/forwarder.js';
 import { createHasher } from '#dist/normalize/hasher.js';
 import { createNormalizer } from '#dist/normalize/normalizer.js';
 import { encodeRequest } from './encode-request.js';
@@ -25,14 +26,15 @@ export function bodyOf(signal, encoding, request) {
 /** `drops` counts by what was dropped. `send` encodes a request that is in OTLP's JSON form. */
 export function testNormalizer(forward = {}) {
   const drops = {};
-  const normalizer = createNormalizer({
+  const options = {
     hasher,
     record: ({ attributes: { what }, value }) => {
       drops[what] = (drops[what] ?? 0) + value;
     },
     labelNames: ['workload', 'team'],
-    forward: { signals: [], identity: 'drop', attributes: [], ...forward },
-  });
+  };
+  const forwarderFor = createForwarding({ ...options, signals: [], identity: 'drop', attributes: [], ...forward });
+  const normalizer = createNormalizer({ ...options, forwarderFor });
   const send = (signal, request, encoding = 'protobuf') =>
     normalizer.otlp(signal, encoding, bodyOf(signal, encoding, request));
   return { ...normalizer, drops, send };

@@ -2,9 +2,9 @@
 import assert from 'node:assert/strict';
 import { step } from '#dist/correlate/step.js';
 import { detailOf } from '#dist/health/view.js';
-import { parseDurationMs } from '#dist/model/duration.js';
 import { MANIFEST_EVENTS } from '#dist/model/manifest.js';
 import { DEFAULT_POLICY } from '#dist/model/policy.js';
+import { parseDurationMs } from '#dist/model/time.js';
 
 export const SESSION_ID = 'a'.repeat(32);
 export const START = Date.parse('2026-01-01T00:00:00Z');

@@ -1,11 +1,11 @@
 import { connect } from 'node:net';
 import { json } from 'node:stream/consumers';
+import { printable } from '../../client/printable.js';
+import { UserError } from '../../model/errors.js';
 import { hasFailed } from '../../run/checks/check.js';
 import { describeBriefly } from '../../run/checks/describe.js';
-import { printable } from '../../client/printable.js';
 import { EXIT_CODES } from '../../run/exit-codes.js';
 import { forSummary, report } from '../../run/report.js';
-import { UserError } from '../../model/errors.js';
 import { type GateReply, type GateRequest, JOB_VARIABLE, socketIn } from './messages.js';
 import { annotate, publish } from './runner.js';
 

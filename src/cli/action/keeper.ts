@@ -6,13 +6,14 @@ import { createServer, type Socket } from 'node:net';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { fileURLToPath } from 'node:url';
-import { exitCodeOfSignal } from '../../run/checks/check.js';
+import { exitCodeOfSignal } from '../../local/process-group.js';
+import { UserError } from '../../model/errors.js';
 import { withoutSecrets } from '../../run/checks/environment.js';
 import { finishRun } from '../../run/finish.js';
 import { pluginDir } from '../../run/link.js';
 import { watchRun } from '../../run/stop-on.js';
-import { UserError } from '../../model/errors.js';
-import { runCommand, setUpRun } from '../run-setup.js';
+import { runCommand } from '../run-flags.js';
+import { setUpRun } from '../run-setup.js';
 import { type GateReply, type GateRequest, JOB_VARIABLE, type Started, socketIn } from './messages.js';
 
 const EXIT_CODE_OF_STATUS: Record<string, number> = { failure: 1, cancelled: exitCodeOfSignal('SIGINT') };

@@ -1,8 +1,8 @@
 // What the two steps and the keeper tell each other.
 import { join } from 'node:path';
-import type { Variables } from '../../setup/init/claude-settings.js';
 import type { RunResult } from '../../run/conclude.js';
 import type { GatePlan } from '../../run/plan.js';
+import type { Variables } from '../../setup/init/claude-settings.js';
 
 /** Names the keeper's private folder. */
 export const JOB_VARIABLE = 'CLAUDE_VITALS_JOB';

@@ -1,18 +1,18 @@
 // Hands each event of a step to its attempt, and drops repeats.
+
+import { isLateness, learnDelay, onOurClock } from '../../health/clock.js';
+import { addEvidence, type Context, type Scope, scopeOf, turnNamed } from '../../health/context.js';
+import { addRecord, hasSequenceGap, highest } from '../../health/sequence.js';
+import { addUsagePoint } from '../../health/usage.js';
 import type { Event, HookEvent, LogEvent, NoteEvent, UsagePoint } from '../../model/events.js';
 import { contradicts } from '../../model/labels.js';
 import type { Attempt } from '../../model/session.js';
 import { applyBreaker } from '../breaker.js';
-import { isLateness, learnDelay, onOurClock } from '../../health/clock.js';
-import { addEvidence, type Context, type Scope, scopeOf } from '../../health/context.js';
 import { findGone } from '../exit.js';
 import { isRepeatedHook } from '../repeats.js';
 import { attemptForHook, attemptForLogs, attemptForUsage, attemptOfGone, hasLogged } from '../routing.js';
-import { addRecord, hasSequenceGap, highest } from '../../health/sequence.js';
 import { presumeEnded, revive } from '../shutdown.js';
-import { turnNamed } from '../turns.js';
 import { noteTypedAhead } from '../typed-ahead.js';
-import { addUsagePoint } from '../../health/usage.js';
 import { applyHook, noteEqualStop } from './hooks.js';
 import { applyLog } from './logs.js';
 import { applyRunEvent } from './runs.js';

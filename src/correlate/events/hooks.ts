@@ -1,4 +1,17 @@
 // What each hook does.
+
+import { markWork } from '../../health/checks.js';
+import {
+  addEvidence,
+  isProvisional,
+  lastTurn,
+  openTurn,
+  type Scope,
+  subagentNamed,
+  turnNamed,
+} from '../../health/context.js';
+import { owing, runningSubagents } from '../../health/obligations.js';
+import { hasOtherHook } from '../../health/sources.js';
 import type { EventOf, HookEvent } from '../../model/events.js';
 import type { Attempt, Ending, Turn } from '../../model/session.js';
 import {
@@ -22,12 +35,8 @@ import {
   rememberClosed,
   settleAllOf,
 } from '../calls.js';
-import { markWork } from '../../health/checks.js';
-import { addEvidence, lastTurn, openTurn, type Scope, subagentNamed } from '../../health/context.js';
 import { markExit, windUp } from '../exit.js';
-import { owing, runningSubagents } from '../../health/obligations.js';
-import { hasOtherHook } from '../../health/sources.js';
-import { continueTurn, endTurn, isProvisional, startTurn, turnNamed } from '../turns.js';
+import { continueTurn, endTurn, startTurn } from '../turns.js';
 import { noteTypedAhead, oweTypedAhead } from '../typed-ahead.js';
 import { askPermission, closeWaits, elicit, noticeDialog } from '../waits.js';
 
@@ -93,15 +102,19 @@ const HOOKS: Reactions = {
       mainActs(scope, prompt);
       closeCall(scope, { kind: 'tool', since: now - (durationMs ?? 0), name: tool, decided: true }, result);
     }
-    if (turn && !agent) Object.assign(turn, { awaitsBatch: true, lastWord: undefined });
+    if (!turn || agent) return;
+    turn.awaitsBatch = true;
+    turn.lastWord = undefined;
   },
 
   batch_end(scope, { agent, prompt }) {
     if (!agent && isStale(scope.attempt, prompt)) return;
     settleAllOf(scope, agent, 'denied');
-    if (!agent) Object.assign(openTurn(scope.attempt) ?? {}, { typedAhead: undefined });
-    // A call of an unknown tool has no hook but this one.
-    if (!agent && (lastTurn(scope.attempt)?.end?.how ?? 'finished') === 'finished') mainActs(scope, prompt);
+    if (agent) return;
+    const turn = openTurn(scope.attempt);
+    if (turn) turn.typedAhead = undefined;
+    // A call of an unknown tool fires only this hook.
+    if ((lastTurn(scope.attempt)?.end?.how ?? 'finished') === 'finished') mainActs(scope, prompt);
   },
 
   permission_request: askPermission,
@@ -124,11 +137,14 @@ const HOOKS: Reactions = {
 
   stop(scope, event) {
     const { attempt, now } = scope;
-    if (event.agent) return subagentReturns(scope, event.agent, {});
+    if (event.agent) return subagentReturns(scope, event.agent);
     const stale = isStale(attempt, event.prompt);
     if (event.afterVeto && !stale) queueWakes(attempt);
     const turn = stale ? turnNamed(attempt, event.prompt) : stopTurn(scope, event.prompt, { how: 'finished' });
-    if (turn) Object.assign(turn, { unloggedStops: (turn.unloggedStops ?? 0) + 1, stoppedAt: now });
+    if (turn) {
+      turn.unloggedStops = (turn.unloggedStops ?? 0) + 1;
+      turn.stoppedAt = now;
+    }
     if (stale) return;
     attempt.hooks.missed = undefined;
     takeTaskList(scope, event);
@@ -230,7 +246,9 @@ function isKnownAtRest(attempt: Attempt, prompt: string | undefined): boolean {
 
 function mainActs(scope: Scope, prompt: string | undefined): Turn {
   const turn = continueTurn(scope, prompt);
-  return Object.assign(turn, { hooked: true, lastWord: undefined, awaitsBatch: undefined });
+  turn.hooked = true;
+  turn.lastWord = turn.awaitsBatch = undefined;
+  return turn;
 }
 
 /** Even an ending proves that there was work: a turn can begin with no hook, and run to its end without a tool. */

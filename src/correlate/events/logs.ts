@@ -1,7 +1,32 @@
 // What each log record does. Any record can settle what it names by id. One that the hooks have not overtaken also
 // moves the agents on, so a session is followed the same way whether hooks arrive, stop arriving or never do.
-import type { EventOf, LogEvent } from '../../model/events.js';
-import type { Call, LastWord, Turn } from '../../model/session.js';
+
+import { markWork } from '../../health/checks.js';
+import { atTheLatest, onOurClock } from '../../health/clock.js';
+import {
+  addEvidence,
+  isProvisional,
+  lastTurn,
+  openTurn,
+  remove,
+  type Scope,
+  subagentNamed,
+  turnNamed,
+} from '../../health/context.js';
+import { delegates, owing } from '../../health/obligations.js';
+import {
+  heldTeammate,
+  isHistory,
+  isOutOfOrder,
+  matchHookRun,
+  noteOtherHook,
+  noteRegistration,
+  telemetryLeads,
+} from '../../health/sources.js';
+import { modelSpan } from '../../health/traces/spans.js';
+import { addRequest } from '../../health/usage.js';
+import type { EventOf, LogEvent, ModelEvent } from '../../model/events.js';
+import type { Call, Turn } from '../../model/session.js';
 import {
   queueWakes,
   settleResults,
@@ -22,32 +47,8 @@ import {
   recordCompaction,
   releaseCall,
 } from '../calls.js';
-import { markWork } from '../../health/checks.js';
-import { atTheLatest, onOurClock } from '../../health/clock.js';
-import { addEvidence, lastTurn, openTurn, remove, type Scope, subagentNamed } from '../../health/context.js';
-import { delegates, owing } from '../../health/obligations.js';
-import {
-  heldTeammate,
-  isHistory,
-  isOutOfOrder,
-  matchHookRun,
-  noteOtherHook,
-  noteRegistration,
-  telemetryLeads,
-} from '../../health/sources.js';
-import { modelSpan } from '../../health/traces/spans.js';
-import {
-  continueTurn,
-  endTurn,
-  isProvisional,
-  overruleTurn,
-  reopenTurn,
-  startTurn,
-  turnAt,
-  turnNamed,
-} from '../turns.js';
+import { continueTurn, endTurn, overruleTurn, reopenTurn, startTurn, turnAt } from '../turns.js';
 import { dismissCopies } from '../typed-ahead.js';
-import { addRequest } from '../../health/usage.js';
 import { closeWaits, openWait } from '../waits.js';
 
 /** Claude Code heeds this many vetoes of `Stop` in a row, and logs the next like them. */
@@ -89,13 +90,13 @@ const RECORDS: Reactions = {
     const { decidedAt = 0, refused } = logs;
     logs.refused = undefined;
     if (refused || (decidedAt > event.sentAt - event.durationMs && decidedAt <= event.sentAt)) return;
-    if (event.cutBy) say(turn, { at: told.at, kind: 'setback', error: event.cutBy });
-    else say(turn, { at: told.at, kind: 'request', replies: turn.lastWord?.replies });
+    if (event.cutBy) turn.lastWord = { at: told.at, kind: 'setback', error: event.cutBy };
+    else turn.lastWord = { at: told.at, kind: 'request', replies: turn.lastWord?.replies };
   },
 
   api_error(scope, event, told) {
     const turn = modelAnswers(scope, event, told);
-    if (turn) say(turn, { at: told.at, kind: event.tooLong ? 'setback' : 'error', error: event.error });
+    if (turn) turn.lastWord = { at: told.at, kind: event.tooLong ? 'setback' : 'error', error: event.error };
     const { attempt } = scope;
     // A hook that has come since would have been its `StopFailure`, or shows that it went on.
     const isUnheard = telemetryLeads(attempt) || (attempt.hooks.lastAt ?? 0) < told.at;
@@ -107,7 +108,7 @@ const RECORDS: Reactions = {
     const turn = event.thread === 'main' && told.isNews ? mainActs(scope, event, told) : undefined;
     if (!turn || !scope.attempt.logs) return;
     scope.attempt.logs.refused = true;
-    say(turn, { at: told.at, kind: turn.wasRefused ? 'error' : 'setback', error: 'invalid_request' });
+    turn.lastWord = { at: told.at, kind: turn.wasRefused ? 'error' : 'setback', error: 'invalid_request' };
     turn.wasRefused = true;
   },
 
@@ -116,7 +117,7 @@ const RECORDS: Reactions = {
     if (thread === 'auxiliary' || !isNews) return;
     progress(scope, thread, agent);
     if (thread !== 'main' || turn?.lastWord?.kind !== 'request') return;
-    say(turn, { at, kind: 'reply', replies: (turn.lastWord.replies ?? 0) + 1 });
+    turn.lastWord = { at, kind: 'reply', replies: (turn.lastWord.replies ?? 0) + 1 };
   },
 
   tool_decision(scope, event, told) {
@@ -155,14 +156,14 @@ const RECORDS: Reactions = {
     markWork(scope, latest);
     const turn = openTurn(attempt);
     if (failed) return;
-    if (turn && tool === FINAL_TOOL) say(turn, { at, kind: 'reply' });
+    if (turn && tool === FINAL_TOOL) turn.lastWord = { at, kind: 'reply' };
     if (delegates(call) && !call.delegated) attempt.obligations.push({ kind: 'task', name: 'unseen', since: now });
   },
 
   subagent_completed(scope, { agent }) {
     const { attempt } = scope;
     countUnheard(scope, -1);
-    if (agent) subagentReturns(scope, agent, {});
+    if (agent) subagentReturns(scope, agent);
     // Its start may have gone unheard, and older versions do not say which it is.
     if (agent && (subagentNamed(attempt, agent) || attempt.closed.includes(agent))) return;
     const unseen = owing(attempt, 'task').find(({ name }) => name === 'unseen');
@@ -178,7 +179,7 @@ const RECORDS: Reactions = {
     if (open && open.since <= at) endCompaction(scope, agent);
     else if (telemetryLeads(attempt)) recordCompaction(scope, at - durationMs, durationMs);
     if (!isNews || agent || turn?.lastWord?.kind !== 'setback') return;
-    say(turn, failed ? { ...turn.lastWord, kind: 'error' } : undefined);
+    turn.lastWord = failed ? { ...turn.lastWord, kind: 'error' } : undefined;
     markProgress(scope, undefined);
   },
 
@@ -201,7 +202,9 @@ const RECORDS: Reactions = {
       case 'UserPromptSubmit': {
         openFirstTurn(scope, event.prompt, told);
         const turn = turnNamed(attempt, event.prompt);
-        if (turn) Object.assign(turn, { promptHooks: 'passed', unloggedPrompts: (turn.unloggedPrompts ?? 0) - 1 });
+        if (!turn) return;
+        turn.promptHooks = 'passed';
+        turn.unloggedPrompts = (turn.unloggedPrompts ?? 0) - 1;
         return;
       }
       case 'Stop':
@@ -237,11 +240,8 @@ const RECORDS: Reactions = {
 export function applyLog(scope: Scope, event: LogEvent): void {
   if (event.kind === 'other_log') return;
   const { attempt } = scope;
-  const told = {
-    at: onOurClock(scope, event.sentAt),
-    latest: atTheLatest(scope, event.sentAt),
-    isNews: !isHistory(attempt, event),
-  };
+  const at = onOurClock(scope, event.sentAt);
+  const told = { at, latest: atTheLatest(scope, event.sentAt), isNews: !isHistory(attempt, event) };
   (RECORDS[event.kind] as (scope: Scope, event: LogEvent, told: Told) => void)(scope, event, told);
   const turn = turnNamed(attempt, event.prompt);
   if (turn) turn.logged = true;
@@ -264,13 +264,9 @@ function holdSubagent(scope: Scope, agent: string | undefined): void {
   if (teammate) startSubagent(scope, teammate.id);
 }
 
-function say(turn: Turn, lastWord: LastWord | undefined): void {
-  turn.lastWord = lastWord;
-}
-
 /** Nothing of the main agent's follows its last error, so a call that does is a teammate's. */
 function callsTool(turn: Turn): void {
-  if (turn.lastWord?.kind !== 'error') say(turn, undefined);
+  if (turn.lastWord?.kind !== 'error') turn.lastWord = undefined;
 }
 
 /** A teammate's records name no agent. */
@@ -296,7 +292,7 @@ function forgetLastHook({ session }: Scope): void {
 }
 
 /** Returns the open turn, if this is news of the main agent. */
-function modelAnswers(scope: Scope, event: EventOf<'api_request' | 'api_error'>, told: Told): Turn | undefined {
+function modelAnswers(scope: Scope, event: ModelEvent, told: Told): Turn | undefined {
   const { attempt } = scope;
   const { thread, agent } = event;
   const startedAt = told.at - event.durationMs;
@@ -375,7 +371,7 @@ function stopRan(scope: Scope, event: EventOf<'hook_ran'>, told: Told): void {
       markWork(scope, told.latest);
       forgetLastHook(scope);
     }
-    say(turn, undefined);
+    turn.lastWord = undefined;
     markProgress(scope, undefined);
   } else if (hookCame) {
     dismissCopies(attempt, turn);

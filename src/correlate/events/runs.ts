@@ -1,12 +1,13 @@
 // What a run's own reports do: its registration, its checks' results and its exit.
-import type { EventOf, Run, RunEvent } from '../../model/events.js';
-import { inPrometheus } from '../../model/labels.js';
-import type { Limits } from '../../model/policy.js';
+
 import { liveAttempts } from '../../health/attempts.js';
 import { declareCheck, markWork, takeResult } from '../../health/checks.js';
 import { addEvidence, type Context, limitOf, scopeOf } from '../../health/context.js';
-import { markExit, windUp } from '../exit.js';
 import { owing } from '../../health/obligations.js';
+import type { EventOf, Run, RunEvent } from '../../model/events.js';
+import { inPrometheus } from '../../model/labels.js';
+import type { Limits } from '../../model/policy.js';
+import { markExit, windUp } from '../exit.js';
 import { beginAttempt, newestAttempt } from '../routing.js';
 
 const LIMITS = [

@@ -1,11 +1,11 @@
 // The spans of a turn's work, named and described by OpenTelemetry's GenAI conventions.
-import type { Digest, EventOf } from '../../model/events.js';
+import type { Digest, ModelEvent } from '../../model/events.js';
 import type { Attributes } from '../../model/outbox.js';
 import type { Call, Subagent, Turn, Wait } from '../../model/session.js';
 import { lastTurn, openTurn, type Scope, subagentNamed } from '../context.js';
 import { ownershipAttributes } from '../ownership.js';
-import { addSpan, type Parent, placeKey, subagentKey, TURN_KEY } from './trace.js';
 import { contextSize } from '../usage.js';
+import { addSpan, type Parent, placeKey, subagentKey, TURN_KEY } from './trace.js';
 
 const MAIN_AGENT = 'claude-code';
 
@@ -23,35 +23,24 @@ function parentFor({ attempt }: Scope, agent: Digest | undefined): Parent {
   return { turn: lastTurn(attempt), subagent: subagentNamed(attempt, agent) };
 }
 
-export function turnSpan(
-  scope: Scope,
-  turn: Turn,
-  durationMs: number,
-  { how, error }: { how: string; error?: string },
-): void {
+export function turnSpan(scope: Scope, turn: Turn, durationMs: number, result: { how: string; error?: string }): void {
   if (!scope.policy.exportSpans) return;
   const { session, attempt } = scope;
-  const { resumed } = turn;
-  addSpan(
-    scope,
-    { turn },
-    {
-      key: resumed ? `${TURN_KEY} ${resumed.count}` : TURN_KEY,
-      name: `invoke_agent ${MAIN_AGENT}`,
-      startedAt: resumed?.at ?? turn.startedAt,
-      durationMs,
-      failed: error !== undefined,
-      link: session.run?.link,
-      attributes: Object.assign(ownershipAttributes(session.status), operation(scope, 'invoke_agent', error), {
-        'gen_ai.agent.name': MAIN_AGENT,
-        'claude_code.turn.number': turn.number,
-        'claude_code.turn.end': how,
-        'claude_code.attempt.number': attempt.number,
-        'claude_code.turn.cost_usd': turn.costUsd,
-        'claude_code.context_tokens': attempt.usage.contextTokens,
-      }),
-    },
-  );
+  const attributes = {
+    ...ownershipAttributes(session.status),
+    ...operation(scope, 'invoke_agent', result.error),
+    'gen_ai.agent.name': MAIN_AGENT,
+    'claude_code.turn.number': turn.number,
+    'claude_code.turn.end': result.how,
+    'claude_code.attempt.number': attempt.number,
+    'claude_code.turn.cost_usd': turn.costUsd,
+    'claude_code.context_tokens': attempt.usage.contextTokens,
+  };
+  const key = turn.resumed ? `${TURN_KEY} ${turn.resumed.count}` : TURN_KEY;
+  const name = `invoke_agent ${MAIN_AGENT}`;
+  const startedAt = turn.resumed?.at ?? turn.startedAt;
+  const link = session.run?.link;
+  addSpan(scope, { turn }, { key, name, startedAt, durationMs, failed: !!result.error, link, attributes });
 }
 
 export function subagentSpan(scope: Scope, subagent: Subagent, durationMs: number, error?: string): void {
@@ -62,12 +51,7 @@ export function subagentSpan(scope: Scope, subagent: Subagent, durationMs: numbe
   addSpan(scope, { turn }, { key: subagentKey(subagent), name, startedAt, durationMs, failed: !!error, attributes });
 }
 
-export function modelSpan(
-  scope: Scope,
-  event: EventOf<'api_request' | 'api_error'>,
-  startedAt: number,
-  parent: Parent,
-): void {
+export function modelSpan(scope: Scope, event: ModelEvent, startedAt: number, parent: Parent): void {
   if (!scope.policy.exportSpans) return;
   const failed = event.kind === 'api_error';
   const attributes = operation(scope, 'chat', failed ? event.error : undefined);
@@ -79,22 +63,13 @@ export function modelSpan(
     attributes['gen_ai.usage.output_tokens'] = event.tokens.output;
     attributes['gen_ai.usage.cache_read.input_tokens'] = event.tokens.cacheRead;
     attributes['gen_ai.usage.cache_write.input_tokens'] = event.tokens.cacheCreation;
-    // The conventions' earlier name for the same.
-    attributes['gen_ai.usage.cache_creation.input_tokens'] = event.tokens.cacheCreation;
+
     attributes['gen_ai.usage.cost'] = event.costUsd;
     attributes['claude_code.context_tokens'] = contextSize(event.tokens);
   }
   const key = `chat ${event.sequence} ${event.sentAt}`;
-  const { durationMs } = event;
-  addSpan(scope, parent, {
-    key,
-    name: `chat ${event.model}`,
-    kind: 'client',
-    startedAt,
-    durationMs,
-    failed,
-    attributes,
-  });
+  const name = `chat ${event.model}`;
+  addSpan(scope, parent, { key, name, kind: 'client', startedAt, durationMs: event.durationMs, failed, attributes });
 }
 
 export function toolSpan(scope: Scope, call: Call, result: string, startedAt: number, durationMs: number): void {

@@ -41,23 +41,11 @@ export function addSpan({ session, change }: Context, parent: Parent, content: S
   const traceId = traceIdOf(session, turn, parentKey ?? key);
   attributes['session.id'] = session.id;
   if (session.sender.canary) attributes['claude_code.health.canary'] = true;
-  change.outbox.push({
-    queue: 'spans',
-    session: session.id,
-    span: {
-      traceId,
-      spanId: spanIdOf(traceId, key),
-      parentSpanId: parentKey && spanIdOf(traceId, parentKey),
-      name,
-      kind,
-      startedAt,
-      endedAt: startedAt + durationMs,
-      failed,
-      attributes,
-      event,
-      link,
-    },
-  });
+  const spanId = spanIdOf(traceId, key);
+  const parentSpanId = parentKey && spanIdOf(traceId, parentKey);
+  const endedAt = startedAt + durationMs;
+  const span = { traceId, spanId, parentSpanId, name, kind, startedAt, endedAt, failed, attributes, event, link };
+  change.outbox.push({ queue: 'spans', session: session.id, span });
 }
 
 /** For what has no identifier of its own: its place among this session's steps, which a retry does not repeat. */

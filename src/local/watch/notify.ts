@@ -1,9 +1,11 @@
 // The ways to tell a person. A name is only ever an argument or JSON, and never part of a script.
+
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
+import { printable } from '../../client/printable.js';
+import { codeOf } from '../../model/errors.js';
 import { type Need, needOf, wordsOf } from '../../model/notices.js';
 import type { LocalName, SessionView } from '../../model/view.js';
-import { printable } from '../../client/printable.js';
 
 const TIMEOUT_MS = 30_000;
 
@@ -39,7 +41,7 @@ async function run(label: string, [program = '', ...args]: string[], input = '')
     const [code, signal] = await once(child, 'exit');
     return code === 0 ? undefined : `${label} ended with ${code ?? signal}`;
   } catch (error) {
-    return `${label} could not start (${(error as NodeJS.ErrnoException).code})`;
+    return `${label} could not start (${codeOf(error)})`;
   }
 }
 

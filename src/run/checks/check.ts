@@ -1,4 +1,3 @@
-import { constants } from 'node:os';
 import * as is from '../../config/values.js';
 
 /** Room for most test suites. A check that needs longer says so. */
@@ -75,6 +74,3 @@ export const CHECK_EXIT = { failed: 1, timedOut: 124, cancelled: 125, cannotRun:
 
 export const failure = (cause: string, exitCode: number = CHECK_EXIT.failed): Finding => ({ exitCode, cause });
 export const hasFailed = ({ exitCode }: Finding) => exitCode !== 0;
-
-/** How a shell reports a process that a signal ended. */
-export const exitCodeOfSignal = (signal: NodeJS.Signals) => 128 + constants.signals[signal];

@@ -2,11 +2,10 @@ import { existsSync } from 'node:fs';
 import { mkdtemp, readFile, rm, stat } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { delimiter, join, resolve } from 'node:path';
+import { exitCodeOfSignal, runInGroup } from '../../local/process-group.js';
 import { UserError } from '../../model/errors.js';
 import type { Check, CheckOf, Finding, Workspace } from './check.js';
-import { exitCodeOfSignal } from './check.js';
 import { fingerprintOf } from './files.js';
-import { runInGroup } from './process-group.js';
 
 /** Enough for a test runner's closing summary. */
 const OUTPUT_TAIL_CHARACTERS = 4000;

@@ -1,6 +1,6 @@
 import { stripVTControlCharacters } from 'node:util';
-import { formatDuration } from '../../config/format.js';
 import { printable } from '../../client/printable.js';
+import { formatDuration } from '../../model/time.js';
 import { type CheckResult, hasFailed } from './check.js';
 
 export function describeResult(result: CheckResult): string {

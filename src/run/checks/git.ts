@@ -1,6 +1,6 @@
+import { runInGroup } from '../../local/process-group.js';
 import { UserError } from '../../model/errors.js';
 import type { Workspace } from './check.js';
-import { runInGroup } from './process-group.js';
 
 /** The agent can edit the repository's configuration, and these would let it skew the answer. */
 const GIT_OPTIONS = ['--no-replace-objects', '-c', 'core.fsmonitor=false', '-c', 'diff.autoRefreshIndex=true'];

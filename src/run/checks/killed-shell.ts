@@ -1,6 +1,6 @@
 // A CI runner may signal only the shell of a step, which dies without passing the signal on. Linux only.
 import { basename } from 'node:path';
-import { readProc, statOf } from './proc.js';
+import { readProc, statOf } from '../../local/proc.js';
 
 const POLL_MS = 250;
 const SHELL = /^(a|ba|da|k|z)?sh$/;

@@ -1,8 +1,6 @@
 import { resolve } from 'node:path';
-import { type Command, InvalidArgumentError, Option } from 'commander';
-import * as is from '../../config/values.js';
 import { UserError } from '../../model/errors.js';
-import { type Check, checkName, DEFAULT_TIMEOUT, sha256, type Workspace } from './check.js';
+import type { Check, Workspace } from './check.js';
 import { readChecksFile } from './checks-file.js';
 import { findBash, withCommandBaseline } from './command-check.js';
 import { withFileBaseline } from './file-check.js';
@@ -18,39 +16,6 @@ export interface CheckOptions {
   sha256?: string;
   checkTimeout: number;
   base?: string;
-}
-
-export function flagValue<T>({ hint, parse }: is.Kind<T>, subject = 'It') {
-  return (text: string): T => {
-    const value = parse(text);
-    if (value === undefined) throw new InvalidArgumentError(`${subject} must be ${hint}.`);
-    return value;
-  };
-}
-
-function addCommandCheck(text: string, earlier: CheckOptions['check'] = []) {
-  const [name = '', command = ''] = text.split(/=(.*)/s, 2);
-  // An empty command would pass, and it is what an unset variable leaves behind.
-  if (command.trim() === '') throw new InvalidArgumentError("It must be NAME=COMMAND, such as 'tests=npm test'.");
-  return [...earlier, { name: flagValue(checkName, 'Its name')(name), command }];
-}
-
-function oneFile(path: string, earlier?: string): string {
-  if (path === '' || earlier) throw new InvalidArgumentError('It must name one file, once.');
-  return path;
-}
-
-export function addCheckOptions(command: Command): Command {
-  const duration = flagValue(is.positiveDuration);
-  return command
-    .option('--check <name=command>', 'a shell command that must exit 0; may be repeated', addCommandCheck)
-    .option('--checks <file>', 'a YAML file of checks', oneFile)
-    .option('--sha256 <digest>', 'refuse a checks file that has any other SHA-256', flagValue(sha256))
-    .addOption(
-      new Option('--check-timeout <duration>', 'the time limit of a check that sets none')
-        .argParser(duration)
-        .default(duration(DEFAULT_TIMEOUT), DEFAULT_TIMEOUT),
-    );
 }
 
 /** Reads all that the checks depend on, the starting commit included, so that no later edit can change them. */

@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { type Api, ApiError, type RunRequest } from '../../client/api.js';
 import type { ExitRequest } from '../../model/api.js';
 import { DEFAULT_POLICY } from '../../model/policy.js';
 import type { SessionDetailView } from '../../model/view.js';
-import { type Api, ApiError, type RunRequest } from '../../client/api.js';
 import type { Check, CheckResult, Workspace } from './check.js';
 import { runCheck } from './run-check.js';
 
@@ -123,12 +123,9 @@ const TELEMETRY_LAG_MS = 10_000;
 
 /** For checks that were loaded after these sessions began. */
 export function workspaceOf(workspace: Workspace, sessions: Known[], visited: string[] = []): Workspace {
-  const views = sessions.map(({ view }) => view);
-  const hasHooks = ({ attempts }: SessionDetailView) => attempts?.[0]?.hooks;
-  const startedAt = Math.min(
-    ...views.map((view) => Date.parse(view.first_seen_at) - (hasHooks(view) ? 0 : TELEMETRY_LAG_MS)),
-  );
-  return views.length > 0
-    ? { ...workspace, startedAt, trail: { since: startedAt, visited, mayHaveAdded: 'claudes' } }
-    : workspace;
+  if (sessions.length === 0) return workspace;
+  const startOf = ({ view }: Known) =>
+    Date.parse(view.first_seen_at) - (view.attempts[0]?.hooks ? 0 : TELEMETRY_LAG_MS);
+  const startedAt = Math.min(...sessions.map(startOf));
+  return { ...workspace, startedAt, trail: { since: startedAt, visited, mayHaveAdded: 'claudes' } };
 }

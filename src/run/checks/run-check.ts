@@ -1,5 +1,5 @@
-import { formatDuration } from '../../config/format.js';
 import { abortAfter } from '../../client/abort-after.js';
+import { formatDuration } from '../../model/time.js';
 import { CHECK_EXIT, type Check, type CheckResult, type Finding, failure, type Workspace } from './check.js';
 import { checkCommand } from './command-check.js';
 import { checkFile } from './file-check.js';

@@ -1,8 +1,8 @@
 // `verify` as a Stop hook. It runs outside Claude Code's permissions, in a workspace that the agent can edit.
 
 import { json } from 'node:stream/consumers';
-import { UserError } from '../../model/errors.js';
 import type { Api } from '../../client/api.js';
+import { UserError } from '../../model/errors.js';
 import { CHECK_EXIT, type Check, hasFailed, type Workspace } from './check.js';
 import { describeResult } from './describe.js';
 import { type CheckOptions, loadChecks } from './load-checks.js';

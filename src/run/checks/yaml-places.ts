@@ -1,7 +1,7 @@
 import { type Document, isMap, isNode, isSeq, LineCounter, type Node, parseDocument, type Scalar, visit } from 'yaml';
 import type { z } from 'zod';
-import { UserError } from '../../model/errors.js';
 import { printable } from '../../client/printable.js';
+import { UserError } from '../../model/errors.js';
 
 const startOf = (node: unknown) => (isNode(node) ? node.range?.[0] : undefined);
 

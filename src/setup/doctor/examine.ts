@@ -1,8 +1,8 @@
 // Tries each boundary in turn: the first with a real start of Claude Code, and the others with a canary. A boundary that an earlier failure hides is skipped, never passed.
 
+import type { Api, Info } from '../../client/api.js';
 import { UserError } from '../../model/errors.js';
 import type { Delivery } from '../../model/states.js';
-import type { Api, Info } from '../../client/api.js';
 import { sameUrl } from '../init/our-hooks.js';
 import { tryBackend } from './backend.js';
 import { createCanary } from './canary.js';

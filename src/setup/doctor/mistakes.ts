@@ -2,11 +2,11 @@
 
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { DENIAL } from '../../client/hook/denial.js';
 import { isLocal } from '../../config/address.js';
 import { VERSION } from '../../config/version.js';
 import type { Info } from '../../model/api.js';
 import { knowsEvent, MANIFEST_EVENTS } from '../../model/manifest.js';
-import { DENIAL } from '../../client/hook/denial.js';
 import type { Variables } from '../init/claude-settings.js';
 import { TEMPORALITY } from '../init/claude-settings.js';
 import { copiedScript } from '../init/hook-install.js';

@@ -1,6 +1,7 @@
 // What `doctor` found. Every field here is public contract, through --json.
-import { DELIVERIES, type Delivery } from '../../model/states.js';
+
 import { printable } from '../../client/printable.js';
+import { DELIVERIES, type Delivery } from '../../model/states.js';
 
 export const BOUNDARIES = [
   'configuration',

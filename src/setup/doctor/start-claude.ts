@@ -4,10 +4,10 @@
 import { randomBytes } from 'node:crypto';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
+import { abortAfter } from '../../client/abort-after.js';
+import { runInGroup } from '../../local/process-group.js';
 import { fieldsIn } from '../../local/processes.js';
 import { CANARY_UUID_PREFIX } from '../../model/events.js';
-import { abortAfter } from '../../client/abort-after.js';
-import { runInGroup } from '../../run/checks/process-group.js';
 import { shellEnv } from '../init/claude-version.js';
 import { userSettingsPath } from '../init/layers.js';
 import type { Configured } from './configured.js';

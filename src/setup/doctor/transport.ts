@@ -1,8 +1,8 @@
 import { existsSync } from 'node:fs';
+import { type Api, ApiError, type Info } from '../../client/api.js';
 import { UserError } from '../../model/errors.js';
 import { isAtLeast } from '../../model/manifest.js';
 import type { SessionDetailView } from '../../model/view.js';
-import { type Api, ApiError, type Info } from '../../client/api.js';
 import { copiedScript } from '../init/hook-install.js';
 import { sameUrl } from '../init/our-hooks.js';
 import { RUN_INIT, suspectsForHooks, suspectsForTelemetry } from '../init/suspects.js';
@@ -103,8 +103,7 @@ export async function tryTransport(probe: Probe, version: string | undefined): P
     };
 
   const arrived = (detail: SessionDetailView | undefined, source: 'hooks' | 'telemetry') =>
-    // An older sidecar does not say of an attempt whether its log came. Only telemetry carries the version.
-    source === 'hooks' ? !!detail?.attempts.some(({ hooks }) => hooks) : !!detail?.claude_code_version;
+    detail?.attempts.some((attempt) => attempt[source]);
   const wanted = (['hooks', 'telemetry'] as const).filter(
     (source) => info.sources === 'both' || info.sources === source,
   );

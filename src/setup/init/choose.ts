@@ -1,15 +1,15 @@
 // Settles what to connect to, and how: from the flags, the last run, and the sidecar itself.
 
 import { userInfo } from 'node:os';
+import { ApiError, createClient, type Info } from '../../client/api.js';
 import { isLocal } from '../../config/address.js';
+import { listIn } from '../../config/lists.js';
 import { isListening, socketOf } from '../../config/socket.js';
 import { UserError } from '../../model/errors.js';
 import { manifestFor, OLDEST_VERSION } from '../../model/manifest.js';
-import { ApiError, createClient, type Info } from '../../client/api.js';
 import { isAnswering } from '../service/install.js';
 import { probeClaudeVersion } from './claude-version.js';
 import type { Choices } from './record.js';
-import { listIn } from './telemetry-route.js';
 
 export type Note = (text: string) => void;
 type Given = Partial<Choices> & { url: string; token?: string };

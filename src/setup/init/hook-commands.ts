@@ -3,9 +3,9 @@
 
 import { dirname } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { DENIAL } from '../../client/hook/denial.js';
 import { shellWord } from '../../config/shell.js';
 import { socketDirOf, socketOf } from '../../config/socket.js';
-import { DENIAL } from '../../client/hook/denial.js';
 
 export type Carrier =
   /** The cheapest process. It sends the event as it is, so it is for a socket only. */

@@ -2,8 +2,8 @@
 import { spawnSync } from 'node:child_process';
 import { cpSync } from 'node:fs';
 import { join } from 'node:path';
-import { VERSION } from '../../config/version.js';
 import { clientDir } from '../../client/hook/client-dir.js';
+import { VERSION } from '../../config/version.js';
 import { type Carrier, THIS_INSTALL } from './hook-commands.js';
 import { replaceFile } from './settings-file.js';
 

@@ -1,10 +1,9 @@
 // Changes a JSON document as a careful person would: whatever keeps its value keeps its text, byte for byte.
 // jsonc-parser's own `modify` cannot: it reformats the neighbours, and breaks a one-line list whose last item it removes.
+
 import { isDeepStrictEqual } from 'node:util';
 import { type Node, type ParseError, parseTree, printParseErrorCode } from 'jsonc-parser';
-
-export const isObject = (value: unknown): value is Record<string, unknown> =>
-  typeof value === 'object' && value !== null && !Array.isArray(value);
+import { isObject } from '../../model/json.js';
 
 const endOf = ({ offset, length }: Node) => offset + length;
 

@@ -1,8 +1,9 @@
 // Puts our hooks and variables into a person's settings, and takes them out again. Pure.
+
 import { isDeepStrictEqual } from 'node:util';
 import { UserError } from '../../model/errors.js';
+import { isObject } from '../../model/json.js';
 import { telemetryEnv, type Variables } from './claude-settings.js';
-import { isObject } from './json-text.js';
 import { isOurs, ourHooks } from './our-hooks.js';
 import type { ClaudeSettings } from './settings-file.js';
 

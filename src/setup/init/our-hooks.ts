@@ -1,8 +1,8 @@
 // Tells our hooks from everyone else's.
 
 import { textOfWord, WORD_PATTERN as WORD } from '../../config/shell.js';
+import { isObject } from '../../model/json.js';
 import { COMMAND_MARK } from './hook-commands.js';
-import { isObject } from './json-text.js';
 import type { ClaudeSettings } from './settings-file.js';
 
 export interface OurHook {

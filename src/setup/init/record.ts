@@ -2,9 +2,9 @@
 import { createHash } from 'node:crypto';
 import { existsSync, readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
+import { clientDir } from '../../client/hook/client-dir.js';
 import type { Labels } from '../../model/events.js';
 import type { Sources } from '../../model/policy.js';
-import { clientDir } from '../../client/hook/client-dir.js';
 import type { Undo } from './merge.js';
 import { ourHooks } from './our-hooks.js';
 import { readSettingsFile, replaceFile, type SettingsFile } from './settings-file.js';

@@ -1,9 +1,9 @@
 // Whether this machine reaches a gateway through a relay, and the service that makes one.
 
-import { DEFAULT_HTTP_ADDR } from '../../config/address.js';
-import { tokensIn } from '../../config/token-list.js';
-import { UserError } from '../../model/errors.js';
 import { type Connection, createClient, type Info } from '../../client/api.js';
+import { DEFAULT_HTTP_ADDR } from '../../config/address.js';
+import { tokensIn } from '../../config/lists.js';
+import { UserError } from '../../model/errors.js';
 import { isAnswering, planService, type ServicePlan } from '../service/install.js';
 import { thisManager } from '../service/managers.js';
 import { readServiceRecord } from '../service/record.js';
@@ -28,7 +28,7 @@ export function gatewayBehind(url: string | undefined): Connection | undefined {
 
 /** What the gateway does for direct senders, and would no longer do. */
 export function reasonAgainstRelay(info: Info | undefined): string | undefined {
-  if (info && !info.takes_relays) return 'the gateway takes no relays. Upgrade it';
+  if (info?.relay) return 'the gateway is itself a relay';
   if (info?.budget_enforce) return "the gateway's budget breaker cannot stop an agent behind a relay";
   return info?.forward.length ? 'the gateway forwards telemetry, which a relay does not pass on to it' : undefined;
 }
@@ -43,10 +43,8 @@ export async function planRelay(gateway: Connection, info: Info | undefined): Pr
     if (sameUrl(running.relay?.url, gateway.url)) return { gateway, local: { url } };
     throw new UserError(`a sidecar that is not the service runs at ${url}. Stop it first.`);
   }
-  const known = info && { VITALS_SOURCES: info.sources, VITALS_LABEL_NAMES: info.label_names?.join() ?? '' };
-  const service = await planService(url, known, {
-    VITALS_RELAY_URL: gateway.url,
-    VITALS_RELAY_TOKEN: gateway.token ?? '',
-  });
+  const known = info && { VITALS_SOURCES: info.sources, VITALS_LABEL_NAMES: info.label_names.join() };
+  const fixed = { VITALS_RELAY_URL: gateway.url, VITALS_RELAY_TOKEN: gateway.token ?? '' };
+  const service = await planService(url, known, fixed);
   return { gateway, local: { url, token: tokensIn(service.record.variables.VITALS_TOKEN)[0] }, service };
 }

@@ -1,8 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import * as fs from 'node:fs';
 import { dirname, resolve } from 'node:path';
-import { UserError } from '../../model/errors.js';
-import { isObject, jsonFault } from './json-text.js';
+import { codeOf, UserError } from '../../model/errors.js';
+import { isObject } from '../../model/json.js';
+import { jsonFault } from './json-text.js';
 
 export interface ClaudeSettings {
   env?: Record<string, unknown>;
@@ -19,8 +20,6 @@ export interface SettingsFile {
 }
 
 export const PRIVATE_MODE = 0o600;
-
-const codeOf = (error: unknown) => (error as NodeJS.ErrnoException).code;
 
 function readText(path: string): string | undefined {
   try {

@@ -1,4 +1,5 @@
 // Reads Claude Code's telemetry variables as Claude Code does.
+import { listIn } from '../../config/lists.js';
 import { OTLP_SIGNALS, type OtlpSignal } from '../../model/outbox.js';
 import type { Variables } from './claude-settings.js';
 
@@ -22,13 +23,6 @@ export const isOn = (value = '') => /^(1|true|yes|on)$/i.test(value.trim());
 
 export function contentSwitchesOn(env: Variables): string[] {
   return CONTENT_SWITCHES.filter((name) => isOn(env[name]) || env[name]?.startsWith('file:'));
-}
-
-export function listIn(value = ''): string[] {
-  return value
-    .split(',')
-    .map((item) => item.trim())
-    .filter(Boolean);
 }
 
 /** The `name=value,…` form of OpenTelemetry's variables. The values stay as they are written. */

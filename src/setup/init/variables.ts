@@ -1,8 +1,9 @@
 // Fits our variables to those that the person has already.
+import { listIn } from '../../config/lists.js';
 import { OTLP_SIGNALS } from '../../model/outbox.js';
 import { type Connection, telemetryEnv, type Variables } from './claude-settings.js';
 import { sameUrl } from './our-hooks.js';
-import { exporterVariable, listIn, pairsIn, routesOf } from './telemetry-route.js';
+import { exporterVariable, pairsIn, routesOf } from './telemetry-route.js';
 
 const OUTRANKING = /^OTEL_EXPORTER_OTLP_((LOGS|METRICS|TRACES)_(ENDPOINT|PROTOCOL|HEADERS)|HEADERS)$/;
 const ENDPOINT = /^OTEL_EXPORTER_OTLP_(\w+_)?ENDPOINT$/;

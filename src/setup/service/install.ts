@@ -3,10 +3,10 @@
 import { existsSync, readFileSync, rmSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { ApiError, type Connection, createClient } from '../../client/api.js';
 import { defaultDataDir } from '../../config/data-dir.js';
 import { loadSettings } from '../../config/settings.js';
 import { UserError } from '../../model/errors.js';
-import { ApiError, type Connection, createClient } from '../../client/api.js';
 import type { Variables } from '../init/claude-settings.js';
 import { replaceFile } from '../init/settings-file.js';
 import { type Manager, thisManager } from './managers.js';

@@ -5,8 +5,8 @@ import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
-import { UserError } from '../../model/errors.js';
 import { printable } from '../../client/printable.js';
+import { UserError } from '../../model/errors.js';
 import { launchdLog, SERVICE_NAME, type ServiceKind } from './units.js';
 
 /** Longer than the sidecar takes to stop. */

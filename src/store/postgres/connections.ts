@@ -26,7 +26,7 @@ const SKIP_DISK_WAIT = 'SET synchronous_commit = off';
 export const BEGIN_DURABLE = 'BEGIN; SET LOCAL synchronous_commit TO DEFAULT';
 
 /** Statements that are sent without waiting for one another share a round trip. */
-export type Send = <T>(sql: string, parameters?: readonly unknown[]) => Promise<T[]>;
+export type SendSql = <T>(sql: string, parameters?: readonly unknown[]) => Promise<T[]>;
 export type Connections = ReturnType<typeof createConnections>;
 
 export function clientConfig(url: string): pg.ClientConfig {
@@ -64,7 +64,7 @@ export function createConnections(url: string, log: Logger) {
     throw unavailable(error);
   }
 
-  function senderOn(client: pg.Client): Send {
+  function senderOn(client: pg.Client): SendSql {
     const { stream } = client.connection;
     return async (text, values) => {
       // The statements of one tick leave in one write, which wakes the server once.
@@ -93,7 +93,7 @@ export function createConnections(url: string, log: Logger) {
     const pool = new pg.Pool({ ...config, max, idleTimeoutMillis: IDLE_MS });
     pool.on('connect', (client) => setUp(client, settings)).on('error', unavailable);
     /** A connection on which anything failed is closed, which ends its transaction and frees its locks. */
-    async function using<T>(work: (send: Send) => Promise<T>): Promise<T> {
+    async function using<T>(work: (send: SendSql) => Promise<T>): Promise<T> {
       const client = await pool.connect().catch(fail);
       try {
         const result = await work(senderOn(client));
@@ -113,9 +113,9 @@ export function createConnections(url: string, log: Logger) {
     using: general.using,
     /** Group commits have a connection to themselves, so that no flood of reads keeps a hook waiting for one. */
     usingWriter: writer.using,
-    query: ((sql, parameters = []) => general.using((send) => send(sql, parameters))) as Send,
+    query: ((sql, parameters = []) => general.using((send) => send(sql, parameters))) as SendSql,
     /** A connection outside the pool, for what lasts as long as it does. */
-    async dedicated(): Promise<{ client: pg.Client; send: Send }> {
+    async dedicated(): Promise<{ client: pg.Client; send: SendSql }> {
       const client = new pg.Client(config);
       await client.connect().catch(fail);
       setUp(client);

@@ -1,18 +1,17 @@
 import { StoreUnavailable } from '../../model/errors.js';
 import type { SessionId } from '../../model/events.js';
-import type { Database } from '../database.js';
+import type { Database, StoreOptions } from '../database.js';
 import type { Meta } from '../meta.js';
 import { OUTDATED, READ_META } from '../meta.js';
-import { evictionsFor } from '../room.js';
-import { TALLIES } from '../row.js';
-import type { StoreOptions } from '../store.js';
-import { createWatchers } from '../watchers.js';
+import { evictionsFor } from '../sessions/room.js';
+import { TALLIES } from '../sessions/row.js';
+import { createWatchers } from '../sessions/watchers.js';
 import { BEGIN_DURABLE, createConnections } from './connections.js';
 import { createFeed } from './feed.js';
+import { createHeartbeat } from './heartbeat.js';
 import { LOCKS } from './locks.js';
 import { migrate } from './migrate.js';
 import { createPresence } from './presence.js';
-import { createHeartbeat } from './pulse.js';
 import { MIGRATIONS } from './schema.js';
 import { lockSessions, lockWorkloads, sendWrites } from './sessions.js';
 

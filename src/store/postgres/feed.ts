@@ -3,9 +3,9 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { dropped, type Recorder } from '../../model/catalogue.js';
 import type { SessionId } from '../../model/events.js';
 import type { Session } from '../../model/session.js';
-import { parseSession } from '../row.js';
-import type { Watchers } from '../watchers.js';
-import type { Send } from './connections.js';
+import { parseSession } from '../sessions/row.js';
+import type { Watchers } from '../sessions/watchers.js';
+import type { SendSql } from './connections.js';
 
 const IDS_AT_ONCE = 200;
 /** Lets the replicas' notices gather, so that one read serves several. */
@@ -13,9 +13,9 @@ const GATHER_MS = 50;
 /** Further behind than this, a watcher does better to list the sessions afresh. */
 const MAX_UNREAD = 10_000;
 
-export type Feed = ReturnType<typeof createFeed>;
+export type ChangeFeed = ReturnType<typeof createFeed>;
 
-export function createFeed(query: Send, watchers: Watchers, record: Recorder) {
+export function createFeed(query: SendSql, watchers: Watchers, record: Recorder) {
   const unread = new Set<SessionId>();
   let reading: SessionId[] | undefined;
   /** Sessions that this replica changed during the read, whose result may be older than what it told. */

@@ -5,8 +5,8 @@ import { randomUUID } from 'node:crypto';
 import type { Notification } from 'pg';
 import { dropped, type Recorder } from '../../model/catalogue.js';
 import type { SessionId } from '../../model/events.js';
-import type { Send } from './connections.js';
-import type { Feed } from './feed.js';
+import type { SendSql } from './connections.js';
+import type { ChangeFeed } from './feed.js';
 
 export const CHANNEL = 'vitals_changes';
 const NOTIFY = `SELECT pg_notify('${CHANNEL}', $1)`;
@@ -15,7 +15,7 @@ const MAX_IDS = 200;
 /** Each notice wakes every replica and its server process, so one stands for many commits. */
 const GATHER_MS = 100;
 
-export function createNotices(send: Send, feed: Feed, record: Recorder) {
+export function createNotices(send: SendSql, feed: ChangeFeed, record: Recorder) {
   const replica = randomUUID();
   const unsent = new Set<SessionId>();
   let timer: NodeJS.Timeout | undefined;

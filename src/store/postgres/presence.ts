@@ -2,7 +2,7 @@
 import type { Recorder } from '../../model/catalogue.js';
 import { StoreUnavailable } from '../../model/errors.js';
 import type { Connections } from './connections.js';
-import type { Feed } from './feed.js';
+import type { ChangeFeed } from './feed.js';
 import { HOLDERS_OF_PRESENCE, LOCKS } from './locks.js';
 import { CHANNEL, createNotices } from './notices.js';
 
@@ -16,14 +16,14 @@ const JOIN = `
   SELECT pg_advisory_lock_shared(${LOCKS.presence});
   SET idle_session_timeout = '10s'; LISTEN ${CHANNEL}; NOTIFY ${CHANNEL}; COMMIT`;
 
-type Link = Awaited<ReturnType<Connections['dedicated']>>;
+type PresenceConnection = Awaited<ReturnType<Connections['dedicated']>>;
 
-export function createPresence(connections: Connections, feed: Feed, record: Recorder) {
+export function createPresence(connections: Connections, feed: ChangeFeed, record: Recorder) {
   const notices = createNotices(ask, feed, record);
-  let link: Promise<Link> | undefined;
+  let link: Promise<PresenceConnection> | undefined;
   let closed = false;
 
-  async function join(): Promise<Link> {
+  async function join(): Promise<PresenceConnection> {
     const { client, send } = await connections.dedicated();
     client.on('notification', notices.hear);
     await send(JOIN).catch((error) => {

@@ -1,12 +1,13 @@
 // Invariant: a transaction waits for sessions in the order of their ids, then for workloads in the order of their names,
 // then for the history's days in theirs.
-import type { SessionId } from '../../model/events.js';
-import { FORGET_EVIDENCE, type Rows, type Writes } from '../database.js';
-import { placeOf, rowOf } from '../row.js';
+
 import { CLAIM_DAY, pastDaysOf, RUN_FIELDS, RUN_KEY } from '../../history/run-rows.js';
-import { whoseText } from '../../model/ownership.js';
-import { type FoundWorkload, foldWorkload, WORKLOAD_COLUMNS } from '../../workloads/stored.js';
-import type { Send } from './connections.js';
+import type { SessionId } from '../../model/events.js';
+import { ownershipText } from '../../model/ownership.js';
+import { type FoundWorkload, foldWorkload, WORKLOAD_COLUMNS } from '../../workloads/rows.js';
+import { FORGET_EVIDENCE, type Rows, type Writes } from '../database.js';
+import { placeOf, rowOf } from '../sessions/row.js';
+import type { SendSql } from './connections.js';
 
 // In an array, the driver would escape every quote of our JSON. JSON holds no raw control character, so one can part
 // it. Not the newline, which parts the lines of evidence.
@@ -51,21 +52,26 @@ const PUT_WORKLOADS = `
   FROM unnest($1::text[], $2::float8[], $3::float8[], ${jsonColumn('$4')}) AS new (name, completed_at, rank, body)
   WHERE old.name = new.name`;
 
-type Found = { id: SessionId; wake_at: number; evidence_count: number; recent_evidence: string; body: string };
+type FoundSession = { id: SessionId; wake_at: number; evidence_count: number; recent_evidence: string; body: string };
 
 /** Begins the transaction. */
-export async function lockSessions(send: Send, ids: SessionId[]): Promise<Rows> {
-  let [, found] = await Promise.all([send('BEGIN'), send<Found>(LOAD, [ids])]);
+export async function lockSessions(send: SendSql, ids: SessionId[]): Promise<Rows> {
+  let [, found] = await Promise.all([send('BEGIN'), send<FoundSession>(LOAD, [ids])]);
   if (found.length < ids.length) {
     // To lock the new ones now, behind the others, would break the order.
     const again = [send('ROLLBACK AND CHAIN'), send(LOCK_OR_INSERT, [ids.toSorted()])];
-    [found] = await Promise.all([send<Found>(LOAD, [ids]), ...again]);
+    [found] = await Promise.all([send<FoundSession>(LOAD, [ids]), ...again]);
   }
   return new Map(found.map((row) => [row.id, rowOf([row.wake_at, row.evidence_count, row.recent_evidence, row.body])]));
 }
 
 /** Sends the statements without waiting. `absent` had no row before. */
-export function sendWrites(send: Send, writes: Writes, absent: SessionId[], evicted: SessionId[]): Promise<unknown>[] {
+export function sendWrites(
+  send: SendSql,
+  writes: Writes,
+  absent: SessionId[],
+  evicted: SessionId[],
+): Promise<unknown>[] {
   const updated: unknown[][] = [];
   const chunks: unknown[][] = [];
   const deleted = absent.filter((id) => !writes.sessions.has(id));
@@ -78,7 +84,7 @@ export function sendWrites(send: Send, writes: Writes, absent: SessionId[], evic
       continue;
     }
     const { tier, urgency, since, gauge, listed, behind } = placeOf(after.session);
-    const json = [gauge, after.recentEvidence, JSON.stringify(after.session), whoseText(after.session.status)];
+    const json = [gauge, after.recentEvidence, JSON.stringify(after.session), ownershipText(after.session.status)];
     updated.push([id, after.wakeAt, tier, urgency, since, listed, behind, after.evidenceCount, ...json]);
   }
   const spans = writes.spans.map(({ session, queuedAt, bytes, body }) => [session, queuedAt, bytes, body]);
@@ -93,7 +99,7 @@ export function sendWrites(send: Send, writes: Writes, absent: SessionId[], evic
 }
 
 /** Locks and reads the workloads, and returns what sends them back changed. */
-export async function lockWorkloads(send: Send, { workloads, now }: Writes): Promise<() => Promise<unknown>> {
+export async function lockWorkloads(send: SendSql, { workloads, now }: Writes): Promise<() => Promise<unknown>> {
   const found = await send<FoundWorkload>(LOCK_WORKLOADS, [[...workloads.keys()].sort()]);
   const rows = found.map((each) => foldWorkload(each, workloads.get(each.name) ?? [], now));
   return () => send(PUT_WORKLOADS, columnsOf(rows, 3, 1));

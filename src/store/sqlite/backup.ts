@@ -1,7 +1,7 @@
 import { renameSync, rmSync, writeFileSync } from 'node:fs';
 import Libsql from 'libsql';
 import { UserError } from '../../model/errors.js';
-import type { Connection } from './connection.js';
+import type { SqliteConnection } from './connection.js';
 import { connect } from './connection.js';
 import { describeFault } from './faults.js';
 import { requireOwnLog } from './identity.js';
@@ -28,7 +28,7 @@ export function copyDatabase(from: string, to: string): number {
 }
 
 /** The copy from before a migration. It appears whole or not at all. */
-export function keepCopy({ native }: Connection, to: string): void {
+export function keepCopy({ native }: SqliteConnection, to: string): void {
   const draft = `${to}.partial`;
   try {
     vacuumInto(native, draft);

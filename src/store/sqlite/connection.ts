@@ -1,16 +1,16 @@
 import Libsql from 'libsql';
-import type { Parameter } from '../database.js';
+import type { Parameter } from '../../model/sql.js';
 
-type Value = Parameter | null;
+type SqlValue = Parameter | null;
 
-export interface Connection {
+export interface SqliteConnection {
   native: Libsql.Database;
   transaction<T>(work: () => T): T;
   /** Returns how many rows it changed. */
-  run(sql: string, values: readonly Value[]): number;
+  run(sql: string, values: readonly SqlValue[]): number;
   writes(): number;
-  text(sql: string, values: readonly Value[]): string | null;
-  query<T>(sql: string, values?: readonly Value[]): T[];
+  text(sql: string, values: readonly SqlValue[]): string | null;
+  query<T>(sql: string, values?: readonly SqlValue[]): T[];
 }
 
 /** Takes statements in PostgreSQL's dialect. With one writer, its row locks have nothing to do here. */
@@ -36,10 +36,10 @@ const asJson = (names: string[]) =>
 const returningBytes = (sql: string) =>
   sql.replace(/(?<=RETURNING ).*$/, (names) => `CAST(${asJson(names.split(', '))} AS BLOB) AS bytes`);
 
-const bind = (values: readonly Value[]) =>
+const bind = (values: readonly SqlValue[]) =>
   values.map((value) => (Array.isArray(value) ? JSON.stringify(value) : value));
 
-export function connect(path: string): Connection {
+export function connect(path: string): SqliteConnection {
   const native = new Libsql(path);
   /** Keyed by our own SQL, of which there is a fixed amount. */
   const statements = new Map<string, Libsql.Statement<unknown[]>>();
@@ -60,7 +60,7 @@ export function connect(path: string): Connection {
     return asBytes(`SELECT json_group_array(${asJson(names)}) FROM (${select})`);
   }
 
-  function text(sql: string, values: readonly Value[], rewrite = asBytes): string | null {
+  function text(sql: string, values: readonly SqlValue[], rewrite = asBytes): string | null {
     return (prepared(sql, rewrite).raw().get(bind(values)) as [Buffer | null])[0]?.toString() ?? null;
   }
 
@@ -87,7 +87,7 @@ export function connect(path: string): Connection {
     },
     writes: () => writes,
     text,
-    query<T>(sql: string, values: readonly Value[] = []): T[] {
+    query<T>(sql: string, values: readonly SqlValue[] = []): T[] {
       if (/^\s*SELECT/.test(sql)) return JSON.parse(text(sql, values, asOneRow) ?? '[]');
       const rows = transaction(() => prepared(sql, returningBytes).all(bind(values)) as { bytes: ArrayBuffer }[]);
       return rows.map(({ bytes }) => JSON.parse(Buffer.from(bytes).toString()));

@@ -1,16 +1,15 @@
+import { CLAIM_DAY, pastDaysOf, RUN_FIELDS, RUN_KEY } from '../../history/run-rows.js';
 import { StoreUnavailable } from '../../model/errors.js';
 import type { Gap } from '../../model/policy.js';
-import type { Database, QueuedItem } from '../database.js';
-import { FORGET_EDITION, gapsAfter, isSetBack } from '../gaps.js';
+import { type FoundWorkload, foldWorkload, WORKLOAD_COLUMNS } from '../../workloads/rows.js';
+import type { Database, QueuedItem, StoreOptions } from '../database.js';
+import { FORGET_RULES_HASH, gapsAfter, isSetBack } from '../gaps.js';
 import { READ_META } from '../meta.js';
-import { CLAIM_DAY, pastDaysOf, RUN_FIELDS, RUN_KEY } from '../../history/run-rows.js';
-import type { StoreOptions } from '../store.js';
-import { createWatchers } from '../watchers.js';
-import { type FoundWorkload, foldWorkload, WORKLOAD_COLUMNS } from '../../workloads/stored.js';
+import { createWatchers } from '../sessions/watchers.js';
 import { createCheckpoints } from './checkpoints.js';
 import { describeFault } from './faults.js';
 import { IN_MEMORY, openFile } from './file.js';
-import { createSessions } from './sessions.js';
+import { createSessionTable } from './sessions.js';
 
 const PUT_ITEM = 'INSERT INTO vitals_outbox VALUES ($1, $2, $3, $4, $5, $6)';
 const PUT_KEY = 'INSERT INTO vitals_forward_keys (key, seen_at) VALUES ($1, $2) ON CONFLICT DO NOTHING';
@@ -24,7 +23,7 @@ export function openSqlite(
 ): Database {
   const file = openFile(path, keyFingerprint, log, keyFile);
   const { query, text, run, transaction } = file.connection;
-  const sessions = createSessions(file.connection);
+  const sessions = createSessionTable(file.connection);
   const checkpoints = path === IN_MEMORY ? undefined : createCheckpoints(path, file);
   const watchers = createWatchers(log);
   // SQLite would use an id again once the outbox is empty, and the search for lagging exports needs them to rise.
@@ -64,10 +63,10 @@ export function openSqlite(
   }
 
   function heartbeat(now: number, missed: boolean): Gap[] {
-    const [pulse] = query<{ beat_at: number | null; gaps: string }>('SELECT beat_at, gaps FROM vitals_pulse');
-    const beat = { now, previous: pulse?.beat_at ?? undefined, interrupted: interrupted || missed };
-    const gaps = gapsAfter(pulse?.gaps ?? '[]', beat, record);
-    if (isSetBack(beat)) run(FORGET_EDITION, []);
+    const [last] = query<{ beat_at: number | null; gaps: string }>('SELECT beat_at, gaps FROM vitals_pulse');
+    const beat = { now, previous: last?.beat_at ?? undefined, interrupted: interrupted || missed };
+    const gaps = gapsAfter(last?.gaps ?? '[]', beat, record);
+    if (isSetBack(beat)) run(FORGET_RULES_HASH, []);
     run('UPDATE vitals_pulse SET beat_at = $1, gaps = $2', [now, JSON.stringify(gaps)]);
     interrupted = false;
     return gaps;
@@ -88,8 +87,7 @@ export function openSqlite(
           const evicted = evict(room);
           const plan = decide(rows, evicted.length);
           for (const [id, each] of plan.sessions) write(id, each);
-          for (const span of plan.spans) putItem(span);
-          for (const entry of plan.entries ?? []) putItem(entry);
+          for (const item of [...plan.spans, ...plan.relayEntries]) putItem(item);
           for (const row of plan.runs.values()) run(PUT_RUN, row);
           for (const day of pastDaysOf(plan.runs.values(), plan.now)) run(CLAIM_DAY, [day, '']);
           for (const [name, rules] of plan.workloads) {

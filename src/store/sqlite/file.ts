@@ -7,7 +7,7 @@ import { UserError } from '../../model/errors.js';
 import type { Logger } from '../../model/logger.js';
 import { type Identity, type Meta, pendingMigrations, READ_META } from '../meta.js';
 import { keepCopy } from './backup.js';
-import { type Connection, connect } from './connection.js';
+import { connect, type SqliteConnection } from './connection.js';
 import { describeFault, faultOfCode } from './faults.js';
 import { requireOwnLog, watchIdentity } from './identity.js';
 import { MIGRATIONS } from './schema.js';
@@ -19,7 +19,7 @@ const MAX_CHECKED_BYTES = 64 * 2 ** 20;
 const MAX_LOG_PAGES = 16_384;
 
 export interface DatabaseFile {
-  connection: Connection;
+  connection: SqliteConnection;
   identity: Identity;
   /** Why a write would not be there at the next start, if it would not. */
   fault(): string | undefined;
@@ -72,20 +72,20 @@ export function openFile(path: string, keyFingerprint: string, log: Logger, keyF
   }
 }
 
-function checkPages({ query }: Connection, path: string): void {
+function checkPages({ query }: SqliteConnection, path: string): void {
   if (statSync(path).size > MAX_CHECKED_BYTES) return;
   const [result] = query<{ quick_check: string }>('SELECT quick_check FROM pragma_quick_check(1)');
   if (result?.quick_check !== 'ok') throw new UserError(faultOfCode(11, path));
 }
 
-function readMeta({ query }: Connection): Meta | undefined {
+function readMeta({ query }: SqliteConnection): Meta | undefined {
   const isNew = query(`SELECT name FROM sqlite_schema WHERE name = 'vitals_meta'`).length === 0;
   return isNew ? undefined : query<Meta>(READ_META)[0];
 }
 
 /** It always writes, so that a read-only file fails now and not at the first event. */
 function migrate(
-  { native, run }: Connection,
+  { native, run }: SqliteConnection,
   pending: string[],
   meta: Meta | undefined,
   keyFingerprint: string,

@@ -1,10 +1,11 @@
 // SQLite goes on writing to a file that was deleted, and lays whatever log it finds over whatever database it finds.
 // So each start puts a random stamp in the database's header, and notes it in a file beside the log.
+
 import { randomInt } from 'node:crypto';
 import { closeSync, existsSync, fdatasync, openSync, readFileSync, readSync, statSync, writeFileSync } from 'node:fs';
 import { promisify } from 'node:util';
-import { UserError } from '../../model/errors.js';
-import type { Connection } from './connection.js';
+import { codeOf, UserError } from '../../model/errors.js';
+import type { SqliteConnection } from './connection.js';
 
 /** Where the header keeps `PRAGMA user_version`. */
 const STAMP_OFFSET = 60;
@@ -31,7 +32,7 @@ export function requireOwnLog(path: string): void {
 }
 
 /** Stamps the open database. `keyFile` is of no use to SQLite, but without it no later start can read a session. */
-export function watchIdentity(path: string, { native }: Connection, keyFile?: string) {
+export function watchIdentity(path: string, { native }: SqliteConnection, keyFile?: string) {
   const descriptor = openSync(path, 'r');
   const stamp = randomInt(1, 2 ** 31);
   // The header gets the stamp with a checkpoint, which a backup under way can put off.
@@ -63,7 +64,7 @@ export function watchIdentity(path: string, { native }: Connection, keyFile?: st
         const file = missing();
         return file && `${file} was deleted or replaced while in use. Put it back, or restart the sidecar`;
       } catch (error) {
-        return `the database ${path} cannot be found (${(error as NodeJS.ErrnoException).code})`;
+        return `the database ${path} cannot be found (${codeOf(error)})`;
       }
     },
     /** By this descriptor, since to close another would drop the locks. */

@@ -1,11 +1,11 @@
 // Invariant: the tallies change only after a commit, so a failed one leaves nothing to undo.
 // No session is cached: the garbage collector's work on long-lived copies costs more than reading the row.
 import type { SessionId } from '../../model/events.js';
+import { ownershipText } from '../../model/ownership.js';
 import { FORGET_EVIDENCE, type Rows, type SessionWrite } from '../database.js';
-import { evictionsFor, type Room } from '../room.js';
-import { type Place, placeOf, rowOf } from '../row.js';
-import { whoseText } from '../../model/ownership.js';
-import type { Connection } from './connection.js';
+import { evictionsFor, type Room } from '../sessions/room.js';
+import { type Place, placeOf, rowOf } from '../sessions/row.js';
+import type { SqliteConnection } from './connection.js';
 import { createTallies } from './tallies.js';
 
 const UPSERT = `
@@ -23,7 +23,7 @@ const LOAD = `
   SELECT wake_at + 0, evidence_count + 0, CAST(gauge || char(30) || recent_evidence || char(30) || body AS BLOB)
   FROM vitals_sessions WHERE id = ?`;
 
-export function createSessions({ native, query, run }: Connection) {
+export function createSessionTable({ native, query, run }: SqliteConnection) {
   const { tallies, tally } = createTallies(query);
   const select = native.prepare(LOAD).raw();
 
@@ -61,7 +61,7 @@ export function createSessions({ native, query, run }: Connection) {
       if (forget) run(FORGET_EVIDENCE, [[id]]);
       if (after && to) {
         const { session, evidenceCount, recentEvidence } = after;
-        const values = [id, evidenceCount, recentEvidence, JSON.stringify(session), whoseText(session.status)];
+        const values = [id, evidenceCount, recentEvidence, JSON.stringify(session), ownershipText(session.status)];
         if (from && before.wakeAt === after.wakeAt && isSamePlace(from, to)) run(UPDATE_UNINDEXED, values);
         else run(UPSERT, [...values, after.wakeAt, to.tier, to.urgency, to.since, to.gauge, to.listed, to.behind]);
       } else {

@@ -1,5 +1,5 @@
-import { parseGauge, TALLIES } from '../row.js';
-import type { Connection } from './connection.js';
+import { parseGauge, TALLIES } from '../sessions/row.js';
+import type { SqliteConnection } from './connection.js';
 
 /** Owners and labels make a value of up to 3 KB. Past this many, a session counts everywhere but in `flagged`. */
 const MAX_VALUES = 4000;
@@ -10,7 +10,7 @@ function withoutWhose(text: string): string {
 }
 
 /** How many sessions have each value of `Place.gauge`. */
-export function createTallies(query: Connection['query']) {
+export function createTallies(query: SqliteConnection['query']) {
   const tallies = new Map<string, number>();
 
   /** Sessions of one value may be counted under both of its keys. Whichever a leaving one takes from, the sums hold. */

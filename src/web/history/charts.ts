@@ -1,5 +1,5 @@
 // One bar for each day. A day with no figure has no bar, which is not the same as zero.
-import { successOf } from '../../model/run-figures.js';
+import { successOf } from '../../model/figures.js';
 import type { RunGroupView } from '../../model/runs.js';
 import { h } from '../dom.js';
 import { dollars, duration, percent } from '../format.js';

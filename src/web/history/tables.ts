@@ -1,4 +1,4 @@
-import { causeOf, durationOf, successOf } from '../../model/run-figures.js';
+import { causeOf, durationOf, successOf } from '../../model/figures.js';
 import type { RunGroupView, RunView, WorkloadStatus, WorkloadView } from '../../model/runs.js';
 import type { State } from '../../model/states.js';
 import { ackButton } from '../ack.js';

@@ -15,8 +15,8 @@ const BODIES = {
 export function damageContract(open, edit) {
   async function damaged(t, sql) {
     const before = await open(t);
-    await before.update([A, B], put({ ...FAILED, evidence: linesFrom(0, 10) }));
-    for (const name of ['v', 'w']) await before.updateWorkload(name, () => {});
+    await before.sessions.update([A, B], put({ ...FAILED, evidence: linesFrom(0, 10) }));
+    for (const name of ['v', 'w']) await before.workloads.update(name, (workload) => workload);
     await before.close();
     await edit(before.options.location, sql);
     return openTestStore(t, before.options.location);
@@ -27,30 +27,33 @@ export function damageContract(open, edit) {
   for (const [name, body] of Object.entries(BODIES)) {
     test(`a session that ${name} is left out of reads, then dropped and counted once`, async (t) => {
       const store = await damaged(t, `UPDATE vitals_sessions SET body = ${body} WHERE id = '${A}'`);
-      assert.deepEqual(idsIn((await store.list({ limit: 10 })).sessions), [B]);
-      assert.equal(await store.detail(A), undefined);
-      await store.updateDue(1, 10, (id, session) => ({ ...put()(id, session), session }));
+      assert.deepEqual(idsIn((await store.sessions.list({ limit: 10 })).sessions), [B]);
+      assert.equal(await store.sessions.detail(A), undefined);
+      await store.sessions.updateDue(1, 10, (id, session) => ({ ...put()(id, session), session }));
       assert.deepEqual([store.dropped('damaged_row'), await failedIn(store)], [1, 1]);
     });
   }
 
   test("a damaged session's next event begins it anew, and its neighbour's is stored", async (t) => {
     const store = await damaged(t, `UPDATE vitals_sessions SET body = '{', gauge = '{' WHERE id = '${A}'`);
-    await store.update([A, B], put());
+    await store.sessions.update([A, B], put());
     assert.deepEqual([await revisionOf(store, A), await revisionOf(store, B)], [1, 2]);
-    assert.deepEqual([(await store.detail(A)).evidence, store.dropped('damaged_row')], [[], 1]);
+    assert.deepEqual([(await store.sessions.detail(A)).evidence, store.dropped('damaged_row')], [[], 1]);
   });
 
   test('a damaged gauge is left out of the summary, and mended by the next tick', async (t) => {
     const store = await damaged(t, `UPDATE vitals_sessions SET gauge = '{"state":"x"}' WHERE id = '${A}'`);
     assert.deepEqual(idsIn((await store.summary(10)).attention), [B]);
-    await store.updateDue(1, 10, put());
+    await store.sessions.updateDue(1, 10, put());
     assert.deepEqual([idsIn((await store.summary(10)).attention), await failedIn(store)], [[A, B], 2]);
   });
 
   test('a damaged line of evidence costs that line', async (t) => {
     const store = await damaged(t, `UPDATE vitals_evidence SET lines = replace(lines, '"at":0', '"at:0')`);
-    assert.deepEqual([(await store.detail(A)).evidence, store.dropped('damaged_evidence')], [linesFrom(1, 9), 1]);
+    assert.deepEqual(
+      [(await store.sessions.detail(A)).evidence, store.dropped('damaged_evidence')],
+      [linesFrom(1, 9), 1],
+    );
   });
 
   test('a damaged workload is left out or begins anew, and a damaged list of gaps makes all the past a gap', async (t) => {

@@ -1,11 +1,11 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { acknowledge } from '#dist/workloads/rules.js';
 import { BadInput } from '#dist/model/errors.js';
+import { acknowledge } from '#dist/workloads/rules.js';
 import { A, B, C, expire, idOf, idsUpTo, news, put, RETENTION } from '../steps.js';
 
 const DAY = 86_400_000;
-const ids = async (store, query) => (await store.history({ limit: 100, ...query })).runs.map(({ id }) => id);
+const ids = async (store, query) => (await store.history.list({ limit: 100, ...query })).runs.map(({ id }) => id);
 
 export function historyContract(open) {
   test('pages and sums agree with a plain count, across slices and among runs that began together', async (t) => {
@@ -20,12 +20,12 @@ export function historyContract(open) {
         costs: n % 7 ? { opus: 0.5, ...(n % 2 && { haiku: 0.25 }) } : {},
       }),
     );
-    await store.update([A], put({ runs: all }));
+    await store.sessions.update([A], put({ runs: all }));
 
     const listed = [];
     let cursor;
     do {
-      const page = await store.history({ limit: 1000, cursor });
+      const page = await store.history.list({ limit: 1000, cursor });
       listed.push(...page.runs);
       cursor = page.next_cursor;
     } while (cursor);
@@ -38,9 +38,9 @@ export function historyContract(open) {
       model: ({ costByModel }) => (costByModel.opus ? Object.keys(costByModel) : [null]),
     };
     for (const [by, keysOf] of [...Object.entries(keysBy), ...Object.entries(keysBy)]) {
-      const groups = await store.summarizeRuns(by, {});
+      const groups = await store.history.summarize(by, {});
       // From here on, all but the last day are read from their sums.
-      if (by === 'model') await store.tendHistory(3.5 * DAY, 0);
+      if (by === 'model') await store.history.tend(3.5 * DAY, 0);
       assert.deepEqual(new Set(groups.map(({ key }) => key)), new Set(all.flatMap(keysOf)));
       for (const { key, runs, states, cost_usd, duration_ms } of groups) {
         const own = all.filter((each) => keysOf(each).includes(key));
@@ -73,56 +73,57 @@ export function historyContract(open) {
     ];
     for (const [n, id] of [A, B, C].entries()) {
       const runs = [news(id, { ...whose[n], at: n * DAY, state: n ? 'failed' : 'complete', version: `2.${n}` })];
-      await store.update([id], put({ ...whose[n], runs }));
+      await store.sessions.update([id], put({ ...whose[n], runs }));
     }
     for (const filter of [{ labels: { team: 'docs' } }, { owner: whose[0].owner }, whose[0]]) {
       assert.deepEqual(await ids(store, { whose: filter }), [A]);
-      assert.equal((await store.summarizeRuns(undefined, { whose: filter }))[0].runs, 1);
+      assert.equal((await store.history.summarize(undefined, { whose: filter }))[0].runs, 1);
       assert.deepEqual(
-        (await store.list({ limit: 9, whose: filter })).sessions.map(({ id }) => id),
+        (await store.sessions.list({ limit: 9, whose: filter })).sessions.map(({ id }) => id),
         [A],
       );
     }
     assert.deepEqual(await ids(store, { states: ['failed'], since: 0, until: 2 * DAY }), [B]);
     assert.deepEqual(await ids(store, { version: '2.2', since: 2 * DAY }), [C]);
-    await assert.rejects(store.history({ limit: 1, cursor: 'next' }), BadInput);
+    await assert.rejects(store.history.list({ limit: 1, cursor: 'next' }), BadInput);
   });
 
   test('a run is rewritten in place, outlives its session, and goes when its time is up', async (t) => {
     const store = await open(t);
-    for (const id of [A, B]) await store.update([id], put({ runs: [news(id, { state: 'working' })] }));
-    await store.update([A], () => ({ ...expire(), runs: [news(A, { state: 'failed' })] }));
-    await store.tendHistory(DAY, 1);
+    for (const id of [A, B]) await store.sessions.update([id], put({ runs: [news(id, { state: 'working' })] }));
+    await store.sessions.update([A], () => ({ ...expire(), runs: [news(A, { state: 'failed' })] }));
+    await store.history.tend(DAY, 1);
     assert.deepEqual(
-      (await store.history({ limit: 9 })).runs.map(({ state }) => state),
+      (await store.history.list({ limit: 9 })).runs.map(({ state }) => state),
       ['working', 'failed'],
     );
-    await store.tendHistory(DAY, DAY);
+    await store.history.tend(DAY, DAY);
     assert.deepEqual(await ids(store), [B]);
-    await store.tendHistory(DAY);
+    await store.history.tend(DAY);
     assert.deepEqual(await ids(store), []);
   });
 
   test("a day's sums follow a run that changes later, and one that is deleted", async (t) => {
     const store = await open(t);
-    const write = (id, state, at) => store.update([id], () => ({ ...expire(), runs: [news(id, { state, at })] }));
-    const states = async (filter) => (await store.summarizeRuns(undefined, { ...filter }))[0].states;
+    const write = (id, state, at) =>
+      store.sessions.update([id], () => ({ ...expire(), runs: [news(id, { state, at })] }));
+    const states = async (filter) => (await store.history.summarize(undefined, { ...filter }))[0].states;
     await Promise.all([write(A, 'working', DAY), write(B, 'working', 1.5 * DAY)]);
-    await store.tendHistory(9 * DAY, 0);
+    await store.history.tend(9 * DAY, 0);
     assert.deepEqual([await states(), await states({ since: DAY + 1 })], [{ working: 2 }, { working: 1 }]);
-    await Promise.all([write(B, 'failed', 1.5 * DAY), store.tendHistory(9 * DAY, 0)]);
+    await Promise.all([write(B, 'failed', 1.5 * DAY), store.history.tend(9 * DAY, 0)]);
     assert.deepEqual(await states(), { working: 1, failed: 1 });
-    await store.tendHistory(9 * DAY, 0);
-    await store.tendHistory(9 * DAY, 1.2 * DAY);
+    await store.history.tend(9 * DAY, 0);
+    await store.history.tend(9 * DAY, 1.2 * DAY);
     assert.deepEqual(await states(), { failed: 1 });
   });
 
   test("a workload takes each of its runs' news, also with no history kept", async (t) => {
     const store = await open(t, { retention: { ...RETENTION, history: 0 } });
     const fail = (id) => put({ runs: [news(id, { state: 'failed', labels: { workload: 'nightly' } })] });
-    await Promise.all(idsUpTo(20).map((id) => store.update([id], fail(id))));
-    await store.updateWorkload('nightly', acknowledge);
-    const { failures, acknowledged } = (await store.workloads()).get('nightly');
+    await Promise.all(idsUpTo(20).map((id) => store.sessions.update([id], fail(id))));
+    await store.workloads.update('nightly', acknowledge);
+    const { failures, acknowledged } = (await store.workloads.all()).get('nightly');
     assert.deepEqual([failures, acknowledged, await ids(store)], [20, true, []]);
   });
 }

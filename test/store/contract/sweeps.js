@@ -14,54 +14,54 @@ async function collect(slices) {
 /** Resolves to the sessions that were stepped. */
 async function noteLag(store, queuedBefore) {
   const stepFor = (exportBehind) => put({ fields: { exportBehind } });
-  const changes = await collect(store.updateLagging(queuedBefore, stepFor));
+  const changes = await collect(store.sessions.updateLagging(queuedBefore, stepFor));
   return Object.fromEntries(changes.map(({ session }) => [session.id, session.exportBehind]));
 }
 
 export function sweepsContract(open) {
   test('sessions are stepped when due, the longest overdue first', async (t) => {
     const store = await open(t);
-    await Promise.all([300, 100, 200].map((dueAt, index) => store.update([[A, B, C][index]], put({ dueAt }))));
-    assert.deepEqual(idsOf(await store.updateDue(99, 10, put())), []);
-    assert.deepEqual(idsOf(await store.updateDue(300, 2, put())), [B, C]);
-    assert.deepEqual(idsOf(await store.updateDue(300, 2, put())), [A]);
-    assert.deepEqual(idsOf(await store.updateDue(1e6, 2, put())), []);
+    await Promise.all([300, 100, 200].map((dueAt, index) => store.sessions.update([[A, B, C][index]], put({ dueAt }))));
+    assert.deepEqual(idsOf(await store.sessions.updateDue(99, 10, put())), []);
+    assert.deepEqual(idsOf(await store.sessions.updateDue(300, 2, put())), [B, C]);
+    assert.deepEqual(idsOf(await store.sessions.updateDue(300, 2, put())), [A]);
+    assert.deepEqual(idsOf(await store.sessions.updateDue(1e6, 2, put())), []);
   });
 
   test('a deadline that moves, either way, is never missed', async (t) => {
     const store = await open(t);
-    for (const dueAt of [500, 100, 900]) await store.update([A], put({ dueAt }));
-    await store.updateDue(100, 10, put({ dueAt: 900 }));
-    assert.deepEqual(idsOf(await store.updateDue(899, 10, put())), []);
-    await store.update([A], put({ dueAt: 800 }));
-    assert.deepEqual(idsOf(await store.updateDue(800, 10, put({ dueAt: 800 }))), [A]);
-    assert.deepEqual(idsOf(await store.updateDue(800, 10, put())), [], 'a deadline in the past made a loop');
+    for (const dueAt of [500, 100, 900]) await store.sessions.update([A], put({ dueAt }));
+    await store.sessions.updateDue(100, 10, put({ dueAt: 900 }));
+    assert.deepEqual(idsOf(await store.sessions.updateDue(899, 10, put())), []);
+    await store.sessions.update([A], put({ dueAt: 800 }));
+    assert.deepEqual(idsOf(await store.sessions.updateDue(800, 10, put({ dueAt: 800 }))), [A]);
+    assert.deepEqual(idsOf(await store.sessions.updateDue(800, 10, put())), [], 'a deadline in the past made a loop');
   });
 
   test('a timer whose step throws holds up no other, and is tried again later', async (t) => {
     const store = await open(t);
-    await store.update([A, B], put({ dueAt: 100 }));
+    await store.sessions.update([A, B], put({ dueAt: 100 }));
     const faulty = (id, session) => (id === A ? assert.fail('a fault') : put()(id, session));
-    assert.deepEqual(idsOf(await store.updateDue(100, 10, faulty)), [B]);
+    assert.deepEqual(idsOf(await store.sessions.updateDue(100, 10, faulty)), [B]);
     assert.deepEqual([store.dropped('failed_step'), store.logged[0].session], [1, A]);
-    assert.deepEqual(idsOf(await store.updateDue(101, 10, put())), []);
-    assert.deepEqual(idsOf(await store.updateDue(60_000, 10, put())), [A]);
+    assert.deepEqual(idsOf(await store.sessions.updateDue(101, 10, put())), []);
+    assert.deepEqual(idsOf(await store.sessions.updateDue(60_000, 10, put())), [A]);
   });
 
   test('updateAll steps every session once', async (t) => {
     const store = await open(t);
-    await store.update(idsUpTo(50), put());
-    assert.deepEqual(idsOf(await collect(store.updateAll(put()))), idsUpTo(50));
+    await store.sessions.update(idsUpTo(50), put());
+    assert.deepEqual(idsOf(await collect(store.sessions.updateAll(put()))), idsUpTo(50));
     assert.equal(await revisionOf(store, A), 2);
   });
 
   test('a sweep of an edition is skipped only after one has finished', async (t) => {
     const store = await open(t);
-    await store.update(idsUpTo(50), put());
-    for await (const _slice of store.updateAll(put(), 'first')) break;
+    await store.sessions.update(idsUpTo(50), put());
+    for await (const _slice of store.sessions.updateAll(put(), 'first')) break;
     const stepped = [];
     for (const edition of ['first', 'first', 'second'])
-      stepped.push((await collect(store.updateAll(put(), edition))).length);
+      stepped.push((await collect(store.sessions.updateAll(put(), edition))).length);
     assert.deepEqual(stepped, [50, 0, 50]);
   });
 
@@ -69,9 +69,9 @@ export function sweepsContract(open) {
     let now = 1000;
     const store = await open(t, { clock: () => now });
     for (const round of [1, 2]) {
-      await store.update([A], put({ spans: ['old', 'old'] }));
+      await store.sessions.update([A], put({ spans: ['old', 'old'] }));
       now += 1000;
-      await store.update([B], put({ spans: ['new'] }));
+      await store.sessions.update([B], put({ spans: ['new'] }));
       assert.deepEqual(await noteLag(store, now - 1000), {});
       assert.deepEqual(await noteLag(store, now), { [A]: true }, `round ${round}`);
       assert.deepEqual(await noteLag(store, now), {});
@@ -82,10 +82,10 @@ export function sweepsContract(open) {
 
   test('a session lags from a refused batch until one is taken', async (t) => {
     const store = await open(t);
-    await store.update([A], put({ spans: ['one'] }));
+    await store.sessions.update([A], put({ spans: ['one'] }));
     await drainAll(store, 'spans', 'refused');
     assert.deepEqual(await noteLag(store, 0), { [A]: true });
-    await store.update([A], put({ spans: ['two'] }));
+    await store.sessions.update([A], put({ spans: ['two'] }));
     assert.deepEqual(await noteLag(store, 0), {});
     await drainAll(store);
     assert.deepEqual(await noteLag(store, 0), { [A]: false });
@@ -93,7 +93,7 @@ export function sweepsContract(open) {
 
   test('repeated calls reach every lagging session of a long list', async (t) => {
     const store = await open(t, { clock: () => 1 });
-    await store.update(idsUpTo(600), put({ spans: ['old'] }));
+    await store.sessions.update(idsUpTo(600), put({ spans: ['old'] }));
     for (const behind of [true, false]) {
       const noted = {};
       for (let call = 0; call < 4; call++) Object.assign(noted, await noteLag(store, 2));
@@ -122,10 +122,10 @@ export function sweepsContract(open) {
     const store = await open(t);
     const [now, ahead] = [Date.now(), Date.now() + 86_400_000];
     await store.heartbeat(ahead);
-    await store.update([A], put());
-    await collect(store.updateAll(put(), 'edition'));
+    await store.sessions.update([A], put());
+    await collect(store.sessions.updateAll(put(), 'edition'));
     await store.heartbeat(now);
-    assert.equal((await collect(store.updateAll(put(), 'edition'))).length, 1);
+    assert.equal((await collect(store.sessions.updateAll(put(), 'edition'))).length, 1);
   });
 
   test('a restart is a gap, however quick', async (t) => {

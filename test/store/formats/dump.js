@@ -36,7 +36,7 @@ await engine.send(A, { source: 'run', kind: 'outcome', check: 'tests', exitCode:
 await engine.send([C, D], PROMPT, { source: 'hook', kind: 'tool_start', tool: 'Bash', call: 'c1', input: 'i1' });
 await drainAll(engine.store);
 await engine.send(D, { source: 'hook', kind: 'permission_request', tool: 'Bash', input: 'i1' });
-await engine.store.enqueue({ queue: 'logs', key: 'key', json: '{"resourceLogs":[]}' });
+await engine.store.outbox.enqueue({ queue: 'logs', key: 'key', json: '{"resourceLogs":[]}' });
 engine.time.now = START + 10_000;
 await engine.stop();
 

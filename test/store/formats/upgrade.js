@@ -12,7 +12,7 @@ export async function assertUpgradesMidTurn(t, location, format) {
   t.after(() => Promise.all(releases.map(({ store }) => store.close())));
 
   async function factsOf({ store, policy }, id) {
-    const { session, evidence } = await store.detail(id);
+    const { session, evidence } = await store.sessions.detail(id);
     const { state, reason, delivery, usage, checks, open_tools, waits, background, breakdown } = detailOf(
       session,
       evidence,
@@ -32,7 +32,7 @@ export async function assertUpgradesMidTurn(t, location, format) {
   }
 
   const runsOf = async ({ store }) =>
-    (await store.history({ limit: 100 })).runs.map(({ id, attempt, state }) => `${id} ${attempt} ${state}`).sort();
+    (await store.history.list({ limit: 100 })).runs.map(({ id, attempt, state }) => `${id} ${attempt} ${state}`).sort();
   if (format > 1) assert.deepEqual(await runsOf(upgraded), await runsOf(fresh));
 
   async function spansOf({ store }) {

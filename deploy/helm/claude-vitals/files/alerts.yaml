@@ -14,21 +14,10 @@ groups:
             max by (workload) (max_over_time(claude_code_health_workload_last_cleared_seconds[7d]))
 
       # One for each workload: its oldest, except that a chosen stop hides no failure.
-      # A sidecar of version 0.1 reports no incidents, so its sessions stand in for them.
       - record: claude_code_health:workload:incident
         expr: |
           bottomk by (workload) (1, claude_code_health:incident:opened_at{reason!~"cancelled|max_turns"})
           or on (workload) bottomk by (workload) (1, claude_code_health:incident:opened_at)
-          or on (workload) max by (workload, state, reason, session_id, team, owner, job, namespace, cluster) (
-            (
-              last_over_time(claude_code_health_attention{workload!="", state=~"failed|stalled|outcome_missing"}[15m]) == 1
-              or claude_code_health_attention{workload!="", state="uncertain"} == 1 and claude_code_health_attention offset 25m
-              or label_replace(
-                claude_code_health_flagged{workload!="", flag="wait_overdue", attended="false"}, "state", "waiting_human", "", ""
-              ) > 0
-            )
-            unless on (workload) last_over_time(claude_code_health_workload_last_cleared_seconds[15m])
-          )
 
       # `for` is the time that a retry has to pass.
       - alert: ClaudeWorkloadFailed

@@ -1,0 +1,34 @@
+// Who gives way when the store is full. A session that is held is never refused, and one at work is never evicted.
+import type { SessionId } from '../../model/events.js';
+import { TIER } from './row.js';
+
+/** The share by which registered runs may pass the cap when nobody can give way, so that no flood shuts them out. */
+export const RUN_HEADROOM = 0.1;
+
+export interface Room {
+  /** Below zero while the store is over its cap. */
+  free: number;
+  headroom: number;
+  /** The sessions that this transaction registers as runs. */
+  runs: ReadonlySet<SessionId>;
+}
+
+const evict = (filter: string, order: string) => `
+  WITH chosen AS MATERIALIZED (
+    SELECT id FROM vitals_sessions WHERE ${filter} AND NOT (id = ANY($1))
+    ORDER BY ${order}, since LIMIT $2 FOR UPDATE SKIP LOCKED)
+  DELETE FROM vitals_sessions WHERE id = ANY(ARRAY(SELECT id FROM chosen)) RETURNING id, gauge`;
+const EVICT_ENDED = evict(`tier = ${TIER.ended}`, 'urgency DESC');
+const EVICT_SPARE = evict(`tier <= ${TIER.other} AND gauge LIKE '%"spare":true}'`, 'urgency DESC, tier DESC');
+
+/**
+ * The statements to try in turn, each with how many sessions must have gone by its end. `$1` is the ids to keep, and `$2`
+ * how many to take. Any new session displaces one that has ended and left the gauges. Only a run displaces a spare one.
+ */
+export function evictionsFor(absent: SessionId[], { free, runs }: Room): [sql: string, total: number][] {
+  const lacking = (count: number) => (count > 0 ? count - free : 0);
+  return [
+    [EVICT_ENDED, lacking(absent.length)],
+    [EVICT_SPARE, lacking(absent.filter((id) => runs.has(id)).length)],
+  ];
+}

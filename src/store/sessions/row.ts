@@ -1,0 +1,86 @@
+import type { Gauge } from '../../health/gauge.js';
+import { gaugeOf } from '../../health/gauge.js';
+import { StoreUnavailable } from '../../model/errors.js';
+import { parseOr } from '../../model/json.js';
+import type { Session } from '../../model/session.js';
+import { SESSION_FORMAT } from '../../model/session.js';
+import { DELIVERIES, SIGNALS, STATES_BY_URGENCY } from '../../model/states.js';
+import { OUTDATED } from '../meta.js';
+import type { EvidenceTail } from './evidence.js';
+import { type SessionV1, upgradeV1 } from './format-1.js';
+
+export interface SessionRow extends EvidenceTail {
+  session: Session;
+  /**
+   * At or before the session's deadline. Nearly every event moves the deadline later, and a rare needless step costs
+   * less than rewriting an index each time.
+   */
+  wakeAt: number;
+}
+
+export type StoredRow = [wakeAt: number, evidenceCount: number, recentEvidence: string, body: string];
+
+/** Undefined if it is damaged. One of an earlier format is upgraded as it is read, and stored anew by its next step. */
+export function parseSession(body: string): Session | undefined {
+  try {
+    const stored: Session | SessionV1 = JSON.parse(body);
+    // Taken for damaged, it would be deleted.
+    if (stored.format > SESSION_FORMAT) throw new StoreUnavailable(OUTDATED);
+    const session = stored.format === 1 ? upgradeV1(stored) : stored;
+    return hasPlace(session) ? session : undefined;
+  } catch (error) {
+    if (error instanceof StoreUnavailable) throw error;
+    return undefined;
+  }
+}
+
+/** What the store itself reads. The engine and the views each guard against damage that lies deeper. */
+function hasPlace({ revision, status, sender, attempts }: Session): boolean {
+  const hasParts = [status.signals, attempts].every(Array.isArray) && status.labels && sender;
+  return hasParts && STATES_BY_URGENCY.includes(status.state) && [revision, status.since].every(Number.isFinite);
+}
+
+export function rowOf([wakeAt, evidenceCount, recentEvidence, body]: StoredRow): SessionRow | undefined {
+  const session = parseSession(body);
+  return session && { wakeAt, evidenceCount, recentEvidence, session };
+}
+
+/** The first two count in the gauges. These numbers are stored. */
+export const TIER = { namedWorkload: 0, other: 1, ended: 2, liveCanary: 3 } as const;
+export const TALLIES = `SELECT gauge, count(*) AS sessions FROM vitals_sessions WHERE tier <= ${TIER.other} GROUP BY gauge`;
+
+/** A session's indexed columns. Most events leave them as they are. */
+export interface Place {
+  tier: number;
+  urgency: number;
+  since: number;
+  /** A `Gauge` in JSON, or empty outside the gauges. */
+  gauge: string;
+  listed: number;
+  behind: number;
+}
+
+/** Undefined if it is damaged. */
+export function parseGauge(text: string): Gauge | undefined {
+  const isSound = ({ state, delivery, signals }: Gauge) =>
+    STATES_BY_URGENCY.includes(state) && DELIVERIES.includes(delivery) && signals.every((one) => SIGNALS.includes(one));
+  return parseOr(text, isSound);
+}
+
+export function placeOf(session: Session): Place {
+  const { status } = session;
+  return {
+    tier: tierOf(session),
+    urgency: STATES_BY_URGENCY.indexOf(status.state),
+    since: Math.floor(status.since),
+    gauge: status.inGauges ? JSON.stringify(gaugeOf(session)) : '',
+    listed: session.sender.canary ? 0 : 1,
+    behind: session.exportBehind ? 1 : 0,
+  };
+}
+
+function tierOf(session: Session): number {
+  const { status } = session;
+  if (status.inGauges) return status.labels.workload ? TIER.namedWorkload : TIER.other;
+  return session.sender.canary && !session.attempts.at(-1)?.exit ? TIER.liveCanary : TIER.ended;
+}
