@@ -1,4 +1,4 @@
-// The package's whole public interface. What is heavy is loaded at the first call, so an import has no effect.
+// The package's whole public interface. Heavy modules are loaded at the first call, so an import has no effect.
 
 import type { GivenSettings, JudgingName } from './config/schema.js';
 import { UserError } from './model/errors.js';
@@ -44,7 +44,7 @@ export async function startSidecar(
 ): Promise<Sidecar> {
   const { loadGivenSettings } = await import('./config/settings.js');
   const wiring = await import('./cli/sidecar.js');
-  // The SDK's log is one for the whole process, and so is the program's to set.
+  // The SDK's log is global, so it is the program's to configure.
   const variables = { ...env, OTEL_LOG_LEVEL: undefined };
   const { httpUrl, stop } = await wiring.startSidecar(await loadGivenSettings(env, settings), variables, log);
   let closing: Promise<void> | undefined;
@@ -55,7 +55,7 @@ export interface JudgeOptions {
   /** The time as of which to judge: a date, an ISO time or milliseconds since 1970. The last request's by default. */
   at?: Date | string | number;
   settings?: Pick<GivenSettings, JudgingName>;
-  /** Told of each request that a sidecar would have refused. `process.emitWarning` by default. */
+  /** Called for each request that a sidecar would have refused. `process.emitWarning` by default. */
   warn?(message: string): void;
 }
 

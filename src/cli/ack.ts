@@ -18,7 +18,7 @@ export async function main(args: string[]): Promise<void> {
     await api.ackWorkload(workload);
     return console.log(`Acknowledged ${printable(workload)}. Its next failed or missed run pages again.`);
   }
-  // A raw id may look like a hash, so it is tried as one first, in a body: proxies log URLs.
+  // A raw id can look like a hash, so try it as a raw id first. That goes in a body, because proxies log URLs.
   const hash = (await api.lookup(id))?.id ?? id;
   if (!HASH_OR_PREFIX.test(hash))
     throw new UserError(`${api.url} has no such session. For a workload, use --workload.`);

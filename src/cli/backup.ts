@@ -20,9 +20,8 @@ export async function main(args: string[]): Promise<void> {
   command.argument('<directory>', 'a new directory, which becomes a data directory of its own');
   const settings = await parseWithSettings(command, ['data_dir'], args);
   if (settings.database_url !== undefined) {
-    throw new UserError(
-      'the sessions are in PostgreSQL. Back them up with: pg_dump --format=custom --file=vitals.dump "$VITALS_DATABASE_URL", and keep VITALS_HASH_KEY',
-    );
+    const dump = 'pg_dump --format=custom --file=vitals.dump "$VITALS_DATABASE_URL"';
+    throw new UserError(`the sessions are in PostgreSQL. Back them up with: ${dump}, and keep VITALS_HASH_KEY`);
   }
   const [from, to] = [settings.data_dir ?? defaultDataDir(process.env), resolve(command.args[0] ?? '')];
   if (!existsSync(join(from, DATABASE_FILE))) {

@@ -25,7 +25,9 @@ export function withClaudeOptions(command: Command): Command {
     .option('--claude-version <version>', "Claude Code's version (default: what claude --version says)", version);
 }
 
-/** The sidecar that is named now, else the one in the settings. Their token goes to no other. */
+/**
+ * The sidecar named by a flag or a variable, else the one in the settings. The settings' token goes only to the latter.
+ */
 export function sidecarOf(options: ClaudeOptions, configured: { url?: string; token?: unknown }): Connection {
   const named = options.url || process.env.VITALS_URL || process.env.VITALS_HTTP_ADDR;
   const connection = connectionOf(named ? options : { url: configured.url });

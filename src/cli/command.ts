@@ -30,7 +30,6 @@ export function urlOption(): Option {
   return new Option('--url <url>', `the sidecar (default: VITALS_URL, else http://${DEFAULT_HTTP_ADDR})`);
 }
 
-/** What `createClient` needs. */
 export function connectionOf(options: { url?: string }, env: NodeJS.ProcessEnv = process.env): Connection {
   return {
     url: urlOf(options.url, env),

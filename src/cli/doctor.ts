@@ -14,30 +14,26 @@ import { createCommand, flagValue } from './command.js';
 /** Longer than a Collector's usual batching, and than a backend takes to answer. */
 const TIMEOUT_MS = 15_000;
 
-type Options = ClaudeOptions & { timeout?: number; json?: boolean };
+type DoctorOptions = ClaudeOptions & { timeout?: number; json?: boolean };
 
 export async function main(args: string[]): Promise<void> {
-  const options = withClaudeOptions(
-    createCommand(
-      'doctor',
-      'Starts Claude Code with your settings and no prompt, and reports what arrives. Your own start hooks will fire.',
-    ),
-  )
+  const description =
+    'Starts Claude Code with your settings and no prompt, and reports what arrives. Your own start hooks will fire.';
+  const options = withClaudeOptions(createCommand('doctor', description))
     .option('--timeout <duration>', 'how long to wait for each receipt (default: 15s)', flagValue(positiveDuration))
     .option('--json', 'print the report as JSON')
     .parse(args, { from: 'user' })
-    .opts<Options>();
+    .opts<DoctorOptions>();
   await runDoctor(options);
 }
 
-export async function runDoctor(options: Options): Promise<void> {
+export async function runDoctor(options: DoctorOptions): Promise<void> {
   const configured = readConfigured(options.settings, options.managedDir);
   const own = { url: configured.url, token: configured.env.VITALS_TOKEN };
   const named = sidecarOf(options, own);
-  // The way to this machine's gateway leads through its relay.
-  const api = createClient(
-    own.url && sameUrl(gatewayBehind(own.url)?.url, named.url) ? { ...own, url: own.url } : named,
-  );
+  // This machine reaches its gateway through its relay.
+  const isRelayed = sameUrl(gatewayBehind(own.url)?.url, named.url);
+  const api = createClient(own.url && isRelayed ? { ...own, url: own.url } : named);
   const version = options.claudeVersion ?? (await probeClaudeVersion());
   if (!options.json) console.log(`${START_NOTICE}\n`);
   const report = await examine(api, configured, version, options.timeout ?? TIMEOUT_MS);

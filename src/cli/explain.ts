@@ -8,7 +8,7 @@ import { clientFor, createCommand, urlOption } from './command.js';
 import { explanation } from './explanation.js';
 import { sessionTable } from './session-table.js';
 
-/** A whole name wins over a part of one, and a session that runs over those that have ended. */
+/** An exact name wins over a partial match, and a running session over ended ones. */
 async function byName(api: Api, name: string): Promise<SessionDetailView | undefined> {
   const { sessions } = await listSessions(api);
   const names = await namesFor(api, sessions);
@@ -22,7 +22,7 @@ async function byName(api: Api, name: string): Promise<SessionDetailView | undef
 
 export async function findSession(api: Api, given: string): Promise<SessionDetailView> {
   const id = given.trim();
-  // A raw id may look like a hash, so it is tried as one first, in a body: proxies log URLs.
+  // A raw id can look like a hash, so try it as a raw id first. That goes in a body, because proxies log URLs.
   const session =
     (await api.lookup(id)) ??
     (HASH_OR_PREFIX.test(id) ? await api.session(id) : undefined) ??

@@ -2,13 +2,16 @@ import { formatDuration } from '../model/time.js';
 import type {
   AttemptView,
   BreakdownView,
+  CheckView,
   EvidenceView,
   LocalName,
   ObligationView,
   SessionDetailView,
 } from '../model/view.js';
 import { columns, cost, dollars } from './columns.js';
-import { age, labelList } from './session-table.js';
+import { age, pairList } from './session-table.js';
+
+const TOKEN_HEADINGS = ['INPUT', 'OUTPUT', 'CACHE READ', 'CACHE CREATION'];
 
 const percent = (ratio: number | null) => (ratio === null ? '-' : `${Math.round(ratio * 100)}%`);
 const agentName = (agent: string | null | undefined) => (agent ? `subagent ${agent.slice(0, 6)}` : '');
@@ -19,30 +22,23 @@ function section(title: string, rows: string[][], heading?: string[]): string[] 
 }
 
 export function explanation(session: SessionDetailView, now: number, local?: LocalName): string {
-  const checks = session.checks.map(({ name, status, exit_code, at }) => [
-    name,
-    status,
-    exit_code === null ? '' : `exit ${exit_code}`,
-    at ?? '',
-  ]);
+  const { obligations, evidence_dropped: gone } = session;
+  const owed = obligations.map((each) => owedRow(each, now));
   return [
-    ...columns(facts(session, now, local).filter(([, value]) => value)),
-    ...section(
-      'Owed',
-      session.obligations.map((owed) => owedRow(owed, now)),
-      ['WHAT', 'BY', 'TO', 'SINCE', 'UNTIL'],
-    ),
+    ...columns(overview(session, now, local).filter(([, value]) => value)),
+    ...section('Owed', owed, ['WHAT', 'BY', 'TO', 'SINCE', 'UNTIL']),
     ...section('Attempts', session.attempts.length > 1 ? session.attempts.map(attemptRow) : []),
-    ...section('Checks', checks),
+    ...section('Checks', session.checks.map(checkRow)),
     ...breakdown(session.breakdown),
-    ...section(
-      session.evidence_dropped > 0 ? `Evidence (${session.evidence_dropped} older lines are gone)` : 'Evidence',
-      session.evidence.map(evidenceRow),
-    ),
+    ...section(gone > 0 ? `Evidence (${gone} older lines are gone)` : 'Evidence', session.evidence.map(evidenceRow)),
   ].join('\n');
 }
 
-function facts(session: SessionDetailView, now: number, local?: LocalName): string[][] {
+function checkRow({ name, status, exit_code, at }: CheckView): string[] {
+  return [name, status, exit_code === null ? '' : `exit ${exit_code}`, at ?? ''];
+}
+
+function overview(session: SessionDetailView, now: number, local?: LocalName): string[][] {
   const { usage, exit_code } = session;
   return [
     ['Session', session.id],
@@ -57,7 +53,7 @@ function facts(session: SessionDetailView, now: number, local?: LocalName): stri
     ['Hooks missing', session.unregistered_hooks.join(', ')],
     ['Tools denied', session.denied_tools.join(', ')],
     ['Owner', session.owner ?? ''],
-    ['Labels', labelList(session)],
+    ['Labels', pairList(session.labels)],
     ['Attended', session.attended ? 'yes' : 'no'],
     ['Ended', `${session.ended ? 'yes' : 'no'}${exit_code === null ? '' : `, with exit code ${exit_code}`}`],
     ['Last seen', `${age(session.last_seen_at, now)} ago`],
@@ -81,12 +77,8 @@ function owedRow(owed: ObligationView, now: number): string[] {
 }
 
 function attemptRow({ attempt, started_at, ended_at, exit_code, superseded, usage }: AttemptView): string[] {
-  const ending = ended_at
-    ? `ended${exit_code === null ? '' : `, exit ${exit_code}`}`
-    : superseded
-      ? 'superseded'
-      : 'running';
-  return [`${attempt}`, started_at, ending, cost(usage)];
+  const ended = `ended${exit_code === null ? '' : `, exit ${exit_code}`}`;
+  return [`${attempt}`, started_at, ended_at ? ended : superseded ? 'superseded' : 'running', cost(usage)];
 }
 
 function breakdown({ time_ms, tools, slowest_tools, models }: BreakdownView): string[] {
@@ -102,24 +94,11 @@ function breakdown({ time_ms, tools, slowest_tools, models }: BreakdownView): st
     percent(cache_hit_ratio),
     ...[tokens.input, tokens.output, tokens.cache_read, tokens.cache_creation].map(String),
   ]);
-  const heading = [
-    'MODEL',
-    'REQUESTS',
-    'TIME',
-    'COST',
-    'CACHE HITS',
-    'INPUT',
-    'OUTPUT',
-    'CACHE READ',
-    'CACHE CREATION',
-  ];
+  const heading = ['MODEL', 'REQUESTS', 'TIME', 'COST', 'CACHE HITS', ...TOKEN_HEADINGS];
+  const byTool = tools.map(({ tool, calls, duration_ms }) => [tool, `${calls}`, formatDuration(duration_ms)]);
   return [
     ...section('Time', total > 0 ? shares : []),
-    ...section(
-      'Time by tool',
-      tools.map(({ tool, calls, duration_ms }) => [tool, `${calls}`, formatDuration(duration_ms)]),
-      ['TOOL', 'CALLS', 'TIME'],
-    ),
+    ...section('Time by tool', byTool, ['TOOL', 'CALLS', 'TIME']),
     ...section('Slowest tools', slowest),
     ...section('Cost and tokens', spending, heading),
   ];

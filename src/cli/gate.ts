@@ -10,24 +10,20 @@ import { clientFor, createCommand, flagValue, urlOption } from './command.js';
 import { addGateOptions } from './run-flags.js';
 
 export async function main(args: string[]): Promise<void> {
-  const command = addGateOptions(
-    createCommand('gate', 'Exit with the verdict of a session that something else started.'),
-  )
+  const description = 'Exit with the verdict of a session that something else started.';
+  const wait = 'for a session that is still at work (default: 5s, or 70s without hooks)';
+  const command = addGateOptions(createCommand('gate', description))
     .option('--base <commit>', 'the starting commit, which a git check needs')
     .option('--budget-usd <value>', 'exit 19 past this cost, and 22 if some of it is unknown', flagValue(is.dollars))
     .option('--exit-code <status>', "the agent's own, if its process has gone", flagValue(is.whole(0, 255)))
-    .option(
-      '--wait <duration>',
-      'for a session that is still at work (default: 5s, or 70s without hooks)',
-      flagValue(is.duration),
-    )
+    .option('--wait <duration>', wait, flagValue(is.duration))
     .addOption(urlOption())
     .argument('<session-id...>', "Claude Code's own id. Of several, the worst verdict counts")
     .parse(args, { from: 'user' });
   const options = command.opts<GateOptions & Waiting & { budgetUsd?: number }>();
   const rawIds = [...new Set(command.args.map((id) => id.trim()))];
   if (rawIds.includes('')) throw new UserError('the session id is empty');
-  const plan = await planGate(options, process.env, options.budgetUsd);
+  const plan = await planGate(options, options.budgetUsd);
   const warning = budgetWarning(plan);
   if (warning) console.error(`claude-vitals: ${warning}`);
 

@@ -8,6 +8,7 @@ import { csvOf, groupRecord, groupTable, runRecord, runTable } from './run-table
 
 /** A screenful or two. JSON and CSV are for programs, and have no limit unless one is given. */
 const TABLE_ROWS = 50;
+const LIMIT_HELP = `at most this many runs (default: ${TABLE_ROWS}, or all with --json or --csv)`;
 const PAGE_SIZE = 1000;
 
 export async function main(args: string[]): Promise<void> {
@@ -22,11 +23,7 @@ export async function main(args: string[]): Promise<void> {
     .option('--label <pairs>', 'only those with these labels, as NAME=VALUE pairs', flagValue(is.labels))
     .option('--owner <name>', 'only this owner')
     .option('--claude-version <version>', 'only this version of Claude Code')
-    .option(
-      '--limit <count>',
-      `at most this many runs (default: ${TABLE_ROWS}, or all with --json or --csv)`,
-      flagValue(is.whole(1)),
-    )
+    .option('--limit <count>', LIMIT_HELP, flagValue(is.whole(1)))
     .option('--json', 'print what GET /v1/history does, or its summary')
     .addOption(new Option('--csv', 'print CSV that is safe to open in a spreadsheet').conflicts('json'))
     .parse(args, { from: 'user' })

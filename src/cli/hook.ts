@@ -1,5 +1,5 @@
-// Runs on every hook event while the agent waits. So it loads no package, and it exits 0 whatever happens: to
-// Claude Code, exit 2 means "block this tool".
+// Runs on every hook event while the agent waits, so it loads no package. It always exits 0, because to Claude Code
+// exit 2 means "block this tool".
 
 import { json } from 'node:stream/consumers';
 import { parseArgs } from 'node:util';
@@ -38,7 +38,7 @@ async function run(args: string[]): Promise<void> {
   const { VITALS_URL, VITALS_TOKEN } = process.env;
   const [token] = tokensIn(VITALS_TOKEN);
   const target = { url: url || VITALS_URL || `http://${DEFAULT_HTTP_ADDR}`, socket, token };
-  // Over the socket it ends in this user's own sidecar, which then compares its input with that of any other copy.
+  // The socket leads to this user's own sidecar, which needs the whole input to detect a duplicate hook.
   const reply = await postHook(target, socket ? JSON.stringify(event) : withoutContent(event));
   if (Object(event).hook_event_name === 'PreToolUse' && isDenial(reply)) console.log(DENIAL);
 }

@@ -1,25 +1,22 @@
 import { join } from 'node:path';
 import { Option } from 'commander';
-import type { Connection, Info } from '../client/api.js';
+import type { Connection } from '../client/api.js';
 import { printable } from '../client/printable.js';
 import { isLocal } from '../config/address.js';
 import { loadSettings } from '../config/settings.js';
 import { labels, shortText } from '../config/values.js';
+import type { Info } from '../model/api.js';
 import { UserError } from '../model/errors.js';
 import type { Sources } from '../model/policy.js';
+import { SOURCES } from '../model/policy.js';
 import { additionsFor, managedAdditionsFor, type Setup } from '../setup/init/additions.js';
 import { askSidecar, choose, chooseSocket, chooseVersion, defaultOwner } from '../setup/init/choose.js';
 import { describe } from '../setup/init/describe.js';
 import { carrierFor, uncopied } from '../setup/init/hook-install.js';
-import {
-  effectiveEnv,
-  managedSettingsPaths,
-  projectSettingsPaths,
-  readLayers,
-  userSettingsPath,
-} from '../setup/init/layers.js';
+import type { Layer } from '../setup/init/layers.js';
+import { effectiveEnv, projectSettingsPaths, readLayers, readManaged, userSettingsPath } from '../setup/init/layers.js';
 import { ourHooks, sameUrl } from '../setup/init/our-hooks.js';
-import { carryOut, changesFile, type Plan, planConnection, planRemoval } from '../setup/init/plan.js';
+import { carryOut, changesFile, planConnection, planRemoval, type SettingsPlan } from '../setup/init/plan.js';
 import { anyRecords, type Choices, type Installed, installedIn } from '../setup/init/record.js';
 import { gatewayBehind, planRelay, type Relay, reasonAgainstRelay } from '../setup/init/relay.js';
 import { readSettingsFile } from '../setup/init/settings-file.js';
@@ -34,7 +31,7 @@ import { createCommand, flagValue } from './command.js';
 import { confirmed } from './confirm.js';
 import { offerService } from './service.js';
 
-interface Options extends ClaudeOptions, Partial<Choices> {
+interface InitOptions extends ClaudeOptions, Partial<Choices> {
   relay?: boolean;
   redirect?: boolean;
   yes?: boolean;
@@ -47,49 +44,26 @@ interface Options extends ClaudeOptions, Partial<Choices> {
 
 const DROP_IN = 'claude-vitals.json';
 
-const choice = (flags: string, description: string, values: string[]) => new Option(flags, description).choices(values);
-
-function parse(args: string[]): Options {
-  return withClaudeOptions(
-    createCommand('init', 'Connects Claude Code to the sidecar. A token is taken from VITALS_TOKEN.'),
-  )
-
-    .addOption(choice('--sources <which>', 'what to connect (default: both)', ['both', 'hooks', 'telemetry']))
-    .addOption(
-      choice('--temporality <kind>', "of Claude Code's sums (default: what the sidecar's backend takes)", [
-        'cumulative',
-        'delta',
-      ]),
-    )
-    .addOption(
-      new Option('--owner <name>', 'whom alerts name (default: your login, for a gateway)').argParser(
-        flagValue(shortText),
-      ),
-    )
+function parse(args: string[]): InitOptions {
+  const command = createCommand('init', 'Connects Claude Code to the sidecar. A token is taken from VITALS_TOKEN.');
+  const relay = 'reach the gateway through a service on this machine, or fail (default: where one can run)';
+  const sums = "of Claude Code's sums (default: what the sidecar's backend takes)";
+  const start = new Option('--start', 'also install and start the user service, then run doctor');
+  const service = new Option('--service <kind>', 'print a user unit that runs the sidecar');
+  return withClaudeOptions(command)
+    .addOption(new Option('--sources <which>', 'what to connect (default: both)').choices(SOURCES))
+    .addOption(new Option('--temporality <kind>', sums).choices(['cumulative', 'delta']))
+    .option('--owner <name>', 'whom alerts name (default: your login, for a gateway)', flagValue(shortText))
     .option('--labels <pairs>', 'such as team=docs', flagValue(labels))
-    .addOption(
-      new Option(
-        '--relay',
-        'reach the gateway through a service on this machine, or fail (default: where one can run)',
-      ).conflicts(['direct', 'print', 'managed']),
-    )
+    .addOption(new Option('--relay', relay).conflicts(['direct', 'print', 'managed']))
     .option('--direct', 'send each hook straight to the gateway, with no relay')
     .option('--redirect', 'send telemetry to the sidecar though it goes elsewhere now')
     .option('-y, --yes', 'write the settings without asking')
-    .addOption(
-      new Option('--start', 'also install and start the user service, then run doctor').conflicts([
-        'print',
-        'remove',
-        'managed',
-        'service',
-      ]),
-    )
+    .addOption(start.conflicts(['print', 'remove', 'managed', 'service']))
     .option('--print', 'print the settings to add, and leave the file alone')
     .addOption(new Option('--remove', 'undo what init did').conflicts(['print', 'managed', 'service']))
     .option('--managed', 'print a drop-in for managed-settings.d, for a fleet or a container')
-    .addOption(
-      choice('--service <kind>', 'print a user unit that runs the sidecar', Object.keys(UNITS)).conflicts('managed'),
-    )
+    .addOption(service.choices(Object.keys(UNITS)).conflicts('managed'))
     .parse(args, { from: 'user' })
     .opts();
 }
@@ -97,8 +71,8 @@ function parse(args: string[]): Options {
 const note = (text: string) => console.error(`${text.split('\n').map(printable).join('\n')}\n`);
 const printJson = (value: object) => console.log(JSON.stringify(value, null, 2));
 
-/** Where the events are to end up. A relay's own address stands for its gateway. */
-function targetOf(options: Options, installed?: Installed): Connection {
+/** The events' final destination. For a relay's address, that is its gateway. */
+function targetOf(options: InitOptions, installed?: Installed): Connection {
   const own = { url: installed?.url, token: installed?.file.settings.env?.VITALS_TOKEN };
   const named = sidecarOf(options, gatewayBehind(own.url) ?? own);
   const gateway = gatewayBehind(named.url);
@@ -106,7 +80,7 @@ function targetOf(options: Options, installed?: Installed): Connection {
 }
 
 /** Undefined where the hooks go straight to the target. */
-async function relayFor(options: Options, installed: Installed, target: Connection, info?: Info) {
+async function relayFor(options: InitOptions, installed: Installed, target: Connection, info?: Info) {
   const isRelayed = sameUrl(gatewayBehind(installed.url)?.url, target.url);
   const isNamed = (options.url || process.env.VITALS_URL) && !isLocal(target.url);
   const isDeclined = options.direct || installed.record?.choices.direct || isOfProject(options);
@@ -123,10 +97,10 @@ async function relayFor(options: Options, installed: Installed, target: Connecti
   }
 }
 
-const isOfProject = ({ settings }: Options) =>
+const isOfProject = ({ settings }: InitOptions) =>
   settings !== userSettingsPath() && projectSettingsPaths().includes(settings);
 
-async function setupFor(options: Options, target: Connection, info?: Info, installed?: Installed, relay?: Relay) {
+async function setupFor(options: InitOptions, target: Connection, info?: Info, installed?: Installed, relay?: Relay) {
   const { url, token } = relay?.local ?? target;
   const last: Partial<Choices> = { ...installed?.record?.choices };
   if (installed) last.owner ??= defaultOwner(target.url);
@@ -134,14 +108,13 @@ async function setupFor(options: Options, target: Connection, info?: Info, insta
   if (target.token && !isLocal(target.url) && target.url.startsWith('http:'))
     note(`The token will cross the network unencrypted. Give ${target.url} TLS.`);
   const version = await chooseVersion(options.claudeVersion, note);
-  const carrier = installed
-    ? carrierFor(await chooseSocket(url))
-    : ({ kind: isLocal(url) ? 'curl-or-node' : 'path' } as const);
+  const elsewhere = { kind: isLocal(url) ? 'curl-or-node' : 'path' } as const;
+  const carrier = installed ? carrierFor(await chooseSocket(url)) : elsewhere;
   return { ...choices, version, token, carrier } satisfies Setup;
 }
 
-/** Resolves to whether it was carried out. */
-async function offer(plan: Plan, { yes }: Options, afterwards: string): Promise<boolean> {
+/** Resolves to whether the plan was carried out. */
+async function offer(plan: SettingsPlan, { yes }: InitOptions, afterwards: string): Promise<boolean> {
   const changes = changesFile(plan);
   if (changes) console.log(`${describe(plan)}\n`);
   if (changes && !yes && !(await confirmed('Write this?'))) {
@@ -154,9 +127,9 @@ async function offer(plan: Plan, { yes }: Options, afterwards: string): Promise<
   return true;
 }
 
-async function remove(installed: Installed, options: Options): Promise<void> {
+async function remove(installed: Installed, options: InitOptions): Promise<void> {
   const service = readServiceRecord();
-  const managed = managedSettingsPaths(options.managedDir).map((path) => readSettingsFile(path).settings);
+  const managed = readManaged(options.managedDir);
   const isNeeded = anyRecords(installed.file.path) || managed.some((settings) => ourHooks(settings).length > 0);
   const done = 'Removed. Sessions that start from now on are not connected.';
   if (!(await offer(planRemoval(installed), options, done)) || !service) return;
@@ -167,27 +140,26 @@ async function remove(installed: Installed, options: Options): Promise<void> {
 }
 
 /** Resolves to whether a sidecar answers afterwards. */
-async function offerSidecar({ url, token }: Setup, sources: Sources, options: Options): Promise<boolean> {
+async function offerSidecar({ url, token }: Setup, sources: Sources, options: InitOptions): Promise<boolean> {
   const answers = await isAnswering({ url, token });
   if (!isLocal(url)) return answers;
   if (answers && !readServiceRecord()) {
-    console.log(
-      'A sidecar runs already. To have one from each login on, stop it and run: claude-vitals service install',
-    );
+    const advice = 'To have one from each login on, stop it and run: claude-vitals service install';
+    console.log(`A sidecar runs already. ${advice}`);
     return true;
   }
   try {
     const plan = await planService(url, { VITALS_SOURCES: sources === 'both' ? '' : sources });
     return (answers && plan.isInstalled) || (await offerService(plan, options.start)) || answers;
   } catch (error) {
-    // The settings are written, and they serve a sidecar that is started in any other way.
+    // The settings are already written, and work with a sidecar that is started in another way.
     if (!(error instanceof UserError) || options.start) throw error;
     note(`No service was started: ${error.message}`);
     return answers;
   }
 }
 
-/** What is printed gets saved where others can read it, so it holds no setting that could be a key. */
+/** A printed unit may be saved where others can read it, so it holds no setting that could be a key. */
 function printUnit(kind: ServiceKind, url: string): void {
   const { VITALS_CONFIG, ...others } = shellSettings(url);
   console.log(serviceUnit(kind, url, { ...(VITALS_CONFIG && { VITALS_CONFIG }), ...opsPortAside() }));
@@ -195,33 +167,31 @@ function printUnit(kind: ServiceKind, url: string): void {
   if (left.length > 0) note(`This unit lacks ${left.join(', ')}. claude-vitals service install writes one with them.`);
 }
 
-/** A drop-in outranks the company's own file, so it leaves telemetry alone wherever that file decides it. */
-function printDropIn(setup: Setup, { settings, managedDir }: Options): void {
-  const theirs = readLayers(settings, managedDir).filter(
-    (layer) => ourHooks(layer.settings).length === 0 && !layer.path.endsWith(DROP_IN),
-  );
+/** A drop-in outranks the company's own file, so it leaves telemetry alone if that file sets it. */
+function printDropIn(setup: Setup, { settings, managedDir }: InitOptions): void {
+  const isTheirs = (layer: Layer) => ourHooks(layer.settings).length === 0 && !layer.path.endsWith(DROP_IN);
+  const theirs = readLayers(settings, managedDir).filter(isTheirs);
   const decided = setup.sources === 'hooks' ? [] : managedTelemetry(theirs);
   if (decided.length > 0 && setup.sources === 'telemetry')
     throw new UserError(`the managed settings already set ${decided.join(', ')}`);
   if (decided.length > 0)
     note(`The managed settings already set ${decided.join(', ')}, so this connects only the hooks.`);
   printJson(managedAdditionsFor(decided.length > 0 ? { ...setup, sources: 'hooks' } : setup));
-  note(
-    `Save this as ${join(managedDir, 'managed-settings.d', DROP_IN)}. Never replace managed-settings.json, which holds your policy.`,
-  );
+  const path = join(managedDir, 'managed-settings.d', DROP_IN);
+  note(`Save this as ${path}. Never replace managed-settings.json, which holds your policy.`);
 }
 
 /** The service may have been installed before Claude Code's Prometheus exporter was turned on. */
-async function freePrometheusPort(options: Options): Promise<void> {
+async function freePrometheusPort(options: InitOptions): Promise<void> {
   const service = readServiceRecord();
   if (!service || !opsPortAside((await loadSettings(service.variables)).ops_addr).VITALS_OPS_ADDR) return;
   note("The service has the port that Claude Code's own Prometheus exporter needs.");
   await offerService(await planService(service.url), options.yes || options.start);
 }
 
-async function printSettings(options: Options): Promise<void> {
+async function printSettings(options: InitOptions): Promise<void> {
   const target = sidecarOf(options, {});
-  // Managed settings are for other machines: what this one's loopback says, or who is logged in here, is beside the point.
+  // Managed settings are for other machines, so this machine's sidecar and user are irrelevant.
   const info = options.managed && isLocal(target.url) ? undefined : await askSidecar(target, note);
   if (options.managed) return printDropIn(await setupFor(options, target, info), options);
   const setup = await setupFor(options, target, info, { file: { path: options.settings, settings: {} } });
@@ -230,8 +200,8 @@ async function printSettings(options: Options): Promise<void> {
   printJson(additionsFor({ ...setup, carrier }, {}));
 }
 
-/** It runs before any hook points at it. Resolves to false if it is declined, or is new and does not start. */
-async function startRelay({ service, local }: Relay, options: Options): Promise<boolean> {
+/** The relay starts before any hook points at it. Resolves to false if it is declined, or is new and fails to start. */
+async function startRelay({ service, local }: Relay, options: InitOptions): Promise<boolean> {
   if (!service || (service.isInstalled && (await isAnswering(local)))) return true;
   const isNew = !readServiceRecord();
   return offerService(service, options.yes || options.start).catch(async (error) => {
@@ -267,7 +237,7 @@ export async function main(args: string[]): Promise<void> {
     if (setup.token) throw new UserError("a token does not belong in a project's settings. Use the user's settings.");
     setup.sources = 'hooks';
   }
-  const managed = managedSettingsPaths(options.managedDir).map((path) => readSettingsFile(path).settings);
+  const managed = readManaged(options.managedDir);
   const plan = planConnection(installed, setup, { managed, redirect: options.redirect, note });
   if (!(await offer(plan, options, `Written. Sessions that start from now on appear at ${target.url}/`))) {
     if (relay?.service) console.log('The relay stays. claude-vitals service uninstall removes it.');
@@ -282,7 +252,6 @@ export async function main(args: string[]): Promise<void> {
   const sources = sameUrl(logs?.base, setup.url) ? setup.sources : 'hooks';
   if (goesOn && (relay || (await offerSidecar(setup, sources, options)))) {
     console.log();
-    // Loaded late, since most runs of init end before it.
     const { runDoctor } = await import('./doctor.js');
     await runDoctor({ ...options, url: setup.url });
     if (!process.exitCode) console.log('Next: claude-vitals watch');

@@ -1,6 +1,8 @@
 // The sidecar's own decoders and engine on a virtual clock, for `replay` and the library's `judge`.
+
 import { Readable } from 'node:stream';
-import { policyOf, type Settings } from '../config/settings.js';
+import type { Settings } from '../config/schema.js';
+import { policyOf } from '../config/settings.js';
 import { createEngine } from '../engine/engine.js';
 import { viewOf } from '../health/view.js';
 import type { Logger } from '../model/logger.js';
@@ -23,19 +25,10 @@ export async function judgeRequests(
   const record = () => {};
   const complain = (_fields: object, message: string) => warn(message);
   const log: Logger = { debug() {}, info() {}, warn: complain, error: complain };
-  const store = await openStore({
-    location: { sqlite: ':memory:' },
-    keyFingerprint: '',
-    maxSessions: settings.max_sessions,
-    retention: settings,
-    record,
-    log,
-  });
-  const normalizer = createNormalizer({
-    hasher: createHasher(Buffer.from(settings.hash_key ?? DEFAULT_KEY)),
-    record,
-    labelNames: settings.label_names,
-  });
+  const limits = { maxSessions: settings.max_sessions, retention: settings };
+  const store = await openStore({ location: { sqlite: ':memory:' }, keyFingerprint: '', record, log, ...limits });
+  const hasher = createHasher(Buffer.from(settings.hash_key ?? DEFAULT_KEY));
+  const normalizer = createNormalizer({ hasher, record, labelNames: settings.label_names });
   let now = 0;
   const engine = createEngine({ store, policy: policyOf(settings), record, log, clock: () => now, monitorGaps: false });
   const intake = createIntake(normalizer, engine, record);
@@ -59,7 +52,7 @@ export async function judgeRequests(
   }
 
   try {
-    // The sort is stable, and lets the recordings of several sessions simply be joined.
+    // The sort is stable, so the recordings of several sessions can simply be concatenated.
     for (const request of requests.toSorted((a, b) => a.at - b.at)) {
       if (until !== undefined && request.at > until) break;
       await advanceTo(request.at);

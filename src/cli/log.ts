@@ -1,13 +1,13 @@
 import { writeSync } from 'node:fs';
 import { pino } from 'pino';
-import type { Settings } from '../config/settings.js';
+import type { Settings } from '../config/schema.js';
 import type { Logger } from '../model/logger.js';
 
 function write(line: string): void {
   try {
     writeSync(2, line);
   } catch {
-    // The log may be on the very disk that is full. Pino's own destination would then end the process.
+    // The log may be on a full disk. Pino's own destination would then end the process.
   }
 }
 

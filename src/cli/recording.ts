@@ -3,13 +3,13 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import { readText } from '../config/files.js';
 import { UserError } from '../model/errors.js';
+import { parseOr } from '../model/json.js';
 import { parseIsoTime } from '../model/time.js';
 import { MEDIA_TYPES } from '../otlp/encoding.js';
 
 export const TIME_HINT = 'an ISO time with a zone, such as 2026-01-31T09:30:00Z';
 
 export interface RecordedRequest {
-  /** The file and line. */
   place: string;
   at: number;
   path: string;
@@ -33,13 +33,10 @@ export function parseRecording(recording: string | Iterable<string | object>, na
 
 function requestIn(line: string | object, place: string): RecordedRequest | [] {
   const fault = (message: string) => new UserError(`${place}: ${message}`);
-  let entry: Record<string, unknown>;
-  try {
-    entry = Object(typeof line === 'string' ? JSON.parse(line) : line);
-  } catch {
-    // The parser's own message quotes the line, which may hold a prompt.
-    throw fault('not valid JSON; a recording has one JSON object on each line');
-  }
+  // The parser's own message quotes the line, which may hold a prompt.
+  const parsed = typeof line === 'string' ? parseOr(line, () => true) : line;
+  if (parsed === undefined) throw fault('not valid JSON; a recording has one JSON object on each line');
+  const entry: Record<string, unknown> = Object(parsed);
   const { path, json, base64 } = entry;
   if (path === undefined && 'expect' in entry) return [];
   if (typeof path !== 'string') throw fault('a request needs "path", such as "/v1/hooks"');

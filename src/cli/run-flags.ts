@@ -11,7 +11,7 @@ import { createCommand, flagValue, urlOption } from './command.js';
 
 function addCommandCheck(text: string, earlier: CheckOptions['check'] = []) {
   const [name = '', command = ''] = text.split(/=(.*)/s, 2);
-  // An empty command would pass, and it is what an unset variable leaves behind.
+  // An unset variable leaves an empty command, which would pass.
   if (command.trim() === '') throw new InvalidArgumentError("It must be NAME=COMMAND, such as 'tests=npm test'.");
   return [...earlier, { name: flagValue(checkName, 'Its name')(name), command }];
 }
@@ -34,10 +34,10 @@ export function addCheckOptions(command: Command): Command {
     );
 }
 
-/** The sidecar's settings that one run can carry for itself. */
+/** The sidecar's settings that one run can override. */
 const OWN_SETTINGS: SettingName[] = ['owner', 'labels', 'budget_usd', ...OWN_DURATIONS];
 
-/** The flag may be repeated. An empty list is what an unset variable leaves behind, and would gate nothing. */
+/** The flag may be repeated. An empty list is refused: an unset variable leaves one, and it would gate nothing. */
 function causes<T extends string>(choices: readonly T[]) {
   const list = is.listOf(is.oneOf(choices));
   const read = flagValue(list.refine(({ length }) => length > 0).describe(list.description ?? ''));

@@ -1,12 +1,14 @@
-// All that comes before the agent starts, for `run` and for the Action.
+// Everything that happens before the agent starts, for `run` and for the Action.
 
 import { randomUUID } from 'node:crypto';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { Command } from 'commander';
-import { ApiError, createClient } from '../client/api.js';
-import { loadSettings, type Settings } from '../config/settings.js';
+import { createClient } from '../client/api.js';
+import { ApiError } from '../client/request.js';
+import type { Settings } from '../config/schema.js';
+import { loadSettings } from '../config/settings.js';
 import { UserError } from '../model/errors.js';
 import { catchInterruptions } from '../run/checks/interruption.js';
 import { linkAgent } from '../run/link.js';
@@ -33,7 +35,7 @@ async function findShared(options: RunOptions): Promise<Uplink | undefined> {
   return undefined;
 }
 
-/** It shares neither ports nor data with any other sidecar, so that runs can go in parallel. */
+/** The run's sidecar shares no port and no data with any other, so that runs can go in parallel. */
 async function startSidecars(settings: Settings, uplink: Uplink | undefined, dataDir: string) {
   const { startSidecar } = await import('./sidecar.js');
   const token = randomUUID();
@@ -58,7 +60,7 @@ async function startSidecars(settings: Settings, uplink: Uplink | undefined, dat
     final_on_exit: true,
     log_level: process.env.VITALS_LOG_LEVEL ? settings.log_level : 'warn',
   };
-  // Beside a shared sidecar it has no backend, which would get everything twice.
+  // With a shared sidecar, the run's own has no backend. Otherwise the backend would get everything twice.
   const env = Object.entries(process.env).filter(([name]) => !uplink || !name.startsWith('OTEL_'));
   const sidecar = await startSidecar(own, Object.fromEntries(env));
   const api = createClient({ url: sidecar.httpUrl, token, outcomeToken });
@@ -80,12 +82,11 @@ export async function setUpRun(command: Command) {
   const options = command.opts<RunOptions>();
   const flags = settingFlags(command);
   const settings = await loadSettings(process.env, flags);
-  const plan = await planRun(command.args, options, process.env, settings.budget_usd);
+  const plan = await planRun(command.args, options, settings.budget_usd);
 
   const signals = catchInterruptions();
-  const scratchDir = mkdtempSync(
-    join(Buffer.byteLength(tmpdir()) > MAX_TEMP_DIR_BYTES ? '/tmp' : tmpdir(), 'claude-vitals-run-'),
-  );
+  const tempDir = Buffer.byteLength(tmpdir()) > MAX_TEMP_DIR_BYTES ? '/tmp' : tmpdir();
+  const scratchDir = mkdtempSync(join(tempDir, 'claude-vitals-run-'));
   process.on('exit', () => rmSync(scratchDir, { recursive: true, force: true }));
   const uplink = await findShared(options);
   if (!uplink && !settings.budget_usd && hasBudget(plan))

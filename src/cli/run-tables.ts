@@ -7,7 +7,7 @@ import type { RunGroupView, RunView } from '../model/runs.js';
 import { STATES } from '../model/states.js';
 import { formatDuration } from '../model/time.js';
 import { columns, dollars } from './columns.js';
-import { labelList, SHORT_ID_DIGITS } from './session-table.js';
+import { pairList, SHORT_ID_DIGITS } from './session-table.js';
 
 const cost = (usd: number | null) => (usd === null ? 'unknown' : dollars(usd));
 const time = (ms: number | null) => (ms === null ? '-' : formatDuration(ms));
@@ -25,7 +25,7 @@ export function runTable(runs: RunView[]): string {
       time(durationOf(run)),
       cost(run.usage.cost_usd),
       run.owner ?? '-',
-      labelList(run) || '-',
+      pairList(run.labels) || '-',
     ]),
   ]).join('\n');
 }
@@ -43,9 +43,7 @@ export function groupTable(by: string, groups: RunGroupView[]): string {
         cost(cost_usd) + (cost_usd !== null && unknown_cost > 0 ? ` + ${unknown_cost} unknown` : ''),
         time(duration_ms.p50),
         time(duration_ms.p95),
-        Object.entries(states)
-          .map((pair) => pair.join('='))
-          .join(' '),
+        pairList(states),
       ];
     }),
   ]).join('\n');
@@ -71,7 +69,7 @@ export function groupRecord(by: string, group: RunGroupView): object {
   return { [by]: key, ...sums, success: successOf(group), p50_ms: duration_ms.p50, p95_ms: duration_ms.p95, ...counts };
 }
 
-/** What is unknown is an empty cell. A semicolon is quoted, since some spreadsheets part cells at it. */
+/** An unknown value is an empty cell. A semicolon is quoted, because some spreadsheets split cells at it. */
 export function csvOf(records: object[]): string {
   return stringify(records, {
     header: true,

@@ -10,12 +10,9 @@ export async function main(args: string[]): Promise<void> {
     .argument('<command...>', 'Claude Code, or with --program any command, and its own arguments')
     .passThroughOptions()
     .parse(args, { from: 'user' });
-  const { settings, plan, signals, sidecars, link, warnings } = await setUpRun(command);
+  const run = await setUpRun(command);
+  const { plan, signals, sidecars, warnings } = run;
   for (const warning of warnings) console.error(`claude-vitals: ${warning}`);
-
-  const limits = { signals, stallAfterMs: settings.stall_after };
-  const result = await whileAttached(sidecars.uplink?.api, supervise(plan, sidecars, link, limits)).finally(
-    sidecars.stop,
-  );
+  const result = await whileAttached(sidecars.uplink?.api, supervise(run, signals)).finally(sidecars.stop);
   process.exitCode = report(plan, result, process.env).run.exit_code;
 }

@@ -5,20 +5,17 @@ import { createCommand } from './command.js';
 import { keepHeapSmall } from './heap.js';
 import { createLog } from './log.js';
 import { parseWithSettings } from './setting-flags.js';
-import { type Sidecar, startSidecar } from './sidecar.js';
+import { type RunningSidecar, startSidecar } from './sidecar.js';
 
 /** Docker kills a container 10 s after SIGTERM. */
 const STOP_DEADLINE_MS = 9500;
 
 export async function main(args: string[]): Promise<void> {
-  const command = createCommand(
-    'serve',
-    'Run the sidecar. The standard OTEL_EXPORTER_OTLP_* variables choose a backend.',
-  );
-  const settings = await parseWithSettings(command, SETTING_NAMES, args);
+  const description = 'Run the sidecar. The standard OTEL_EXPORTER_OTLP_* variables choose a backend.';
+  const settings = await parseWithSettings(createCommand('serve', description), SETTING_NAMES, args);
   keepHeapSmall();
   const log = createLog(settings.log_level);
-  // Listened for before the start and ever after: a signal during start-up is kept, and a second one cuts nothing short.
+  // Registered before the start, and never removed. So an early signal is kept, and a second one changes nothing.
   const signalled = new Promise((resolve) => process.on('SIGTERM', resolve).on('SIGINT', resolve));
 
   const sidecar = await startSidecar(settings, process.env, log);
@@ -37,7 +34,7 @@ export async function main(args: string[]): Promise<void> {
   process.exit(0);
 }
 
-function banner({ httpUrl, grpcAddress, opsUrl, storage, backends }: Sidecar): string {
+function banner({ httpUrl, grpcAddress, opsUrl, storage, backends }: RunningSidecar): string {
   const url = httpUrl === `http://${DEFAULT_HTTP_ADDR}` ? '' : ` --url ${httpUrl}`;
   return [
     'Claude Vitals is listening.',

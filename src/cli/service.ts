@@ -21,7 +21,7 @@ import { confirmed } from './confirm.js';
 const variableLines = (variables: Variables = {}) =>
   Object.entries(variables).map(([name, value]) => printable(`  ${variableLine(name, value)}`));
 
-/** Resolves to whether it was installed. */
+/** Resolves to whether the service was installed. */
 export async function offerService(plan: ServicePlan, isAgreed = false): Promise<boolean> {
   const { manager, record } = plan;
   const heading = `${manager.unitPath} runs the sidecar from each login on, with:`;
@@ -34,11 +34,8 @@ export async function offerService(plan: ServicePlan, isAgreed = false): Promise
 
 async function printStatus(url: string): Promise<void> {
   const manager = thisManager();
-  const [isThere, isRunning, answers] = await Promise.all([
-    manager.isThere(),
-    manager.isRunning(),
-    isAnswering({ url }),
-  ]);
+  const [isThere, isRunning] = await Promise.all([manager.isThere(), manager.isRunning()]);
+  const answers = await isAnswering({ url });
   const sidecar = `${answers ? 'A' : 'No'} sidecar answers at ${url}.`;
   process.exitCode = isRunning && answers ? 0 : 1;
   if (!isThere) return console.log(`${sidecar} It cannot be a service: ${NO_MANAGER}`);
@@ -50,10 +47,8 @@ async function printStatus(url: string): Promise<void> {
 }
 
 export async function main(args: string[]): Promise<void> {
-  const command = createCommand(
-    'service',
-    "Keep the sidecar running as your user service, with this shell's VITALS_* and OTEL_* settings.",
-  )
+  const description = "Keep the sidecar running as your user service, with this shell's VITALS_* and OTEL_* settings.";
+  const command = createCommand('service', description)
     .addArgument(new Argument('<action>').choices(['install', 'status', 'uninstall']))
     .addOption(urlOption())
     .parse(args, { from: 'user' });

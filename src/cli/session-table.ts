@@ -12,15 +12,14 @@ export function age(since: string, now: number): string {
   return ms < 1000 ? '0s' : formatDuration(ms - (ms % 1000));
 }
 
-export const labelList = ({ labels }: Pick<SessionView, 'labels'>) =>
-  Object.entries(labels)
-    .map(([name, value]) => `${name}=${value}`)
-    .join(' ');
+export function pairList(values: object): string {
+  return Array.from(Object.entries(values), ([name, value]) => `${name}=${value}`).join(' ');
+}
 
 function notes({ ready, acknowledged, signals, delivery, ended }: SessionView): string {
-  const broken = BROKEN_DELIVERIES.includes(delivery) ? delivery : [];
-  return [ready ? 'ready' : [], acknowledged ? 'acknowledged' : [], signals, broken, ended ? 'ended' : []]
-    .flat()
+  const broken = BROKEN_DELIVERIES.includes(delivery) && delivery;
+  return [ready && 'ready', acknowledged && 'acknowledged', ...signals, broken, ended && 'ended']
+    .filter(Boolean)
     .join(' ');
 }
 
@@ -40,7 +39,7 @@ export function sessionTable(sessions: SessionView[], now: number, names?: Names
     FOR: ({ since }) => age(since, now),
     COST: ({ usage }) => cost(usage),
     OWNER: ({ owner }) => owner,
-    LABELS: labelList,
+    LABELS: ({ labels }) => pairList(labels),
   };
   const filled = Object.entries(cells).filter(([, cell]) => sessions.some((one) => cell(one, names?.get(one.id))));
   const [heading, ...lines] = columns([

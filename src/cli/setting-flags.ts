@@ -1,6 +1,8 @@
 import { type Command, Option } from 'commander';
+import type { Settings } from '../config/schema.js';
 import { flagOf, SCHEMA, type SettingName } from '../config/schema.js';
-import { type Flags, loadSettings, type Settings } from '../config/settings.js';
+import { loadSettings } from '../config/settings.js';
+import type { Flags } from '../config/sources.js';
 import * as is from '../config/values.js';
 
 /** Gives `command` a flag for each setting named, parses `args`, and loads the settings from all three sources. */

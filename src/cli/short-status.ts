@@ -6,7 +6,7 @@ import { UserError } from '../model/errors.js';
 import { NEEDS, needOf } from '../model/notices.js';
 import type { SessionView } from '../model/view.js';
 
-/** A prompt waits for this line, so a sidecar that hangs gets no longer. */
+/** A shell prompt waits for this line, so a hung sidecar gets no more time. */
 const DEADLINE_MS = 1000;
 const NAMES_SHOWN = 2;
 const NAME_LENGTH = 20;
@@ -21,7 +21,7 @@ function kindOf(session: SessionView): string {
   return needOf(session) ?? (session.state === 'waiting_background' ? 'working' : session.state);
 }
 
-/** tmux acts on `#`, zsh on `%` and bash on `$` and backslashes, so a name keeps only what none of them reads. */
+/** tmux interprets `#`, zsh `%`, and bash `$` and backslashes. So a name keeps only safe characters. */
 const inert = (name: string) => [...name.replace(/[^\p{L}\p{M}\p{N}._-]/gu, '_')].slice(0, NAME_LENGTH).join('');
 
 export function shortStatus(sessions: SessionView[], names: Names): string {
@@ -38,7 +38,7 @@ export function shortStatus(sessions: SessionView[], names: Names): string {
 export async function printShortStatus(api: Api): Promise<void> {
   // Optimizing fetch's WebAssembly parser takes a third of this command's time, and the exit waits for it.
   setFlagsFromString('--liftoff-only');
-  // Only time spent waiting counts, or a machine that is busy with a build would blank the line.
+  // Only idle time counts. Otherwise a machine that is busy with a build would blank the line.
   setInterval(() => performance.nodeTiming.idleTime > DEADLINE_MS && process.exit(0), DEADLINE_MS / 10).unref();
   try {
     const sessions = (await ownSessions(api, (await api.info()).gateway)).filter(({ ended }) => !ended);

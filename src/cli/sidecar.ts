@@ -2,7 +2,8 @@
 
 import { formatAddress, reachable } from '../config/address.js';
 import { prepareStorage } from '../config/data-dir.js';
-import { isGateway, policyOf, type Settings } from '../config/settings.js';
+import type { Settings } from '../config/schema.js';
+import { isGateway, policyOf } from '../config/settings.js';
 import { createEngine } from '../engine/engine.js';
 import type { Relaying } from '../engine/relaying.js';
 import { declareSchedules } from '../engine/workloads.js';
@@ -35,24 +36,10 @@ import { warningsAbout } from './warnings.js';
 /** With an attached run's 1 s and the listeners' 2 s, this leaves time to settle and close within 10 s. */
 const LAST_EXPORT_MS = 5000;
 
-export interface Sidecar {
-  /** Each is the address at which this machine reaches the listener, or absent if it is off. */
-  httpUrl: string;
-  opsUrl?: string;
-  grpcAddress?: string;
-  /** The database's file, or "PostgreSQL". */
-  storage: string;
-  /** Where each configured signal is pushed. */
-  backends: string[];
-  /** Stops accepting, settles what is due, flushes and closes. */
-  stop(): Promise<void>;
-}
+/** Each address is the one at which this machine reaches the listener. It is absent if the listener is off. */
+export type RunningSidecar = Awaited<ReturnType<typeof startSidecar>>;
 
-export async function startSidecar(
-  given: Settings,
-  env: NodeJS.ProcessEnv,
-  log = createLog(given.log_level),
-): Promise<Sidecar> {
+export async function startSidecar(given: Settings, env: NodeJS.ProcessEnv, log = createLog(given.log_level)) {
   requireToken(given);
   const tls = readTls(given);
   const ownAddresses = [given.http_addr, given.grpc_addr, given.ops_addr].filter((address) => address !== 'off');
@@ -85,9 +72,10 @@ export async function startSidecar(
   });
   const allowlist = { hasher, record, labelNames, defaults: { owner, labels }, forwarderFor };
 
-  /** What has been started, to be stopped in reverse. */
+  /** The stop function of each started part. They run in reverse. */
   const started: (() => Promise<unknown>)[] = [];
   let serving = false;
+  /** Stops accepting, settles what is due, flushes and closes. */
   async function stop(): Promise<void> {
     for (const stopPart of started.splice(0).reverse()) {
       await stopPart().catch((error: Error) => log.error({ error: error.name }, 'a step of the shutdown failed'));
@@ -95,7 +83,7 @@ export async function startSidecar(
   }
 
   try {
-    // Opening the store may migrate it, which a start that cannot serve must not do.
+    // Opening the store may migrate it, which a start that cannot get its ports must not do.
     const releasePorts = await reservePorts(settings);
     started.push(releasePorts);
     const { history, expire_after, max_outbox_age, max_outbox_items } = settings;
@@ -121,7 +109,7 @@ export async function startSidecar(
     const policy = policyOf(settings, backend.takes('traces'));
     const engine = createEngine({ store, policy, record, log, clock: Date.now, monitorGaps: true });
     await engine.start();
-    // A start that fails must not end the sessions that it found.
+    // A failed start must not end the stored sessions.
     let final = false;
     started.push(() => engine.stop({ final }));
 
@@ -161,7 +149,7 @@ export async function startSidecar(
     await releasePorts();
     const httpUrl = `${tls ? 'https' : 'http'}://${addressOf(await startHttp(services, log))}`;
     const grpcAddress = grpc_addr === 'off' ? undefined : addressOf(await startGrpc(services, grpc_addr));
-    // Last, so that a probe of it proves that the others listen.
+    // Last, so that a successful probe proves that the other listeners are up.
     const opsUrl = ops_addr === 'off' ? undefined : `http://${addressOf(await startOps(services, ops_addr))}`;
     serving = true;
     started.push(async () => {

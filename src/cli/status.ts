@@ -1,7 +1,6 @@
 import { Option } from 'commander';
 import type { Api } from '../client/api.js';
 import { printable, printableJson } from '../client/printable.js';
-import * as is from '../config/values.js';
 import { isCalled, listSessions, namesFor } from '../local/sessions.js';
 import { UserError } from '../model/errors.js';
 import type { RelayStatus } from '../model/relay.js';
@@ -9,7 +8,7 @@ import { recentSpending } from '../model/spending.js';
 import { STATES } from '../model/states.js';
 import type { SessionView } from '../model/view.js';
 import { dollars } from './columns.js';
-import { clientFor, createCommand, flagValue, urlOption } from './command.js';
+import { clientFor, createCommand, urlOption } from './command.js';
 import { sessionTable } from './session-table.js';
 import { printShortStatus } from './short-status.js';
 
@@ -30,20 +29,24 @@ function relayLine({ url, queued, failing, last_error }: RelayStatus): string {
   return `Relaying to ${url}.${refusal || ''}`;
 }
 
+/** zod takes tens of milliseconds to load, and a shell prompt waits for `--short`. So it is loaded only here. */
+async function readFilters({ state, limit }: { state?: string; limit?: string }) {
+  const is = await import('../config/values.js');
+  return {
+    state: is.read('--state', is.listOf(is.oneOf(STATES)), state),
+    limit: is.read('--limit', is.whole(1), limit),
+  };
+}
+
 export async function main(args: string[]): Promise<void> {
+  const short = new Option('--short', 'one line for a status bar or a prompt, and nothing if the sidecar is down');
   const command = createCommand('status', 'List the sessions, those that need attention first.')
     .argument('[words...]', "only sessions with these in their project or name, or with this hash or Claude Code's id")
     .addOption(urlOption())
-    .option('--state <states>', 'only these states, separated by commas', flagValue(is.listOf(is.oneOf(STATES))))
-    .option('--limit <count>', `at most this many (default: ${TABLE_ROWS}, or all with --json)`, flagValue(is.whole(1)))
+    .option('--state <states>', 'only these states, separated by commas')
+    .option('--limit <count>', `at most this many (default: ${TABLE_ROWS}, or all with --json)`)
     .option('--json', 'print {"sessions": [...]}, as GET /v1/sessions does')
-    .addOption(
-      new Option('--short', 'one line for a status bar or a prompt, and nothing if the sidecar is down').conflicts([
-        'state',
-        'limit',
-        'json',
-      ]),
-    )
+    .addOption(short.conflicts(['state', 'limit', 'json']))
     .parse(args, { from: 'user' });
   const options = command.opts();
   const words = command.args.flatMap((arg) => arg.match(/\S+/g) ?? []);
@@ -51,8 +54,9 @@ export async function main(args: string[]): Promise<void> {
   if (options.short && words.length > 0) throw new UserError('--short takes no words to search for');
   if (options.short) return printShortStatus(api);
 
-  const limit: number = options.limit ?? (options.json ? Number.POSITIVE_INFINITY : TABLE_ROWS);
-  const listed = await listSessions(api, options.state, words.length > 0 ? undefined : limit);
+  const { state, limit: given } = await readFilters(options);
+  const limit = given ?? (options.json ? Number.POSITIVE_INFINITY : TABLE_ROWS);
+  const listed = await listSessions(api, state, words.length > 0 ? undefined : limit);
   const { found = listed.sessions, names } = words.length > 0 ? await search(api, listed.sessions, words) : {};
   const sessions = found.slice(0, limit);
 

@@ -1,7 +1,6 @@
 import { UserError } from '../model/errors.js';
-import { hasFailed } from '../run/checks/check.js';
+import { hasFailed, withoutSecrets } from '../run/checks/check.js';
 import { describeWithOutput } from '../run/checks/describe.js';
-import { withoutSecrets } from '../run/checks/environment.js';
 import { catchInterruptions } from '../run/checks/interruption.js';
 import { type CheckOptions, loadChecks } from '../run/checks/load-checks.js';
 import { createReporter, declarationOf, runChecks, workspaceOf } from '../run/checks/reporter.js';
@@ -10,19 +9,19 @@ import { EXIT_CODES, exitCodeOfInterruption } from '../run/exit-codes.js';
 import { clientFor, createCommand, urlOption } from './command.js';
 import { addCheckOptions } from './run-flags.js';
 
-interface Options extends CheckOptions {
+interface VerifyOptions extends CheckOptions {
   sessionId?: string;
   url?: string;
 }
 
-function parse(args: string[]): Options {
+function parse(args: string[]): VerifyOptions {
   const options = addCheckOptions(createCommand('verify', 'Run checks in this directory and report their results.'))
     .option('--base <commit>', 'the starting commit, which a git check needs')
     .option('--session-id <id>', "Claude Code's id for the session; without it, nothing is reported")
     .option('--hook', 'be a Stop hook: read the session from standard input, and never block the agent')
     .addOption(urlOption())
     .parse(args, { from: 'user' })
-    .opts<Options>();
+    .opts<VerifyOptions>();
   if (!options.check && !options.checks)
     throw new UserError("name the checks with --checks FILE or --check 'NAME=COMMAND'");
   if (options.sessionId === '') throw new UserError('--session-id is empty');
@@ -36,7 +35,7 @@ async function asStep(args: string[]): Promise<number> {
   const reporter = options.sessionId ? createReporter(clientFor(options), [options.sessionId]) : undefined;
   const cancel = catchInterruptions();
 
-  // Nothing is sent about an unknown id, which would make a session of it.
+  // Send nothing about an unknown id, because that would create the session.
   const sessions = (await reporter?.awaitSessions(cancel)) ?? [];
   await reporter?.declare(declarationOf(checks));
   const results = await runChecks(checks, workspaceOf(workspace, sessions), cancel, reporter);
@@ -55,7 +54,7 @@ async function asStep(args: string[]): Promise<number> {
 
 async function asHook(args: string[]): Promise<string[]> {
   const options = parse(args);
-  // The hook starts wherever the agent last changed directory to.
+  // The hook starts in the agent's current directory, which may not be the project's.
   const workspace = { dir: process.env.CLAUDE_PROJECT_DIR || process.cwd(), env: withoutSecrets(process.env) };
   return verifyAsHook(options, workspace, clientFor(options), catchInterruptions());
 }
@@ -65,7 +64,7 @@ export async function main(args: string[]): Promise<void> {
     process.exitCode = await asStep(args);
     return;
   }
-  // Even a usage error exits 0 here, since its usual status of 2 would make the agent go on working.
+  // Even a usage error exits 0 here, because the usual status 2 would make the agent go on working.
   const messages = await asHook(args).catch((error: Error) => [error.message]);
   // Claude Code shows a systemMessage to the person, and not to the model.
   if (messages.length > 0) console.log(JSON.stringify({ systemMessage: `claude-vitals: ${messages.join('\n')}` }));

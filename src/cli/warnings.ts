@@ -1,4 +1,4 @@
-import type { Settings } from '../config/settings.js';
+import type { Settings } from '../config/schema.js';
 import { isGateway } from '../config/settings.js';
 import type { Ability } from '../config/tokens.js';
 import type { Backend } from '../export/backend.js';

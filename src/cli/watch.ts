@@ -1,7 +1,8 @@
-// It asks the sidecar in place of reading its stream, because a laptop's token for a gateway opens no stream.
+// `watch` polls and does not read the stream, because a laptop's token for a gateway cannot open the stream.
 
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type Api, ApiError } from '../client/api.js';
+import type { Api } from '../client/api.js';
+import { ApiError } from '../client/request.js';
 import { listOf, oneOf } from '../config/values.js';
 import type { Names } from '../local/names.js';
 import { namesFor, ownSessions } from '../local/sessions.js';
@@ -15,14 +16,15 @@ import { sessionTable } from './session-table.js';
 const LOOK_EVERY_MS = 1000;
 /** A gateway answers a whole fleet. */
 const LOOK_AT_GATEWAY_EVERY_MS = 5000;
-/** How soon the table shows a new name or pane. A notice always has them afresh. */
+/** How soon the table shows a new name or pane. A notice always reads fresh names. */
 const NAMES_LAST_MS = 30_000;
-/** Programs that are still telling of earlier notices. */
+/** The most notifier programs that run at once. */
 const MAX_NOTIFIERS_RUNNING = 32;
 
 const WAYS = ['desktop', 'bell', 'none'] as const;
+const WAYS_HELP = 'desktop, bell or none (default: desktop,bell, or none with --exec)';
 
-/** Returns one look, which resolves to the pause before the next. */
+/** Returns the poll function, which resolves to the pause before the next poll. */
 function createLook(api: Api, notifiers: Notifier[], screen: Screen): () => Promise<number> {
   const notices = createNotices();
   let isGateway: boolean | undefined;
@@ -48,10 +50,8 @@ function createLook(api: Api, notifiers: Notifier[], screen: Screen): () => Prom
 
     if (screen.draw) {
       const shown = sessions.filter((session) => !session.ended || needOf(session));
-      const ids = shown
-        .map(({ id, ended }) => id + ended)
-        .sort()
-        .join();
+      const keys = shown.map(({ id, ended }) => id + ended);
+      const ids = keys.sort().join();
       if (ids !== named.ids || Date.now() - named.at > NAMES_LAST_MS)
         named = { names: await namesFor(api, shown), ids, at: Date.now() };
       const table = shown.length > 0 ? sessionTable(shown, Date.now(), named.names) : 'No session is running.';
@@ -64,22 +64,16 @@ function createLook(api: Api, notifiers: Notifier[], screen: Screen): () => Prom
 export async function main(args: string[]): Promise<void> {
   const options = createCommand('watch', 'Show a live table, and notify when a session needs you or is ready.')
     .addOption(urlOption())
-    .option(
-      '--notify <ways>',
-      'desktop, bell or none (default: desktop,bell, or none with --exec)',
-      flagValue(listOf(oneOf(WAYS))),
-    )
+    .option('--notify <ways>', WAYS_HELP, flagValue(listOf(oneOf(WAYS))))
     .option('--exec <command>', 'a shell command to run for each notice, with it as JSON on standard input')
     .parse(args, { from: 'user' })
     .opts<{ url?: string; notify?: (typeof WAYS)[number][]; exec?: string }>();
   const { exec, notify = exec ? [] : (['desktop', 'bell'] as const) } = options;
-  const notifiers = [
-    ...notify.flatMap((way) => (way === 'none' ? [] : NOTIFIERS[way])),
-    ...(exec ? [commandNotifier(exec)] : []),
-  ];
+  const notifiers: Notifier[] = notify.flatMap((way) => (way === 'none' ? [] : NOTIFIERS[way]));
+  if (exec) notifiers.push(commandNotifier(exec));
   const api = clientFor(options);
 
-  // A token that is refused will not come right by waiting, and the message must not vanish with the table.
+  // Waiting cannot fix a refused token, and the message must not vanish with the table.
   await api
     .info()
     .then(({ gateway }) => ownSessions(api, gateway))

@@ -11,9 +11,8 @@ import { inUtc } from './run-tables.js';
 import { age, SHORT_ID_DIGITS } from './session-table.js';
 
 export async function main(args: string[]): Promise<void> {
-  const command = createCommand('workloads', 'List the workloads, or declare when one should run.').addOption(
-    urlOption(),
-  );
+  const command = createCommand('workloads', 'List the workloads, or declare when one should run.');
+  command.addOption(urlOption());
   const client = () => clientFor(command.opts());
   command.option('--json', 'print what GET /v1/workloads does').action(async ({ json }) => {
     const { workloads } = await client().workloads();
@@ -43,6 +42,10 @@ export async function main(args: string[]): Promise<void> {
   await command.parseAsync(args, { from: 'user' });
 }
 
+function incidentCell(incident: NonNullable<WorkloadView['incident']>): string {
+  return `${causeOf(incident)} ${incident.session_id?.slice(0, SHORT_ID_DIGITS) ?? ''}`;
+}
+
 function table(workloads: WorkloadView[]): string {
   return columns([
     ['NAME', 'STATUS', 'LAST RUN', 'FAILURES', 'SCHEDULE', 'NEXT DUE', 'INCIDENT'],
@@ -53,11 +56,7 @@ function table(workloads: WorkloadView[]): string {
       String(failures_in_a_row),
       schedule ? `${schedule.cron} ${schedule.timezone}` : '-',
       next_due_at ? inUtc(next_due_at) : '-',
-      incident
-        ? `${causeOf(incident)} ${incident.session_id?.slice(0, SHORT_ID_DIGITS) ?? ''}`
-        : acknowledged
-          ? 'acknowledged'
-          : '-',
+      incident ? incidentCell(incident) : acknowledged ? 'acknowledged' : '-',
     ]),
   ]).join('\n');
 }

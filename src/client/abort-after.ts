@@ -1,4 +1,4 @@
-/** A longer timer would fire at once. It is 24 days. */
+/** 24 days. A longer timer would fire at once. */
 const MAX_TIMER_MS = 2 ** 31 - 1;
 
 /** Not `AbortSignal.timeout`, which Node may collect when only `AbortSignal.any` holds it. */

@@ -1,16 +1,14 @@
 import { EventSourceParserStream } from 'eventsource-parser/stream';
 import { DEFAULT_HTTP_ADDR, parseBaseUrl } from '../config/address.js';
-import type { HookReply, Info, Reply, Routes, RunRequest, StreamEvent } from '../model/api.js';
+import type { HookReply, Info, Reply, Routes, StreamEvent } from '../model/api.js';
 import { UserError } from '../model/errors.js';
 import type { OtlpSignal } from '../model/outbox.js';
 import { ApiError, createSender } from './request.js';
 
-export { ApiError, type Info, type RunRequest, type StreamEvent };
-
 export interface Connection {
   /** The sidecar, such as http://127.0.0.1:4318. */
   url: string;
-  /** Serves for every route, unless one of the two below is given. Of a list with commas, each is tried in turn. */
+  /** Used for every route, unless one of the two below is given. A list with commas is tried in turn. */
   token?: string;
   outcomeToken?: string;
   readToken?: string;
@@ -28,10 +26,8 @@ export function createClient(connection: Connection) {
   return clientOn(createSender(baseUrl(connection.url, 'url')), connection);
 }
 
-export function clientOn(
-  { url, send, json }: ReturnType<typeof createSender>,
-  { token, outcomeToken, readToken }: Connection,
-) {
+export function clientOn({ url, send, json }: ReturnType<typeof createSender>, connection: Connection) {
+  const { token, outcomeToken, readToken } = connection;
   const reading = readToken ?? token;
   const reporting = outcomeToken ?? token;
   const any = token ?? outcomeToken ?? readToken;
@@ -66,7 +62,7 @@ export function clientOn(
     /** By the hash or a prefix of it. Needs the read token. */
     session: (id: string) =>
       orAbsent(json<Reply<'session'>>(`/v1/sessions/${encodeURIComponent(id)}`, { token: reading })),
-    /** By the raw id. Any token will do, since the id proves that the session is the caller's. */
+    /** By the raw id. Any token is enough, because the id proves that the session is the caller's. */
     lookup: (rawId: string) =>
       orAbsent(json<Reply<'lookup'>>('/v1/sessions/lookup', { token: any, body: { session_id: rawId } })),
     names: () => json<Reply<'names'>>('/v1/names', { token: reading }),
@@ -96,7 +92,7 @@ export function clientOn(
   return { url, ...methods };
 }
 
-/** `origin` names the setting in the complaint. */
+/** `origin` names the setting in the error. */
 export function baseUrl(written: string, origin: string): string {
   const url = parseBaseUrl(written);
   if (url) return url;
@@ -105,13 +101,12 @@ export function baseUrl(written: string, origin: string): string {
 
 const workloadPath = (name: string) => `/v1/workloads/${encodeURIComponent(name)}`;
 
-/** A list is written with commas. */
 function searchOf(query: object): URLSearchParams {
   const written = Object.entries(query).map(([name, value]): [string, string] => [name, String(value ?? '')]);
   return new URLSearchParams(written.filter(([, value]) => value !== ''));
 }
 
-/** Only our own 404 means that the thing is absent: another program's says that we are at the wrong address. */
+/** Only our own 404 means that the thing is absent. Another program's 404 means that the address is wrong. */
 function orAbsent<T>(reply: Promise<T>): Promise<T | undefined> {
   return reply.catch((error: unknown) => {
     if (error instanceof ApiError && error.code === 'not_found') return undefined;

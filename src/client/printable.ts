@@ -1,4 +1,4 @@
-/** Control characters can move the cursor or reorder a line, so text from elsewhere loses them before it is shown. */
+/** Control characters can move the cursor or reorder a line, so untrusted text loses them before it is shown. */
 export function printable(text: string): string {
   return text.replace(/[\p{Cc}\p{Bidi_Control}\p{Zl}\p{Zp}]/gu, '\uFFFD');
 }

@@ -3,7 +3,7 @@ import { UserError } from '../model/errors.js';
 import { abortAfter } from './abort-after.js';
 import { printable } from './printable.js';
 
-/** Above the time that the sidecar gives a flush, its slowest route. */
+/** Longer than the sidecar's slowest route, the flush. */
 const TIMEOUT_MS = 15_000;
 
 /** `status` is absent when there was no reply, and `code` when the reply was not the sidecar's. */
@@ -17,10 +17,10 @@ export class ApiError extends UserError {
   }
 }
 
-interface Call {
-  /** Of a list with commas, each is tried until one is accepted, as a rotation needs. */
+interface RequestOptions {
+  /** A list with commas is tried in turn until one token is accepted, as a rotation needs. */
   token: string | undefined;
-  /** Makes the request a POST. Bytes go as they are. */
+  /** Makes the request a POST. Bytes are sent unchanged. */
   body?: object;
   contentType?: string;
   method?: 'PUT' | 'DELETE';
@@ -32,11 +32,10 @@ interface Call {
 export function createSender(url: string, closing?: AbortSignal) {
   const accepted = new Set<string>();
 
-  const foreign = (status: number) =>
-    new ApiError(
-      `${url} answered ${status}, and not as Claude Vitals does. Is another program at that address?`,
-      status,
-    );
+  function foreign(status: number): ApiError {
+    const question = 'Is another program at that address?';
+    return new ApiError(`${url} answered ${status}, and not as Claude Vitals does. ${question}`, status);
+  }
 
   function timeLimit(): AbortSignal {
     const timeout = abortAfter(TIMEOUT_MS, new DOMException('', 'TimeoutError'));
@@ -45,7 +44,7 @@ export function createSender(url: string, closing?: AbortSignal) {
 
   function unreachable(error: Error): ApiError {
     if (error.name === 'TimeoutError') return new ApiError(`${url} did not answer in ${TIMEOUT_MS / 1000} s`);
-    // Only the cause is shown: the error itself may quote a header, and so the token.
+    // Show only the cause, because the error itself may quote a header with the token.
     const reason = error.cause as NodeJS.ErrnoException | undefined;
     const cause = reason?.code ?? reason?.message ?? error.name;
     const advice = /CERT|SIGNATURE/.test(cause)
@@ -54,7 +53,7 @@ export function createSender(url: string, closing?: AbortSignal) {
     return new ApiError(`cannot reach the sidecar at ${url} (${printable(cause)}). ${advice}`);
   }
 
-  async function send(path: string, call: Call): Promise<Response> {
+  async function send(path: string, call: RequestOptions): Promise<Response> {
     const tokens = tokensIn(call.token);
     const [token, ...others] = tokens.sort((a, b) => Number(accepted.has(b)) - Number(accepted.has(a)));
     try {
@@ -68,16 +67,11 @@ export function createSender(url: string, closing?: AbortSignal) {
     }
   }
 
-  async function sendOnce(
-    path: string,
-    { token, body, contentType = 'application/json', method, signal }: Call,
-  ): Promise<Response> {
+  async function sendOnce(path: string, call: RequestOptions): Promise<Response> {
+    const { token, body, contentType = 'application/json', method, signal } = call;
     const response = await fetch(url + path, {
       method: method ?? (body ? 'POST' : 'GET'),
-      headers: {
-        ...(token && { authorization: `Bearer ${token}` }),
-        ...(body && { 'content-type': contentType }),
-      },
+      headers: { ...(token && { authorization: `Bearer ${token}` }), ...(body && { 'content-type': contentType }) },
       body: body instanceof Uint8Array ? body : body && JSON.stringify(body),
       redirect: 'manual',
       signal: signal ?? timeLimit(),
@@ -86,15 +80,12 @@ export function createSender(url: string, closing?: AbortSignal) {
     });
     if (response.ok) return response;
     const { error, message } = Object(await response.json().catch(() => undefined));
-    if (typeof message !== 'string') throw foreign(response.status);
-    throw new ApiError(
-      `${url} refused the request (${response.status}): ${printable(message)}`,
-      response.status,
-      error,
-    );
+    const { status } = response;
+    if (typeof message !== 'string') throw foreign(status);
+    throw new ApiError(`${url} refused the request (${status}): ${printable(message)}`, status, error);
   }
 
-  async function json<T>(path: string, call: Call): Promise<T> {
+  async function json<T>(path: string, call: RequestOptions): Promise<T> {
     const response = await send(path, call);
     const value: unknown = await response.json().catch((error: Error) => {
       if (!(error instanceof SyntaxError)) throw unreachable(error);

@@ -5,7 +5,6 @@ export interface Address {
   port: number;
 }
 
-/** OTLP's usual port for HTTP, on loopback. */
 export const DEFAULT_HTTP_ADDR = '127.0.0.1:4318';
 
 const HOST_AND_PORT = /^(?:\[(?<ipv6>[\da-f:.]+)\]|(?<name>[\w.-]+)):(?<port>\d{1,5})$/i;
@@ -26,7 +25,7 @@ export function formatAddress({ host, port }: Address): string {
   return host.includes(':') ? `[${host}]:${port}` : `${host}:${port}`;
 }
 
-/** The address at which this machine reaches a listener: nobody can connect to a wildcard. */
+/** The address at which this machine reaches a listener. A client cannot connect to a wildcard. */
 export function reachable({ host, port }: Address): Address {
   return { host: LOOPBACK_OF_WILDCARD[host] ?? host, port };
 }

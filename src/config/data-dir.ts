@@ -7,7 +7,7 @@ import type { Settings } from './schema.js';
 
 export const DATABASE_FILE = 'vitals.db';
 export const KEY_FILE = 'hash.key';
-/** The size of the hash. The file holds them as hex, and that text is the key, so it can move to VITALS_HASH_KEY. */
+/** The file holds the key as hex, and that text is the key, so it can be moved to VITALS_HASH_KEY. */
 const KEY_BYTES = 32;
 
 export interface Storage {
@@ -25,7 +25,7 @@ export function defaultDataDir(env: NodeJS.ProcessEnv): string {
   return join(state ?? join(home, '.local', 'state'), 'claude-vitals');
 }
 
-/** Says where the database is and which key belongs to it, creating the directory and the key on first use. */
+/** Finds the database and its hash key. It creates the directory and the key on first use. */
 export function prepareStorage(settings: Settings, env: NodeJS.ProcessEnv): Storage {
   if (settings.database_url !== undefined) {
     if (settings.hash_key !== undefined)
@@ -39,7 +39,7 @@ export function prepareStorage(settings: Settings, env: NodeJS.ProcessEnv): Stor
     makePrivate(dir);
     const key = settings.hash_key ?? keyIn(dir);
     const sqlite = join(dir, DATABASE_FILE);
-    // SQLite would make the file readable by all. It gives its journal the same mode.
+    // SQLite would make the file readable by all. Its journal inherits this mode.
     if (!existsSync(sqlite)) writeFileSync(sqlite, '', { mode: 0o600, flag: 'a' });
     return { location: settings.hash_key ? { sqlite } : { sqlite, keyFile: join(dir, KEY_FILE) }, key };
   } catch (error) {
@@ -51,7 +51,7 @@ export function prepareStorage(settings: Settings, env: NodeJS.ProcessEnv): Stor
 
 function makePrivate(dir: string): void {
   mkdirSync(dir, { recursive: true, mode: 0o700 });
-  // A directory that holds other files is not ours to lock.
+  // Leave the mode of a directory that holds other files.
   if (readdirSync(dir).length > 0) return;
   try {
     chmodSync(dir, 0o700);
@@ -75,7 +75,7 @@ function keyIn(dir: string): string {
   return key;
 }
 
-/** A link appears whole or not at all, and never replaces the key of a sidecar that started a moment earlier. */
+/** A link appears whole or not at all, and never replaces the key of a sidecar that started just before. */
 export function createKey(file: string): void {
   const draft = `${file}.${process.pid}`;
   try {
@@ -86,4 +86,9 @@ export function createKey(file: string): void {
   } finally {
     rmSync(draft, { force: true });
   }
+}
+
+/** The folder for `init` and `hook`. It is not beside Claude Code's settings, which people sync and publish. */
+export function clientDir(): string {
+  return `${defaultDataDir(process.env)}-client`;
 }

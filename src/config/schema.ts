@@ -75,7 +75,7 @@ const SERVING = {
   log_level: setting(is.oneOf(['debug', 'info', 'warn', 'error', 'silent']), 'info', 'how much to log'),
 };
 
-/** These bear on verdicts, so `replay` takes them too. */
+/** These affect verdicts, so `replay` takes them too. */
 const JUDGING = {
   hash_key: optional(is.matching(/^.+$/, 'one line of text'), 'the key that hashes session ids; generated if unset'),
   max_sessions: setting(is.whole(1), 50_000, 'the most sessions to keep'),
@@ -117,13 +117,13 @@ export type Settings = {
   [N in SettingName]: z.output<Schema[N]['kind']> | Extract<Schema[N]['byDefault'], undefined>;
 };
 
-/** The form of a setting in a program: as in the file, where a number is a number and a list is a list. */
-type Given<T> = T extends string | boolean
+/** A setting as a program gives it. Numbers, lists and maps keep their types. */
+type GivenValue<T> = T extends string | boolean
   ? T
   : T extends number
     ? number | string
     : T extends readonly (infer Item)[]
-      ? readonly Given<Item>[]
+      ? readonly GivenValue<Item>[]
       : T extends ReadonlyMap<string, unknown>
         ? Record<string, ScheduleRequest>
         : T extends NamedToken
@@ -131,7 +131,7 @@ type Given<T> = T extends string | boolean
           : T extends Labels
             ? Labels
             : string;
-export type GivenSettings = { [Name in SettingName]?: Given<NonNullable<Settings[Name]>> };
+export type GivenSettings = { [Name in SettingName]?: GivenValue<NonNullable<Settings[Name]>> };
 
 export type JudgingName = keyof typeof JUDGING;
 

@@ -6,14 +6,12 @@ import { type GivenSettings, SCHEMA, SETTING_NAMES, type SettingName, type Setti
 import { type Flags, fromFile, fromFlags, fromProgram, fromVariables, type Written } from './sources.js';
 import { faultsOfTokens } from './tokens.js';
 
-export type { Flags, Settings };
-
 /** Flags win over variables, and variables over the file. Flags are text, keyed as in the file: `{ ops_addr: 'off' }`. */
 export function loadSettings(env: NodeJS.ProcessEnv, flags: Flags = {}): Promise<Settings> {
   return settle(env, fromFlags(flags), flags.config);
 }
 
-/** What a program gives stands in the place of flags. */
+/** A program's settings have the priority of flags. */
 export async function loadGivenSettings(env: NodeJS.ProcessEnv, given: GivenSettings): Promise<Settings> {
   return settle(env, fromProgram(given));
 }

@@ -1,9 +1,8 @@
 const PLAIN_WORD = /^[\w@%+=:,./-]+$/;
 
-/** Matches what `shellWord` makes. */
 export const WORD_PATTERN = String.raw`(?:[\w@%+=:,./-]|'[^']*'|\\')+`;
 
-/** One word for a POSIX shell, which is what Claude Code runs a hook's command in. */
+/** Quotes text as one word for a POSIX shell, in which Claude Code runs a hook's command. */
 export function shellWord(text: string): string {
   return PLAIN_WORD.test(text) ? text : `'${text.replaceAll("'", `'\\''`)}'`;
 }

@@ -1,4 +1,4 @@
-// Where a sidecar on loopback takes its own user's hooks. Any program can take a port, but not a private folder's socket.
+// The socket on which a loopback sidecar takes its user's hooks. Any program can take a port, but not a private socket.
 
 import { once } from 'node:events';
 import { lstatSync } from 'node:fs';
@@ -6,7 +6,7 @@ import { connect } from 'node:net';
 import { dirname } from 'node:path';
 import { isLoopback } from './address.js';
 
-/** Not under TMPDIR or the home, which a service and a shell may not agree on, and which may be too long for a socket. */
+/** Not under TMPDIR or the home: a service and a shell may disagree on those, and they may be too long for a socket. */
 export const socketDirOf = (user: number | string) => `/tmp/claude-vitals-${user}`;
 
 /** Undefined for a URL that no sidecar of this machine serves directly. */

@@ -1,4 +1,4 @@
-// Reads each source of settings as text, and refuses a name that is no setting.
+// Reads each source of settings as text, and refuses an unknown name.
 
 import { UserError } from '../model/errors.js';
 import { readText } from './files.js';
@@ -16,7 +16,7 @@ const SERVICE_LINK = /^[^=]*(_SERVICE_(HOST|PORT\w*)=|_PORT_\d+_(TCP|UDP|SCTP)\w
 
 const pairsIn = (text: string) => new Set(Array.from(text.toLowerCase().matchAll(/(?=(..))/g), ([, pair]) => pair));
 
-/** Suggests the name that has the most pairs of letters in common, if that is most of them. */
+/** Suggests the setting that shares the most pairs of letters, if it shares at least half. */
 function unknown(origin: string, written: string, spell: (name: string) => string): UserError {
   const pairs = pairsIn(written);
   const [best] = SETTING_NAMES.map((name) => {

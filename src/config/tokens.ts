@@ -1,4 +1,4 @@
-// The `tokens` setting. A fault names the entry and the field, and never quotes a value: it may be the secret.
+// The `tokens` setting. An error names the entry and the field, and never quotes a value, which may be the secret.
 import { readFileSync } from 'node:fs';
 import { z } from 'zod';
 import type { Labels } from '../model/events.js';
@@ -11,7 +11,7 @@ export type Ability = (typeof ABILITIES)[number];
 
 export interface NamedToken {
   name: string;
-  /** Several while it is being rotated. */
+  /** Several during a rotation. */
   token: string[];
   can: Ability[];
   /** Absent for a token of the whole fleet. */
@@ -19,7 +19,6 @@ export interface NamedToken {
   revoked: boolean;
 }
 
-/** An entry as a program gives it. */
 export interface GivenToken {
   name: string;
   token?: string | readonly string[];
@@ -55,7 +54,7 @@ const ENTRIES = z.array(z.record(z.string(), z.unknown().transform(is.asText))).
 
 export const namedTokens = is.json<unknown>(LIST_HINT, ENTRIES).pipe(z.array(ENTRY));
 
-/** A secret in two places would be revoked or scoped in one of them only. */
+/** A secret that is listed twice would be revoked or scoped in only one place. */
 export function faultsOfTokens(tokens: NamedToken[], plain: string[], labelNames: string[]): string[] {
   return tokens.flatMap(({ name, token, labels = {} }, index) => {
     const earlier = tokens.slice(0, index);

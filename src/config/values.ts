@@ -4,6 +4,7 @@ import { isIP } from 'node:net';
 import { homedir } from 'node:os';
 import { resolve } from 'node:path';
 import { z } from 'zod';
+import { UserError } from '../model/errors.js';
 import type { Labels } from '../model/events.js';
 import { parseOr } from '../model/json.js';
 import { inPrometheus, LABEL_NAME, RESERVED_LABELS } from '../model/labels.js';
@@ -98,3 +99,10 @@ export const labels = mustBe<Labels>(
 
 /** For scalars from JSON or from a program. */
 export const asText = (value: unknown) => (typeof value === 'object' || value === undefined ? value : String(value));
+
+/** `origin` names the value in the error. */
+export function read<T>(origin: string, kind: z.ZodType<T>, text: string | undefined): T | undefined {
+  const result = kind.optional().safeParse(text);
+  if (!result.success) throw new UserError(`${origin} must be ${kind.description}`);
+  return result.data;
+}

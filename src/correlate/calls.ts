@@ -1,6 +1,6 @@
-// What one agent waits for: its tool calls, and a compaction.
+// Tracks an agent's tool calls and compactions.
 
-import { addEvidence, hasRoom, lastTurn, remove, type Scope, slide, subagentNamed } from '../health/context.js';
+import { type AttemptStep, addEvidence, hasRoom, lastTurn, remove, slide, subagentNamed } from '../health/context.js';
 import { noteCall, noteResult } from '../health/loops.js';
 import { delegates, owing } from '../health/obligations.js';
 import { compactionSpan, toolSpan } from '../health/traces/spans.js';
@@ -22,7 +22,7 @@ export function agentOf(attempt: Attempt, id: Digest | undefined): Agent | undef
   return id ? subagentNamed(attempt, id) : attempt.main;
 }
 
-export function markProgress({ attempt, now }: Scope, id: Digest | undefined): void {
+export function markProgress({ attempt, now }: AttemptStep, id: Digest | undefined): void {
   const agent = agentOf(attempt, id);
   if (agent) agent.progressAt = now;
   attempt.progressAt = now;
@@ -36,71 +36,71 @@ export function knowsCall(attempt: Attempt, id: Digest): boolean {
   return attempt.closed.includes(id) || owing(attempt, 'tool').some((call) => call.id === id);
 }
 
-/** A call of the main agent that nobody has been asked about, or told to run. */
+/** A call of the main agent with no permission request and no decision. */
 export function undecidedCall(attempt: Attempt): Call | undefined {
   return owing(attempt, 'tool').find(({ agent, asked, decided }) => !agent && !asked && !decided);
 }
 
-export function openCall(scope: Scope, call: Call): void {
-  const { attempt } = scope;
+export function openCall(step: AttemptStep, call: Call): void {
+  const { attempt } = step;
   const calls = owing(attempt, 'tool');
-  if (calls[0] && !hasRoom(scope, calls, MAX_OPEN_CALLS, 'tool_call')) closeCall(scope, calls[0], 'cancelled');
-  endCompaction(scope, call.agent);
+  if (calls[0] && !hasRoom(step, calls, MAX_OPEN_CALLS, 'tool_call')) closeCall(step, calls[0], 'cancelled');
+  endCompaction(step, call.agent);
   attempt.obligations.push(call);
-  noteCall(agentOf(attempt, call.agent), call, scope.policy);
-  addEvidence(scope, { kind: 'tool_started', at: call.since, agent: call.agent, name: call.name });
+  noteCall(agentOf(attempt, call.agent), call, step.policy);
+  addEvidence(step, { kind: 'tool_started', at: call.since, agent: call.agent, name: call.name });
 }
 
 export function closeCall(
-  scope: Scope,
+  step: AttemptStep,
   call: Call,
   result: CallResult,
-  { at = scope.now, durationMs }: { at?: number; durationMs?: number } = {},
+  { at = step.now, durationMs }: { at?: number; durationMs?: number } = {},
 ): void {
-  const { attempt, change } = scope;
+  const { attempt, change } = step;
   const { agent, name: tool } = call;
-  // An approval fires no hook, so only the tool's own run time tells where the wait ended.
-  releaseCall(scope, call, at - (durationMs ?? 0));
+  // An approval fires no hook, so only the tool's run time shows when the wait ended.
+  releaseCall(step, call, at - (durationMs ?? 0));
   remove(attempt.obligations, call);
-  // An elicitation's result can fail to come, but it cannot outlast the calls to its server.
-  if (!owing(attempt, 'tool').some(({ name }) => name === 'mcp_tool')) closeWaits(scope, isElicitationOfCall);
+  // An elicitation's result may never arrive, but the wait cannot outlast the calls to its server.
+  if (!owing(attempt, 'tool').some(({ name }) => name === 'mcp_tool')) closeWaits(step, isElicitationOfCall);
   rememberClosed(attempt, call.id);
   if (!call.decided && !lastTurn(attempt)?.prompt) slide(attempt.undecidedTools, tool, UNDECIDED_TOOLS_KEPT);
 
   const startedAt = call.releasedAt ?? call.since;
   const runMs = Math.max(0, at - startedAt);
-  noteResult(agentOf(attempt, agent), call, result, scope.policy);
-  if (result === 'denied') noteDenial(scope, tool);
-  else if (!delegates(call)) addToolTime(scope, tool, runMs);
+  noteResult(agentOf(attempt, agent), call, result, step.policy);
+  if (result === 'denied') noteDenial(step, tool);
+  else if (!delegates(call)) addToolTime(step, tool, runMs);
 
   change.measurements.push({ metric: 'toolCalls', value: 1, attributes: { tool, result } });
-  addEvidence(scope, { kind: 'tool_ended', at, agent, name: tool, result, duration_ms: runMs });
-  toolSpan(scope, call, result, startedAt, runMs);
+  addEvidence(step, { kind: 'tool_ended', at, agent, name: tool, result, duration_ms: runMs });
+  toolSpan(step, call, result, startedAt, runMs);
 }
 
 /** Ends the call's wait for a person, if it has one. */
-export function releaseCall(scope: Scope, call: Call, at: number): void {
-  const wait = owing(scope.attempt, 'answer').find(
+export function releaseCall(step: AttemptStep, call: Call, at: number): void {
+  const wait = owing(step.attempt, 'answer').find(
     ({ name, agent, id, tool = call.name }) =>
       name !== 'elicitation' && (call.id && id ? id === call.id : agent === call.agent && tool === call.name),
   );
   if (!wait) return;
   call.releasedAt = Math.max(wait.since, at);
-  closeWaits(scope, (other) => other === wait, call.releasedAt);
+  closeWaits(step, (other) => other === wait, call.releasedAt);
 }
 
-/** The agent has moved on. A call that never ran was denied: by a person, a rule or another hook. */
-export function settleAllOf(scope: Scope, agent: Digest | undefined, unreported: CallResult = 'cancelled'): void {
-  for (const call of owing(scope.attempt, 'tool').filter((open) => open.agent === agent)) {
-    closeCall(scope, call, call.decided ? 'cancelled' : call.asked ? 'denied' : unreported);
+/** The agent has moved on, so close all that it had open. A call that asked and never ran was denied. */
+export function settleAllOf(step: AttemptStep, agent: Digest | undefined, unreported: CallResult = 'cancelled'): void {
+  for (const call of owing(step.attempt, 'tool').filter((open) => open.agent === agent)) {
+    closeCall(step, call, call.decided ? 'cancelled' : call.asked ? 'denied' : unreported);
   }
-  closeWaits(scope, (wait) => wait.agent === agent && !isElicitationOfCall(wait));
-  endCompaction(scope, agent);
+  closeWaits(step, (wait) => wait.agent === agent && !isElicitationOfCall(wait));
+  endCompaction(step, agent);
 }
 
-export function noteDenial(scope: Scope, tool: string): void {
-  const { deniedTools } = scope.attempt;
-  if (!deniedTools.includes(tool) && hasRoom(scope, deniedTools, MAX_DENIED_TOOLS, 'denied_tool'))
+export function noteDenial(step: AttemptStep, tool: string): void {
+  const { deniedTools } = step.attempt;
+  if (!deniedTools.includes(tool) && hasRoom(step, deniedTools, MAX_DENIED_TOOLS, 'denied_tool'))
     deniedTools.push(tool);
 }
 
@@ -109,14 +109,14 @@ export function compactionOf(attempt: Attempt, agent: Digest | undefined) {
 }
 
 /** A compaction that fails sends no `PostCompact`, so any later work ends it too. */
-export function endCompaction(scope: Scope, agent: Digest | undefined): void {
-  const compaction = compactionOf(scope.attempt, agent);
+export function endCompaction(step: AttemptStep, agent: Digest | undefined): void {
+  const compaction = compactionOf(step.attempt, agent);
   if (!compaction) return;
-  remove(scope.attempt.obligations, compaction);
-  recordCompaction(scope, compaction.since, Math.max(0, scope.now - compaction.since));
+  remove(step.attempt.obligations, compaction);
+  recordCompaction(step, compaction.since, Math.max(0, step.now - compaction.since));
 }
 
-export function recordCompaction(scope: Scope, startedAt: number, durationMs: number): void {
-  addEvidence(scope, { kind: 'compaction', at: startedAt + durationMs, duration_ms: durationMs });
-  compactionSpan(scope, startedAt, durationMs);
+export function recordCompaction(step: AttemptStep, startedAt: number, durationMs: number): void {
+  addEvidence(step, { kind: 'compaction', at: startedAt + durationMs, duration_ms: durationMs });
+  compactionSpan(step, startedAt, durationMs);
 }

@@ -1,17 +1,17 @@
-// Tells a doubled hook from a new one. Claude Code waits for all of an event's hooks, so the copies come together.
+// Detects a duplicate hook. Claude Code waits for all hooks of an event, so duplicates arrive together.
 
-import { type Context, remove, slide } from '../health/context.js';
+import { remove, type SessionStep, slide } from '../health/context.js';
 import { owing } from '../health/obligations.js';
 import type { HookEvent } from '../model/events.js';
 import { knowsCall } from './calls.js';
 
 const AGENTS_KEPT = 16;
-/** A doubled hook comes within its timeout. Later than this, an equal hook is a new one. */
+/** A duplicate arrives within the hook's timeout. An equal hook that comes later is a new one. */
 const REPEAT_MS = 60_000;
-/** The turn that a teammate's message starts can end just as the one before it did. */
+/** A turn started by a teammate's message can end with the same hook as the turn before it. */
 const REPEAT_BEFORE_WAKE_MS = 100;
 
-export function isRepeatedHook({ session: { lastHooks, attempts }, now }: Context, event: HookEvent): boolean {
+export function isRepeatedHook({ session: { lastHooks, attempts }, now }: SessionStep, event: HookEvent): boolean {
   const last = lastHooks.find(({ agent }) => agent === event.agent);
   const call = event.kind === 'tool_start' || event.kind === 'tool_end' ? event.call : undefined;
   if (call && event.kind === 'tool_start' && attempts.some((attempt) => knowsCall(attempt, call))) return true;

@@ -1,8 +1,8 @@
-// Which attempt an event belongs to. No event names its process, so this goes by ids, sequence numbers and time.
+// Finds the attempt that an event belongs to. No event names its process, so this uses ids, sequence numbers and time.
 
 import { liveAttempts, newAttempt } from '../health/attempts.js';
 import { isLateness } from '../health/clock.js';
-import { type Context, hasRoom, openTurn, remove, scopeOf, turnNamed } from '../health/context.js';
+import { attemptStep, hasRoom, openTurn, remove, type SessionStep, turnNamed } from '../health/context.js';
 import { clashes, continues, follows, holds } from '../health/sequence.js';
 import { hasHookRecords } from '../health/sources.js';
 import type { Digest, EventOf, HookEvent, LogEvent, UsagePoint } from '../model/events.js';
@@ -14,10 +14,10 @@ const MAX_ATTEMPTS = 8;
 const TOGETHER_MS = 1000;
 /** A process still logs for a moment after its `SessionEnd`. */
 const LAST_RECORDS_MS = 2000;
-/** A process's first event and its entry in its machine's list are at most this far apart. */
+/** The most time between a process's first event and its entry in the machine's process list. */
 const FIRST_EVENT_MS = 10_000;
 
-/** Under an id that names no turn, these come from a process at rest. A slash command has such an id. */
+/** With an unknown prompt id, these hooks come from an idle process. A slash command has such an id. */
 const AT_REST: ReadonlySet<HookEvent['kind']> = new Set([
   'prompt',
   'compaction_start',
@@ -26,18 +26,18 @@ const AT_REST: ReadonlySet<HookEvent['kind']> = new Set([
   'session_end',
 ]);
 
-/** The one way in which an attempt begins, whichever evidence reveals it. */
-export function beginAttempt(context: Context, startedAt = context.now): Attempt {
+/** Every attempt begins here, whichever evidence reveals it. */
+export function beginAttempt(context: SessionStep, startedAt = context.now): Attempt {
   const { session } = context;
   const { attempts } = session;
   const previous = attempts.at(-1);
   const oldest = attempts.find((attempt) => !liveAttempts(session).includes(attempt)) ?? attempts[0];
   if (oldest && !hasRoom(context, attempts, MAX_ATTEMPTS, 'attempt')) {
-    forgetAttempt(scopeOf(context, oldest));
+    forgetAttempt(attemptStep(context, oldest));
     remove(attempts, oldest);
   }
   const attempt = newAttempt((previous?.number ?? 0) + 1, startedAt);
-  // Whoever resumes a session is mostly who began it, with the same other hooks, until the process shows otherwise.
+  // Assume the same person and the same other hooks as before, until the process shows otherwise.
   attempt.attended = previous?.attended;
   attempt.hooks.shared.push(...(previous?.hooks.shared ?? []));
   attempts.push(attempt);
@@ -45,7 +45,7 @@ export function beginAttempt(context: Context, startedAt = context.now): Attempt
   return attempt;
 }
 
-export function newestAttempt(context: Context): Attempt {
+export function newestAttempt(context: SessionStep): Attempt {
   return context.session.attempts.at(-1) ?? beginAttempt(context);
 }
 
@@ -56,8 +56,8 @@ function isUnlogged(attempt: Attempt, prompt: Digest | undefined): boolean {
   return !!turn && !turn.logged;
 }
 
-/** Undefined for a straggler of a process that has gone, which must not open what nothing will close. */
-export function attemptForHook(context: Context, event: HookEvent): Attempt | undefined {
+/** Undefined for a late hook of an exited process, which would open work that nothing will close. */
+export function attemptForHook(context: SessionStep, event: HookEvent): Attempt | undefined {
   const { attempts } = context.session;
   const { kind, agent, prompt } = event;
   if (kind === 'session_start' && event.cause !== 'compact') {
@@ -79,17 +79,17 @@ export function attemptForHook(context: Context, event: HookEvent): Attempt | un
   }
   const turn = openTurn(current);
   if (prompt === undefined || !turn || !AT_REST.has(kind)) return current;
-  // A turn that no hook has named may be the prompt that a resume logs for the work that it has lost.
+  // A turn with no hook may be only the prompt that a resume logs for its lost work.
   const isFirstPrompted = current.turns.length === 1 && turn.hooked;
   const startedTogether = current.starts === 2 && isFirstPrompted && context.now - turn.startedAt < TOGETHER_MS;
   if (kind === 'prompt' && startedTogether) return beginAttempt(context, current.startedAt);
-  // Another hook may have brought it to rest.
+  // Another hook may have ended this turn.
   if (turn.promptHooks === 'started' || turn.awaitsBatch) return current;
   return running.findLast((attempt) => !openTurn(attempt)) ?? current;
 }
 
-/** Undefined wherever the attempt could be another process's: to end that one would be a false page. */
-export function attemptOfGone({ session }: Context, gone: EventOf<'process_gone'>): Attempt | undefined {
+/** Undefined if the attempt could be another process's, because ending that one would be a false page. */
+export function attemptOfGone({ session }: SessionStep, gone: EventOf<'process_gone'>): Attempt | undefined {
   const nearest = (at: number, attempts = session.attempts) =>
     attempts.toSorted((a, b) => Math.abs(a.startedAt - at) - Math.abs(b.startedAt - at))[0];
   const inItsTime = session.attempts.filter(
@@ -98,18 +98,18 @@ export function attemptOfGone({ session }: Context, gone: EventOf<'process_gone'
   );
   const attempt = nearest(gone.startedAt, inItsTime);
   if (!attempt || attempt.exit || attempt.aliveAt > gone.goneAt + LAST_RECORDS_MS) return undefined;
-  // A run that is about to start its process has announced the next attempt.
+  // A run has announced the next attempt, and is about to start its process.
   const isAwaited = attempt.obligations.some(({ kind }) => kind === 'start');
   return isAwaited || gone.othersStartedAt.some((at) => nearest(at) === attempt) ? undefined : attempt;
 }
 
-/** `batch` is a rising run of one process's records. */
-export function attemptForLogs(context: Context, batch: [LogEvent, ...LogEvent[]]): Attempt {
+/** `batch` is one process's records, with rising sequence numbers. */
+export function attemptForLogs(context: SessionStep, batch: [LogEvent, ...LogEvent[]]): Attempt {
   const { session, now } = context;
   const [first] = batch;
   const last = batch.at(-1) ?? first;
   for (const attempt of session.attempts) {
-    // Its start went unheard, so a new process's turn was added to the attempt before. The log starts again too.
+    // We missed a new process's start, and added its turn to the attempt before. Its log restarts the sequence.
     const isRestarted =
       attempt.logs && clashes(attempt.logs, first) && batch.some(({ prompt }) => isUnlogged(attempt, prompt));
     if (isRestarted) attempt.logs = attempt.hooks.unregistered = undefined;
@@ -127,19 +127,19 @@ export function attemptForLogs(context: Context, batch: [LogEvent, ...LogEvent[]
   const opensTurn = batch.some((event) => event.kind === 'user_prompt' && !event.command && event.prompt);
   const continued = candidates.filter(({ logs }) => logs && continues(logs, first, last));
   const likely =
-    // Two processes can have reached the same number. A new prompt is then that of the one at rest.
+    // Two processes can have reached the same number. A new prompt then belongs to the idle one.
     continued.findLast((attempt) => opensTurn && !openTurn(attempt)) ??
     continued.at(-1) ??
     possible.findLast(repeats) ??
     candidates.filter(({ logs }) => !logs).sort((a, b) => distance(a) - distance(b))[0] ??
     candidates.findLast(({ logs }) => logs && follows(logs, first));
-  // A log whose first prompt is none that the hooks have named, and that tells of no hook, is another process's.
+  // A log with an unknown first prompt, and with no hook records, belongs to another process.
   const tellsOfHooks = batch.some(({ kind }) => kind === 'hook_ran');
   if (likely && !(opensTurn && !tellsOfHooks && awaitsItsLog(likely))) return likely;
 
   const logs = likely?.logs;
   if (likely) likely.logs = undefined;
-  // Telemetry comes in order, so this process is later than any that it has told of before.
+  // Telemetry arrives in order, so this process started after every one that has logged before.
   const notBefore = session.attempts.flatMap((other) => (other.logs ? other.aliveAt : []));
   const attempt = beginAttempt(context, Math.max(at, ...notBefore));
   attempt.logs = logs;
@@ -152,12 +152,12 @@ function awaitsItsLog(attempt: Attempt): boolean {
   return isHooked && turns.every(({ prompt, logged }) => prompt && !logged) && !hasHookRecords(attempt);
 }
 
-/** What a point begins to count was logged too. */
+/** Whether the point's start lies within the attempt's log. */
 export function hasLogged({ logs }: Attempt, { startedAt }: UsagePoint): boolean {
   return !!logs && logs.earliest <= startedAt && startedAt <= logs.latest;
 }
 
-export function attemptForUsage(context: Context, point: UsagePoint): Attempt {
+export function attemptForUsage(context: SessionStep, point: UsagePoint): Attempt {
   const { attempts } = context.session;
   const { series, cumulative, startedAt, sentAt } = point;
   const seriesOf = ({ usage }: Attempt) => usage.series.find(({ id }) => id === series);

@@ -1,8 +1,8 @@
-// The one entry to the health rules. It is pure: no I/O, no clock, and the session that it is given is left alone.
+// The one entry to the rules. It is pure: it does no I/O, reads no clock, and does not alter `stored`.
 
 import { klona } from 'klona/json';
 import { isSuperseded } from '../health/attempts.js';
-import { type Context, scopeOf } from '../health/context.js';
+import { attemptStep, type SessionStep } from '../health/context.js';
 import { judgeRun } from '../health/runs.js';
 import { judgeFlags, judgeState } from '../health/status.js';
 import type { StepFunction } from '../model/change.js';
@@ -11,7 +11,7 @@ import type { SessionId } from '../model/events.js';
 import { SESSION_FORMAT, type Session } from '../model/session.js';
 import { expiresAt, nextDeadline } from './deadlines.js';
 import { applyEvents } from './events/apply.js';
-import { retireAttempt, windUp } from './exit.js';
+import { closeOpenWork, retireAttempt } from './exit.js';
 import { endLapsedTurn } from './lapses.js';
 import { rewound } from './rewind.js';
 import { sealDueTurns } from './turns.js';
@@ -20,7 +20,7 @@ export const step: StepFunction = (id, stored, events, { now, policy, gaps }) =>
   const change = noChange(now);
   const revision = (stored?.revision ?? 0) + 1;
   const copy = stored && (now < stored.steppedAt ? rewound(stored, now, gaps) : klona(stored));
-  const context: Context = { session: copy ?? newSession(id, now), change, now, policy, gaps };
+  const context: SessionStep = { session: copy ?? newSession(id, now), change, now, policy, gaps };
   context.session.revision = revision;
   if (!stored || !crossDeadlines(context, now)) {
     if (events.every((event) => event.source === 'note')) return change;
@@ -67,8 +67,8 @@ function newSession(id: SessionId, now: number): Session {
   };
 }
 
-/** Each transition is stamped with its deadline, however late the timer runs. Returns false if the session expired. */
-function crossDeadlines(context: Context, now: number): boolean {
+/** Each transition gets the time of its deadline, however late the timer runs. Returns false if the session expired. */
+function crossDeadlines(context: SessionStep, now: number): boolean {
   for (let due = nextDeadline(context); due <= now; due = nextDeadline(context)) {
     context.now = due;
     if (due >= expiresAt(context)) {
@@ -80,27 +80,27 @@ function crossDeadlines(context: Context, now: number): boolean {
   return true;
 }
 
-function conclude(context: Context): void {
-  const scopes = context.session.attempts.map((attempt) => scopeOf(context, attempt));
-  for (const scope of scopes) {
-    if (scope.attempt.exit) windUp(scope);
-    else endLapsedTurn(scope);
+function conclude(context: SessionStep): void {
+  const attemptSteps = context.session.attempts.map((attempt) => attemptStep(context, attempt));
+  for (const each of attemptSteps) {
+    if (each.attempt.exit) closeOpenWork(each);
+    else endLapsedTurn(each);
   }
   judgeState(context);
   judgeFlags(context);
-  for (const scope of scopes) {
-    sealDueTurns(scope);
-    judgeRun(scope);
+  for (const each of attemptSteps) {
+    sealDueTurns(each);
+    judgeRun(each);
   }
   context.session.steppedAt = context.now;
 }
 
-/** What is still open is closed at the last sign of life, not hours later. */
-function expire(context: Context): void {
+/** Open work is closed at the last sign of life, not hours later. */
+function expire(context: SessionStep): void {
   const { session, change } = context;
   for (const attempt of session.attempts) {
     context.now = isSuperseded(session, attempt) ? attempt.aliveAt : session.lastSeenAt;
-    retireAttempt(scopeOf(context, attempt));
+    retireAttempt(attemptStep(context, attempt));
   }
   change.evidence = [];
   if (session.sender.canary) change.measurements = [];

@@ -1,13 +1,13 @@
-// Speaks for one synthetic session as Claude Code would: hooks at once, and log events in the batch before the next hook.
+// Plays one synthetic session as Claude Code would. Hooks are sent at once, and log events before the next hook.
 
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Api, RunRequest } from '../client/api.js';
-import { type LogEvent, logsRequest, type ModelRequest, modelRequest } from './telemetry.js';
+import type { Api } from '../client/api.js';
+import type { RunRequest } from '../model/api.js';
+import { type DemoLog, logsRequest, type ModelRequest, modelRequest } from './telemetry.js';
 
-/** How long the imaginary person takes to answer. Like each time here it really passes, since the sidecar times it. */
+/** How long the imaginary person takes to answer. The time really passes, because the sidecar measures it. */
 const ANSWER_MS = 1200;
-/** Reading or editing a file. */
 const QUICK_TOOL_MS = 20;
 
 interface ToolUse {
@@ -25,12 +25,12 @@ export type Actor = ReturnType<typeof createActor>;
 export function createActor(api: Api, rawId: string, attended: boolean) {
   const session = { session_id: rawId };
   const mainThread = attended ? 'repl_main_thread' : 'sdk';
-  const unsent: LogEvent[] = [];
+  const unsent: DemoLog[] = [];
   let sequence = 0;
   let calls = 0;
   let promptId: string | undefined;
 
-  function log(name: string, attributes: LogEvent['attributes']): void {
+  function log(name: string, attributes: DemoLog['attributes']): void {
     const common = { 'session.id': session.session_id, 'event.sequence': sequence++, 'prompt.id': promptId };
     unsent.push({ name, at: Date.now(), attributes: { ...common, ...attributes } });
   }

@@ -7,19 +7,18 @@ import type { SessionView } from '../model/view.js';
 import { createActor } from './actor.js';
 import { SCENES } from './scenes.js';
 
-/** Long enough to try alerts. After it, the demo has cleared itself away. */
+/** Long enough to try alerts. The demo's sessions then expire. */
 export const DEMO_LIFETIME = '1h';
-/** Longer than the lifetime, so that a session which is meant to be busy never stalls. */
+/** Longer than the lifetime, so that a busy session never stalls. */
 const NEVER = '2h';
 /** More than any scene spends, so that the sidecar's own budget stops none of them. */
 const AMPLE_BUDGET_USD = 100;
-/** The slowest scene needs one second of silence. The rest is room for a loaded sidecar. */
+/** The slowest scene needs one second of silence. The rest allows for a loaded sidecar. */
 const SETTLE_MS = 10_000;
 const POLL_MS = 200;
 
 export interface Played {
   wanted: State;
-  /** As the sidecar last reported it. */
   session: SessionView | undefined;
 }
 
@@ -46,7 +45,7 @@ async function playScene(api: Api, wanted: State, counts: boolean): Promise<Play
   }
 }
 
-/** Each call plays ten new sessions, side by side. With `counts`, the sidecar takes them for real ones. */
+/** Plays ten new sessions in parallel. With `counts`, the sidecar treats them as real ones. */
 export function playDemo(api: Api, counts = false): Promise<Played[]> {
   return Promise.all(STATES_BY_URGENCY.map((state) => playScene(api, state, counts)));
 }

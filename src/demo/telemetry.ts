@@ -1,5 +1,5 @@
 // Claude Code's log events, in OTLP's JSON form.
-export interface LogEvent {
+export interface DemoLog {
   name: string;
   at: number;
   attributes: Record<string, string | number | undefined>;
@@ -35,7 +35,7 @@ export function modelRequest({ source, contextTokens, small, cacheMiss }: ModelR
   };
 }
 
-function keyValues(attributes: LogEvent['attributes']): object[] {
+function keyValues(attributes: DemoLog['attributes']): object[] {
   return Object.entries(attributes).flatMap(([key, value]): object[] => {
     if (value === undefined) return [];
     if (typeof value === 'string') return [{ key, value: { stringValue: value } }];
@@ -43,7 +43,7 @@ function keyValues(attributes: LogEvent['attributes']): object[] {
   });
 }
 
-export function logsRequest(events: LogEvent[]): object {
+export function logsRequest(events: DemoLog[]): object {
   const logRecords = events.map(({ name, at, attributes }) => ({
     timeUnixNano: `${at}000000`,
     body: { stringValue: `claude_code.${name}` },

@@ -12,7 +12,7 @@ import { createIngest } from './ingest.js';
 import { createReview } from './review.js';
 import { createStepWith } from './step-with.js';
 
-/** Leaves the exporter most of the two seconds in which a transition is promised. */
+/** A transition is promised within two seconds, and the exporter needs most of that. */
 const TICK_EVERY_MS = 250;
 const TEND_EVERY_MS = 60_000;
 /** A span that has waited this long makes its session's delivery `dashboard_stale`. */
@@ -24,7 +24,7 @@ export interface EngineOptions {
   record: Recorder;
   log: Logger;
   clock: () => number;
-  /** False in a replay, whose clock leaps by design. */
+  /** False in a replay, whose clock jumps by design. */
   monitorGaps: boolean;
 }
 
@@ -38,7 +38,7 @@ export function createEngine({ store, policy, record, log, clock, monitorGaps }:
 
   async function currentContext(): Promise<StepContext> {
     const now = clock();
-    // Twice, because a beat that is under way may date from before the suspension.
+    // Twice, because a running beat may have begun before a suspension.
     for (let beats = 0; beats < 2 && monitorGaps && uptime.isStale(now); beats++) await uptime.beat();
     return { now, policy, gaps: uptime.gaps() };
   }
@@ -54,7 +54,7 @@ export function createEngine({ store, policy, record, log, clock, monitorGaps }:
 
   /** Crosses every deadline that is due. */
   async function tick(): Promise<void> {
-    // What falls due meanwhile waits for the next tick, or a busy gateway would claim its timers one or two at a time.
+    // Later deadlines wait for the next tick. Otherwise a busy gateway would claim its timers one or two at a time.
     const dueBy = clock();
     if (monitorGaps && uptime.hasUntoldMiss()) await uptime.beat();
     for (let stepped = 1; stepped > 0; ) {
@@ -130,7 +130,7 @@ export function createEngine({ store, policy, record, log, clock, monitorGaps }:
     /** Settles what is due. With `final` it also ends every session. It does not reject. */
     async stop({ final }: { final: boolean }) {
       stopping.abort();
-      // Side by side, so that a silent database costs one timeout and not two.
+      // In parallel, so that a silent database costs one timeout and not two.
       const settled = settle(final).catch((err) => log.error({ err }, 'could not settle the sessions before stopping'));
       await Promise.all([...loops, settled]);
     },

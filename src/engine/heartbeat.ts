@@ -2,15 +2,15 @@ import type { Gap } from '../model/policy.js';
 import type { Store } from '../store/open.js';
 
 export const BEAT_EVERY_MS = 1000;
-/** A beat older than this may hide a gap. It must stay under the silence that the store takes for one. */
+/** A beat older than this may hide a gap. It must be shorter than the store's `MAX_SILENCE_MS`. */
 const FRESH_MS = 2500;
 
-/** Knows the gaps in our own uptime. */
+/** Sends our heartbeat to the store, and keeps the gaps in our uptime. */
 export function createUptime(store: Store, clock: () => number) {
   let gaps: readonly Gap[] = [];
   let beatAt = Number.NEGATIVE_INFINITY;
   let beating: Promise<void> | undefined;
-  /** How often events were turned away, and how many of those times the store has been told of. */
+  /** How many times events were refused, and how many of those the store knows. */
   let [missed, told] = [0, 0];
 
   async function beatOnce(): Promise<void> {
@@ -36,7 +36,7 @@ export function createUptime(store: Store, clock: () => number) {
     gaps: () => gaps,
     miss: () => void missed++,
     hasUntoldMiss: () => missed > told,
-    /** After a suspension a request can come before the heartbeat's timer. It must not judge the silence unawares. */
+    /** After a suspension, a request can arrive before the heartbeat's timer. It must see the gap first. */
     isStale: (now: number) => Math.abs(now - beatAt) > FRESH_MS,
   };
 }

@@ -10,13 +10,13 @@ import type { EngineParts } from './step-with.js';
 import { registersForeignRun } from './workloads.js';
 
 export interface Ingested {
-  /** Only the last is kept, since a large batch's changes would fill the heap. Absent if nothing was taken. */
+  /** Only the last is kept, because a large batch's changes would fill the heap. Absent if nothing was taken. */
   lastChange?: Change;
   /** New sessions for which there was no room. */
   refused: Set<SessionId>;
   /** Sessions whose step threw. */
   failed: Set<SessionId>;
-  /** A session or its workload was outside the batch's scope. Its events were left out, and so was the batch's copy. */
+  /** A session or its workload was outside the token's scope. Its events were dropped, and nothing was forwarded. */
   foreign?: boolean;
 }
 
@@ -42,7 +42,7 @@ export function createIngest({ store, record, log, stepWith, currentContext, rec
       }
     }
 
-    /** A step that throws undoes its whole slice, so then each session goes alone. */
+    /** A step that throws undoes its whole slice, so each session is then committed alone. */
     async function commitApart(slice: EventsBySession, err: unknown): Promise<void> {
       if (err instanceof StoreUnavailable) throw err;
       if (slice.size > 1) {
@@ -57,7 +57,7 @@ export function createIngest({ store, record, log, stepWith, currentContext, rec
     const commitSafely = (slice: EventsBySession) => commit(slice).catch((err) => commitApart(slice, err));
 
     for (const slice of slicesOf(events)) await commitSafely(slice);
-    // A request of which nothing was taken is refused, and so is not forwarded.
+    // If nothing was taken, the request is refused, and so is not forwarded.
     if (ingested.foreign || (!ingested.lastChange && events.size > 0)) return ingested;
     for (const part of forward) {
       await store.outbox.enqueue(part);

@@ -1,4 +1,4 @@
-// Wires a relay: its queue to its gateway, and the ticks that tell the gateway of the time that passes.
+// Runs a relay: it sends the queue to the gateway, and queues a heartbeat for each open session.
 
 import { startPump, within } from '../export/pump.js';
 import { unreportedCheck } from '../health/checks.js';
@@ -22,7 +22,7 @@ const queuedIn = async (store: Store) => (await store.summary(0)).outbox.relay.i
 const isOpen = (session: Session) =>
   session.status.inGauges || unreportedCheck(session) || session.attempts.some(({ finished }) => !finished);
 
-/** None is queued behind a backlog, where ticks would pile up and push out evidence. */
+/** No heartbeat is queued behind a backlog, where heartbeats would pile up and push out evidence. */
 export async function tickSessions(store: Store, engine: Engine): Promise<'done'> {
   if ((await queuedIn(store)) > 0) return 'done';
   const events: EventsBySession = new Map();

@@ -1,4 +1,4 @@
-// What no deadline stands for: new settings, a gap in our uptime, a clock that was set back.
+// Judges stored sessions again after changes that have no deadline: new settings, a gap, or a clock that was set back.
 
 import { createHash } from 'node:crypto';
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
@@ -9,11 +9,11 @@ import { SLICE } from '../store/sessions/sweeps.js';
 import { isAhead, rewind } from '../workloads/rules.js';
 import type { EngineParts } from './step-with.js';
 
-/** An overload makes one gap after another, so reviews take at most a tenth of the time. */
+/** An overload causes one gap after another, so reviews take at most a tenth of the time. */
 const REST_FACTOR = 9;
 const MAX_REST_MS = 30_000;
 
-/** The review does its work at the start and after each gap, and again if that failed. */
+/** The review runs at the start and after each gap, and again if it failed. */
 export function createReview(parts: EngineParts, policy: Policy, stopping: AbortSignal): () => Promise<void> {
   const { store, stepWith, currentContext, recordAll, gaps } = parts;
   const rulesHash = createHash('sha256')
@@ -30,7 +30,7 @@ export function createReview(parts: EngineParts, policy: Policy, stopping: Abort
     }
   }
 
-  /** Stored deadlines follow from the settings and rules of their day, so new ones must see every session once. */
+  /** Stored deadlines follow from the settings and rules that set them, so new ones must see every session once. */
   async function judgeAfresh(): Promise<void> {
     let context = await currentContext();
     for await (const changes of store.sessions.updateAll(
@@ -43,7 +43,7 @@ export function createReview(parts: EngineParts, policy: Policy, stopping: Abort
     }
   }
 
-  /** A wait or a call that was open across a gap is in doubt from then on. Only what changes is written. */
+  /** A wait or a call that was open during a gap is in doubt. Only sessions that change are written. */
   async function doubtWhatWasOpen(): Promise<void> {
     for await (const sessions of store.sessions.pages({ states: ['waiting_human', 'working'], limit: SLICE })) {
       const step = stepWith([], await currentContext());

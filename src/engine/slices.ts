@@ -3,10 +3,10 @@ import { SLICE } from '../store/sessions/sweeps.js';
 
 /** About as much work as a full slice of sessions. */
 const SLICE_EVENTS = 96;
-/** Some rules look at a session's batch as a whole, so only what is over twice Claude Code's largest is cut. */
+/** Some rules need a session's whole batch, so only a batch over twice Claude Code's largest is split. */
 const MAX_STEP_EVENTS = 1024;
 
-/** Undefined for a hook or a run's report, which somebody waits for. */
+/** Undefined for a hook or a run's report, because somebody waits for those. */
 export function bulkOf(slice: EventsBySession): number | undefined {
   let bulk = 0;
   for (const events of slice.values()) {
@@ -19,7 +19,7 @@ export function bulkOf(slice: EventsBySession): number | undefined {
 export const isRegistration = (slice: EventsBySession) =>
   [...slice.values()].some((events) => unwrapped(events).some(({ kind }) => kind === 'run_registered'));
 
-/** Splits a large request, so that hooks get their turn between the parts. A repeat of a part is harmless. */
+/** Splits a large request, so that hooks can run between the parts. A repeated part is harmless. */
 export function* slicesOf(events: EventsBySession): Generator<EventsBySession> {
   let slice: EventsBySession = new Map();
   let count = 0;

@@ -11,7 +11,7 @@ import type { Store } from '../store/open.js';
 import type { Step } from '../store/sessions/group.js';
 import { workloadUpdates } from '../workloads/rules.js';
 
-/** A step that commits after a later one takes that one's time, or it would undo a transition and cause it twice. */
+/** A step that commits after a later one takes that one's time. Otherwise it would undo a transition and repeat it. */
 const stepInTime: StepFunction = (id, stored, events, context) => {
   const lateByMs = (stored?.steppedAt ?? 0) - context.now;
   const isLate = lateByMs > 0 && lateByMs <= MAX_SKEW_MS;
@@ -22,7 +22,7 @@ const stepInTime: StepFunction = (id, stored, events, context) => {
   return change;
 };
 
-/** A session that cannot be stepped even without events is damaged. Kept, it would hold its verdict for ever. */
+/** A session that cannot be stepped even without events is damaged. If kept, it would hold its verdict for ever. */
 export function createStepWith(log: Logger) {
   return (events: readonly Event[], context: StepContext): Step =>
     (id, session) => {
@@ -42,7 +42,6 @@ export function createStepWith(log: Logger) {
     };
 }
 
-/** What the engine's jobs share. */
 export interface EngineParts {
   store: Store;
   record: Recorder;

@@ -8,8 +8,8 @@ import type { Store } from '../store/open.js';
 import { asOf, declare, labelsOfWorkload } from '../workloads/rules.js';
 
 /**
- * Makes the store's schedules follow the settings. Those that came through the API are left alone. Settings that have no
- * list at all may have been lost, so they remove nothing. An open incident keeps its schedule too.
+ * Makes the stored schedules follow the settings, except those declared through the API. Settings with no list at all
+ * may have been lost, so they remove nothing. A workload with an open incident also keeps its schedule.
  */
 export async function declareSchedules(store: Store, listed: Map<string, Schedule> | undefined, log: Logger) {
   const kept: string[] = [];
@@ -27,7 +27,9 @@ export async function declareSchedules(store: Store, listed: Map<string, Schedul
   log.warn({ workloads: kept }, `${kept.length} schedules are no longer in the settings, and are kept. ${advice}`);
 }
 
-/** Another team's workload takes no notice of a run, which could then fail and page nobody. So it is told at its start. */
+/**
+ * Another team's workload ignores a run, which could then fail and page nobody. So such a run is refused at its start.
+ */
 export async function registersForeignRun(store: Store, events: EventsBySession, scope: Labels): Promise<boolean> {
   // A batch with a registration has one session.
   const [own = []] = events.values();

@@ -21,16 +21,16 @@ export interface Backend {
   console: boolean;
   exportsAnything: boolean;
   intervalMs: number;
-  /** Our own counters and histograms are pushed as differences. */
+  /** Push our counters and histograms as deltas. */
   deltas: boolean;
   resourceAttributes: Record<string, string>;
-  /** What the SDK reads for itself. */
+  /** The variables that the SDK reads itself. */
   sdkEnv: Env;
 }
 
 /**
- * An endpoint that is ourselves was meant for Claude Code, and so were the options beside it.
- * They go too: its headers hold our ingest token, which no backend should see.
+ * An endpoint that points at this sidecar was meant for Claude Code. It is ignored with its options, because its
+ * headers hold our ingest token, which no backend should see.
  */
 function withoutInherited(env: Env, ownAddresses: readonly Address[], log: Logger): Env {
   const kept = { ...env };
@@ -47,13 +47,13 @@ function withoutInherited(env: Env, ownAddresses: readonly Address[], log: Logge
 function resourceAttributesOf(env: Env, log: Logger): Record<string, string> {
   const given = Object.fromEntries(read(env, pairs, 'OTEL_RESOURCE_ATTRIBUTES') ?? []);
   const name = env.OTEL_SERVICE_NAME?.trim() || given['service.name'];
-  // Under Claude Code's name, a Collector would hand our own exports back to us.
+  // Under Claude Code's service name, a Collector would route our exports back to us.
   const inherited = name === 'claude-code' || name === 'claude-code-desktop';
   if (inherited) log.warn({}, `the service name ${name} is Claude Code's, so claude-vitals is used`);
   return { ...given, 'service.name': name && !inherited ? name : 'claude-vitals' };
 }
 
-/** With no endpoint, the backend takes nothing: the SDK's default one is the sidecar's own port. */
+/** With no endpoint nothing is exported, because the SDK's default endpoint is the sidecar's own port. */
 export function resolveBackend(fullEnv: Env, ownAddresses: readonly Address[], log: Logger): Backend {
   const env = read(fullEnv, flag, 'OTEL_SDK_DISABLED') === 'true' ? {} : withoutInherited(fullEnv, ownAddresses, log);
   const exportersOf = (signal: OtlpSignal) => read(env, EXPORTERS, `OTEL_${signal.toUpperCase()}_EXPORTER`) ?? ['otlp'];

@@ -5,8 +5,8 @@ import type { Meter } from './meter.js';
 const TOTALLED = new Set(Object.values<MetricSpec>(CATALOGUE).flatMap(({ name, totalled }) => (totalled ? name : [])));
 
 /**
- * A query sees a restart only if the counter falls, and a nightly job's often comes back at the same value or higher.
- * So a process that is not its database's first counts in series of its own, and no total has to guess.
+ * A query detects a restart only if the counter falls, and a nightly job's counter often returns at the same value. So
+ * every process after a database's first adds a `boot` attribute, and counts in its own series.
  */
 export function withBoot(meter: Meter, startedAt: number): Meter {
   const boot = new Date(startedAt).toISOString();

@@ -6,13 +6,13 @@ import type { Destination } from './destination.js';
 import { ADVICE, type Failure, namesTemporality, type Outcome } from './failure.js';
 import { createSender, type OpenExporter } from './sender.js';
 
-/** A lasting fault is repeated in the log this often, and no oftener however the backend flaps. */
+/** A lasting fault is logged at most this often, however the backend flaps. */
 const LOG_EVERY_MS = 600_000;
 
-/** One attempt. Resolves to nothing when the backend acknowledged it. */
+/** One attempt. Resolves to undefined when the backend acknowledged it. */
 export type SendExport<T> = (input: T, cancel: AbortSignal) => Promise<Failure | undefined>;
 
-/** The way to the backend for one signal. It logs how its senders fare, and shows that in one status. */
+/** The connection to the backend for one signal. It logs its senders' failures, and keeps one status for them. */
 export function createChannel(destination: Destination, record: Recorder, log: Logger, closed: AbortSignal) {
   const { signal, protocol, encoding, url } = destination;
   const status: SignalStatus = { configured: true, protocol, endpoint: url.origin };

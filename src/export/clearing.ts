@@ -2,8 +2,8 @@ import type { Attributes } from '../model/outbox.js';
 import type { GaugePoint } from './gauge-points.js';
 
 /**
- * A pushed series that merely stops keeps its last value for minutes, and its alert with it.
- * So this remembers which series one consumer may have seen, until that consumer has taken a 0 for them.
+ * A pushed series that just stops keeps its last value for minutes, and its alert keeps firing. So we remember the
+ * series that a consumer may have seen, until that consumer has taken a 0 for each.
  */
 
 export function seriesKey(attributes: object): string {

@@ -11,8 +11,8 @@ function minus(now: Total['value'], before: Total['value']): Total['value'] {
 }
 
 /**
- * The differences from the last totals that the backend acknowledged.
- * The SDK's delta reader starts afresh at each collection, and so loses what a failed export held.
+ * The deltas from the last totals that the backend acknowledged. The SDK's delta reader resets at each collection, and
+ * so loses a failed export.
  */
 export function deltasSince(acknowledged: MetricData[], totals: MetricData[]): MetricData[] {
   return totals.map((metric) => {

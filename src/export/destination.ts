@@ -31,7 +31,7 @@ export const endpoint = (defaultScheme?: 'http' | 'https') =>
     return /^https?:\/\/\S+$/i.test(url) && URL.canParse(url) ? new URL(url) : undefined;
   });
 
-/** Those that both HTTP and gRPC can carry. */
+/** Only headers that both HTTP and gRPC can carry. */
 const headers = is.scalar('percent-encoded headers, such as Authorization=Bearer%20TOKEN,X-Team=docs', (text) => {
   const list = pairs.safeParse(text).data;
   if (!list?.every(([name, value]) => /^[\w.-]+$/.test(name) && /^[ -~]*$/.test(value))) return undefined;

@@ -1,6 +1,6 @@
-// An item leaves the outbox when the backend has taken it, has failed on that very item, or has failed for too long.
-// A fault of the backend or of our settings (an outage, a wrong key) keeps it, since mending the fault lets it through.
-// Any failure that the batch may have caused halves it, down to one span or one forwarded record.
+// An item leaves the outbox when the backend takes it, fails on that very item, or has failed for too long. An outage
+// or a wrong key keeps the item, because it can be sent once the fault is fixed. A failure that the batch may have
+// caused halves the batch, down to one span or one forwarded record.
 
 import { type ForwardedRecords, recordsOf } from '../forward/request.js';
 import { dropped, type Recorder } from '../model/catalogue.js';
@@ -11,17 +11,17 @@ import type { SendExport } from './channel.js';
 import { type Failure, isRefusal, isUnanswered, mayDependOnBatch } from './failure.js';
 import type { Round } from './pump.js';
 
-/** A transition must be out within 2 s. Polling also finds what other replicas queued, and batches by itself. */
+/** A transition must be exported within 2 s. Polling also finds what other replicas queued, and forms batches. */
 export const DRAIN_INTERVAL_MS = 500;
-/** Few enough to read from the store without holding up a hook, and 2,500 a second to a backend 100 ms away. */
+/** Few enough to read without delaying a hook, and enough for 2,500 spans a second to a backend 100 ms away. */
 const MAX_SPANS = 256;
 /** So that a gateway keeps up with some hundred requests a second. */
 const MAX_FORWARDED_REQUESTS = 32;
-/** A 500 may be the backend's fault or the item's. After this many in a row, some 6 s, the item takes the blame. */
+/** A 500 may be the backend's fault or the item's. After this many in a row, about 6 s, the item is dropped. */
 const MAX_SERVER_ERRORS = 5;
-/** An item that gets no answer takes the blame once the backend has, between its attempts, taken this many others. */
+/** An unanswered item is dropped once the backend has taken this many other items between its attempts. */
 const MAX_OVERTAKEN = 2;
-/** After this many refusals with nothing taken, forwarded requests are no longer tried a record at a time. */
+/** After this many refusals in a row, forwarded requests are no longer split into records. */
 const MAX_REFUSED_IN_A_ROW = 16;
 
 const UNTRIED = { serverErrors: 0, unanswered: 0, overtaken: 0 };
@@ -36,15 +36,15 @@ interface DrainerParts {
 
 export function drainRound({ store, queue, send, record, maxAgeMs }: DrainerParts): Round {
   const maxItems = queue === 'spans' ? MAX_SPANS : MAX_FORWARDED_REQUESTS;
-  /** The items in a batch. Under 1, the share of a forwarded request's records. */
+  /** The number of items in a batch. Under 1, it is a share of one forwarded request's records. */
   let size = maxItems;
-  /** The request that is leaving in pieces. After a restart it starts again. */
+  /** The request that is being sent in pieces. After a restart it starts again. */
   let begun: { key: string; records: ForwardedRecords; done: number; taken: boolean } | undefined;
-  /** What has happened to the first item, sent alone. */
+  /** The failures of the first item when sent alone. */
   let alone = { ...UNTRIED };
   let refusedInARow = 0;
 
-  /** What is sent of the items, and how many records of `begun` that is. */
+  /** What to send of the items, and how many records of `begun` that is. */
   function loadOf(items: BackendItem[]): { load: BackendItem[]; records?: number } {
     const [first] = items;
     if (!first || first.queue === 'spans') return { load: items };
@@ -57,7 +57,7 @@ export function drainRound({ store, queue, send, record, maxAgeMs }: DrainerPart
     return { load: [{ ...first, json: all.slice(done, done + records) }], records };
   }
 
-  /** Returns false if what failed cannot be made smaller. */
+  /** Returns false if the batch cannot be made smaller. */
   function shrink(items: BackendItem[], records: number | undefined, failure: Failure): boolean {
     const [first] = items;
     if (items.length > 1) {
@@ -79,11 +79,11 @@ export function drainRound({ store, queue, send, record, maxAgeMs }: DrainerPart
     return isRefusal(failure) || (isUnanswered(failure) && alone.overtaken >= MAX_OVERTAKEN);
   }
 
-  /** A request in pieces counts as exported if any of them was taken. */
+  /** A request sent in pieces counts as exported if any piece was taken. */
   function settle(taken: boolean, records = 0): SendResult {
     alone = { ...UNTRIED };
     refusedInARow = taken ? 0 : refusedInARow + 1;
-    // It grows back slowly, so that a backend with a small limit is not sent too much every other time.
+    // The batch grows back slowly, so that a backend with a small limit does not refuse every other one.
     if (taken) size = size < 1 ? Math.min(size * 1.25, 1) : Math.min(Math.ceil(size * 1.25), maxItems);
     else if (refusedInARow >= MAX_REFUSED_IN_A_ROW) size = 1;
     if (!begun) return taken ? 'sent' : 'refused';
@@ -96,7 +96,7 @@ export function drainRound({ store, queue, send, record, maxAgeMs }: DrainerPart
     return fate;
   }
 
-  /** Silence may be the backend's or this item's doing, which only another item can tell. */
+  /** After a timeout, send another item, to tell an outage from a bad item. */
   async function tryNewest(cancel: AbortSignal): Promise<void> {
     alone.unanswered = 0;
     const sendAlone = async (items: OutboxItem[]) => {
@@ -115,13 +115,13 @@ export function drainRound({ store, queue, send, record, maxAgeMs }: DrainerPart
       const items = handed as BackendItem[];
       const { load, records } = loadOf(items);
       const failure = await send(load, cancel);
-      // The store cuts a batch of forwarded requests short by size, so there a short one is not the last.
+      // The store also limits a batch of forwarded requests by bytes, so a short batch may not be the last.
       next = failure || items.length === limit || queue !== 'spans' ? 'more' : 'done';
       if (!failure) return settle(true, records);
       const mayBeTheBatch = !cancel.aborted && mayDependOnBatch(failure);
       const shrank = mayBeTheBatch && shrink(items, records, failure);
       if (mayBeTheBatch && !shrank && isToBlame(failure)) return settle(false, records);
-      // A backend that asks for patience gets it, and a smaller batch after that.
+      // If the backend asks us to wait, wait, and then send the smaller batch.
       if (!shrank || failure.class === 'throttled' || failure.class === 'unavailable') next = failure;
       return 'retry';
     });

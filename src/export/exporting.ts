@@ -14,11 +14,11 @@ export interface Exporting {
   status(): ExportingStatus;
   /** Pushes the metrics and drains the outbox now. It resolves within the deadline, whatever the backend does. */
   flush(deadlineMs: number): Promise<void>;
-  /** The same, retrying until the deadline. What is left stays in the outbox. */
+  /** Like `flush`, but it retries until the deadline. What is left stays in the outbox. */
   stop(deadlineMs: number): Promise<void>;
 }
 
-/** A queue that has lost its exporter waits as it would for a failing backend, so that a lost setting loses no item. */
+/** A queue with no exporter is kept as it would be for a failing backend, so that a lost setting loses no item. */
 function expireStranded({ backend, store, log, maxOutboxAgeMs }: SendingParts): Pump {
   const queues = BACKEND_QUEUES.filter((queue) => !backend.takes(queue === 'spans' ? 'traces' : queue));
   async function round(): Promise<'done'> {

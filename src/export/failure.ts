@@ -1,7 +1,6 @@
 import type { FailureClass } from '../model/export-status.js';
 import { retryDelayMs } from '../otlp/messages.js';
 
-/** Each way in which an export fails, with what an operator can do about it. */
 export const ADVICE: Record<FailureClass, string> = {
   unreachable: 'the backend cannot be reached: check the endpoint, its protocol and its certificate',
   timeout: 'the backend did not answer within OTEL_EXPORTER_OTLP_TIMEOUT',
@@ -20,7 +19,7 @@ export const ADVICE: Record<FailureClass, string> = {
   partly_refused: 'the backend took the request, but refused some of its records',
 };
 
-/** It holds none of the backend's own words, which may repeat a credential. */
+/** It holds none of the backend's own text, which may repeat a credential. */
 export interface Failure {
   class: FailureClass;
   /** An HTTP status, a gRPC status or a system error's code. */
@@ -30,7 +29,7 @@ export interface Failure {
 
 export type Outcome = Failure | { reply?: Uint8Array };
 
-/** Whether the same request may well succeed in a moment, with nobody mending anything. */
+/** Whether the same request may succeed soon, without anybody fixing anything. */
 export function isTransient(failure: Failure): boolean {
   return ['unreachable', 'timeout', 'unavailable', 'throttled', 'server_error'].includes(failure.class);
 }
@@ -40,12 +39,12 @@ export function isRefusal(failure: Failure): boolean {
   return ['refused', 'deltas_refused', 'too_large', 'unreadable'].includes(failure.class);
 }
 
-/** The backend was reached, and then said nothing or hung up, as some proxies do on a body that is too large. */
+/** The backend was reached, and then stayed silent or hung up. Some proxies do that for a body that is too large. */
 export function isUnanswered({ class: kind, code }: Failure): boolean {
   return kind === 'timeout' || code === 'ECONNRESET' || code === 'EPIPE';
 }
 
-/** A proxy's 504 can be a slow batch, and a 429 one that is larger than the backend's burst. */
+/** A proxy's 504 can mean a slow batch, and a 429 a batch that is larger than the backend's burst. */
 export function mayDependOnBatch(failure: Failure): boolean {
   return isUnanswered(failure) || !['unreachable', 'unauthorized', 'wrong_endpoint'].includes(failure.class);
 }
@@ -55,7 +54,7 @@ export function namesTemporality(backendMessage: string): boolean {
   return /temporality/i.test(backendMessage);
 }
 
-/** HTTP's statuses and gRPC's. The first match holds, and any other status is a refusal. */
+/** HTTP and gRPC statuses. The first match applies, and any other status is a refusal. */
 const STATUSES: [FailureClass, RegExp][] = [
   ['unauthorized', /40[1237]|UNAUTHENTICATED|PERMISSION_DENIED/],
   // A redirect is never followed, since that would hand the credentials to another host.
@@ -70,7 +69,7 @@ const STATUSES: [FailureClass, RegExp][] = [
 export function failureOfStatus(code: string, words: string, retryAfterMs?: number): Failure {
   let [kind = 'refused'] = STATUSES.find(([, statuses]) => statuses.test(code)) ?? [];
   if (code === 'RESOURCE_EXHAUSTED') {
-    // gRPC's libraries all word a size limit alike. A server that can recover from any other limit says when.
+    // All gRPC libraries word a size limit alike. A server that can recover from another limit sends a retry delay.
     if (/larger than|too large/i.test(words)) kind = 'too_large';
     else if (retryAfterMs !== undefined) kind = 'throttled';
   }

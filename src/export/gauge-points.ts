@@ -11,7 +11,7 @@ export interface GaugePoint {
   value: number;
 }
 
-/** It is spread first, so that no label can replace an attribute that alerts rely on. */
+/** The labels come first, so that no label can replace an attribute that alerts rely on. */
 function whose({ labels, attended, owner }: Pick<Status, 'labels' | 'attended' | 'owner'>): Attributes {
   return { ...labels, attended: String(attended), ...(owner && { owner }) };
 }

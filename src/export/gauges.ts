@@ -1,4 +1,4 @@
-// The SDK's observable gauges go on exporting a series that is no longer observed, so ours are produced as plain data.
+// The SDK's observable gauges keep exporting a series that is no longer observed, so we build ours as plain data.
 
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { ValueType } from '@opentelemetry/api';
@@ -15,7 +15,7 @@ import type { Meter } from './meter.js';
 
 /** The gauges as one consumer sees them. */
 export interface GaugeProducer {
-  /** Nothing on a replica that does not lead, nor while the store cannot answer: unknown is not zero. */
+  /** Empty on a replica that does not lead, and while the store is down, because unknown is not zero. */
   collect(): Promise<MetricData[]>;
   /** The consumer took what `collect` returned last. */
   acknowledge(): void;
@@ -45,11 +45,11 @@ function gaugeData(metric: GaugeKey, points: GaugePoint[], now: number): MetricD
   };
 }
 
-/** Returns a maker of producers, one for each consumer, because each is owed its own zeros. */
+/** Returns a factory of producers. Each consumer needs its own, because each is owed its own zeros. */
 export function createGauges(store: Store, meter: Meter, maxSeries: number): () => GaugeProducer {
   let lastLeftOut = { attention: 0, flagged: 0 };
 
-  /** Only a rise is counted, or one session past the cap would count again at every collection. */
+  /** Only a rise is counted. Otherwise one session past the cap would count again at every collection. */
   function countLeftOut(summary: Summary): void {
     const now = leftOut(summary);
     for (const metric of ['attention', 'flagged'] as const) {
@@ -79,11 +79,11 @@ export function createGauges(store: Store, meter: Meter, maxSeries: number): () 
     return {
       async collect() {
         const reading = await read();
-        // Reading and shaping each take a millisecond or two, and a hook should wait for only one of them.
+        // Reading and shaping each take a millisecond or two, so let hooks run between them.
         await nextTurn();
         leading = reading?.leads ?? false;
         if (!reading) return [];
-        // A follower keeps track too, one round behind, so that after a failover it can clear the old leader's series.
+        // A follower tracks the series too, one round behind, so that after a failover it can clear the old leader's.
         if (!leading) acknowledge();
         const now = Date.now();
         const points = gaugePoints(reading.summary, now);

@@ -16,18 +16,16 @@ interface MeterOptions {
 
 export interface Meter {
   record: Recorder;
-  /** Whether the chosen detail includes this metric. */
   keeps(metric: MetricKey): boolean;
   /** The counters and histograms since the process began. */
   totals(): Promise<MetricData[]>;
-  /** What the SDK was given and has detected. */
   resource(): Promise<Resource>;
 }
 
 /** No version, because some back ends make it a label, and an upgrade would then double every series for a while. */
 export const SCOPE = { name: 'claude-vitals' };
 
-/** Who needs attention, how runs end, what they cost, and whether anything is being lost. */
+/** Enough to see who needs attention, how runs end, what they cost, and whether anything is lost. */
 const MINIMAL: readonly MetricKey[] = [
   'sessions',
   'attention',
@@ -49,13 +47,13 @@ const MINIMAL: readonly MetricKey[] = [
 /** From a file read to a wait over lunch. */
 const SHORT_BUCKETS_S = [0.1, 0.5, 1, 5, 15, 60, 300, 900, 1800, 3600];
 
-/** Collects only when asked, since the pusher and the scraper each keep their own time. */
+/** Collects only on request, because the pusher and the scraper each have their own interval. */
 class OnDemandReader extends MetricReader {
   protected override async onForceFlush(): Promise<void> {}
   protected override async onShutdown(): Promise<void> {}
 }
 
-/** `increase()` misses a series that is born at 1, so those that alerts use begin at 0. */
+/** `increase()` misses a series that starts at 1, so the series that alerts use start at 0. */
 function startAtZero(record: Recorder): void {
   const zero = (metric: RecordedKey, attributes: Attributes) => record({ metric, value: 0, attributes });
   for (const state of STATES) for (const reason of REASONS[state]) zero('transitions', { state, reason });
@@ -67,10 +65,10 @@ function startAtZero(record: Recorder): void {
 }
 
 export async function createMeter({ detail, backend, labelNames: given }: MeterOptions): Promise<Meter> {
-  // Two sessions could each have one of a colliding pair, and their series would then be the same.
+  // Of label names that collide in Prometheus, keep the first. Otherwise two sessions' series could be the same.
   const labelNames = given.filter((name, index) => given.map(inPrometheus).indexOf(inPrometheus(name)) === index);
   const reader = new OnDemandReader();
-  // A sidecar that is only scraped does without the whole SDK, and the memory that it takes.
+  // A sidecar that is only scraped saves the memory of the whole SDK.
   const provider = backend.exportsAnything
     ? (await import('./sdk.js')).startSdk(backend, reader)
     : new MeterProvider({ readers: [reader] });

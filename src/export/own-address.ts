@@ -2,10 +2,10 @@ import { hostname, networkInterfaces } from 'node:os';
 import type { Address } from '../config/address.js';
 
 const WILDCARDS = ['0.0.0.0', '[::]'];
-/** Whichever of these a sender was given, it means the default listener of this machine. */
+/** Each of these means this machine's default listener. */
 const LOCALHOST = ['localhost', 'ip6-localhost', 'localhost.localdomain', '127.0.0.1', '[::1]', '[::ffff:7f00:1]'];
 
-/** URL parsing gives one spelling to `127.1`, `0x7f000001`, `0:0:0:0:0:0:0:1` and the like. */
+/** URL parsing normalises `127.1`, `0x7f000001`, `0:0:0:0:0:0:0:1` and the like. */
 function canonical(host: string): string {
   const url = `http://${host.includes(':') && !host.startsWith('[') ? `[${host}]` : host}`;
   return URL.canParse(url) ? new URL(url).hostname.replace(/\.$/, '') : host;

@@ -5,21 +5,20 @@ import type { Logger } from '../model/logger.js';
 import { type Failure, isTransient } from './failure.js';
 
 const FIRST_BACKOFF_MS = 500;
-/** So that a backend which has come back is in use again within half a minute, whatever it asked for. */
+/** A backend that has recovered is used again within half a minute, whatever delay it asked for. */
 const MAX_BACKOFF_MS = 30_000;
-/** The deadline is a few seconds away, and several attempts should fit before it. */
+/** When stopping, the deadline is a few seconds away, and several attempts should fit before it. */
 const STOPPING_BACKOFF_MS = 500;
 
-/** `more` asks for another round at once, and `done` for one after the interval. */
+/** `more` asks for the next round at once, and `done` asks for it after the interval. */
 export type Round = (cancel: AbortSignal) => Promise<'more' | 'done' | Failure>;
 
 /** Runs rounds one at a time, and backs off while they fail. */
 export interface Pump {
   /** Resolves when a round that began after the call has caught up or failed. */
   flush(): Promise<void>;
-  /** Gives up the round that is under way, if there is one. */
   cancelRound(): void;
-  /** Catches up, retrying what may pass, until `deadline` aborts. */
+  /** Catches up, and retries transient failures, until `deadline` aborts. */
   stop(deadline: AbortSignal): Promise<void>;
 }
 
@@ -60,7 +59,7 @@ export function startPump(round: Round, intervalMs: number, log: Logger): Pump {
       if (result !== 'done') {
         delayMs = stopping ? result.retryAfterMs || STOPPING_BACKOFF_MS : backoffMs(failures, result.retryAfterMs);
       }
-      // Being woken early is the only way in which it rejects.
+      // The sleep rejects only when it is woken early.
       await sleep(delayMs, undefined, { signal: nap.signal, ref: deadline !== undefined }).catch(() => {});
     }
   }
@@ -87,7 +86,7 @@ export function startPump(round: Round, intervalMs: number, log: Logger): Pump {
   };
 }
 
-/** Resolves at the deadline even if the work hangs, as it can on a database that has gone away. */
+/** Resolves at the deadline even if the work hangs, as it can on a lost database. */
 export async function within(deadlineMs: number, work: (deadline: AbortSignal) => Promise<void>[]): Promise<void> {
   const deadline = new AbortController();
   const timer = setTimeout(() => deadline.abort(), deadlineMs);

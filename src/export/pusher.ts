@@ -16,7 +16,7 @@ interface PusherParts {
   deltas: boolean;
 }
 
-/** Our own metrics need no outbox: each attempt collects afresh, and holds all that a failed one did. */
+/** Our own metrics need no outbox, because each attempt collects again and includes what a failed one held. */
 export function pushRound({ meter, gauges, send, resources, deltas }: PusherParts): Round {
   let acknowledged: MetricData[] = [];
   return async (cancel) => {
@@ -25,7 +25,7 @@ export function pushRound({ meter, gauges, send, resources, deltas }: PusherPart
     const counted = deltas ? deltasSince(acknowledged, totals) : totals;
     const push = (resource: Resource, metrics: MetricData[]) =>
       send({ resource, scopeMetrics: [{ scope: SCOPE, metrics }] }, cancel);
-    // An export has one resource. The counters go last, since deltas that were taken must not be sent again.
+    // An export has one resource. The counters go last, because deltas that were taken must not be sent again.
     const apart = resources.store !== resources.process && current.length > 0;
     const failure = apart
       ? ((await push(resources.store, current)) ?? (await push(resources.process, counted)))

@@ -9,10 +9,10 @@ function contextOf(traceId: string, spanId: string): SpanContext {
   return { traceId, spanId, traceFlags: TraceFlags.SAMPLED };
 }
 
-/** A tracer would choose ids of its own, so the stored span takes the shape of a finished one directly. */
+/** A tracer would choose its own ids, so the stored span is converted to a finished span directly. */
 export function readableSpan(span: Span, resource: Resource): ReadableSpan {
   const startTime = millisToHrTime(span.startedAt);
-  // Jaeger warns of a span that takes no time. All get a microsecond more, so that none outlasts its parent.
+  // Jaeger warns about a span of no length. Every span gets a microsecond more, so that none outlasts its parent.
   const endTime = addHrTimes(millisToHrTime(span.endedAt), [0, 1000]);
   return {
     name: span.name,

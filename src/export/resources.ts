@@ -3,7 +3,7 @@ import { type Resource, resourceFromAttributes } from '@opentelemetry/resources'
 import { VERSION } from '../config/version.js';
 
 const INSTANCE_ID = 'service.instance.id';
-/** What differs between the replicas of one gateway. */
+/** The resource attributes that differ between the replicas of a gateway. */
 const OF_ONE_REPLICA =
   /^(service\.version$|cloud\.availability_zone$|(host|os|process|container|k8s\.(pod|node|container|replicaset))\.)/;
 
@@ -15,12 +15,12 @@ export interface Resources {
 }
 
 /**
- * Replicas must never add to one counter, so each has an id of its own. The gauges must stay the same series
- * when another replica takes them over, and some back ends make a label of every resource attribute.
+ * Each replica has its own id, so that replicas never add to one counter. The gauges have the store's id, so that they
+ * stay the same series when another replica takes over. Some back ends make a label of every resource attribute.
  */
 export async function resourcesOf(detected: Resource, storeId: string, shared: boolean): Promise<Resources> {
   await detected.waitForAsyncAttributes?.();
-  // Even where the process detector is asked for: the arguments may hold a token, and those of `run` hold the prompt.
+  // Dropped even if the process detector is requested: the arguments may hold a token, or the prompt of a `run`.
   const { 'process.command_args': _, ...given } = detected.attributes;
   const attributes = { 'service.version': VERSION, ...given, [INSTANCE_ID]: given[INSTANCE_ID] || storeId };
   if (!shared) {

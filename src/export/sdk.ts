@@ -19,7 +19,7 @@ export function startSdk({ sdkEnv, resourceAttributes }: Backend, reader: Metric
       metricReaders: [reader],
       spanProcessors: [],
     });
-    // It hands out its provider only as a global, and the globals belong to the program that embeds us.
+    // The SDK exposes its provider only as a global, and the globals belong to the program that embeds us.
     const theirs: unknown = Reflect.get(globalThis, REGISTRY);
     Reflect.deleteProperty(globalThis, REGISTRY);
     try {

@@ -1,5 +1,5 @@
-// The outbox owns back-off and the deadline for stopping, but an exporter retries by itself and cannot be cancelled.
-// So an attempt ends with its first failure, and an exporter that might go on is retired for a new one.
+// The outbox owns back-off and the deadline for stopping, but an HTTP exporter retries by itself and cannot be
+// cancelled. So an attempt ends at its first failure, and an exporter that might retry is replaced.
 import http from 'node:http';
 import https from 'node:https';
 import type { ExportResult } from '@opentelemetry/core';
@@ -8,7 +8,7 @@ import type { ReadableSpan } from '@opentelemetry/sdk-trace-base';
 import type { Destination } from './destination.js';
 import { failureOf, failureOfStatus, isTransient, type Outcome } from './failure.js';
 
-/** A connection that a server or a NAT has quietly dropped would cost the next verdict a whole timeout. */
+/** A connection that a server or a NAT has silently dropped would delay the next verdict by a whole timeout. */
 const IDLE_MS = 4000;
 
 export interface AttemptWatch {
@@ -30,7 +30,9 @@ export interface Exporters {
   bytes: OpenExporter<Uint8Array>;
 }
 
-/** The HTTP exporters hide the statuses that they retry, Retry-After and partial success. Their agent sees all three. */
+/**
+ * The HTTP exporters hide the statuses that they retry, Retry-After and partial success. Their agent sees all three.
+ */
 function watchedAgent({ url, tls }: Target, watch: AttemptWatch): http.Agent {
   const agent = new (url.protocol === 'https:' ? https : http).Agent({ keepAlive: true, timeout: IDLE_MS, ...tls });
   watch.retired.addEventListener('abort', () => agent.destroy());
@@ -72,7 +74,7 @@ export function createSender<T, D extends Target>(destination: D, open: OpenExpo
     if (current.watch.retired.aborted) current = connect();
     const { exporter, watch, life } = current;
     const giveUp = () => watch.report({ class: 'timeout' });
-    // The HTTP exporters time only silence, so a reply that trickles would never end.
+    // The HTTP exporters time only silence, so a reply that trickles would never time out.
     const timer = setTimeout(giveUp, destination.timeoutMs);
     cancel.addEventListener('abort', giveUp);
     const outcome = await new Promise<Outcome>((resolve) => {

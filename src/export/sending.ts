@@ -41,7 +41,7 @@ export async function startSending(parts: SendingParts, newProducer: () => Gauge
 
   async function push(send: SendExport<ResourceMetrics>): Promise<void> {
     const gauges = newProducer();
-    // The last process may have left these series at 1, so they are owed a 0 if they clear before the first push.
+    // The previous process may have left these series at 1, so they need a 0 if they clear before the first push.
     await gauges.collect();
     const round = pushRound({ meter, gauges, send, resources, deltas: backend.deltas });
     pushers.push(startPump(round, backend.intervalMs, log));
@@ -65,7 +65,7 @@ export async function startSending(parts: SendingParts, newProducer: () => Gauge
     statuses,
     flush: (deadlineMs: number) => within(deadlineMs, () => pumps.map((pump) => pump.flush())),
     async stop(deadlineMs: number) {
-      // A Job's alert depends on the last push, which must not wait behind one that is already out of date.
+      // A Job's alert depends on the last push, which must not wait behind an outdated one.
       for (const pusher of pushers) pusher.cancelRound();
       await within(deadlineMs, (deadline) => pumps.map((pump) => pump.stop(deadline)));
       closed.abort();

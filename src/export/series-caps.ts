@@ -6,7 +6,7 @@ export type Write = (value: number, attributes?: Attributes) => void;
 
 /** Room for every current model, the built-in tools twice over, and months of Claude Code's releases. */
 const MAX_NAMES: Record<string, number> = { model: 20, tool: 100, version: 100 };
-/** Under the SDK's own limit of 2,000, past which it drops every attribute. Each of a histogram's is a dozen series. */
+/** Under the SDK's limit of 2,000, past which it drops every attribute. Each histogram series is a dozen series. */
 const MAX_LABELLED = { counter: 1500, histogram: 250 };
 
 function hasRoom(cap: number): (key: unknown) => boolean {
@@ -23,7 +23,7 @@ function capName(write: Write, attribute: string, cap: number, record: Recorder)
   };
 }
 
-/** It also leaves out a label that is no longer kept, which a stored session may still have. */
+/** Also drops a label that is no longer configured, which a stored session may still have. */
 function capLabels(write: Write, spec: MetricSpec, labelNames: readonly string[], record: Recorder): Write {
   const admits = hasRoom(spec.type === 'histogram' ? MAX_LABELLED.histogram : MAX_LABELLED.counter);
   const names = [...labelNames, ...spec.attributes];

@@ -3,7 +3,7 @@ import type { Attributes } from '../model/outbox.js';
 export type Sums = ReturnType<typeof createSums>;
 
 /**
- * Adds up a counter's increments until it is collected, because the SDK sorts and serialises the attributes of each one.
+ * Sums a counter's increments until collection, because the SDK sorts and serialises the attributes of each increment.
  * It holds no more series than the counter does.
  */
 export function createSums(names: readonly string[], addToCounter: (value: number, attributes: Attributes) => void) {

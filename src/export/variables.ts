@@ -1,10 +1,9 @@
-// The SDK passes over a value that it cannot read, and exports without it. Here such a value stops the start.
+// The SDK ignores a value that it cannot read, and exports without it. Here such a value stops the start.
 
 import { readFileSync } from 'node:fs';
 import { parseKeyPairsIntoRecord } from '@opentelemetry/core';
 import type { z } from 'zod';
 import * as is from '../config/values.js';
-import { UserError } from '../model/errors.js';
 import { tryOr } from '../model/json.js';
 
 export type Env = Record<string, string | undefined>;
@@ -12,14 +11,11 @@ export type Env = Record<string, string | undefined>;
 /** The longest delay that a timer takes. Past it, Node fires at once. */
 const MAX_TIMER_MS = 2 ** 31 - 1;
 
-/** As the specification has it, an empty value is unset. */
+/** The specification treats an empty value as unset. */
 export const isSet = (env: Env, name: string) => Boolean(env[name]?.trim());
 
 export function read<T>(env: Env, kind: z.ZodType<T>, name: string): T | undefined {
-  if (!isSet(env, name)) return undefined;
-  const result = kind.safeParse(env[name]);
-  if (!result.success) throw new UserError(`${name} must be ${kind.description}`);
-  return result.data;
+  return isSet(env, name) ? is.read(name, kind, env[name]) : undefined;
 }
 
 export const flag = is.oneOf(['true', 'false']);
@@ -42,7 +38,7 @@ export const pemFile = is.scalar('the path of a PEM file that can be read', (pat
   return pem?.includes('-----BEGIN ') ? pem : undefined;
 });
 
-/** The SDK adds what it finds in the environment to what it is given, and so would add Claude Code's headers. */
+/** Runs `construct` with another `process.env`, because the SDK reads its variables only from there. */
 export function withEnv<T>(env: Env, construct: () => T): T {
   const real = process.env;
   process.env = env;

@@ -21,7 +21,7 @@ export interface ForwardOptions extends Pick<NormalizerOptions, 'hasher' | 'reco
 
 export interface Filtered {
   kept: KeyValue[];
-  /** The attributes that were left out or made less exact, as they came. They are only ever hashed. */
+  /** The original attributes that were dropped or made less exact. They are only hashed. */
   lost: KeyValue[];
 }
 
@@ -31,7 +31,7 @@ export type AttributeFilter = (attributes: KeyValue[] | undefined, sessionIds: I
 function rulesOf(forward: ForwardOptions): Map<string | undefined, Rule> {
   const asItIs: Rule = (text) => (text.length <= MAX_ALLOWED_LENGTH ? text : undefined);
   const identity = { drop: () => undefined, hash: FORWARDED.digest.rule, keep: labelValue }[forward.identity];
-  // Later ones win. No setting lets a raw session id through.
+  // Later groups win, so no setting lets a raw session id through.
   const groups: { rule: Rule; keys: string[] }[] = [
     { rule: labelValue, keys: forward.labelNames },
     ...Object.values(FORWARDED),
@@ -46,7 +46,6 @@ function textOf({ stringValue, intValue, doubleValue, boolValue }: AnyValue): st
   return (stringValue ?? intValue ?? doubleValue ?? boolValue)?.toString();
 }
 
-/** For a value that has passed the filter. */
 export function mapText(value: AnyValue, map: (text: string) => string): AnyValue {
   if (value.arrayValue) return { arrayValue: { values: value.arrayValue.values?.map((each) => mapText(each, map)) } };
   const text = textOf(value) ?? '';
@@ -58,7 +57,7 @@ export function createAttributeFilter(options: ForwardOptions): AttributeFilter 
   const { hasher } = options;
   const rules = rulesOf(options);
 
-  /** Returns the very same object for a value that passes unchanged, so that its type is kept too. */
+  /** Returns the same object for a value that passes unchanged, so that its type is kept too. */
   function filterValue(value: AnyValue, rule: Rule, sessionIds: Iterable<string>): AnyValue | undefined {
     if (value.arrayValue) {
       const { values = [] } = value.arrayValue;

@@ -16,7 +16,7 @@ import { dottedName, FORWARDED } from './rules.js';
 
 /** A Collector's default batch of 8,192 records fits, and one request cannot fill the heap. */
 const MAX_FORWARDED_CHARACTERS = 16 * 1024 * 1024;
-/** A longer copy is queued in parts. Each is hashed, stored and read back without a pause. */
+/** A longer copy is queued in parts. Each part is hashed, stored and read back without a pause. */
 const PART_CHARACTERS = 256 * 1024;
 
 function sessionIdsIn(part: Attributed): string[] {
@@ -30,10 +30,10 @@ interface Header {
   lost: string;
 }
 
-/** Builds the forwarded copy of one request. Items become text at once, which takes far less memory than objects. */
+/** Items become text at once, which takes far less memory than objects. */
 class Forwarder<S extends OtlpSignal> implements Forwarding<S> {
   private readonly parts: ForwardItem[] = [];
-  /** Those of the part that is being filled. */
+  /** The resource groups of the current part. */
   private groups: string[] = [];
   private partCharacters = 0;
   private characters = 0;
@@ -95,13 +95,13 @@ class Forwarder<S extends OtlpSignal> implements Forwarding<S> {
 
   finish(): ForwardItem[] | undefined {
     if (this.groups.length > 0) this.closePart();
-    // Two requests may well have a part in common, so each key stands for the whole request.
+    // Two requests may share a part, so each key covers the whole request.
     const whole = this.options.hasher.digest(this.parts.map(({ key }) => key).join());
     if (this.parts.length > 1) return this.parts.map((part, index) => ({ ...part, key: `${whole}.${index}` }));
     return this.parts.length > 0 ? this.parts : undefined;
   }
 
-  /** A part holds at least as much of the items as of their opening, which it repeats. */
+  /** Each part repeats the opening. So a part is closed only once its items are at least as long as the opening. */
   private async addGroups(opening: string, items: string[]): Promise<void> {
     let [first, characters] = [0, 0];
     for (const [index, { length }] of items.entries()) {

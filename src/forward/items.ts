@@ -1,12 +1,12 @@
-// A record, a metric or a span after the allowlist. Decoding has left only declared fields with their declared types,
-// so numbers and ids are copied as they are, and every field that can hold text is replaced here.
+// Applies the allowlist to a record, a metric or a span. Decoding has left only declared fields with their declared
+// types. So numbers and ids are copied, and every field that can hold text is replaced here.
 import type { OtlpSignal } from '../model/outbox.js';
 import { matching } from '../normalize/allowlist.js';
 import { type Attributed, type Items, type KeyValue, METRIC_KINDS, type Point } from '../otlp/types.js';
 import type { Filtered } from './attribute-filter.js';
 import { dottedName } from './rules.js';
 
-/** Stands in for the attributes that a point lost, so that two series never become one. */
+/** A digest of the attributes that a point lost, so that two series never merge. */
 const SERIES_ATTRIBUTE = 'claude_code.health.series';
 
 const EVENT_NAME = /^claude_code\.[a-z0-9_.]{1,64}$/;
@@ -16,7 +16,7 @@ const UNIT = /^[\w{}%.]{1,24}(\/[\w{}]{1,8})?$/;
 export interface ItemContext {
   /** Filters the attributes of the item, or of a part of it. */
   filter(part: Attributed): Filtered;
-  /** Digests what a point lost together with what its resource and scope lost. Undefined if that is nothing. */
+  /** Digests what a point, its resource and its scope lost. Undefined if they lost nothing. */
   seriesOf(lost: KeyValue[]): string | undefined;
 }
 

@@ -7,7 +7,7 @@ import { Pace } from '../otlp/pace.js';
 import { openRequest } from '../otlp/request.js';
 import { LAYOUTS, RESOURCE, SCOPE } from '../otlp/schema.js';
 
-/** The tags of the first and second field. Every signal nests alike: a description first, then a list. */
+/** The tags of the first and second field. Every level of every signal has a header, and then a list. */
 const [FIRST, SECOND] = [0x0a, 0x12];
 
 function encode(type: protobuf.Type, form: unknown): Uint8Array {
@@ -43,7 +43,7 @@ export async function forwardedProtobuf({ queue, json }: ForwardItem, pace: Pace
   return writer.finish();
 }
 
-/** Joins export requests as one. Each is a single list, and in protobuf lists join by concatenation. */
+/** Joins export requests into one. Each is a single list, and protobuf lists join by concatenation. */
 export async function forwardedRequest(items: ForwardItem[], encoding: Encoding): Promise<Uint8Array> {
   if (encoding === 'json') {
     const lists = items.map(({ json }) => json.slice(json.indexOf('[') + 1, json.lastIndexOf(']')));
@@ -61,7 +61,7 @@ export interface ForwardedRecords {
   slice(from: number, to: number): string;
 }
 
-/** A damaged request is one record. */
+/** A damaged request counts as one record. */
 export function recordsOf({ queue, json }: ForwardItem): ForwardedRecords {
   type Level = Record<string, Level[]>;
   const { resources, scopes, items } = LAYOUTS[queue];

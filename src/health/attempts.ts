@@ -1,4 +1,5 @@
-// A session is not one process: a resume, a retry and a second terminal each add one, and they can overlap.
+// An attempt is one process's part of a session. A resume, a retry and a second terminal each add one, and they can
+// overlap.
 import type { Agent, Attempt, Session } from '../model/session.js';
 import { isLateness } from './clock.js';
 import { lastTurn } from './context.js';
@@ -27,12 +28,12 @@ export function newAttempt(number: number, startedAt: number): Attempt {
 }
 
 /**
- * A process that is killed says nothing, and nor does one that is in a long call. So a silent one is taken for dead
- * once another has started, until it is heard from again.
+ * A killed process is silent, and so is one in a long call. Once a newer process has started, a silent one counts as
+ * dead until it is heard from again.
  */
 export function isSuperseded({ attempts }: Session, attempt: Attempt): boolean {
   function tookOver({ startedAt, number, logs }: Attempt): boolean {
-    // Only a living process sends a batch, and none is longer on its way than the newcomer's first was.
+    // Only a living process sends a batch. Assume that the batch was no slower than the newcomer's first.
     const sentAt =
       logs && isLateness(logs.firstDelayMs) ? (attempt.logs?.arrivedAt ?? 0) - Math.max(0, logs.firstDelayMs) : 0;
     const aliveAt = Math.max(attempt.aliveAt, sentAt);
@@ -48,28 +49,28 @@ export function liveAttempts(session: Session): Attempt[] {
   return session.attempts.filter((attempt) => !attempt.exit && !isSuperseded(session, attempt));
 }
 
-/** When the last process went. Undefined while one is there. */
+/** When the last process exited. Undefined while one is alive. */
 export function endedAt(session: Session): number | undefined {
   if (liveAttempts(session).length > 0) return undefined;
   const exits = session.attempts.flatMap(({ exit }) => exit?.at ?? []);
   return exits.length > 0 ? Math.max(...exits) : undefined;
 }
 
-/** The attempt whose work is the most recent. One that has done none leaves the verdict to the one before. */
+/** The attempt that worked most recently. An attempt that has done no work leaves the verdict to the one before. */
 export function latestAttempt({ attempts }: Session): Attempt | undefined {
   function workedAt(attempt: Attempt): number {
     const turn = lastTurn(attempt);
     if (!turn) return attempt.registered ? attempt.startedAt : 0;
-    // What a turn has left running is its process's work too.
+    // Background work counts as the attempt's work.
     const behindAt = obligationsOf(attempt).length > 0 ? attempt.progressAt : 0;
-    // An idle notice tells of an end that came long before it.
+    // An idle notice arrives long after the end that it reports.
     const endAt = turn.end?.confirmed ? Math.min(turn.end.at, attempt.progressAt) : (turn.end?.at ?? Infinity);
     return Math.max(attempt.startedAt, Math.min(Math.max(endAt, behindAt), attempt.aliveAt));
   }
   return attempts.reduce<Attempt | undefined>((a, b) => (a && workedAt(a) > workedAt(b) ? a : b), undefined);
 }
 
-/** The attempts whose verdicts count: the latest, and any other that is there and has failed or is owed something. */
+/** The attempts whose verdicts count: the latest, and any other live one that has failed or is owed something. */
 export function decidingAttempts(session: Session): Attempt[] {
   const latest = latestAttempt(session);
   const counts = (attempt: Attempt) => obligationsOf(attempt).length > 0 || lastTurn(attempt)?.end?.how === 'failed';

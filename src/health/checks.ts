@@ -1,16 +1,16 @@
 import type { EventOf } from '../model/events.js';
-import type { Check, ObligationOf, Session } from '../model/session.js';
+import type { DeclaredCheck, ObligationOf, Session } from '../model/session.js';
 import { latestAttempt } from './attempts.js';
 import { onOurClock } from './clock.js';
-import { type AttemptFacts, addEvidence, type Context, factsOf, hasRoom, lastTurn } from './context.js';
+import { type AttemptContext, addEvidence, attemptContext, hasRoom, lastTurn, type SessionStep } from './context.js';
 
-/** A stamp further ahead than this comes from a clock that is wrong. */
+/** A timestamp further ahead than this comes from a wrong clock. */
 const MAX_AHEAD_MS = 60_000;
 const MAX_CHECKS = 64;
-/** Stands for every check past the cap, and never passes: what we could not track must not turn green. */
+/** Stands for every check past the cap. It never passes, because an untracked check must not count as a pass. */
 const OVERFLOW_CHECK = '(too many checks)';
 
-export function declareCheck(context: Context, name: string): Check | undefined {
+export function declareCheck(context: SessionStep, name: string): DeclaredCheck | undefined {
   const { checks } = context.session;
   const known = checks.find((check) => check.name === name);
   if (known) return known;
@@ -19,16 +19,16 @@ export function declareCheck(context: Context, name: string): Check | undefined 
   return fits ? checks.at(-1) : undefined;
 }
 
-export function takeResult(context: Context, event: EventOf<'outcome'>): void {
+export function takeResult(context: SessionStep, event: EventOf<'outcome'>): void {
   const { session, now } = context;
   const { exitCode, digest, observedAt, durationMs } = event;
   const check = declareCheck(context, event.check);
-  if (!check || isNoNews(check, event, now)) return;
+  if (!check || isRepeatOrOvertaken(check, event, now)) return;
 
-  // A failure is believed whatever its stamp says, so that no sender's clock can keep a verdict green.
+  // A failure counts whatever its timestamp, so that a sender's clock cannot keep a verdict green.
   const attempt = latestAttempt(session);
   const isStamped = exitCode === 0 && observedAt !== undefined && attempt;
-  const observed = isStamped ? onOurClock(factsOf(context, attempt), observedAt) : now;
+  const observed = isStamped ? onOurClock(attemptContext(context, attempt), observedAt) : now;
   const beganAt = durationMs === undefined ? observed : now - durationMs;
   const isVoid = beganAt < (session.workAt ?? beganAt);
   session.lastSeenAt = now;
@@ -38,8 +38,12 @@ export function takeResult(context: Context, event: EventOf<'outcome'>): void {
   addEvidence(context, { kind: 'check', name: check.name, result: isVoid ? 'void' : result, duration_ms: durationMs });
 }
 
-/** A repeat, or a pass that a newer result has overtaken. Stamps compare only if both clocks are right, or both ahead. */
-function isNoNews({ result }: Check, { exitCode, digest, observedAt }: EventOf<'outcome'>, now: number): boolean {
+/** Timestamps are compared only if both clocks are right, or both are ahead. */
+function isRepeatOrOvertaken(
+  { result }: DeclaredCheck,
+  { exitCode, digest, observedAt }: EventOf<'outcome'>,
+  now: number,
+): boolean {
   if (!result) return false;
   const isEqual = result.exitCode === exitCode && result.digest === digest && result.observedAt === observedAt;
   if (observedAt === undefined) return isEqual && !result.void;
@@ -49,28 +53,28 @@ function isNoNews({ result }: Check, { exitCode, digest, observedAt }: EventOf<'
   return isAhead === wasAhead ? observedAt < (result.observedAt ?? observedAt) : isAhead && !result.void;
 }
 
-/** Work voids the results before it. Telemetry gives the time of the work, since it may tell of it late. */
-export function markWork({ session, now }: Context, toldLateAt?: number): void {
+/** Work voids earlier check results. Telemetry may report work late, so it gives the time in `toldLateAt`. */
+export function markWork({ session, now }: SessionStep, toldLateAt?: number): void {
   session.workAt = toldLateAt === undefined ? now : Math.max(session.workAt ?? toldLateAt, toldLateAt);
   for (const { result } of session.checks) {
     if (result && (toldLateAt === undefined || result.at < toldLateAt)) result.void = true;
   }
 }
 
-function validResult({ result }: Check): Check['result'] {
+function validResult({ result }: DeclaredCheck): DeclaredCheck['result'] {
   return result?.void ? undefined : result;
 }
 
-export function failedCheck({ checks }: Session): Check | undefined {
+export function failedCheck({ checks }: Session): DeclaredCheck | undefined {
   return checks.find((check) => (validResult(check)?.exitCode ?? 0) !== 0);
 }
 
-export function unreportedCheck({ checks }: Session): Check | undefined {
+export function unreportedCheck({ checks }: Session): DeclaredCheck | undefined {
   return checks.find((check) => !validResult(check));
 }
 
-/** A check can run only once the agent's work, and under `run` its process, is over. */
-export function owedChecks({ session, attempt }: AttemptFacts): ObligationOf<'check'>[] {
+/** A check can run only after the agent's work has ended, and under `run` after its process has exited. */
+export function owedChecks({ session, attempt }: AttemptContext): ObligationOf<'check'>[] {
   const end = lastTurn(attempt)?.end;
   if (end?.how !== 'finished') return [];
   const overAt = Math.max(end.at, attempt.progressAt, session.workAt ?? 0, attempt.exit?.at ?? 0);

@@ -1,18 +1,19 @@
-// Places a sender's timestamps on our own clock. Silence never depends on this, and order only where ids do not tell.
+// Converts a sender's timestamps to our clock. Silence is never measured with them, and ids decide order where they
+// can.
 import type { LogEvent } from '../model/events.js';
 import type { Attempt, LogSource } from '../model/session.js';
-import type { AttemptFacts } from './context.js';
+import type { AttemptContext } from './context.js';
 
-/** The longest that a batch is taken to wait in Claude Code and a Collector. Past it, the sender's clock is off. */
+/** The longest that we assume a batch waits in Claude Code and a Collector. Past it, the sender's clock is wrong. */
 export const MAX_LATENESS_MS = 75_000;
-/** Twice the default log export interval: a delay up to this is batching alone. */
+/** Twice the default log export interval. Batching alone explains a delay up to this. */
 export const BATCHING_MS = 10_000;
-/** Clocks that are kept in step differ by less. */
+/** Synchronised clocks differ by less than this. */
 export const JITTER_MS = 1000;
 
 export const isLateness = (delayMs: number) => delayMs >= -JITTER_MS && delayMs <= MAX_LATENESS_MS;
 
-/** Learns from the newest batch. If the time has fallen while the numbers rose, the clock was set back. */
+/** Updates the delay from the newest batch. If times fell while sequence numbers rose, the clock was set back. */
 export function learnDelay(logs: LogSource, batch: readonly LogEvent[], now: number): void {
   let wasSetBack = false;
   for (const { sentAt } of batch) {
@@ -32,12 +33,12 @@ export function skewOf(attempt: Attempt): number {
 }
 
 /** Our best guess at when it happened. */
-export function onOurClock({ attempt, now }: AttemptFacts, sentAt: number): number {
+export function onOurClock({ attempt, now }: AttemptContext, sentAt: number): number {
   return Math.min(now, sentAt + skewOf(attempt));
 }
 
-/** The latest that it can have happened. A slow clock looks like a late batch, and must not hide work from a check. */
-export function atTheLatest({ attempt, now }: AttemptFacts, sentAt: number): number {
+/** The latest possible time. A slow clock looks like a late batch, and must not hide work from a check. */
+export function atTheLatest({ attempt, now }: AttemptContext, sentAt: number): number {
   const delayMs = attempt.logs?.delayMs ?? 0;
   const at = delayMs >= 0 && delayMs <= BATCHING_MS ? sentAt : sentAt + delayMs;
   return Math.min(at, attempt.exit?.at ?? now);

@@ -6,38 +6,38 @@ import type { Attempt, Session, Subagent, Turn } from '../model/session.js';
 import type { Evidence } from '../model/view.js';
 
 /** What the rules read. */
-export interface Facts extends StepContext {
+export interface SessionContext extends StepContext {
   session: Session;
 }
 
-/** A step's private copy of the session, which the rules alter in place, and what they have decided so far. */
-export interface Context extends Facts {
+/** A step in progress: its own copy of the session, which the rules alter in place, and the change so far. */
+export interface SessionStep extends SessionContext {
   change: Change;
   /** The session's first state has not been announced. */
   isNew?: boolean;
 }
 
-/** The same, for one of the session's attempts. */
-export type AttemptFacts = Facts & { attempt: Attempt };
-export type Scope = Context & { attempt: Attempt };
+/** The same two, for one of the session's attempts. */
+export type AttemptContext = SessionContext & { attempt: Attempt };
+export type AttemptStep = SessionStep & { attempt: Attempt };
 
-export function scopeOf({ session, change, now, policy, gaps }: Context, attempt: Attempt): Scope {
+export function attemptStep({ session, change, now, policy, gaps }: SessionStep, attempt: Attempt): AttemptStep {
   return { session, change, now, policy, gaps, attempt };
 }
 
-export function factsOf({ session, now, policy, gaps }: Facts, attempt: Attempt): AttemptFacts {
+export function attemptContext({ session, now, policy, gaps }: SessionContext, attempt: Attempt): AttemptContext {
   return { session, now, policy, gaps, attempt };
 }
 
-export function limitOf<K extends keyof Limits>({ session, policy }: Facts, limit: K): Limits[K] {
+export function limitOf<K extends keyof Limits>({ session, policy }: SessionContext, limit: K): Limits[K] {
   return (session.run?.[limit] ?? policy[limit]) as Limits[K];
 }
 
-export function missedSome({ gaps }: Facts, since: number, until = Infinity): boolean {
+export function missedSome({ gaps }: SessionContext, since: number, until = Infinity): boolean {
   return gaps.some((gap) => gap.to > since && gap.from < until);
 }
 
-/** Running or lately ended. */
+/** It may be running or may have ended recently. */
 export function subagentNamed({ subagents }: Attempt, id: Digest | undefined): Subagent | undefined {
   return subagents.find((subagent) => subagent.id === id);
 }
@@ -51,18 +51,18 @@ export function openTurn(attempt: Attempt): Turn | undefined {
   return turn?.end ? undefined : turn;
 }
 
-export function addEvidence(context: Context | Scope, row: Omit<Evidence, 'at'> & { at?: number }): void {
+export function addEvidence(context: SessionStep | AttemptStep, row: Omit<Evidence, 'at'> & { at?: number }): void {
   const attempt = 'attempt' in context ? context.attempt : context.session.attempts.at(-1);
   context.change.evidence.push({ at: context.now, turn: attempt && lastTurn(attempt)?.number, ...row });
 }
 
 /** Whether `list` can take one more. If not, the loss is counted. */
-export function hasRoom({ change }: Context, list: readonly unknown[], cap: number, what: string): boolean {
+export function hasRoom({ change }: SessionStep, list: readonly unknown[], cap: number, what: string): boolean {
   if (list.length >= cap) change.measurements.push(dropped(what));
   return list.length < cap;
 }
 
-/** For a window of recent things, where forgetting the oldest is the purpose and no loss. */
+/** Keeps the last `size` items. Forgetting the oldest is the purpose, so it is not counted as a loss. */
 export function slide<T>(window: T[], item: T, size: number): void {
   window.push(item);
   if (window.length > size) window.splice(0, window.length - size);
@@ -79,8 +79,8 @@ export function turnNamed({ turns }: Attempt, prompt: Digest | undefined): Turn 
     : turns.findLast((turn) => turn.prompt === prompt || turn.laterPrompt === prompt);
 }
 
-/** It has stopped, and nothing has ruled out a veto yet. */
+/** Whether the turn has stopped, and a veto is still possible. */
 export const isProvisional = ({ end }: Turn) => end?.how === 'finished' && !end.confirmed;
 
-/** Claude Code asks for more after a reply that hit its length limit, three times, and then gives up unlogged. */
+/** After a reply hits its length limit, Claude Code asks for more three times, and then gives up with no record. */
 export const isAtLimit = ({ lastWord }: Turn) => (lastWord?.replies ?? 0) > 3;

@@ -1,11 +1,14 @@
 import type { Session, Status } from '../model/session.js';
 import { ATTENTION_STATES, BROKEN_DELIVERIES } from '../model/states.js';
 
-/** Whose session it is, and its reason, are there only if a gauge shows them, so that most sessions share a value. */
+/**
+ * What the gauges need of a session. Ownership and reason are present only if a gauge shows them, so that most sessions
+ * share a value.
+ */
 export type Gauge = Pick<Status, 'state' | 'attended' | 'delivery' | 'signals'> &
   Partial<Pick<Status, 'reason' | 'owner' | 'labels' | 'acknowledged'>> & { spare?: true; ungrouped?: true };
 
-/** It has finished, or is unregistered and at rest, and so can give way to a registered run. */
+/** Whether a full store may evict the session for a registered run: it has finished, or is unregistered and idle. */
 function isSpare({ status: { state, reason }, attempts, run }: Session): boolean {
   if (state === 'working' || reason === 'pending') return false;
   return state === 'complete' || !!attempts.at(-1)?.exit || (!run && !ATTENTION_STATES.includes(state));

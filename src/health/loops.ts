@@ -1,4 +1,4 @@
-// What an agent's last calls say about it. Inputs are compared by keyed digest.
+// Detects loops and repeated failures in an agent's last calls. Inputs are compared by keyed digest.
 import type { Policy } from '../model/policy.js';
 import type { Agent, Call } from '../model/session.js';
 import { slide } from './context.js';
@@ -28,7 +28,7 @@ export function noteResult(agent: Agent | undefined, { name, input }: Call, resu
 
 export function isLooping({ recentInputs, recentChanges }: Agent, { loopWindow, loopRepeats }: Policy): boolean {
   const count = (inputs: string[], input: string) => inputs.filter((other) => other === input).length;
-  // To try again after a change that was never made before is work. An edit and its undoing are not.
+  // A retry after a new change is progress. An edit and its undoing are not.
   const isNewChange = (input: string) => recentChanges.includes(input) && count(recentInputs, input) === 1;
   const window = recentInputs.slice(-loopWindow);
   const repeats = window.some(
@@ -38,7 +38,7 @@ export function isLooping({ recentInputs, recentChanges }: Agent, { loopWindow, 
   );
   if (repeats) return true;
 
-  // A round of several calls is too long for the window to hold its repeats.
+  // A cycle of several calls is too long for the window to hold its repeats.
   for (let length = 3; length * loopRepeats <= recentInputs.length; length++) {
     if (recentInputs.slice(-length * loopRepeats).every((input, i, all) => input === all[i % length])) return true;
   }

@@ -3,28 +3,28 @@ import type { Digest } from '../model/events.js';
 import type { Agent, Attempt, Call, Obligation, ObligationOf, Owed, Subagent } from '../model/session.js';
 import type { Reason, Verdict } from '../model/states.js';
 import { skewOf } from './clock.js';
-import { type AttemptFacts, limitOf, openTurn, subagentNamed } from './context.js';
+import { type AttemptContext, limitOf, openTurn, subagentNamed } from './context.js';
 import { isAttended } from './ownership.js';
 
-/** A call that has used up its own timeout is ended by Claude Code, whose hook needs a moment to say so. */
+/** Claude Code ends a call at its timeout, and the hook that reports it needs a moment. */
 const TIMEOUT_SLACK_MS = 60_000;
 
-interface Kind<O> {
+interface ObligationKind<O> {
   what: string;
   debtor: string;
-  /** The verdict while it is in time. A subagent's obligations are always background work. */
+  /** The verdict before the deadline. A subagent's obligations are always background work. */
   pending(owed: O): Verdict;
-  /** Why the session is stalled once it is not. */
+  /** The reason for `stalled` after the deadline. */
   overdue?: Reason<'stalled'>;
-  /** When it is overdue, or why it never is. */
-  deadline(owed: O, facts: AttemptFacts): number | string;
+  /** When it is overdue, or a sentence on why it never is. */
+  deadline(owed: O, context: AttemptContext): number | string;
 }
 
 const working = (reason: Reason<'working'>) => (): Verdict => ({ state: 'working', reason });
 export const IN_BACKGROUND: Verdict = { state: 'waiting_background', reason: 'tasks' };
 
-/** In the order in which they name the state. Each comment gives the evidence that settles it. */
-const KINDS: { [K in Obligation['kind']]: Kind<ObligationOf<K>> } = {
+/** The first kind that is owed decides the state. Each comment lists the evidence that settles that kind. */
+const KINDS: { [K in Obligation['kind']]: ObligationKind<ObligationOf<K>> } = {
   // The logged decision, the call's or the elicitation's end, or the agent's moving on.
   answer: {
     what: 'an answer',
@@ -46,30 +46,30 @@ const KINDS: { [K in Obligation['kind']]: Kind<ObligationOf<K>> } = {
     debtor: 'a tool',
     pending: working('tool'),
     overdue: 'tool',
-    deadline: (call, facts) =>
-      isHeld(facts.attempt, call.agent)
+    deadline: (call, context) =>
+      isHeld(context.attempt, call.agent)
         ? 'it waits for a person'
-        : Math.max(afterSilence(call, facts), timeoutOf(call)),
+        : Math.max(afterSilence(call, context), timeoutOf(call)),
   },
   // A tool call, or the end of the agent's turn.
   reply: { what: 'a reply', debtor: 'the model', pending: working('model'), overdue: 'model', deadline: afterSilence },
-  // The main agent's next prompt, tool call or stop, after a subagent has ended, or a teammate or person has written.
+  // The main agent's next prompt, tool call or stop. It is owed after a subagent's end or a new message.
   wake: {
     what: 'a turn',
     debtor: 'the main agent',
     pending: working('model'),
     overdue: 'model',
-    deadline: ({ queued }, facts) =>
-      queued ? 'it waits for the turn before it' : facts.attempt.progressAt + limitOf(facts, 'stallAfterMs'),
+    deadline: ({ queued }, context) =>
+      queued ? 'it waits for the turn before it' : context.attempt.progressAt + limitOf(context, 'stallAfterMs'),
   },
-  // The turn that it wakes, or a `Stop` that no longer lists it.
+  // The turn that the task wakes, or a `Stop` that no longer lists the task.
   task: {
     what: 'its end',
     debtor: 'a background task',
     pending: () => IN_BACKGROUND,
     overdue: 'background',
-    deadline: ({ name }, facts) =>
-      name === 'shell' && isAttended(facts) ? 'a person may leave a server running' : afterBackgroundSilence(facts),
+    deadline: ({ name }, context) =>
+      name === 'shell' && isAttended(context) ? 'a person may leave a server running' : afterBackgroundSilence(context),
   },
   // The turn that it starts.
   wake_up: {
@@ -77,10 +77,10 @@ const KINDS: { [K in Obligation['kind']]: Kind<ObligationOf<K>> } = {
     debtor: 'the process',
     pending: () => ({ state: 'waiting_background', reason: 'scheduled' }),
     overdue: 'wake_up',
-    deadline: ({ at, since }, facts) =>
+    deadline: ({ at, since }, context) =>
       at === undefined
         ? 'this version does not say when it is due'
-        : Math.max(since, at + skewOf(facts.attempt)) + limitOf(facts, 'stallAfterMs'),
+        : Math.max(since, at + skewOf(context.attempt)) + limitOf(context, 'stallAfterMs'),
   },
   // Anything from the process.
   start: {
@@ -88,36 +88,36 @@ const KINDS: { [K in Obligation['kind']]: Kind<ObligationOf<K>> } = {
     debtor: 'the process',
     pending: () => ({ state: 'idle', reason: 'new' }),
     overdue: 'never_started',
-    deadline: ({ since }, facts) => facts.attempt.exit?.at ?? since + limitOf(facts, 'stallAfterMs'),
+    deadline: ({ since }, context) => context.attempt.exit?.at ?? since + limitOf(context, 'stallAfterMs'),
   },
   // Its result, after the last work. It is owed only once nothing else is.
   check: {
     what: 'a result',
     debtor: 'a check',
     pending: () => ({ state: 'outcome_unknown', reason: 'pending' }),
-    deadline: ({ since }, facts) => (facts.session.final ? since : since + limitOf(facts, 'resultGraceMs')),
+    deadline: ({ since }, context) => (context.session.final ? since : since + limitOf(context, 'resultGraceMs')),
   },
 };
 
-export const kindOf = (owed: Obligation) => KINDS[owed.kind] as Kind<Obligation>;
+export const kindOf = (owed: Obligation) => KINDS[owed.kind] as ObligationKind<Obligation>;
 
-export function dueAt(owed: Obligation, facts: AttemptFacts): number {
-  const deadline = kindOf(owed).deadline(owed, facts);
+export function dueAt(owed: Obligation, context: AttemptContext): number {
+  const deadline = kindOf(owed).deadline(owed, context);
   return typeof deadline === 'number' ? deadline : Infinity;
 }
 
-function afterSilence(owed: Obligation, facts: AttemptFacts): number {
-  const { attempt } = facts;
-  if (owed.agent) return afterBackgroundSilence(facts);
-  const limitMs = limitOf(facts, 'stallAfterMs');
+function afterSilence(owed: Obligation, context: AttemptContext): number {
+  const { attempt } = context;
+  if (owed.agent) return afterBackgroundSilence(context);
+  const limitMs = limitOf(context, 'stallAfterMs');
   if (owed.kind !== 'tool' || !delegates(owed)) return Math.max(owed.since, attempt.main.progressAt) + limitMs;
-  // The main agent waits for a subagent, whose progress and patience are its own.
+  // The main agent waits for a subagent, so that subagent's progress and timeouts count.
   const isAwaited = ({ agent }: Call) => (subagentNamed(attempt, agent)?.startedAt ?? owed.since) >= owed.since;
   return Math.max(attempt.progressAt + limitMs, ...owing(attempt, 'tool').filter(isAwaited).map(timeoutOf));
 }
 
-function afterBackgroundSilence(facts: AttemptFacts): number {
-  return facts.attempt.progressAt + limitOf(facts, 'backgroundStallAfterMs');
+function afterBackgroundSilence(context: AttemptContext): number {
+  return context.attempt.progressAt + limitOf(context, 'backgroundStallAfterMs');
 }
 
 function timeoutOf({ timeoutMs, since, releasedAt = since }: Call): number {
@@ -143,7 +143,7 @@ export function runningSubagents({ subagents }: Attempt): Subagent[] {
 
 const ORDER = Object.keys(KINDS);
 
-/** All that the attempt is owed, in the table's order. A busy agent that waits for nothing else waits for its model. */
+/** Everything that the attempt is owed, in the table's order. A busy agent with no other wait is owed a reply. */
 export function obligationsOf(attempt: Attempt): Obligation[] {
   const all: Obligation[] = [...attempt.obligations];
   function addReply({ progressAt }: Agent, agent?: Digest): void {

@@ -1,25 +1,25 @@
-// Whose session it is: from its token, else from its run, else from its sender, else from the sidecar's settings.
+// A session's owner and labels come from its token, else its run, else its sender, else the sidecar's settings.
 import type { Labels } from '../model/events.js';
 import { inPrometheus, RESERVED_LABELS } from '../model/labels.js';
 import type { Attributes } from '../model/outbox.js';
 import type { Attempt, Status } from '../model/session.js';
-import type { AttemptFacts, Facts } from './context.js';
+import type { AttemptContext, SessionContext } from './context.js';
 
-export function isAttended({ session, policy, attempt }: Facts & { attempt?: Attempt }): boolean {
+export function isAttended({ session, policy, attempt }: SessionContext & { attempt?: Attempt }): boolean {
   return session.run?.attended ?? attempt?.attended ?? policy.attended;
 }
 
-/** A person types `/clear`, and so can a program. Only the main agent's log records tell which it was. */
-export function mayBeAttended({ session, attempt }: AttemptFacts): boolean {
+/** A person or a program can send `/clear`. Only the main agent's log records show which it was. */
+export function mayBeAttended({ session, attempt }: AttemptContext): boolean {
   return !!attempt.cleared && (session.run?.attended ?? attempt.attended) === undefined;
 }
 
-export function ownerOf({ session, policy }: Facts): string | undefined {
+export function ownerOf({ session, policy }: SessionContext): string | undefined {
   return session.run?.owner ?? session.sender.owner ?? policy.owner;
 }
 
-/** Of the names that are one in Prometheus, only the first in the strongest source is kept. */
-export function mergeLabels({ session, policy }: Facts): { labels: Labels; collisions: number } {
+/** Of labels that have the same name in Prometheus, only the first from the strongest source is kept. */
+export function mergeLabels({ session, policy }: SessionContext): { labels: Labels; collisions: number } {
   const { sender, run } = session;
   const labels = { ...policy.labels, ...sender.labels, ...run?.labels, ...sender.scope };
   const names = Object.keys(labels);
@@ -33,7 +33,7 @@ export function mergeLabels({ session, policy }: Facts): { labels: Labels; colli
   return { labels, collisions: names.length - Object.keys(labels).length };
 }
 
-export const labelsOf = (facts: Facts) => mergeLabels(facts).labels;
+export const labelsOf = (context: SessionContext) => mergeLabels(context).labels;
 
 export function ownershipAttributes({ attended, owner, labels }: Status): Attributes {
   return owner === undefined ? { ...labels, attended } : { ...labels, attended, owner };

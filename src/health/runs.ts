@@ -1,14 +1,14 @@
 // Each attempt's own verdict, which goes into the history and outlives the session.
 
 import type { Measurement } from '../model/catalogue.js';
-import type { Bearing, RunView } from '../model/runs.js';
+import type { RunOutcome, RunView } from '../model/runs.js';
 import type { Attempt, RunStatus } from '../model/session.js';
 import { ATTENTION_STATES, type State } from '../model/states.js';
 import { iso } from '../model/time.js';
 import { announceRun } from './announcements.js';
 import { isSuperseded, latestAttempt } from './attempts.js';
 import { owedChecks } from './checks.js';
-import { type AttemptFacts, limitOf, type Scope } from './context.js';
+import { type AttemptContext, type AttemptStep, limitOf } from './context.js';
 import { dueAt } from './obligations.js';
 import { isAttended } from './ownership.js';
 import { totalSpend } from './usage.js';
@@ -19,14 +19,14 @@ import { checkView, spendView } from './view.js';
 const FINISH_AFTER_MS = 5000;
 const OUTCOMES: readonly State[] = ['complete', 'outcome_missing', 'outcome_unknown'];
 
-/** With `isLastWord`, the attempt is about to be forgotten. */
-export function judgeRun(scope: Scope, isLastWord = false): void {
-  const { session, attempt, change, now } = scope;
+/** `isFinal`: the attempt is about to be forgotten. */
+export function judgeRun(step: AttemptStep, isFinal = false): void {
+  const { session, attempt, change, now } = step;
   if (session.sender.canary) return;
   const before = attempt.run;
   const isLatest = attempt === latestAttempt(session);
   const endedAt = attempt.exit?.at ?? (isSuperseded(session, attempt) ? attempt.aliveAt : undefined);
-  const { state, reason } = verdictOfRun(scope, isLatest, isLastWord);
+  const { state, reason } = verdictOfRun(step, isLatest, isFinal);
   const { costUsd, input, output } = totalSpend(attempt.usage.models);
   const { owner, labels } = before && !isLatest ? before : session.status;
   const run: RunStatus = {
@@ -37,7 +37,7 @@ export function judgeRun(scope: Scope, isLastWord = false): void {
     began: before?.began ?? attempt.startedAt,
     endedAt,
     exitCode: attempt.exit?.code,
-    attended: isAttended(scope),
+    attended: isAttended(step),
     owner,
     labels,
     version: attempt.version,
@@ -47,68 +47,68 @@ export function judgeRun(scope: Scope, isLastWord = false): void {
   };
   attempt.run = run;
 
-  const awaitsChecks = isLatest && owedChecks(scope).some((check) => now < dueAt(check, scope));
-  const finishes = !attempt.finished && (isLastWord || (now >= (finishesAt(scope) ?? Infinity) && !awaitsChecks));
+  const awaitsChecks = isLatest && owedChecks(step).some((check) => now < dueAt(check, step));
+  const finishes = !attempt.finished && (isFinal || (now >= (finishesAt(step) ?? Infinity) && !awaitsChecks));
   if (finishes) attempt.finished = true;
-  run.bearing = bearingOf(scope, run);
-  const demo = session.sender.demo ? (isLastWord ? 'expired' : 'live') : undefined;
+  run.bearing = runOutcomeOf(step, run);
+  const demo = session.sender.demo ? (isFinal ? 'expired' : 'live') : undefined;
   if (!finishes && demo !== 'expired' && JSON.stringify(run) === JSON.stringify(before)) return;
 
-  const view = runView(scope, run);
+  const view = runView(step, run);
   const costByModel = Object.fromEntries(attempt.usage.models.map((usage) => [usage.model, usage.costUsd]));
   const checkedAt = run.checks.map(({ at }) => (at ? Date.parse(at) : 0));
   const heardAt = Math.max(attempt.aliveAt, endedAt ?? 0, ...checkedAt);
-  change.runs.push({ run: view, costByModel, bearing: run.bearing, heardAt, scope: session.sender.scope, demo });
+  change.runs.push({ run: view, costByModel, outcome: run.bearing, heardAt, scope: session.sender.scope, demo });
   if (!finishes || demo) return;
   change.finishedRuns.push(view);
-  announceRun(scope, view);
+  announceRun(step, view);
 }
 
-function verdictOfRun(scope: Scope, isLatest: boolean, isLastWord: boolean): Pick<RunStatus, 'state' | 'reason'> {
-  const { session, attempt } = scope;
+function verdictOfRun(step: AttemptStep, isLatest: boolean, isFinal: boolean): Pick<RunStatus, 'state' | 'reason'> {
+  const { session, attempt } = step;
   const before = attempt.run;
-  // That we give up on it says less than what it was last seen to need.
-  if (isLastWord && before && ATTENTION_STATES.includes(before.state)) return before;
-  const verdict = verdictOfAttempt(scope);
-  const wasCutOff = verdict.reason === 'interrupted' && isSuperseded(session, attempt) && !isAttended(scope);
+  // On expiry, keep the last attention state.
+  if (isFinal && before && ATTENTION_STATES.includes(before.state)) return before;
+  const verdict = verdictOfAttempt(step);
+  const wasCutOff = verdict.reason === 'interrupted' && isSuperseded(session, attempt) && !isAttended(step);
   if (wasCutOff) return { state: 'failed', reason: 'ended_mid_turn' };
   if (isLatest || !OUTCOMES.includes(verdict.state)) return verdict;
-  // The session's checks now speak of a later attempt's work.
+  // The session's checks now belong to a later attempt's work.
   if (before && OUTCOMES.includes(before.state)) return before;
   return { state: 'outcome_unknown', reason: session.checks.length > 0 ? 'pending' : 'no_checks' };
 }
 
-/** One that another process has taken over from may only be in a long call, so it is given as long as a stall takes. */
-function finishesAt(facts: AttemptFacts): number | undefined {
-  const { exit, run } = facts.attempt;
+/** A superseded attempt may only be in a long call, so it gets as long as a stall takes. */
+function finishesAt(context: AttemptContext): number | undefined {
+  const { exit, run } = context.attempt;
   if (run?.endedAt === undefined) return undefined;
-  if (!exit) return run.endedAt + limitOf(facts, 'stallAfterMs');
-  return exit.code !== undefined || facts.session.final ? exit.at : exit.at + FINISH_AFTER_MS;
+  if (!exit) return run.endedAt + limitOf(context, 'stallAfterMs');
+  return exit.code !== undefined || context.session.final ? exit.at : exit.at + FINISH_AFTER_MS;
 }
 
-/** A wait or a doubt often resolves itself, so it is trouble only once it has lasted. */
-function patienceEndsAt(facts: AttemptFacts): number | undefined {
-  const { labels, unresolvedSince } = facts.attempt.run ?? {};
-  return labels?.workload && unresolvedSince ? unresolvedSince + limitOf(facts, 'waitDeadlineMs') : undefined;
+/** A wait or a doubt often resolves itself, so it becomes trouble only at this time. */
+function patienceEndsAt(context: AttemptContext): number | undefined {
+  const { labels, unresolvedSince } = context.attempt.run ?? {};
+  return labels?.workload && unresolvedSince ? unresolvedSince + limitOf(context, 'waitDeadlineMs') : undefined;
 }
 
-export function deadlinesOfRun(facts: AttemptFacts): (number | undefined)[] {
-  return facts.attempt.finished ? [] : [finishesAt(facts), patienceEndsAt(facts)];
+export function deadlinesOfRun(context: AttemptContext): (number | undefined)[] {
+  return context.attempt.finished ? [] : [finishesAt(context), patienceEndsAt(context)];
 }
 
-function bearingOf(facts: AttemptFacts, { state, reason, attended, endedAt }: RunStatus): Bearing {
-  const { finished, exit } = facts.attempt;
+function runOutcomeOf(context: AttemptContext, { state, reason, attended, endedAt }: RunStatus): RunOutcome {
+  const { finished, exit } = context.attempt;
   if (state === 'complete' || (finished && reason === 'no_checks')) return 'passed';
   const isOver = finished && endedAt !== undefined;
-  // An exit code may yet say why it ended, and one that fell silent may yet be heard from.
+  // An exit code may still explain the end, and a silent process may still be heard from.
   const mayBeRevised = !finished && endedAt !== undefined && (!exit || reason === 'ended_mid_turn');
   if ((state === 'failed' || state === 'outcome_missing') && !mayBeRevised) return 'trouble';
-  const isNeglected = state === 'stalled' || isOver || facts.now >= (patienceEndsAt(facts) ?? Infinity);
+  const isNeglected = state === 'stalled' || isOver || context.now >= (patienceEndsAt(context) ?? Infinity);
   if (!attended && ATTENTION_STATES.includes(state) && isNeglected) return 'trouble';
   return isOver ? 'inconclusive' : 'running';
 }
 
-function runView({ session, attempt }: AttemptFacts, run: RunStatus): RunView {
+function runView({ session, attempt }: AttemptContext, run: RunStatus): RunView {
   const usage = spendView(totalSpend(attempt.usage.models));
   return {
     id: session.id,
@@ -127,12 +127,12 @@ function runView({ session, attempt }: AttemptFacts, run: RunStatus): RunView {
   };
 }
 
-/** One whose log tells only of requests that failed is known to have spent nothing. */
+/** An attempt whose log has only failed requests is known to have cost nothing. */
 function isCostKnown({ usage, logs, turns }: Attempt): boolean {
   return usage.models.length > 0 || (!!logs && turns.every(({ logged, end }) => logged && end?.how === 'failed'));
 }
 
-/** They are taken from the run's row, so that the metrics and the history say the same. */
+/** Taken from the run's row, so that the metrics and the history agree. */
 export function measurementsOf(run: RunView): Measurement[] {
   const { state, labels, started_at, ended_at, usage } = run;
   const version = run.claude_code_version ?? 'unknown';

@@ -1,10 +1,10 @@
-// One process's log records, by their numbers. The sequence starts again in each process, so a record is known only by
-// its number and its time together.
+// Tracks one process's log records. Each process restarts the sequence, so a record's number and time identify it
+// together.
 import type { LogEvent } from '../model/events.js';
 import type { Attempt, LogSource } from '../model/session.js';
-import { hasRoom, type Scope, slide } from './context.js';
+import { type AttemptStep, hasRoom, slide } from './context.js';
 
-/** One for each lost batch. */
+/** Each lost batch adds a range. */
 const MAX_RANGES = 32;
 const UNNUMBERED_KEPT = 128;
 
@@ -14,7 +14,7 @@ export function holds({ ranges }: LogSource, { sequence = -1 }: LogEvent): boole
   return ranges.some(([from, to]) => from <= sequence && sequence <= to);
 }
 
-/** The process has used this number for another record. */
+/** Whether the process has used this number for another record. */
 export function clashes(logs: LogSource, event: LogEvent): boolean {
   const { sequence, sentAt } = event;
   if (sequence === logs.ranges[0]?.[0] && sequence !== undefined) return sentAt !== logs.firstAt;
@@ -25,7 +25,7 @@ export function continues({ ranges }: LogSource, first: LogEvent, last: LogEvent
   return ranges.some(([from, to]) => first.sequence === to + 1 || last.sequence === from - 1);
 }
 
-/** It can be this process's, with records lost or overtaken in between. */
+/** Whether the record can be this process's, with records lost or overtaken in between. */
 export function follows(logs: LogSource, { sequence = Infinity, sentAt }: LogEvent): boolean {
   return sequence > highest(logs) || sentAt <= logs.latest;
 }
@@ -34,11 +34,11 @@ export function hasSequenceGap({ logs }: Attempt): boolean {
   return (logs?.ranges.length ?? 0) > 1;
 }
 
-/** No record is missing, from the process's first on. */
+/** Whether no record is missing, from the process's first on. */
 export const isWhole = ({ logs }: Attempt) => logs?.ranges.length === 1 && logs.ranges[0]?.[0] === 0;
 
 /** Returns false for a repeat. */
-export function addRecord(scope: Scope, logs: LogSource, event: LogEvent): boolean {
+export function addRecord(step: AttemptStep, logs: LogSource, event: LogEvent): boolean {
   const { sequence, sentAt, kind } = event;
   if (sequence === undefined) {
     if (logs.unnumbered.includes(`${kind}@${sentAt}`)) return false;
@@ -46,14 +46,14 @@ export function addRecord(scope: Scope, logs: LogSource, event: LogEvent): boole
   } else {
     if (holds(logs, event)) return false;
     if (sequence < (logs.ranges[0]?.[0] ?? Infinity)) logs.firstAt = sentAt;
-    addNumber(scope, logs, sequence);
+    addNumber(step, logs, sequence);
   }
   logs.earliest = Math.min(logs.earliest, sentAt);
   logs.latest = Math.max(logs.latest, sentAt);
   return true;
 }
 
-function addNumber(scope: Scope, { ranges }: LogSource, sequence: number): void {
+function addNumber(step: AttemptStep, { ranges }: LogSource, sequence: number): void {
   const index = ranges.findLastIndex(([from]) => from < sequence);
   const [before, after] = [ranges[index], ranges[index + 1]];
   if (before?.[1] === sequence - 1) {
@@ -61,9 +61,9 @@ function addNumber(scope: Scope, { ranges }: LogSource, sequence: number): void 
     if (before[1] !== sequence) ranges.splice(index + 1, 1);
   } else if (after?.[0] === sequence + 1) after[0] = sequence;
   else {
-    const isFull = !hasRoom(scope, ranges, MAX_RANGES, 'log_range');
+    const isFull = !hasRoom(step, ranges, MAX_RANGES, 'log_range');
     ranges.splice(index + 1, 0, [sequence, sequence]);
-    // The oldest gap is given up for lost.
+    // Treat the oldest gap as lost for good.
     if (isFull) ranges.splice(0, 2, [ranges[0]?.[0] ?? 0, ranges[1]?.[1] ?? 0]);
   }
 }

@@ -1,38 +1,38 @@
-// How an attempt's two sources stand to each other. Hooks come at once and in order. The log comes late, and tells of
-// every hook that ran, so it shows both how far behind it is and which hooks never came.
+// Compares an attempt's two sources. Hooks arrive at once and in order. The log arrives late and reports every hook
+// that ran, so it shows how far behind it is, and which hooks never arrived.
 
 import type { EventOf, LogEvent } from '../model/events.js';
 import { isOptional, knowsEvent, MANIFEST_EVENTS, type ManifestEvent, manifestFor } from '../model/manifest.js';
 import type { Attempt, Subagent, Turn } from '../model/session.js';
 import { BATCHING_MS, clocksAgree } from './clock.js';
-import { lastTurn, remove, type Scope, turnNamed } from './context.js';
+import { type AttemptStep, lastTurn, remove, turnNamed } from './context.js';
 import { hasSequenceGap, highest, isWhole } from './sequence.js';
 
 export const hasHookRecords = ({ hooks }: Attempt) => hooks.reportedAt !== undefined;
 
-/** No hook can be counted on to tell what the log is telling. */
+/** Whether the log is ahead of the hooks, or there are no hooks. */
 export const telemetryLeads = ({ hooks }: Attempt) => hooks.lastAt === undefined || !!hooks.overtaken;
 
-/** The log has told of all the work that any source has, with no record missing in between. */
+/** Whether the log covers all the work that either source has shown, with no record missing. */
 export function isCostComplete(attempt: Attempt): boolean {
   const isLogged = ({ logged, unloggedStops }: Turn) => logged && !(unloggedStops && hasHookRecords(attempt));
   const hasUnloggedCall = hasHookRecords(attempt) && !!attempt.hooks.unlogged?.PreToolUse;
   return attempt.turns.every(isLogged) && !hasUnloggedCall && !hasSequenceGap(attempt);
 }
 
-/** A later batch has come before this record's own. */
+/** Whether a later batch arrived before this record. */
 export const isOutOfOrder = ({ logs }: Attempt, { sequence = Infinity }: LogEvent) =>
   !!logs && sequence < highest(logs);
 
-/** Whether we have already been told what came after this record of the main agent. */
-export function isHistory(attempt: Attempt, event: LogEvent): boolean {
+/** Whether we already know what the main agent did after this record. */
+export function isOvertaken(attempt: Attempt, event: LogEvent): boolean {
   const { prompt, sentAt } = event;
   const turn = lastTurn(attempt);
   if (!turn) return false;
   if (isOutOfOrder(attempt, event)) return true;
   const isAfter = (time: number) => clocksAgree(attempt) && sentAt > time;
   const named = prompt === undefined ? turn : turnNamed(attempt, prompt);
-  // An unknown prompt is a newer one, unless the log has yet to reach this turn, or these hooks name no prompts.
+  // An unknown prompt is newer, unless the log has not reached this turn or the hooks carry no prompt ids.
   if (!named) {
     const mayHaveLostTurn = turn.prompt && !isWhole(attempt) && isAfter(attempt.hooks.lastAt ?? 0);
     return !!turn.hooked && !turn.logged && !mayHaveLostTurn;
@@ -42,13 +42,13 @@ export function isHistory(attempt: Attempt, event: LogEvent): boolean {
   const { end, unloggedStops } = turn;
   const marksStops = hasHookRecords(attempt) && !hasSequenceGap(attempt);
   if (unloggedStops && marksStops) return true;
-  // Nothing in the log marks any other ending, so only a time well past it shows new work.
+  // The log marks no other ending, so only a time well after the ending shows new work.
   const isUnmarked = unloggedStops || (end?.byHook && end.how !== 'finished');
   return !!isUnmarked && !isAfter(Math.max(end?.at ?? 0, turn.stoppedAt ?? 0) + BATCHING_MS);
 }
 
-/** Counts off a hook that the log has reached. The record never says whose hook ran, but ours came before it. */
-export function matchHookRun({ attempt, now }: Scope, { event, prompt, shared }: EventOf<'hook_ran'>): void {
+/** Matches a logged hook run with the hook that we received. The record does not say whose hook ran. */
+export function matchHookRun({ attempt, now }: AttemptStep, { event, prompt, shared }: EventOf<'hook_ran'>): void {
   const { hooks } = attempt;
   const turn = turnNamed(attempt, prompt);
   hooks.reportedAt ??= now;
@@ -64,7 +64,7 @@ export function matchHookRun({ attempt, now }: Scope, { event, prompt, shared }:
       ? !turn.hooked && turn.promptHooks !== 'passed'
       : prompt !== undefined && !!lastTurn(attempt)?.prompt;
   }
-  // Managed hooks run first and have a record of their own. If one blocks, the others do not run at all.
+  // Managed hooks run first and have their own record. If one blocks, the other hooks do not run.
   const mayBeOthers = hooks.managed && hasOtherHook(attempt, event);
   if (isMissing && !mayBeOthers && hooks.lastAt !== undefined) hooks.missed = hooks.overtaken = true;
 }
@@ -75,13 +75,13 @@ export function noteOtherHook({ hooks: { shared } }: Attempt, event: ManifestEve
 
 export const hasOtherHook = ({ hooks }: Attempt, event: ManifestEvent) => hooks.shared.includes(event);
 
-/** The teammate whose stop another hook seems to have vetoed. The record of that names no agent. */
+/** The teammate whose stop another hook seems to have vetoed. The veto's record names no agent. */
 export function heldTeammate(attempt: Attempt): Subagent | undefined {
   const isTold = hasOtherHook(attempt, 'SubagentStop') && !attempt.hooks.unregistered?.includes('TeammateIdle');
   return isTold ? attempt.subagents.find(({ awaitsIdle }) => awaitsIdle) : undefined;
 }
 
-/** The log has reached every call's hooks, other people's among them. So a call that is still undecided was deferred. */
+/** Whether the log has reached every call's hooks, others' included. An undecided call was then deferred. */
 export function showsDeferral(attempt: Attempt): boolean {
   return hasOtherHook(attempt, 'PreToolUse') && attempt.hooks.unlogged?.PreToolUse === 0 && !hasSequenceGap(attempt);
 }
@@ -98,7 +98,7 @@ export function noteRegistration(attempt: Attempt, { event, managed }: EventOf<'
 export const unregisteredHooks = ({ hooks }: Attempt) =>
   hooks.unregistered?.filter((event) => !isOptional(event)) ?? [];
 
-/** Unknown is not lacking: without telemetry, neither the version nor the registration is known. */
+/** False if unknown. Without telemetry, we know neither the version nor the registration. */
 export function lacksInterruptHook({ hooks, version }: Attempt): boolean {
   return (version !== undefined && !knowsEvent(version, 'Interrupt')) || !!hooks.unregistered?.includes('Interrupt');
 }

@@ -4,7 +4,7 @@ import type { Session } from '../model/session.js';
 import { SIGNALS } from '../model/states.js';
 import { announceSignal, announceTransition } from './announcements.js';
 import { endedAt } from './attempts.js';
-import { addEvidence, type Context } from './context.js';
+import { addEvidence, type SessionStep } from './context.js';
 import { deliveryOf } from './delivery.js';
 import { isAttended, mergeLabels, ownerOf } from './ownership.js';
 import { signalsOf } from './signals.js';
@@ -13,7 +13,7 @@ import { verdictOf } from './verdict.js';
 /** Long enough for an alert to see a session that has ended. */
 const ENDED_IN_GAUGES_MS = 15 * 60_000;
 
-export function judgeState(context: Context): void {
+export function judgeState(context: SessionStep): void {
   const { session, change, now } = context;
   const { status } = session;
   const { verdict, attempt } = verdictOf(context);
@@ -23,11 +23,11 @@ export function judgeState(context: Context): void {
 
   const { state, reason } = verdict;
   const previous = context.isNew ? 'none' : status.state;
-  // Work alternates between model and tool all the time, which is no news.
-  const isNews = state !== previous || (reason !== status.reason && state !== 'working');
+  // Work alternates between model and tool all the time, which is no transition.
+  const hasChanged = state !== previous || (reason !== status.reason && state !== 'working');
   status.state = state;
   status.reason = reason;
-  if (!isNews) return;
+  if (!hasChanged) return;
 
   context.isNew = false;
   status.acknowledged = undefined;
@@ -37,7 +37,7 @@ export function judgeState(context: Context): void {
   announceTransition(context, previous);
 }
 
-function judgeLabels(context: Context): void {
+function judgeLabels(context: SessionStep): void {
   const { session, change } = context;
   const { labels, collisions } = mergeLabels(context);
   session.status.labels = labels;
@@ -47,8 +47,8 @@ function judgeLabels(context: Context): void {
   session.labelCollisions = collisions;
 }
 
-/** What rides beside the state: signals, the delivery verdict, and whether the gauges count the session. */
-export function judgeFlags(context: Context): void {
+/** Sets the signals, the delivery verdict, and whether the gauges count the session. */
+export function judgeFlags(context: SessionStep): void {
   const { session, now } = context;
   const { status } = session;
   const signals = signalsOf(context);

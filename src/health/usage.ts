@@ -1,13 +1,13 @@
-// An attempt's usage comes from request events, and from the metrics only until the first such event: never from both.
+// An attempt's usage comes from request events. Metrics count only until the first such event, so nothing counts twice.
 
 import type { EventOf, UsagePoint } from '../model/events.js';
 import type { Attributes } from '../model/outbox.js';
 import type { ModelUsage, Session, Spend, Usage } from '../model/session.js';
-import { hasRoom, type Scope, slide } from './context.js';
+import { type AttemptStep, hasRoom, slide } from './context.js';
 import { labelsOf } from './ownership.js';
 
 const MAX_MODELS = 8;
-/** Takes the usage of the models, or the tools, past the cap, so that the total stays right. */
+/** The name for models and tools past the cap, so that the total stays right. */
 const OTHER = 'other';
 /** Five measures for each model, thread and kind of agent. */
 const MAX_SERIES = 200;
@@ -15,7 +15,7 @@ const MAX_SERIES = 200;
 const POINT_TIMES_KEPT = 4;
 const BURN_BUCKETS = 10;
 const SLOWEST_TOOLS_KEPT = 5;
-/** More than one session uses, since every MCP tool has one name here. */
+/** More than a session uses, because all MCP tools share one name here. */
 const MAX_TOOLS = 24;
 
 const TOKEN_TYPES = { input: 'input', output: 'output', cacheRead: 'cache_read', cacheCreation: 'cache_creation' };
@@ -31,14 +31,12 @@ export function totalSpend(models: readonly ModelUsage[]): Spend {
   return total;
 }
 
-/** One entry for each model of each attempt. */
 export function modelsOf({ earlierUsage, attempts }: Session): ModelUsage[] {
   return earlierUsage.concat(...attempts.map(({ usage }) => usage.models));
 }
 
 export const sessionSpend = (session: Session) => totalSpend(modelsOf(session));
 
-/** One entry for each model. */
 export function byModel(models: readonly ModelUsage[]): ModelUsage[] {
   const sums = new Map<string, ModelUsage>();
   for (const usage of models) {
@@ -50,7 +48,7 @@ export function byModel(models: readonly ModelUsage[]): ModelUsage[] {
   return [...sums.values()];
 }
 
-export function retireUsage({ session, attempt }: Scope): void {
+export function retireUsage({ session, attempt }: AttemptStep): void {
   session.earlierUsage = byModel([...session.earlierUsage, ...attempt.usage.models]);
 }
 
@@ -62,84 +60,84 @@ export function cacheHitRatio(spend: Spend): number | null {
   return contextSize(spend) > 0 ? spend.cacheRead / contextSize(spend) : null;
 }
 
-export function addRequest(scope: Scope, event: EventOf<'api_request'>): void {
-  const { usage } = scope.attempt;
+export function addRequest(step: AttemptStep, event: EventOf<'api_request'>): void {
+  const { usage } = step.attempt;
   if (!usage.fromEvents) {
     if (usage.models.length > 0) usage.credit = totalSpend(usage.models);
     usage.fromEvents = true;
     usage.models = [];
     usage.series = [];
   }
-  const model = usageOf(scope, event.model);
+  const model = usageOf(step, event.model);
   model.requests++;
   model.durationMs += event.durationMs;
   if (event.thread === 'main') usage.contextTokens = contextSize(event.tokens);
   for (const measure of MEASURES)
-    add(scope, model, measure, measure === 'costUsd' ? event.costUsd : event.tokens[measure]);
+    add(step, model, measure, measure === 'costUsd' ? event.costUsd : event.tokens[measure]);
 }
 
-/** Returns whether the point was news. */
-export function addUsagePoint(scope: Scope, point: UsagePoint): boolean {
-  const { usage } = scope.attempt;
+/** Returns false for a point that adds nothing. */
+export function addUsagePoint(step: AttemptStep, point: UsagePoint): boolean {
+  const { usage } = step.attempt;
   const { cumulative, startedAt, sentAt, value } = point;
   if (usage.fromEvents) return false;
   const isSame = (known: Usage['series'][number]) => !cumulative || known.startedAt === startedAt;
   let series = usage.series.find((known) => known.id === point.series && isSame(known));
   if (!series) {
-    if (!hasRoom(scope, usage.series, MAX_SERIES, 'usage_series')) return false;
+    if (!hasRoom(step, usage.series, MAX_SERIES, 'usage_series')) return false;
     series = { id: point.series, startedAt, total: 0, times: [] };
     usage.series.push(series);
   }
-  // A delta may be late, as far back as we remember. A total that dips has been overtaken, or will recover.
+  // A delta may arrive late, as far back as we remember. A cumulative total that dips is an older one.
   const floor = series.times.length < POINT_TIMES_KEPT ? -Infinity : Math.min(...series.times);
   if (cumulative ? value <= series.total : sentAt <= floor || series.times.includes(sentAt)) return false;
-  add(scope, usageOf(scope, point.model), point.measure, cumulative ? value - series.total : value);
+  add(step, usageOf(step, point.model), point.measure, cumulative ? value - series.total : value);
   if (cumulative) series.total = value;
   else slide(series.times, sentAt, POINT_TIMES_KEPT);
   return true;
 }
 
-function usageOf(scope: Scope, name: string): ModelUsage {
-  const { models } = scope.attempt.usage;
+function usageOf(step: AttemptStep, name: string): ModelUsage {
+  const { models } = step.attempt.usage;
   const known = models.find(({ model }) => model === name);
   if (known) return known;
-  if (name !== OTHER && !hasRoom(scope, models, MAX_MODELS, 'model')) return usageOf(scope, OTHER);
+  if (name !== OTHER && !hasRoom(step, models, MAX_MODELS, 'model')) return usageOf(step, OTHER);
   const added = { model: name, requests: 0, durationMs: 0, ...noSpend() };
   models.push(added);
   return added;
 }
 
-function add(scope: Scope, usage: ModelUsage, measure: keyof Spend, amount: number): void {
-  const { credit } = scope.attempt.usage;
+function add(step: AttemptStep, usage: ModelUsage, measure: keyof Spend, amount: number): void {
+  const { credit } = step.attempt.usage;
   const { model } = usage;
   usage[measure] += amount;
   const counted = Math.min(amount, credit?.[measure] ?? 0);
   if (credit) credit[measure] -= counted;
   const value = amount - counted;
   if (value <= 0) return;
-  if (measure === 'costUsd') addToBurn(scope, value);
-  if (scope.session.sender.demo) return;
-  const attributes: Attributes = { ...labelsOf(scope), model };
+  if (measure === 'costUsd') addToBurn(step, value);
+  if (step.session.sender.demo) return;
+  const attributes: Attributes = { ...labelsOf(step), model };
   if (measure !== 'costUsd') attributes.type = TOKEN_TYPES[measure];
-  scope.change.measurements.push({ metric: measure === 'costUsd' ? 'cost' : 'tokens', value, attributes });
+  step.change.measurements.push({ metric: measure === 'costUsd' ? 'cost' : 'tokens', value, attributes });
 }
 
-export function addToolTime(scope: Scope, tool: string, durationMs: number): void {
-  const { timing } = scope.session;
+export function addToolTime(step: AttemptStep, tool: string, durationMs: number): void {
+  const { timing } = step.session;
   timing.toolMs += durationMs;
   timing.slowestTools.push({ tool, durationMs });
   timing.slowestTools.sort((a, b) => b.durationMs - a.durationMs).splice(SLOWEST_TOOLS_KEPT);
-  scope.change.measurements.push({ metric: 'toolDuration', value: durationMs / 1000 });
+  step.change.measurements.push({ metric: 'toolDuration', value: durationMs / 1000 });
 
   const totals = timing.byTool ?? [];
   const name =
-    totals.some((total) => total.tool === tool) || hasRoom(scope, totals, MAX_TOOLS, 'tool_total') ? tool : OTHER;
+    totals.some((total) => total.tool === tool) || hasRoom(step, totals, MAX_TOOLS, 'tool_total') ? tool : OTHER;
   const total = totals.find((known) => known.tool === name) ?? { tool: name, calls: 0, durationMs: 0 };
   if (total.calls++ === 0) timing.byTool = [...totals, total];
   total.durationMs += durationMs;
 }
 
-function addToBurn({ session: { spending }, policy, now }: Scope, costUsd: number): void {
+function addToBurn({ session: { spending }, policy, now }: AttemptStep, costUsd: number): void {
   const bucket = spending.at(-1);
   if (bucket && now - bucket.at < policy.burnWindowMs / BURN_BUCKETS) bucket.costUsd += costUsd;
   else slide(spending, { at: now, costUsd }, BURN_BUCKETS);

@@ -1,7 +1,5 @@
-// A stored session as the API shows it.
-
 import type { Policy } from '../model/policy.js';
-import type { Attempt, Check, Obligation, Session, Spend, Wait } from '../model/session.js';
+import type { Attempt, DeclaredCheck, Obligation, Session, Spend, Wait } from '../model/session.js';
 import type { State } from '../model/states.js';
 import { iso } from '../model/time.js';
 import type {
@@ -15,7 +13,7 @@ import type {
 } from '../model/view.js';
 import { decidingAttempts, endedAt, isSuperseded, latestAttempt, liveAttempts } from './attempts.js';
 import { owedChecks } from './checks.js';
-import { type AttemptFacts, lastTurn } from './context.js';
+import { type AttemptContext, lastTurn } from './context.js';
 import { nextActionFor } from './next-action.js';
 import { kindOf, obligationsOf, owing, runningSubagents } from './obligations.js';
 import { isAttended } from './ownership.js';
@@ -53,7 +51,7 @@ function isReady(session: Session): boolean {
   const attempt = attended && !acknowledged && AT_REST.includes(state) ? latestAttempt(session) : undefined;
   if (!attempt || !liveAttempts(session).includes(attempt)) return false;
   const turn = lastTurn(attempt);
-  // A shell may be a server that runs for ever. Other background work brings the agent back by itself.
+  // A shell may be a server that runs for ever. Other background work wakes the agent by itself.
   const goesOn = obligationsOf(attempt).some((owed) => owed.kind !== 'task' || owed.name !== 'shell');
   return turn?.end?.how === 'finished' && !turn.typedAfter && !goesOn;
 }
@@ -64,7 +62,13 @@ export function detailOf(
   policy: Policy,
   evidenceCount = evidence.length,
 ): SessionDetailView {
-  const factsOf = (attempt: Attempt): AttemptFacts => ({ session, attempt, policy, now: session.steppedAt, gaps: [] });
+  const contextOf = (attempt: Attempt): AttemptContext => ({
+    session,
+    attempt,
+    policy,
+    now: session.steppedAt,
+    gaps: [],
+  });
   const latest = latestAttempt(session);
   const deciding = decidingAttempts(session);
   const all = <K extends 'tool' | 'answer' | 'task' | 'wake_up'>(kind: K) =>
@@ -76,15 +80,15 @@ export function detailOf(
     exit_code: session.attempts.at(-1)?.exit?.code ?? null,
     signals_raised: session.raised ?? session.status.signals,
     checks: session.checks.map(checkView),
-    obligations: deciding.flatMap((attempt) => obligationViews(factsOf(attempt))),
-    attempts: session.attempts.map((attempt) => attemptView(factsOf(attempt))),
+    obligations: deciding.flatMap((attempt) => obligationViews(contextOf(attempt))),
+    attempts: session.attempts.map((attempt) => attemptView(contextOf(attempt))),
     open_tools: all('tool').map(({ name, agent = null, since }) => ({ tool: name, agent, since: iso(since) })),
     waits: all('answer').map(waitView),
     background: { tasks, scheduled: all('wake_up').length > 0 },
     denied_tools: latest?.deniedTools ?? [],
     unregistered_hooks: latest ? unregisteredHooks(latest) : [],
     breakdown: breakdownOf(session),
-    // Telemetry is stored seconds after the moment that it tells of.
+    // Telemetry is stored seconds after the events that it reports.
     evidence: evidence.toSorted((a, b) => a.at - b.at).map((row) => ({ ...row, at: iso(row.at) })),
     evidence_dropped: evidenceCount - evidence.length,
   };
@@ -94,18 +98,18 @@ function waitView({ name, tool, agent, since }: Wait) {
   return { reason: name, tool: tool ?? null, agent: agent ?? null, since: iso(since) };
 }
 
-function obligationViews(facts: AttemptFacts): ObligationView[] {
-  const work: Obligation[] = obligationsOf(facts.attempt);
-  return (work.length > 0 ? work : owedChecks(facts)).map((owed) => {
+function obligationViews(context: AttemptContext): ObligationView[] {
+  const work: Obligation[] = obligationsOf(context.attempt);
+  return (work.length > 0 ? work : owedChecks(context)).map((owed) => {
     const { what, debtor, deadline } = kindOf(owed);
-    const due = deadline(owed, facts);
+    const due = deadline(owed, context);
     return {
       kind: owed.kind,
       what,
       owed_by: debtor,
       name: 'name' in owed ? owed.name : null,
       agent: owed.agent ?? null,
-      attempt: facts.attempt.number,
+      attempt: context.attempt.number,
       since: iso(owed.since),
       due_at: typeof due === 'number' ? iso(due) : null,
       no_deadline: typeof due === 'string' ? due : null,
@@ -113,18 +117,18 @@ function obligationViews(facts: AttemptFacts): ObligationView[] {
   });
 }
 
-function attemptView(facts: AttemptFacts): AttemptView {
-  const { number, startedAt, exit, usage } = facts.attempt;
+function attemptView(context: AttemptContext): AttemptView {
+  const { number, startedAt, exit, usage } = context.attempt;
   return {
     attempt: number,
     started_at: iso(startedAt),
     ended_at: exit ? iso(exit.at) : null,
     exit_code: exit?.code ?? null,
-    attended: isAttended(facts),
-    superseded: isSuperseded(facts.session, facts.attempt),
-    hooks: facts.attempt.hooks.lastAt !== undefined,
-    telemetry: facts.attempt.logs !== undefined,
-    cost_complete: isCostComplete(facts.attempt),
+    attended: isAttended(context),
+    superseded: isSuperseded(context.session, context.attempt),
+    hooks: context.attempt.hooks.lastAt !== undefined,
+    telemetry: context.attempt.logs !== undefined,
+    cost_complete: isCostComplete(context.attempt),
     usage: spendView(totalSpend(usage.models)),
   };
 }
@@ -150,7 +154,7 @@ function breakdownOf(session: Session): BreakdownView {
   };
 }
 
-export function checkView({ name, result }: Check): CheckView {
+export function checkView({ name, result }: DeclaredCheck): CheckView {
   if (!result) return { name, status: 'no_result', exit_code: null, at: null, digest: null };
   const { exitCode, at, digest = null } = result;
   const status = exitCode === 0 ? 'passed' : 'failed';

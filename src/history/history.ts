@@ -14,7 +14,7 @@ import { createGrouping } from './run-groups.js';
 import { addKinds, KINDS_TEXT, type RunKind } from './run-kinds.js';
 import { CLAIM_DAY, DAY_MS, dayOf, type FoundRun, RUN_KEY, runOf } from './run-rows.js';
 
-/** A few milliseconds of work. PostgreSQL does its part while we do other things. */
+/** A few milliseconds of work. PostgreSQL works in parallel with us, so its slices are larger. */
 const SLICE = { alone: 1000, shared: 5000 };
 const DELETED_AT_ONCE = 100;
 /** About 2 GB. */
@@ -45,11 +45,11 @@ type Period = { since: number; until: number };
 
 export function createHistory(database: Sql, record: Recorder) {
   const sliceSize = database.shared ? SLICE.shared : SLICE.alone;
-  /** A summary holds a number for each run, so they take turns. */
+  /** A summary holds a number for each run, so summaries run one at a time. */
   let summarizing: Promise<unknown> = Promise.resolve();
   let countedAt = Number.NEGATIVE_INFINITY;
 
-  /** Spans of time with about a slice of runs in each, the newest first. */
+  /** Periods with about one slice of runs each, newest first. */
   async function* slices({ since = 0, until = Number.MAX_SAFE_INTEGER }: RunFilter): AsyncIterable<[number, number]> {
     for (let to = until; to > since; await nextTurn()) {
       const [edge] = await database.query<{ started_at: number }>(EDGE, [since, to, sliceSize - 1]);
@@ -69,7 +69,7 @@ export function createHistory(database: Sql, record: Recorder) {
     }
   }
 
-  /** The part within the filter of each day on which a run began, the newest first. */
+  /** Each day on which a run began, clipped to the filter, newest first. */
   async function* days({ since = 0, until = Number.MAX_SAFE_INTEGER }: RunFilter): AsyncIterable<Period> {
     for (let to = until; ; await nextTurn()) {
       const [newest] = await database.query<{ started_at: number }>(NEWEST, [since, to]);
@@ -157,7 +157,7 @@ export function createHistory(database: Sql, record: Recorder) {
   };
 }
 
-/** Numbered from parameter `first`. */
+/** SQL conditions, with parameters numbered from `first`. */
 function conditionsOf({ states, version, whose }: RunFilter, first: number): { sql: string; parameters: Parameter[] } {
   const filter = ownershipFilter(whose, first);
   const parameters: Parameter[] = filter.parameters;

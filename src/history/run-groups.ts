@@ -70,7 +70,7 @@ function joined(lists: number[][]): Float64Array {
   return all;
 }
 
-/** By nearest rank, so it is a duration that some run really had. */
+/** By nearest rank, so the result is a duration that some run really had. */
 async function percentile(values: Float64Array, share: number): Promise<number | null> {
   await nextTurn();
   const rank = Math.ceil(values.length * share) - 1;

@@ -1,9 +1,9 @@
-// Runs that differ only in their figures are one kind, and a summary is a sum of kinds. A day that is over has its kinds
+// Runs that differ only in their figures are one kind, and a summary adds up kinds. The kinds of a finished day are
 // stored, so a month is read in thirty rows.
 import type { Labels } from '../model/events.js';
 
 export interface RunKind {
-  /** A place in `STATES`. */
+  /** An index into `STATES`. */
   state: number;
   version: string | null;
   /** The labels, and `owner`. */
@@ -12,12 +12,12 @@ export interface RunKind {
   runs: number;
   unknownCost: number;
   costUsd: number;
-  /** For each of `models`. */
+  /** The cost on each of `models`. */
   costs: number[];
   durations: number[];
 }
 
-/** The runs' facts on one line, then a line for each with its kind. One text costs far less than rows would. */
+/** All the runs' figures on one line, then a line with each run's kind. One text costs far less than rows. */
 export const KINDS_TEXT = `string_agg(facts, ',') || '\n' ||
   string_agg('[' || state || ',' || version || ',' || whose || ',' || models || ']', '\n')`;
 
@@ -30,7 +30,7 @@ export function addKinds(kinds: Map<string, RunKind>, text: string): void {
     if (!kind) {
       const [state, version, whose, models] = JSON.parse(key);
       kind = { state, version, whose, models, runs: 0, unknownCost: 0, costUsd: 0, costs: [], durations: [] };
-      // A part of a text would keep the whole of it in memory.
+      // A substring would keep the whole text in memory.
       kinds.set(Buffer.from(key).toString(), kind);
     }
     kind.runs++;

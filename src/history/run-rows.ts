@@ -1,29 +1,33 @@
-// A run as a row. What a filter or a summary needs stands in short columns of its own.
+// A run as a row. The values that a filter or a summary needs have their own short columns.
 
 import { ownershipText } from '../model/ownership.js';
-import type { RunNews, RunView } from '../model/runs.js';
+import type { RunUpdate, RunView } from '../model/runs.js';
 import { STATES } from '../model/states.js';
 
 export const DAY_MS = 86_400_000;
 export const RUN_KEY = 'started_at, session, attempt';
 export const RUN_FIELDS = 'heard_at, state, version, whose, facts, models, body';
 
-/** Whoever changes a run of a day that is over voids that day's sums, and any claim to be making them. */
+/** A change to a run of a finished day clears that day's sums, and cancels any summing in progress. */
 export const CLAIM_DAY = `
   INSERT INTO vitals_run_days VALUES ($1, $2, '') ON CONFLICT (began_at) DO UPDATE SET claim = $2, kinds = ''`;
 
 export const dayOf = (time: number) => Math.floor(time / DAY_MS) * DAY_MS;
 
-/** In order, since each takes a lock. */
+/** Sorted, because each day takes a lock. */
 export function pastDaysOf(rows: Iterable<RunRow>, now: number): number[] {
   const days = new Set(Array.from(rows, ([startedAt]) => dayOf(startedAt)));
   return [...days].filter((day) => day < dayOf(now)).sort((a, b) => a - b);
 }
 
-/** `state` is a place in `STATES`. `facts` are the cost, the duration, and the cost on each of `models`. */
+/** `state` is an index into `STATES`. The JSON columns are the rest of `RUN_FIELDS`. */
 export type RunRow = [
-  ...[startedAt: number, session: string, attempt: number, heardAt: number, state: number],
-  ...[version: string, whose: string, facts: string, models: string, body: string],
+  startedAt: number,
+  session: string,
+  attempt: number,
+  heardAt: number,
+  state: number,
+  ...json: string[],
 ];
 
 export interface FoundRun {
@@ -35,7 +39,7 @@ export interface FoundRun {
   body: string;
 }
 
-export function runRow({ run, costByModel, heardAt }: RunNews): RunRow {
+export function runRow({ run, costByModel, heardAt }: RunUpdate): RunRow {
   const { id, attempt, started_at, owner, labels, claude_code_version, ...body } = run;
   const startedAt = Date.parse(started_at);
   const state = STATES.indexOf(run.state);
@@ -62,8 +66,8 @@ export function runOf({ started_at, session, attempt, version, whose, body }: Fo
 }
 
 /** A later row replaces an earlier one of the same run. A demo run has no row. */
-export function addRunRows(rows: Map<string, RunRow>, changed: RunNews[]): void {
-  for (const news of changed) {
-    if (!news.demo) rows.set(`${news.run.id} ${news.run.attempt} ${news.run.started_at}`, runRow(news));
+export function addRunRows(rows: Map<string, RunRow>, changed: RunUpdate[]): void {
+  for (const update of changed) {
+    if (!update.demo) rows.set(`${update.run.id} ${update.run.attempt} ${update.run.started_at}`, runRow(update));
   }
 }

@@ -1,24 +1,24 @@
-// Tells of each listed process that has gone. One that was never listed is never taken for dead.
+// Reports each listed process that has gone. A process that was never listed is never reported.
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { EventOf } from '../model/events.js';
 import { type ClaudeProcess, listProcesses, mayBeAlive } from './processes.js';
 
-/** A death is told one look after it is found, so that the process's last telemetry and a run's exit code come first. */
+/** A death is reported one poll after it is found, so that the last telemetry and a run's exit code arrive first. */
 const LOOK_EVERY_MS = 5000;
 
-/** If it rejects, the same death is told again at the next look. */
+/** If it rejects, the death is reported again at the next poll. */
 export type TellDeath = (rawSessionId: string, event: EventOf<'process_gone'>) => Promise<unknown>;
 
-interface Known {
+interface KnownProcess {
   listed: ClaudeProcess;
   aliveAt?: number;
   goneAt?: number;
   isTold?: boolean;
 }
 
-/** Returns one look. It remembers no more than the list holds, and those that have just left it. */
+/** Returns the poll function. It remembers only the listed processes, and those that have just left the list. */
 export function createLiveness(dir: string, tell: TellDeath): (now: number) => Promise<void> {
-  const known = new Map<number, Known>();
+  const known = new Map<number, KnownProcess>();
 
   return async (now) => {
     const list = new Map((await listProcesses(dir)).map((listed) => [listed.pid, listed]));
@@ -35,7 +35,7 @@ export function createLiveness(dir: string, tell: TellDeath): (now: number) => P
     for (const [pid, one] of known) {
       const { listed, aliveAt, goneAt } = one;
       if (goneAt === now) continue;
-      // A pid that is not known to be ours proves nothing, unless we saw it go.
+      // A pid that may belong to another machine proves nothing, unless we saw it alive before.
       if (goneAt !== undefined && !one.isTold && (listed.isHere || aliveAt !== undefined)) {
         const others = [...known.values()].filter((each) => !each.goneAt && each.listed.sessionId === listed.sessionId);
         await tell(listed.sessionId, {
@@ -49,13 +49,12 @@ export function createLiveness(dir: string, tell: TellDeath): (now: number) => P
         });
         one.isTold = true;
       }
-      // A process takes its file away a moment before it goes.
+      // A process removes its file a moment before it exits.
       if (!list.has(pid) && (goneAt !== undefined || listed.isHere === false)) known.delete(pid);
     }
   };
 }
 
-/** Returns the function that stops it. */
 export function watchLiveness(dir: string, tell: TellDeath, onError: (error: unknown) => void): () => Promise<void> {
   const look = createLiveness(dir, tell);
   const stopping = new AbortController();

@@ -12,7 +12,7 @@ export type Names = Map<SessionId, LocalName>;
 export interface NameSearch {
   /** Undefined for a session that the sidecar does not know. */
   hashOf(rawId: string): SessionId | undefined | Promise<SessionId | undefined>;
-  /** Sessions with no process are named too, if they wrote anything from this time on. */
+  /** Also name the sessions with no process, if they wrote anything since this time. */
   endedSince?: number;
   /** Finding terminals starts two programs. */
   withTerminals: boolean;

@@ -14,7 +14,7 @@ interface GroupOptions {
   onOutput(text: string, stream: 'stdout' | 'stderr'): void;
 }
 
-/** Sends a signal to a process, or to a group by its negated id. False if there is none that we may signal. */
+/** Sends a signal to a process, or to a group by its negated id. Returns false if that fails. */
 export function signalProcess(id: number, signal: NodeJS.Signals | 0): boolean {
   return tryOr(() => process.kill(id, signal)) ?? false;
 }
@@ -41,5 +41,4 @@ export async function runInGroup(program: string, args: string[], { dir, env, si
   }
 }
 
-/** How a shell reports a process that a signal ended. */
 export const exitCodeOfSignal = (signal: NodeJS.Signals) => 128 + constants.signals[signal];

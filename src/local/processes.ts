@@ -1,5 +1,5 @@
-// Claude Code's own list of this machine's processes: the files that `claude agents --json` prints. Reading them
-// starts no program, and they tell more: the tmux pane, and that a process was killed, which leaves its file behind.
+// Claude Code's own list of local processes: the files that `claude agents --json` prints. Reading them starts no
+// program. They also show the tmux pane, and a killed process leaves its file behind.
 
 import { readdir, readFile, readlink } from 'node:fs/promises';
 import { join } from 'node:path';
@@ -8,23 +8,23 @@ import { statOf } from './proc.js';
 
 export interface ClaudeProcess {
   pid: number;
-  /** Raw. */
+  /** The raw id. */
   sessionId: string;
   directory: string;
   name?: string;
   /** As `SESSION:@WINDOW.%PANE`. */
   tmux?: string;
-  /** When it took up this session, and when it last wrote its file. */
+  /** When it began this session, and when it last wrote its file. */
   startedAt: number;
   updatedAt: number;
   atRest: boolean;
-  /** Whether its pid is one of ours, and no container's or other host's that shares the folder. Absent if unknown. */
+  /** False for a process of a container or another host that shares the folder. Absent if unknown. */
   isHere?: boolean;
-  /** Linux's start time for the pid, which tells the process from a later one with the same pid. */
+  /** Linux's start time for the pid, which differs for a later process with the same pid. */
   procStart?: string;
 }
 
-/** It goes into a command line, where it must not read as an option. */
+/** The id goes into a command line, where it must not read as an option. */
 export const RAW_ID = /^\w[\w-]*$/;
 
 export function claudeDir({ CLAUDE_CONFIG_DIR, HOME }: NodeJS.ProcessEnv): string | undefined {
@@ -76,7 +76,7 @@ export async function processFiles(dir: string): Promise<string[]> {
   return names.filter((name) => /^\d+\.json$/.test(name)).map((name) => join(dir, 'sessions', name));
 }
 
-/** The killed ones too, until Claude Code clears their files away. */
+/** Includes killed processes, until Claude Code removes their files. */
 export async function listProcesses(dir: string): Promise<ClaudeProcess[]> {
   const listed: ClaudeProcess[] = [];
   for (const file of await processFiles(dir)) {
@@ -86,7 +86,7 @@ export async function listProcesses(dir: string): Promise<ClaudeProcess[]> {
   return listed;
 }
 
-/** False only on proof that it is gone. */
+/** False only with proof that the process has gone. */
 export function mayBeAlive({ pid, isHere, procStart }: ClaudeProcess): boolean {
   if (isHere === false) return true;
   try {

@@ -1,4 +1,4 @@
-// A sidecar's sessions, joined to this machine's names. Only the sidecar has the hash key, so it is asked for each hash.
+// Joins a sidecar's sessions to this machine's names. Only the sidecar has the hash key, so we ask it for each hash.
 import pLimit from 'p-limit';
 import type { Api } from '../client/api.js';
 import { UserError } from '../model/errors.js';
@@ -23,7 +23,7 @@ export async function listSessions(api: Api, state?: State[], limit = Number.POS
   return { sessions: [...found.values()], hasMore: cursor !== undefined };
 }
 
-/** On a gateway, only those that run on this machine, for which a sender's token is enough. */
+/** On a gateway, only this machine's sessions, for which a sender's token is enough. */
 export async function ownSessions(api: Api, isGateway: boolean): Promise<SessionView[]> {
   if (!isGateway) return (await listSessions(api)).sessions;
   const dir = claudeDir(process.env);
@@ -40,10 +40,7 @@ export async function namesFor(api: Api, sessions: SessionView[], brief = false)
   const limit = pLimit(LOOKUPS_AT_ONCE);
   // A name is not worth an error.
   const hashOf = async (rawId: string) => (await limit(api.lookup, rawId).catch(() => undefined))?.id;
-  const firstSeenAt = sessions.reduce(
-    (first, { first_seen_at }) => Math.min(first, Date.parse(first_seen_at)),
-    Infinity,
-  );
+  const firstSeenAt = sessions.reduce((first, each) => Math.min(first, Date.parse(each.first_seen_at)), Infinity);
   return findNames(dir, { hashOf, withTerminals: !brief, endedSince: brief ? undefined : firstSeenAt });
 }
 

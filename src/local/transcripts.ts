@@ -1,9 +1,9 @@
-// Once a process has gone, only its transcript says which session it was and where it ran.
+// After a process has exited, only its transcript has its session id and directory.
 import { open, readdir, stat } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import { fieldsIn, RAW_ID, textIn } from './processes.js';
 
-/** More sessions than a person ends in a day. The older ones go without a name. */
+/** More sessions than a person ends in a day. Older ones get no name. */
 const MAX_TRANSCRIPTS = 200;
 /** The directory comes with the first prompt, which may hold a pasted image. */
 const HEAD_BYTES = 8 * 1024 * 1024;
@@ -43,7 +43,7 @@ async function directoryIn(path: string): Promise<string | undefined> {
   }
 }
 
-/** Of all that a transcript holds, only this is taken. */
+/** Nothing else is taken from a transcript. */
 export async function readTranscript({ path }: Transcript): Promise<{ directory?: string; name?: string }> {
   const { customTitle } = await fieldsIn(join(path.slice(0, -'.jsonl'.length), 'custom-title.json'));
   return { directory: await directoryIn(path).catch(() => undefined), name: textIn(customTitle) };

@@ -14,7 +14,7 @@ export interface Routes {
   otlp: { route: `POST /v1/${OtlpSignal}`; token: 'ingest'; otlp: true };
   /** Takes one of Claude Code's hook events. */
   hook: { route: 'POST /v1/hooks'; token: 'ingest'; body: HookRequest; reply: HookReply; receipt: true };
-  /** Takes what a relay has heard. Its runs and results need a token that can report those too. */
+  /** Takes a relay's queued events. Runs and check results among them need a token that can report those. */
   relay: { route: 'POST /v1/relay'; token: 'ingest'; body: RelayRequest; reply: RelayReply };
   /** Declares a run, and the checks that it must pass. */
   registerRun: { route: 'POST /v1/runs'; token: 'outcome'; body: RunRequest; reply: Acknowledgement; receipt: true };
@@ -27,8 +27,8 @@ export interface Routes {
     receipt: true;
   };
   /**
-   * Says that a run is alive for as long as the request is open, so that a restart of a sidecar with
-   * `VITALS_FINAL_ON_EXIT` ends no session. That sidecar ends its reply as it stops, and any other at once, with false.
+   * Held open while a run is alive, so that a restart of a sidecar with `VITALS_FINAL_ON_EXIT` ends no session. That
+   * sidecar ends its reply as it stops. Any other sidecar replies at once, with `held` false.
    */
   attach: { route: 'POST /v1/runs/attach'; token: 'outcome'; reply: { held: boolean } };
   /** Reports a check's result. */
@@ -70,7 +70,7 @@ export interface Routes {
   names: { route: 'GET /v1/names'; token: 'read'; reply: NamesView };
   /** Reads a receipt back from the database. */
   receipt: { route: 'GET /v1/receipts/{receipt}'; token: 'any'; reply: ReceiptView };
-  /** The sidecar's version and settings, and how its exports fare. */
+  /** The sidecar's version and settings, and the status of its exports. */
   info: { route: 'GET /v1/info'; token: 'any'; reply: Info };
   /** Server-sent events for each change of a session. `Last-Event-ID` resumes them. */
   stream: { route: 'GET /v1/stream'; token: 'read'; events: StreamEvents };
@@ -78,7 +78,7 @@ export interface Routes {
 
 export type Reply<Name extends keyof Routes> = Routes[Name] extends { reply: infer T } ? T : never;
 
-/** Every refusal but an OTLP route's. */
+/** The body of every refusal, except on the OTLP routes. */
 export interface ErrorReply {
   /** A code such as `not_found`. docs/api.md lists them. */
   error: string;
@@ -113,7 +113,7 @@ export interface RelayRequest {
 }
 
 export interface RelayReply {
-  /** The events that were left out for good. */
+  /** How many events were refused for good. */
   rejected: number;
   cause?: Rejection;
 }
@@ -149,7 +149,7 @@ export interface ExitRequest {
   session_id: string;
   /** @asType integer */
   exit_code: number;
-  /** Becomes the reason in place of `ended_mid_turn`, so that a chosen stop can be told from a crash. */
+  /** Replaces the reason `ended_mid_turn`, so that a deliberate stop differs from a crash. */
   stopped_by?: StopCause;
 }
 
@@ -229,7 +229,7 @@ export interface Info {
   sources: Sources;
   forward: OtlpSignal[];
   budget_enforce: boolean;
-  /** Its senders are other machines. */
+  /** True if its senders are other machines. */
   gateway: boolean;
   /** Where it serves /metrics, unless that is off. */
   ops_port?: number;

@@ -7,11 +7,11 @@ export interface MetricSpec {
   unit: string;
   description: string;
   attributes: readonly string[];
-  /** The session's labels are attributes too. */
+  /** It also has the session's labels as attributes. */
   labelled?: true;
-  /** People add it up over days, so its series tell one start of the sidecar from the next. */
+  /** People sum it over days, so each start of the sidecar gets its own series. */
   totalled?: true;
-  /** A histogram's upper bounds, where those for a turn or a tool call do not fit. */
+  /** A histogram's upper bounds. The default ones suit a turn or a tool call. */
   buckets?: readonly number[];
 }
 

@@ -2,7 +2,7 @@ import type { Measurement } from './catalogue.js';
 import type { Event, SessionId } from './events.js';
 import type { SpanItem } from './outbox.js';
 import type { Gap, Policy } from './policy.js';
-import type { RunNews, RunView, WorkloadUpdate } from './runs.js';
+import type { RunUpdate, RunView, WorkloadUpdate } from './runs.js';
 import type { Session } from './session.js';
 import type { Evidence } from './view.js';
 
@@ -12,7 +12,7 @@ export interface StepContext {
   gaps: readonly Gap[];
 }
 
-/** All that one step decided. The store commits it as a whole. */
+/** The result of one step. The store commits it as a whole. */
 export interface Change {
   /** Absent when the session has expired, or never existed: the store forgets it and its evidence. */
   session?: Session;
@@ -20,15 +20,15 @@ export interface Change {
   dueAt: number;
   evidence: Evidence[];
   outbox: SpanItem[];
-  /** On a relay: what the gateway is to hear of this step, as JSON. */
+  /** On a relay: this step's entry for the gateway, as JSON. */
   entry?: string;
   /** To be recorded after the commit. */
   measurements: Measurement[];
-  /** For the history and the workloads, in order. */
-  runs: RunNews[];
+  /** The runs whose row has changed, in order. */
+  runs: RunUpdate[];
   /** Added by the engine, which applies the workload rules to `runs`. */
   workloads?: [name: string, update: WorkloadUpdate][];
-  /** Each run is here once in its life. */
+  /** Each run appears here once. */
   finishedRuns: RunView[];
   /** The budget breaker tripped: the hook's reply must deny the tool and stop the agent. */
   denial?: { costUsd: number; budgetUsd: number };

@@ -3,21 +3,21 @@
 import type { ManifestEvent } from './manifest.js';
 import type { ForwardItem } from './outbox.js';
 import type { Gap, Limits, Sources } from './policy.js';
-import type { ApiError, StopCause } from './states.js';
+import type { ApiErrorClass, StopCause } from './states.js';
 
 /** The first 32 hex digits of HMAC-SHA256(key, raw session id). */
 export type SessionId = string;
 /** A short keyed digest. Equal inputs give equal digests, whether a hook or telemetry carried them. */
 export type Digest = string;
-/** On a relay: a raw session id, encrypted. */
+/** On a relay: an encrypted raw session id. */
 export type Sealed = string;
 export type Labels = Record<string, string>;
 
 /** A raw session id that starts with this belongs to `doctor`, and never reaches a gauge or an alert. */
 export const CANARY_PREFIX = 'vitals-canary-';
-/** The same for the Claude Code that `doctor` starts, which takes only a UUID. */
+/** The prefix for the Claude Code that `doctor` starts, which accepts only a UUID as its id. */
 export const CANARY_UUID_PREFIX = '00000000-ca9a-4000-8000-';
-/** One that starts with this belongs to `demo`. It can page, but counts in no history and no total. */
+/** A raw session id that starts with this belongs to `demo`. It can page, but counts in no history or total. */
 export const DEMO_PREFIX = 'vitals-demo-';
 
 export interface Tokens {
@@ -27,7 +27,7 @@ export interface Tokens {
   cacheCreation: number;
 }
 
-/** A `shell` may be meant to run for ever. A teammate's id is not its agent's, and it stays listed while it rests. */
+/** A `shell` may run for ever on purpose. A teammate's task id is not its agent id, and stays listed while it idles. */
 export interface Task {
   id: Digest;
   type: 'shell' | 'subagent' | 'teammate' | 'other';
@@ -59,20 +59,20 @@ export type HookEvent = HookBase &
       }
     | { kind: 'batch_end' }
     | { kind: 'permission_request'; tool: string; input: Digest }
-    /** A `Notification` that says a person is needed. */
+    /** A `Notification` that asks for a person. */
     | { kind: 'person_needed'; reason: 'permission' | 'elicitation' }
-    /** A `Notification` that says the terminal waits for a prompt. Every other one is an `other_hook`. */
+    /** A `Notification` that the terminal waits for a prompt. Every other notification is an `other_hook`. */
     | { kind: 'idle_notice' }
     /** `request` digests the elicitation's id, or its server's name where it has none. */
     | { kind: 'elicitation'; request: Digest }
     | { kind: 'elicitation_result'; request: Digest }
     /** `tasks` is absent when Claude Code did not say. `wakeUp.at` is on the sender's clock. */
     | { kind: 'stop'; tasks?: Task[]; wakeUp?: { at?: number }; afterVeto?: boolean }
-    | { kind: 'stop_failure'; error: ApiError }
+    | { kind: 'stop_failure'; error: ApiErrorClass }
     /** A `client` is the program that drives a headless process, and `system` is another hook or Claude Code itself. */
     | { kind: 'interrupt'; by: 'person' | 'client' | 'system' }
     | { kind: 'subagent_start'; agentType: string }
-    /** Also a teammate's coming to rest. `inBackground` says that it is among the session's tasks. */
+    /** Also fired when a teammate goes idle. `inBackground`: the subagent is among the session's tasks. */
     | { kind: 'subagent_stop'; inBackground?: boolean }
     | { kind: 'compaction_start' }
     | { kind: 'compaction_end' }
@@ -85,14 +85,14 @@ interface LogBase {
   /** Milliseconds on the sender's clock, which may be minutes off. */
   sentAt: number;
   prompt?: Digest;
-  /** Older versions never send it, so its absence does not prove the main agent. */
+  /** Older versions never send this, so its absence does not prove the main agent. */
   agent?: Digest;
 }
 
 export interface ModelCall {
   /** Titles, compaction and other helpers are `auxiliary`. A missing `query_source` is `main`. */
   thread: 'main' | 'subagent' | 'auxiliary';
-  /** What the entry point says, else the main thread's `query_source`. */
+  /** From the entry point, else from the main thread's `query_source`. */
   attended?: boolean;
   model: string;
   durationMs: number;
@@ -101,10 +101,10 @@ export interface ModelCall {
 export type LogEvent = LogBase &
   (
     | { kind: 'user_prompt'; command: boolean; attended?: boolean }
-    /** `cutBy`: the reply was billed, and is not whole. */
-    | ({ kind: 'api_request'; costUsd: number; tokens: Tokens; cutBy?: ApiError } & ModelCall)
+    /** `cutBy`: the reply was billed but is incomplete. */
+    | ({ kind: 'api_request'; costUsd: number; tokens: Tokens; cutBy?: ApiErrorClass } & ModelCall)
     /** `tooLong`: Claude Code compacts such a prompt and sends it again. */
-    | ({ kind: 'api_error'; error: ApiError; tooLong?: boolean } & ModelCall)
+    | ({ kind: 'api_error'; error: ApiErrorClass; tooLong?: boolean } & ModelCall)
     /** The refused request and its reply are logged after this, like any other. */
     | { kind: 'api_refusal'; thread: ModelCall['thread'] }
     | { kind: 'assistant_response'; thread: ModelCall['thread'] }
@@ -115,7 +115,7 @@ export type LogEvent = LogBase &
     | { kind: 'compaction'; failed: boolean; durationMs: number }
     /** A record about a hook event outside the manifest is an `other_log`. */
     | { kind: 'hook_registered'; event: ManifestEvent; managed?: boolean }
-    /** It covers all the hooks for that event, ours and other people's. `shared`: there is more than one. */
+    /** One record covers all hooks for the event, ours and others'. `shared`: there is more than one hook. */
     | { kind: 'hook_ran'; event: ManifestEvent; vetoed?: boolean; shared?: boolean }
     /** `hook_execution_start` for `UserPromptSubmit`. If a hook refuses the prompt, no `hook_ran` follows. */
     | { kind: 'prompt_hooks_started'; shared?: boolean }
@@ -150,7 +150,7 @@ export type RunEvent = {
 } /** `newAttempt` says that a process is about to start, so a resumed session's old verdict no longer holds. */ & (
   | { kind: 'run_registered'; run: Run; checks: string[]; newAttempt: boolean }
   | { kind: 'run_exit'; exitCode: number; stoppedBy?: StopCause }
-  /** `observedAt` is on the sender's clock. `durationMs` tells on our own clock when the check began. */
+  /** `observedAt` is on the sender's clock. `durationMs` gives the check's start on our own clock. */
   | { kind: 'outcome'; check: string; exitCode: number; digest?: string; observedAt?: number; durationMs?: number }
 );
 
@@ -158,25 +158,25 @@ export interface Sender {
   version?: string;
   owner?: string;
   labels?: Labels;
-  /** The labels of the tokens that have sent for it. Nothing overrides them. */
+  /** The labels of the tokens that sent the session's events. Nothing overrides them. */
   scope?: Labels;
   canary?: boolean;
   demo?: boolean;
 }
 
-/** Facts about a session that are no evidence of its life. */
+/** Events that are no evidence that the session is alive. */
 export type NoteEvent = { source: 'note' } /** Comes before the events that it describes. */ & (
   | ({ kind: 'sender'; sealed?: Sealed } & Sender)
-  /** A relay is to tell its gateway that it has heard nothing more. */
+  /** A relay's heartbeat, which tells the gateway that no event has arrived. */
   | { kind: 'tick' }
-  /** The backend has left this session's exports waiting or has refused them, or has caught up. */
+  /** `behind`: the session's exports are late or were refused. False once the backend has caught up. */
   | { kind: 'export_lag'; behind: boolean }
   | { kind: 'acknowledged' }
-  /** The sidecar dies with its Job, so no more evidence will come. */
+  /** The sidecar stops with its Job, so no more evidence will come. */
   | { kind: 'shutdown' }
   /**
-   * A process of this machine, which lived from `startedAt` until some time between `aliveAt` and `goneAt`.
-   * `othersStartedAt` is for those that still hold the session.
+   * A local process has ended, between `aliveAt` and `goneAt`. `othersStartedAt` lists the start times of the processes
+   * that still hold the session.
    */
   | {
       kind: 'process_gone';
@@ -192,12 +192,12 @@ export type NoteEvent = { source: 'note' } /** Comes before the events that it d
 export interface RelayEntry {
   source: 'relay';
   kind: 'entry';
-  /** Names the session's stay on that relay, within which `number` rises by one. */
+  /** Identifies the session's stay on that relay. Within a stream, `number` rises by one. */
   stream: Digest;
   number: number;
   at: number;
   sentAt: number;
-  /** Those that have ended since the entry before. */
+  /** The gaps that ended since the previous entry. */
   gaps: Gap[];
   events: Event[];
   /** The budget for which the relay's breaker denied this call. */
@@ -212,25 +212,23 @@ export type ModelEvent = EventOf<'api_request' | 'api_error'>;
 /** One request's events, for each session in the order in which they were sent. */
 export type EventsBySession = Map<SessionId, Event[]>;
 
-/** With each relayed entry's events in its place. */
+/** Replaces each relayed entry with its events. */
 export const unwrapped = (events: Event[]) =>
   events.at(-1)?.source === 'relay' ? events.flatMap((each) => (each.source === 'relay' ? each.events : each)) : events;
 
-/** One request, after the allowlist. */
+/** One request's events, after the allowlist. */
 export interface Batch {
   events: EventsBySession;
-  /** The forwarded copy, in parts. */
+  /** The copy to forward, in parts. */
   forward?: ForwardItem[];
-  /** Claude Code's records that could not be used, for OTLP's partial success. */
+  /** How many of Claude Code's records could not be used, for OTLP's partial success. */
   rejected: number;
   /** The labels of the token that sent it. */
   scope?: Labels;
-  /** Why, if there are any. */
+  /** Why records were rejected. */
   message?: string;
 }
 
-/** The form of Claude Code's own session ids. */
 export const RAW_SESSION_ID = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i;
 
-/** What `GET /v1/sessions/{id}` takes. */
 export const HASH_OR_PREFIX = /^[\da-f]{1,32}$/i;

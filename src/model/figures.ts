@@ -1,4 +1,4 @@
-// What the command line and the page both work out from runs.
+// Figures that the command line and the page both derive from the API's views.
 
 import type { RunGroupView, RunView, WorkloadView } from './runs.js';
 import { ATTENTION_STATES } from './states.js';
@@ -12,14 +12,14 @@ export function causeOf({ state, reason }: NonNullable<WorkloadView['incident']>
   return state === reason ? state : `${state} (${reason})`;
 }
 
-/** Of the runs that have come to something, the share that needed no attention. Null if none has. */
+/** Of the runs with a result, the share that needed no attention. Null if no run has a result. */
 export function successOf({ states }: RunGroupView): number | null {
   const good = (states.complete ?? 0) + (states.outcome_unknown ?? 0);
   const bad = ATTENTION_STATES.reduce((sum, state) => sum + (states[state] ?? 0), 0);
   return good + bad > 0 ? good / (good + bad) : null;
 }
 
-/** Only telemetry tells a cost, and with it the tokens. Undefined while it has told of neither. */
+/** Only telemetry reports cost and tokens. Undefined until it has reported either. */
 export function knownCost(usage: { cost_usd: number; cache_hit_ratio: number | null }): number | undefined {
   return usage.cost_usd > 0 || usage.cache_hit_ratio !== null ? usage.cost_usd : undefined;
 }

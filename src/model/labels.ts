@@ -4,21 +4,20 @@ import type { Labels } from './events.js';
 export const isWithin = (labels: Labels, scope: Labels = {}) =>
   Object.entries(scope).every(([name, value]) => labels[name] === value);
 
-/** Whether `labels` name another team. Those that name none do not. */
+/** Whether `labels` name another team. Labels that name no team do not. */
 export const contradicts = (labels: Labels = {}, scope: Labels = {}) =>
   Object.entries(scope).some(([name, value]) => Object.hasOwn(labels, name) && labels[name] !== value);
 
 /** The request header that gives a label its value, percent-encoded. */
 export const labelHeader = (name: string) => `vitals-label-${name.toLowerCase()}`;
 
-/** What stands beside the labels on our metrics and span events, and what Prometheus adds itself. */
-export const RESERVED_LABELS = [
-  ...['session_id', 'state', 'reason', 'attended', 'owner', 'flag'],
-  ...['previous_state', 'next_action', 'check', 'signal', 'delivery'],
-  ...['job', 'instance', 'le', 'quantile', 'alertname', 'severity'],
-];
+/** Attributes that stand beside the labels, so no label may have their names. */
+const ON_METRICS = ['session_id', 'state', 'reason', 'attended', 'owner', 'flag'];
+const ON_SPAN_EVENTS = ['previous_state', 'next_action', 'check', 'signal', 'delivery'];
+const ADDED_BY_PROMETHEUS = ['job', 'instance', 'le', 'quantile', 'alertname', 'severity'];
+export const RESERVED_LABELS = [...ON_METRICS, ...ON_SPAN_EVENTS, ...ADDED_BY_PROMETHEUS];
 
-/** Two labels that have one name there would make Prometheus reject the whole scrape. */
+/** Two labels with the same name in Prometheus would make it reject the whole scrape. */
 export const inPrometheus = (name: string) => name.replaceAll(/[._]+/g, '_');
 
 export const LABEL_NAME = /^[a-z][\w.]{0,63}$/i;

@@ -1,7 +1,7 @@
 /** Raise it when the list below changes, so that `doctor` can tell an old set-up from a broken one. */
 export const MANIFEST_VERSION = 2;
 
-/** The oldest Claude Code that the manifest was checked against, and so the safe guess for an unknown version. */
+/** The oldest Claude Code that the manifest was checked against. It is the safe guess for an unknown version. */
 export const OLDEST_VERSION = '2.1.81';
 
 /**
@@ -34,10 +34,9 @@ const FIRST_VERSION = {
 export type ManifestEvent = keyof typeof FIRST_VERSION;
 export const MANIFEST_EVENTS = Object.keys(FIRST_VERSION) as ManifestEvent[];
 
-/** `SubagentStop` tells the same unless another hook vetoes it, so a set-up that lacks this one has no fault. */
+/** `SubagentStop` reports the same unless another hook vetoes it, so a set-up without this hook is not broken. */
 export const isOptional = (event: string) => event === 'TeammateIdle';
 
-/** Versions compare as these numbers do. */
 function rankOf(version: string): number {
   const [major = 0, minor = 0, patch = 0] = version.split('.').map((part) => Number.parseInt(part, 10));
   return (major * 1e5 + minor) * 1e6 + patch;

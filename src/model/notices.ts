@@ -1,12 +1,12 @@
-// When a person is told about a session, and in which words. `watch` and the page share it.
+// When to notify a person about a session, and the notice's words. `watch` and the page share this.
 import type { SessionId } from './events.js';
 import type { Reason } from './states.js';
 import type { LocalName, SessionView } from './view.js';
 
-/** An approval shows a second late, in telemetry. So this leaves a person two seconds to answer at once. */
+/** Telemetry reports an approval a second late. So a person who answers within two seconds gets no notice. */
 export const NOTICE_AFTER_MS = 3000;
 
-/** Most urgent first. `uncertain` is not among them, since every sleep of a laptop brings it. */
+/** Most urgent first. `uncertain` is left out, because every sleep of a laptop causes it. */
 export const NEEDS = ['failed', 'waiting_human', 'stalled', 'outcome_missing', 'ready'] as const;
 export type Need = (typeof NEEDS)[number];
 
@@ -43,25 +43,25 @@ export function wordsOf(session: SessionView, local: LocalName | undefined): { t
 
 interface Episode {
   need: Need;
-  /** Absent after a doubt, which restarts the state's clock and not the episode. */
+  /** Absent after `uncertain`, which restarts the state's clock but not the episode. */
   since?: string;
-  /** Absent once it has been told. */
+  /** Absent once the person has been notified. */
   dueAt?: number;
 }
 
 interface Look {
-  /** The sessions to tell of now, once for each episode. */
+  /** The sessions to notify about now. Each is here once in an episode. */
   due: SessionView[];
-  /** When the next of those that are held back is due. */
+  /** When the next delayed notice is due. */
   nextInMs?: number;
 }
 
-/** Give each look all the sessions. What the first one finds had begun before anybody watched, and is not told. */
+/** Call the result with all sessions each time. Needs that exist at the first call cause no notice. */
 export function createNotices(): (sessions: SessionView[], now: number) => Look {
   let episodes = new Map<SessionId, Episode>();
   let lookedAt: number | undefined;
   return (sessions, now) => {
-    // Whatever a sidecar's clock says, what is new began between the last look and this one.
+    // A new need began between the previous call and this one, whatever the sidecar's clock says.
     const firstDue = (since: string) =>
       lookedAt === undefined ? undefined : Math.min(now, Math.max(lookedAt, Date.parse(since))) + NOTICE_AFTER_MS;
     const before = episodes;

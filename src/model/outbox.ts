@@ -3,7 +3,7 @@ export type OtlpSignal = (typeof OTLP_SIGNALS)[number];
 
 export type Attributes = Record<string, string | number | boolean>;
 
-/** A finished span as plain data. Its ids follow from the evidence, so every attempt to send it is the same span. */
+/** A finished span as plain data. Its ids derive from the evidence, so every retry sends the same span. */
 export interface Span {
   traceId: string;
   spanId: string;
@@ -14,7 +14,7 @@ export interface Span {
   endedAt: number;
   failed?: boolean;
   attributes: Attributes;
-  /** It happens at the span's start. */
+  /** The event's time is the span's start. */
   event?: { name: string; attributes: Attributes };
   link?: { traceId: string; spanId: string };
 }
@@ -28,7 +28,7 @@ export interface SpanItem {
 /** Claude Code's own telemetry after the allowlist. */
 export interface ForwardItem {
   queue: OtlpSignal;
-  /** Equal for a repeated request, which is then queued once. Out of the outbox, equal only for the same item. */
+  /** A repeated request has the same key, and is queued once. An item read from the outbox has a unique key. */
   key: string;
   /** An export request in OTLP's JSON encoding. */
   json: string;
@@ -42,7 +42,7 @@ export interface RelayItem extends Omit<ForwardItem, 'queue'> {
 export type BackendItem = SpanItem | ForwardItem;
 export type OutboxItem = BackendItem | RelayItem;
 
-/** Our own spans queue apart from forwarded telemetry, so that a flood of the latter never delays a verdict. */
+/** Our spans have their own queue, so that a flood of forwarded telemetry never delays a verdict. */
 export const BACKEND_QUEUES = ['spans', ...OTLP_SIGNALS] as const;
 export const QUEUES = [...BACKEND_QUEUES, 'relay'] as const;
 export type Queue = (typeof QUEUES)[number];

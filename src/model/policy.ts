@@ -3,11 +3,11 @@ import type { Labels } from './events.js';
 const MINUTE_MS = 60_000;
 const HOUR_MS = 60 * MINUTE_MS;
 
-/** Which evidence a deployment says that it sends. */
+/** The evidence that a deployment declares that it sends. */
 export const SOURCES = ['both', 'hooks', 'telemetry'] as const;
 export type Sources = (typeof SOURCES)[number];
 
-/** What a registered run may override. For each of them, smaller is stricter. */
+/** The limits that a registered run may override. A smaller value is stricter. */
 export interface Limits {
   stallAfterMs: number;
   backgroundStallAfterMs: number;
@@ -22,16 +22,16 @@ export interface Policy extends Limits {
   owner?: string;
   labels: Labels;
   sources: Sources;
-  /** The senders are other machines, whose sleep looks like a stall from here. */
+  /** The senders are other machines. From here, their sleep looks like a stall. */
   gateway: boolean;
-  /** All that is heard is passed on to a gateway. */
+  /** Every event is passed on to a gateway. */
   relays?: boolean;
   /** False without a backend for traces, so that nothing is queued. */
   exportSpans: boolean;
   /** How long a run is kept after its session has expired. */
   historyMs: number;
   budgetEnforce: boolean;
-  /** Registering a run takes a token that agents are not given. */
+  /** Registering a run needs a token that agents do not have. */
   hasOutcomeToken: boolean;
   loopRepeats: number;
   loopWindow: number;
@@ -65,10 +65,10 @@ export const DEFAULT_POLICY: Policy = {
   cacheHitAfterRequests: 10,
 };
 
-/** More than a step waits for its commit, or than replicas' clocks should differ. Past it, the clock was set back. */
+/** Longer than a step waits for its commit, or than replicas' clocks differ. Past it, the clock was set back. */
 export const MAX_SKEW_MS = MINUTE_MS;
 
-/** A time in which the sidecar was not listening. */
+/** A period in which the sidecar was not listening. */
 export interface Gap {
   from: number;
   to: number;

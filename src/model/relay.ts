@@ -1,9 +1,9 @@
 // What a relay and its gateway agree on.
 import type { FailureClass } from './export-status.js';
 
-/** A relay speaks of each open session this often, if only to say that time has passed. */
+/** The relay sends a heartbeat for each open session this often. */
 export const TICK_MS = 15_000;
-/** A gateway takes a relay for unheard after this: several ticks, and a slow request. */
+/** A gateway treats a relay as unheard after this: several heartbeats and a slow request. */
 export const UNHEARD_MS = 60_000;
 export const RELAY_TIMEOUT_MS = 10_000;
 export const MAX_RELAY_ENTRIES = 128;

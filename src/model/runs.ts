@@ -11,7 +11,7 @@ export interface RunView {
   id: SessionId;
   attempt: number;
   started_at: string;
-  /** Null while its process is there. */
+  /** Null while its process runs. */
   ended_at: string | null;
   state: State;
   reason: Reason;
@@ -21,7 +21,7 @@ export interface RunView {
   claude_code_version: string | null;
   exit_code: number | null;
   checks: CheckView[];
-  /** Of this attempt alone. The cost is null where no telemetry has told it. */
+  /** For this attempt alone. The cost is null if no telemetry reported it. */
   usage: { cost_usd: number | null; cache_hit_ratio: number | null; tokens: TokensView };
 }
 
@@ -44,7 +44,7 @@ export interface RunGroupView {
   duration_ms: { p50: number | null; p95: number | null };
 }
 
-/** In the order in which they are tried. */
+/** The first that holds applies. */
 export const WORKLOAD_STATUSES = ['missed', 'failing', 'running', 'ok', 'unknown'] as const;
 export type WorkloadStatus = (typeof WORKLOAD_STATUSES)[number];
 
@@ -56,56 +56,58 @@ export interface WorkloadView {
   /** When a run was due, if none has begun since. */
   overdue_since: string | null;
   failures_in_a_row: number;
-  /** What first went wrong. It stays until a run passes or somebody acknowledges it. */
+  /** The first cause. It stays until a run passes or somebody acknowledges it. */
   incident: { since: string; state: State | 'missed'; reason: string; session_id: SessionId | null } | null;
   /** Its last incident was acknowledged, and no run has passed since. */
   acknowledged: boolean;
-  /** The one that began last. */
+  /** The run that began last. */
   last_run: RunView | null;
 }
 
-/** What a run means for its workload. An `inconclusive` one has ended, and shows neither work done nor trouble. */
-export type Bearing = 'running' | 'passed' | 'trouble' | 'inconclusive';
+/** What a run means for its workload. An `inconclusive` run has ended with neither a pass nor trouble. */
+export type RunOutcome = 'running' | 'passed' | 'trouble' | 'inconclusive';
 
 /** A run whose row a step has changed. */
-export interface RunNews {
+export interface RunUpdate {
   run: RunView;
   costByModel: Record<string, number>;
-  bearing: Bearing;
+  outcome: RunOutcome;
   /** Its last sign of life. */
   heardAt: number;
   /** The labels of the tokens that sent it. */
   scope?: Labels;
-  /** A demo's run has no row in the history. When it has expired, its workload goes with it. */
+  /** A demo run has no row in the history. When it expires, its workload is deleted too. */
   demo?: 'live' | 'expired';
 }
 
-/** A run that is under way or in trouble, and that has been heard from since its workload last passed. */
-export interface Mark extends Pick<RunView, 'id' | 'attempt' | 'state'>, Pick<RunNews, 'bearing' | 'heardAt'> {
+/** A run that is running or in trouble, and was heard from after its workload last passed. */
+export interface OpenRun extends Pick<RunView, 'id' | 'attempt' | 'state'> {
+  bearing: RunOutcome;
+  heardAt: number;
   startedAt: number;
   acknowledged?: boolean;
 }
 
-/** As it is stored. */
+/** A workload as it is stored. */
 export interface Workload {
-  /** One from the settings goes when it leaves them. */
+  /** A schedule from the settings is removed when the settings no longer list it. */
   schedule?: Schedule & { fromSettings?: boolean };
-  /** The schedule's first time for which no run has begun. */
+  /** The first scheduled time for which no run has begun. */
   dueAt?: number;
-  marks?: Mark[];
+  marks?: OpenRun[];
   lastRun?: RunView;
   /** The labels of the token that declared it. */
   scope?: Labels;
   failures?: number;
   passedAt?: number;
   completedAt?: number;
-  /** These two are whole seconds, which every backend compares exactly. An open incident is always the later. */
+  /** Both times are whole seconds, which every backend compares exactly. An open incident is always the later. */
   incident?: { atS: number; state: State | 'missed'; reason: string; id?: SessionId; whose?: Ownership };
   clearedAtS?: number;
   acknowledged?: boolean;
-  /** It is kept only so that its gauges can end its page. */
+  /** The record stays only so that its gauges can end its page. */
   deleted?: boolean;
-  /** A run that was last heard from before this does not bring it back. */
+  /** A run that was last heard from before this does not restore the workload. */
   deletedAt?: number;
 }
 

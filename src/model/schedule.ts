@@ -7,10 +7,10 @@ export interface Schedule {
   maxDurationMs?: number;
 }
 
-/** Each is a few series that never expire. */
+/** Each workload is a few series that never expire. */
 export const MAX_WORKLOADS = 1000;
 
-/** Undefined if it never comes. */
+/** Undefined if the schedule never comes due. */
 export function nextTime({ cron, timezone }: Pick<Schedule, 'cron' | 'timezone'>, after: number): number | undefined {
   return new Cron(cron, { timezone }).nextRun(new Date(after))?.getTime();
 }

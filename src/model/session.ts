@@ -1,9 +1,9 @@
-// A session as it is stored: plain JSON in which every list has a cap. Times are milliseconds on our own clock.
+// A session as it is stored: plain JSON in which every list has a cap. A field keeps its name until a migration is due.
 import type { Digest, Labels, Run, Sealed, Sender, SessionId, Task, Tokens } from './events.js';
 import type { ManifestEvent } from './manifest.js';
 import type { Gap } from './policy.js';
-import type { Bearing } from './runs.js';
-import type { ApiError, Delivery, Reason, Signal, State, StopCause } from './states.js';
+import type { RunOutcome } from './runs.js';
+import type { ApiErrorClass, Delivery, Reason, Signal, State, StopCause } from './states.js';
 import type { CheckView } from './view.js';
 
 /** Raise it, with a migration in the store, when a stored session can no longer be read as it is. */
@@ -12,7 +12,7 @@ export const SESSION_FORMAT = 2;
 /** Milliseconds on our own clock. Any number can be assigned to it: the tag only lets `correlate/rewind.ts` find it. */
 export type Time = number & { clock?: 'ours' };
 
-/** The conclusions about a session: all that lists and gauges need. */
+/** The conclusions about a session. Lists and gauges need nothing else. */
 export interface Status {
   state: State;
   reason: Reason;
@@ -28,11 +28,11 @@ export interface Status {
   acknowledged?: boolean;
 }
 
-/** The conclusions about one attempt, as the history last heard them. */
+/** The conclusions about one attempt, as last written to the history. */
 export interface RunStatus extends Pick<Status, 'state' | 'reason' | 'attended' | 'owner' | 'labels'> {
-  /** Part of its row's key, so it stays as it is when our clock is set back. */
+  /** Part of the history row's key. It is no `Time`, because it must not change when our clock is set back. */
   began: number;
-  /** Since when it has been waiting or uncertain. */
+  /** When it became `waiting_human` or `uncertain`. */
   unresolvedSince?: Time;
   endedAt?: Time;
   exitCode?: number;
@@ -40,7 +40,7 @@ export interface RunStatus extends Pick<Status, 'state' | 'reason' | 'attended' 
   checks: CheckView[];
   /** Changes whenever the usage does. */
   spent: number;
-  bearing: Bearing;
+  bearing: RunOutcome;
 }
 
 export interface Session {
@@ -53,45 +53,45 @@ export interface Session {
   lastSeenAt: Time;
   /** Deadlines up to this time have been crossed. */
   steppedAt: Time;
-  /** The last turn start or tool call: a check that began before it proves nothing. */
+  /** The last turn start or tool call. A check that began before it proves nothing. */
   workAt?: Time;
-  /** No check's result can come any more. */
+  /** No check result can arrive any more. */
   final?: boolean;
   exportBehind?: boolean;
-  /** The labels that have been counted as dropped. */
+  /** How many colliding labels have been counted as dropped. */
   labelCollisions?: number;
   sender: Sender;
   run?: Run;
-  /** Every signal that has held since a run last began, cleared or not. */
+  /** Every signal raised since a run last began, including those that have cleared. */
   raised?: Signal[];
   /** In the order in which we learnt of them. */
   attempts: Attempt[];
   turnCount: number;
-  checks: Check[];
-  /** What the attempts that are no longer kept have used. */
+  checks: DeclaredCheck[];
+  /** The usage of attempts that are no longer kept. */
   earlierUsage: ModelUsage[];
   /** Recent spending, in buckets, for the burn rate. */
   spending: { at: Time; costUsd: number }[];
   timing: Timing;
-  /** Each agent's last hook, by which a repeat is known. */
+  /** Each agent's last hook, for detecting a duplicate. */
   lastHooks: { agent?: Digest; key: string; at: Time }[];
-  /** On a relay: the last entry that was queued for the gateway, and the end of the last gap then known. */
+  /** On a relay: the number of the last entry queued, and the end of the last gap that it reported. */
   outbound?: { sealed: Sealed; number: number; gapEnd: number };
   relayed?: Relayed;
 }
 
-/** On a gateway: how far a session's relay has been heard. */
+/** On a gateway: how far the session's relay has been heard. */
 export interface Relayed {
   stream: Digest;
   number: number;
   arrivedAt: Time;
-  /** What is added to the relay's times, and to those inside its events. */
+  /** `offsetMs` is added to the times of the relay's entries, and `shiftMs` to the times inside its events. */
   offsetMs: number;
   shiftMs: number;
   gaps: Gap[];
-  /** False from evidence that came straight to us until the next entry. Our own clock then moves the session. */
+  /** False after evidence that came straight to us, until the next entry. Our own clock then moves the session. */
   keepsTime: boolean;
-  /** The session's own, while the one that it shows says that the relay is unheard. */
+  /** The real status, kept here while `Session.status` shows that the relay is unheard. */
   status?: Status;
 }
 
@@ -101,20 +101,20 @@ export interface Attempt {
   startedAt: Time;
   /** When the process was last known to be alive. */
   aliveAt: Time;
-  /** When any of its agents last got further. */
+  /** When any of its agents last made progress. */
   progressAt: Time;
-  /** A run announced it, so what earlier attempts concluded no longer holds. */
+  /** A run announced this attempt, so the verdicts of earlier attempts no longer hold. */
   registered?: boolean;
-  /** How many `SessionStart` hooks came. A second may be a repeat, or another process that started at the same time. */
+  /** How many `SessionStart` hooks came. A second may be a duplicate, or another process that started with it. */
   starts?: number;
-  /** `/clear` began it, so its first hook did not tell a terminal from a stream. */
+  /** `/clear` began it, so its first hook does not say whether a person attends. */
   cleared?: boolean;
   attended?: boolean;
   version?: string;
   /**
-   * `left`: a person chose to. `byHook`: `SessionEnd` told of it, so the hooks were there to the end.
-   * `found`: nothing told of it, and its machine showed it `killed` at its work, or else just `gone`.
-   * `unheardAgents`: subagents that only the log has started since, and has not ended.
+   * `left`: a person chose to exit. `byHook`: `SessionEnd` arrived. `found`: no event reported the exit, and the
+   * machine's process list showed it `killed` while working, or just `gone`. `unheardAgents`: subagents that only the
+   * log has started since the exit, and has not ended.
    */
   exit?: {
     at: Time;
@@ -125,12 +125,12 @@ export interface Attempt {
     leftWork?: boolean;
     unheardAgents?: number;
   };
-  /** Whoever ran it says that this ended it. */
+  /** What ended it, as reported by whoever ran it. */
   stoppedBy?: StopCause;
   run?: RunStatus;
   /** Its run has been counted and announced. Late evidence still corrects its row. */
   finished?: boolean;
-  /** Its exit was only presumed, when the sidecar stopped. This is what that closed. */
+  /** The sidecar presumed an exit when it stopped. This holds what it closed then, in case that was wrong. */
   beforeShutdown?: Pick<Attempt, 'obligations' | 'subagents'> & { end?: Turn['end'] };
   /** The budget breaker denied its last tool call. */
   overBudget?: boolean;
@@ -138,13 +138,13 @@ export interface Attempt {
   turns: Turn[];
   main: Agent;
   subagents: Subagent[];
-  /** All that is owed but the models' replies, which follow from who is busy. */
+  /** Everything that is owed except the models' replies, which follow from which agents are busy. */
   obligations: Owed[];
   deniedTools: string[];
   usage: Usage;
   hooks: HookSource;
   logs?: LogSource;
-  /** Calls and subagents that have ended lately, so that a repeat or a late record does not open them again. */
+  /** Calls and subagents that ended recently, so that a duplicate or a late record does not reopen them. */
   closed: Digest[];
   /** Tools of calls that closed before their decision was logged, for versions whose logs have no call ids. */
   undecidedTools: string[];
@@ -153,19 +153,22 @@ export interface Attempt {
 export type Ending =
   | { how: 'finished' | 'interrupted' }
   | { how: 'failed'; reason: Reason<'failed'> }
-  /** Another hook stopped the turn, or the process went in the middle of it. That fails it unless a person is there. `call` was still undecided. */
+  /**
+   * Another hook stopped the turn, or the process exited during it. This is a failure unless a person attends. `call`
+   * is a tool call that was still undecided.
+   */
   | { how: 'cut_short'; reason: 'halted' | 'ended_mid_turn'; call?: Digest }
-  /** The process left with this call undecided, to be resumed once somebody has decided. */
+  /** The process exited with this call undecided, to be resumed after a decision. */
   | { how: 'deferred'; call?: Digest }
-  /** The process has gone, and its evidence does not tell whether it had finished. */
+  /** The process has gone, and the evidence does not show whether it finished. */
   | { how: 'unknown' };
 
-/** With no hook for the end of a turn, the last thing that telemetry said of the main agent stands in for one. */
-export interface LastWord {
+/** The main agent's last model event in the log. Without hooks, it is the only sign of how a turn ended. */
+export interface LastModelEvent {
   at: Time;
-  /** A `request` is also the last word of a version that logs no reply. After a `setback` Claude Code may try again. */
+  /** Versions that log no reply end on a `request`. After a `setback`, Claude Code may retry. */
   kind: 'request' | 'reply' | 'setback' | 'error';
-  error?: ApiError;
+  error?: ApiErrorClass;
   /** Replies in a row, with no tool call between them. */
   replies?: number;
 }
@@ -176,34 +179,34 @@ export interface Turn {
   /** A slash command typed in mid-turn changes the prompt id. */
   laterPrompt?: Digest;
   startedAt: Time;
-  /** `confirmed`: no veto can have followed, since the terminal went idle or the process left at once. */
+  /** `confirmed`: no veto can have followed, because the terminal went idle or the process exited at once. */
   end?: Ending & { at: Time; byHook?: boolean; confirmed?: boolean };
   costUsd: number;
-  /** Which sources have named it. */
+  /** Whether a hook, and whether the log, has named this turn. */
   hooked?: boolean;
   logged?: boolean;
-  /** `Stop` hooks that have arrived and that the log has not reached yet. */
+  /** `Stop` hooks that have arrived and are not yet logged. */
   unloggedStops?: number;
-  /** The same of those that equal the one before, each of which may be only a repeat. */
+  /** `Stop` hooks that equal the previous one and are not yet logged. They may be duplicates. */
   equalStops?: number;
-  /** When the last one came, if only as a repeat. */
+  /** When the last `Stop` hook came, duplicates included. */
   stoppedAt?: Time;
   /** Logged vetoes of `Stop` since the last tool call. */
   vetoes?: number;
-  /** Claude Code tries again after one refusal in a turn, whatever comes between. */
+  /** Claude Code retries after the first refusal in a turn, and not after the second. */
   wasRefused?: boolean;
-  lastWord?: LastWord;
-  /** Whether the prompt has got past every hook, as far as the evidence has told. */
+  lastWord?: LastModelEvent;
+  /** Whether the prompt has passed every `UserPromptSubmit` hook, as far as we know. */
   promptHooks?: 'started' | 'passed';
   /** A tool has returned, and its batch has not ended. */
   awaitsBatch?: boolean;
-  /** A person typed a prompt that no batch of calls has handed to the model yet. `maybe`: its hook may be a copy. */
+  /** A person typed a prompt in mid-turn, and the model has not got it yet. `maybe`: the hook may be a duplicate. */
   typedAhead?: true | 'maybe';
-  /** Prompt hooks that were no repeat, less those that the log has told of. */
+  /** Prompt hooks received, without duplicates, minus those that the log has reported. */
   unloggedPrompts?: number;
   /** A person rejected a tool, and the main agent has done nothing since. */
   rejected?: boolean;
-  /** A person has typed a command since it ended. */
+  /** A person typed a command after the turn ended. */
   typedAfter?: boolean;
   /** The turn's span has been exported and can no longer grow. */
   sealed?: boolean;
@@ -213,34 +216,34 @@ export interface Turn {
 
 export interface Agent {
   progressAt: Time;
-  /** The inputs of its last calls in this turn, and those of them that changed something. */
+  /** The inputs of its last calls in this turn, and of those calls that changed something. */
   recentInputs: Digest[];
   recentChanges: Digest[];
   failuresInARow: number;
 }
 
-/** Teammates too. */
+/** A subagent or a teammate. */
 export interface Subagent extends Agent {
   id: Digest;
   type: string;
-  /** The turn that started it, whose trace it stays in. */
+  /** The turn that started it. Its spans stay in that turn's trace. */
   turn?: Pick<Turn, 'number' | 'prompt'>;
   startedAt: Time;
   /** A finished subagent is kept for a while, so that its late model requests find it. */
   endedAt?: Time;
-  /** A `Stop` has listed it, so one that does not has seen it go. */
+  /** A `Stop` has listed it as a task. A later `Stop` that omits it shows that it has ended. */
   listed?: boolean;
   /** The log says that another hook vetoed its last stop. */
   vetoed?: boolean;
-  /** Another hook has had the chance to, and nothing has told yet whether it did. */
+  /** Another hook could have vetoed its stop, and nothing shows yet whether it did. */
   mayBeVetoed?: boolean;
-  /** It started after its call had returned. A failure, unlike a stop, does not say whose it is. */
+  /** It started after its call had returned, as a teammate does. A failure's hook does not name the kind. */
   seemsTeammate?: true;
-  /** A teammate's `SubagentStop` has come, and the `TeammateIdle` that follows unless it is vetoed has not. */
+  /** A teammate's `SubagentStop` has come, but not the `TeammateIdle` that follows unless it is vetoed. */
   awaitsIdle?: boolean;
 }
 
-/** `agent` is the subagent that waits for it. The table in health/obligations.ts says what each kind means. */
+/** `agent` is the subagent that waits for it. health/obligations.ts says what each kind means. */
 export type Obligation = { agent?: Digest; since: Time } & (
   | { kind: 'start' }
   | { kind: 'reply' }
@@ -254,25 +257,25 @@ export type Obligation = { agent?: Digest; since: Time } & (
       releasedAt?: Time;
       asked?: boolean;
       decided?: boolean;
-      /** It has started a subagent that we know. */
+      /** The call has started a subagent that we know. */
       delegated?: boolean;
     }
   | { kind: 'compaction' }
   | {
       kind: 'answer';
       name: Reason<'waiting_human'>;
-      /** The tool call or the elicitation that is held up. */
+      /** The tool call or the elicitation that waits. */
       id?: Digest;
       tool?: string;
       /** When a notification last said that a dialog is open. */
       noticedAt?: Time;
     }
-  /** An `unseen` task is a subagent whose start only its call's result has told. */
+  /** An `unseen` task is a subagent that we know only from its call's result. */
   | { kind: 'task'; name: Task['type'] | 'unseen'; id?: Digest }
   /**
-   * `id` is the subagent that called for it. A `queued` wake waits for the main agent's turn to end, and is then
-   * `doubted`: that turn may have read it. A teammate's is `inInbox`, which neither a prompt nor an interruption empties.
-   * One that `mayBeCopy` rests only on a prompt hook that equals the one before.
+   * The main agent owes a turn. `id` is the subagent whose result calls for it. `queued`: it waits for the open turn to
+   * end, and is then `doubted`, because that turn may have read the result. `inInbox`: a teammate's message, which
+   * neither a prompt nor an interruption clears. `mayBeCopy`: it rests on a hook that may be a duplicate.
    */
   | { kind: 'wake'; id?: Digest; queued?: boolean; doubted?: boolean; inInbox?: boolean; mayBeCopy?: boolean }
   /** `at` is on the sender's clock. */
@@ -284,7 +287,7 @@ export type Owed = Exclude<Obligation, { kind: 'reply' | 'check' }>;
 export type Call = ObligationOf<'tool'>;
 export type Wait = ObligationOf<'answer'>;
 
-export interface Check {
+export interface DeclaredCheck {
   name: string;
   declaredAt: Time;
   result?: { exitCode: number; at: Time; digest?: string; observedAt?: number; void?: boolean };
@@ -302,12 +305,12 @@ export interface ModelUsage extends Spend {
 
 export interface Usage {
   models: ModelUsage[];
-  /** Once true, the metrics are ignored. */
+  /** Usage comes from request events, and the metrics are ignored. */
   fromEvents?: boolean;
-  /** What the counters already took from the metrics, and so must not take again from the events. */
+  /** What the counters already took from the metrics, and must not take again from the events. */
   credit?: Spend;
   contextTokens: number;
-  /** A running total is known by its start time too. `times` are those of a delta's last points. */
+  /** A cumulative series is identified by its start time too. `times` are those of a delta series' last points. */
   series: { id: Digest; startedAt: number; total: number; times: number[] }[];
 }
 
@@ -315,33 +318,33 @@ export interface Timing {
   toolMs: number;
   waitMs: number;
   slowestTools: { tool: string; durationMs: number }[];
-  /** Absent until a call ends, also in a session that an earlier release began. */
+  /** Absent until a call ends. */
   byTool?: { tool: string; calls: number; durationMs: number }[];
 }
 
-/** The hooks that have arrived, beside what telemetry says of them. */
+/** What we know about the attempt's hooks, from the hooks themselves and from the log. */
 export interface HookSource {
   lastAt?: Time;
   /** The manifest's events that have no hook. Absent while registration is unknown, as after `/clear`. */
   unregistered?: ManifestEvent[];
-  /** The events that somebody else has a hook for too. */
+  /** The events for which somebody else has a hook too. */
   shared: ManifestEvent[];
   /** Managed settings have a hook, ours or another's. */
   managed?: boolean;
-  /** When telemetry first told of a hook that ran, and of a turn. */
+  /** When telemetry first reported a hook that ran, and when it first reported a turn. */
   reportedAt?: Time;
   expectedAt?: Time;
-  /** Hooks that have arrived and that the log has not reached yet. Absent where the count is not known. */
+  /** Hooks that have arrived and are not yet logged. Absent if the count is unknown. */
   unlogged?: { PreToolUse: number; PermissionRequest: number };
-  /** Telemetry has told of something whose hook has not come, and no hook has come since. */
+  /** The log reported something whose hook has not arrived, and no hook has arrived since. */
   overtaken?: boolean;
   /** A hook of this turn ran and did not arrive. */
   missed?: boolean;
 }
 
-/** One process's log records. Its times are on the sender's clock. */
+/** One process's log records. Times other than `arrivedAt` are on the sender's clock. */
 export interface LogSource {
-  /** Unbroken runs of sequence numbers, in order. */
+  /** Unbroken ranges of sequence numbers, in order. */
   ranges: [from: number, to: number][];
   /** The time of the record with the lowest number. */
   firstAt: number;
@@ -349,13 +352,12 @@ export interface LogSource {
   latest: number;
   /** The time of the record with the highest number. */
   lastAt: number;
-  /** The least delay seen between the sender's clock and ours. */
+  /** The smallest delay seen between the sender's clock and ours. */
   delayMs: number;
   firstDelayMs: number;
-  /** When the last batch came. */
   arrivedAt?: Time;
   unnumbered: string[];
-  /** When the main agent last had a tool decided. */
+  /** When a tool call of the main agent was last decided. */
   decidedAt?: number;
   /** A refusal has been logged, and its request has not yet. */
   refused?: boolean;

@@ -1,9 +1,11 @@
-// Today's and yesterday's cost, by the reader's own clock. `status` and the page share it.
+// Today's and yesterday's cost, by the reader's clock. `status` and the page share it.
 import type { RunGroupView } from './runs.js';
 
 type Summarize = (period: { since: string; until: string }) => Promise<{ groups: RunGroupView[] }>;
 
-/** The history keeps one cost for a run, so all of it counts on the day that the run began. Empty with no run. */
+/**
+ * The history keeps one cost for a run, so all of it counts on the day that the run began. Empty if there is no run.
+ */
 export async function recentSpending(
   summarize: Summarize,
   dollars: (amount: number) => string,

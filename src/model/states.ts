@@ -1,4 +1,4 @@
-/** In the order in which they are tried: a session's state is the first that holds. */
+/** A session's state is the first of these that holds. */
 export const STATES = [
   'failed',
   'waiting_human',
@@ -42,9 +42,9 @@ export const API_ERRORS = [
   'model_not_found',
   'unknown',
 ] as const;
-export type ApiError = (typeof API_ERRORS)[number];
+export type ApiErrorClass = (typeof API_ERRORS)[number];
 
-/** What whoever ran a process can say ended it. */
+/** The causes that a process's runner can report for its exit. */
 export const STOP_CAUSES = ['budget_exceeded', 'cancelled', 'terminated', 'max_turns'] as const;
 export type StopCause = (typeof STOP_CAUSES)[number];
 
@@ -77,7 +77,7 @@ export const SIGNALS = [
 ] as const;
 export type Signal = (typeof SIGNALS)[number];
 
-/** In the order in which they are tried. */
+/** The first that holds applies. */
 export const DELIVERIES = [
   'delivery_failed_hidden',
   'persistence_unverified',

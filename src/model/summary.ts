@@ -9,11 +9,11 @@ export interface Summary {
   states: Record<State, { attended: number; unattended: number; oldestSince?: number }>;
   signals: Record<Signal, number>;
   deliveries: Record<Delivery, number>;
-  /** Up to the limit asked for. Named workloads come first, because only they page. */
+  /** Up to the requested limit. Named workloads come first, because only they page. */
   attention: { id: SessionId; status: Status }[];
-  /** Sessions with a signal or a broken delivery, grouped. Up to the limit asked for, named workloads first. */
+  /** Sessions with a signal or a broken delivery, grouped. The limit and the order are those of `attention`. */
   flagged: { flag: Signal | Delivery; attended: boolean; owner?: string; labels: Labels; sessions: number }[];
-  /** Sessions that would be in `attention`, had nobody acknowledged them. */
+  /** How many sessions an acknowledgement keeps out of `attention`. */
   acknowledged: number;
   workloads: Map<string, Workload>;
   outbox: Record<Queue, { items: number; oldestQueuedAt?: number }>;

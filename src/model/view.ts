@@ -34,7 +34,7 @@ export interface SessionView {
 
 export interface CheckView {
   name: string;
-  /** `void`: later work has made the result worthless. */
+  /** `void`: the agent worked after the check began, so the result no longer counts. */
   status: 'passed' | 'failed' | 'void' | 'no_result';
   exit_code: number | null;
   at: string | null;
@@ -93,7 +93,7 @@ export interface Evidence {
 
 export type EvidenceView = Omit<Evidence, 'at'> & { at: string };
 
-/** Something that is owed. */
+/** Something that the session waits for. */
 export interface ObligationView {
   kind: 'start' | 'reply' | 'tool' | 'compaction' | 'answer' | 'task' | 'wake' | 'wake_up' | 'check';
   /** What is owed and who owes it, in words. */
@@ -123,7 +123,7 @@ export interface AttemptView {
   hooks: boolean;
   /** Whether any of its log events has arrived. */
   telemetry: boolean;
-  /** No model request of it is known to be missing from `usage`. */
+  /** True unless a model request is known to be missing from `usage`. */
   cost_complete: boolean;
   usage: { cost_usd: number; cache_hit_ratio: number | null; tokens: TokensView };
 }
@@ -150,7 +150,7 @@ export interface SessionDetailView extends SessionView {
   evidence_dropped: number;
 }
 
-/** What a person knows a session by. It is read from their machine when it is asked for, and is kept nowhere. */
+/** A session's names on the person's own machine. They are read on request, and never stored. */
 export interface LocalName {
   /** The last part of `directory`. */
   project: string;

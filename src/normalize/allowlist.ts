@@ -1,11 +1,11 @@
-// The shape of every string that is kept. What does not fit is replaced by a fixed word or left out, never cut short.
-// `claude-vitals hook` loads this on every event, so it imports nothing.
+// The shape of every string that is kept. A string that does not fit becomes a fixed word or is left out, never
+// truncated. `claude-vitals hook` loads this file on every event, so it imports nothing.
 
 /** Far longer than a UUID or a tool call's id. */
 export const MAX_ID_LENGTH = 256;
 /** Room for a Kubernetes namespace and name, or an e-mail address. */
 export const MAX_LABEL_LENGTH = 128;
-/** No real duration is longer, and a span that starts this long ago still has a valid time. */
+/** Longer than any real duration. A span that started this long ago still has a valid time. */
 export const MAX_DURATION_MS = 30 * 86_400_000;
 
 const BUILT_IN_TOOL = /^[A-Z][A-Za-z0-9]{0,47}$/;
@@ -41,7 +41,7 @@ export function rawId(value: unknown): string | undefined {
   return typeof value === 'string' && value !== '' && value.length <= MAX_ID_LENGTH ? value : undefined;
 }
 
-/** A teammate's id holds the name that a user gave it, before the part that makes it unique. */
+/** A teammate's id holds a user's name for it, before the unique part. */
 export function agentId(value: unknown): string | undefined {
   return rawId(value)?.replace(/^a.+-([0-9a-f]{16})$/s, 'a$1');
 }
@@ -58,7 +58,7 @@ export function agentType(value: unknown): string {
 
 export function modelName(value: unknown): string {
   if (typeof value !== 'string') return 'unknown';
-  // A slice keeps the whole of its string in memory.
+  // A slice would keep the whole string in memory.
   if (value.length > MAX_ID_LENGTH) return 'other';
   const name = CLOUD_RESOURCE.test(value) ? value.slice(value.lastIndexOf('/') + 1) : value;
   return matching(MODEL, name) && !CLOUD_RESOURCE.test(name) ? name : 'other';
@@ -68,7 +68,7 @@ export function version(value: unknown): string | undefined {
   return matching(VERSION, value);
 }
 
-/** An owner or a label's value: whatever the operator chose, on one line. */
+/** An owner or a label's value: any text on one line. */
 export function labelValue(value: unknown): string | undefined {
   return matching(LABEL, value);
 }

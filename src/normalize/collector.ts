@@ -7,9 +7,9 @@ import { MAX_ID_LENGTH, rawId } from './allowlist.js';
 import type { NormalizerOptions } from './options.js';
 import { dropIdFromModel, openingNotes, senderOf } from './sender.js';
 
-/** Over twice the records in a Collector's default batch. Each costs a kilobyte of heap until its commit. */
+/** Over twice the records in a Collector's default batch. Each session costs a kilobyte of heap until its commit. */
 export const MAX_SESSIONS = 20_000;
-/** The prompts and calls that a batch has under way at one time. */
+/** The prompts and calls that a batch has open at one time. */
 const MAX_REMEMBERED_DIGESTS = 1024;
 
 const WHY_REJECTED = {
@@ -18,7 +18,7 @@ const WHY_REJECTED = {
   request_sessions: `the request holds over ${MAX_SESSIONS} sessions`,
 };
 
-/** Gathers one OTLP request's events by session. What it remembers is bounded by the request, and ends with it. */
+/** Groups one OTLP request's events by session. Its memory is bounded by the request. */
 export class Collector {
   readonly record: Recorder;
   private readonly events: EventsBySession = new Map();
@@ -27,7 +27,7 @@ export class Collector {
   private resource: Attributed = {};
   private sessionOfResource: Scalar | undefined;
   private sender: Sender | undefined;
-  /** The sessions that have had the current resource's note, by raw id. */
+  /** By raw id: the sessions that already have the current resource's `sender` note. */
   private readonly introduced = new Map<string, Event[]>();
   private readonly digests = new Map<string, Digest>();
 
@@ -57,7 +57,7 @@ export class Collector {
     this.introduced.clear();
   }
 
-  /** Takes a record's session id, and rejects the record if there is none. */
+  /** Returns a record's raw session id, and rejects the record if it has none. */
   sessionOf(written: Scalar | undefined): string | undefined {
     const raw = rawId(written ?? this.sessionOfResource);
     if (!raw) this.reject('no_session_id');

@@ -10,13 +10,13 @@ export interface Hasher {
 }
 
 const SESSION_ID_DIGITS = 32;
-/** 72 bits: a session keeps dozens of digests, and compares them only with each other. */
+/** 72 bits are enough: a session keeps dozens of digests, and compares them only with each other. */
 const DIGEST_CHARACTERS = 12;
-/** The sessions that are active at one time in a large gateway, in some 3 MiB. A miss costs only one more HMAC. */
+/** The active sessions of a large gateway, in about 3 MiB. A miss costs only one more HMAC. */
 const MAX_REMEMBERED_IDS = 16_384;
 
 export function createHasher(key: Uint8Array): Hasher {
-  // SHA-256 of a secret and the text costs a third of an HMAC. Cutting it short rules out length extension.
+  // SHA-256 of a secret and the text costs a third of an HMAC. Truncating it rules out length extension.
   const secret = Buffer.from(hkdfSync('sha256', key, '', 'claude-vitals digest', 24)).toString('base64');
   const ids = new Map<string, SessionId>();
   return {

@@ -2,8 +2,8 @@
 const MAX_DEPTH = 200;
 
 /**
- * The same text for the same JSON value, in whatever order its keys came. It is only ever hashed.
- * It only concatenates, since `join` would copy a large input once for each level above it.
+ * The same text for the same JSON value, whatever the order of its keys. The text is only hashed.
+ * It concatenates, because `join` would copy a large input once for each level above it.
  */
 export function inputText(value: unknown, onTooDeep: () => void, depth = 0): string {
   if (typeof value !== 'object' || value === null) return JSON.stringify(value) ?? '';

@@ -1,7 +1,7 @@
 import { dropped, type Recorder } from '../model/catalogue.js';
 import type { Digest, LogEvent, ModelCall } from '../model/events.js';
 import { MANIFEST_EVENTS, type ManifestEvent } from '../model/manifest.js';
-import type { ApiError } from '../model/states.js';
+import type { ApiErrorClass } from '../model/states.js';
 import type { FlatLog, Scalar } from '../otlp/flat.js';
 import { agentId, amount, MAX_DURATION_MS, modelName, rawId, toolName } from './allowlist.js';
 
@@ -42,7 +42,7 @@ export const MAX_REQUEST_TOKENS = 1e8;
 export const MAX_REQUEST_USD = 10_000;
 
 const HOOK_EVENTS = new Map<unknown, ManifestEvent>(MANIFEST_EVENTS.map((name) => [name, name]));
-const STATUS_ERRORS: Record<number, ApiError> = {
+const STATUS_ERRORS: Record<number, ApiErrorClass> = {
   400: 'invalid_request',
   401: 'authentication_failed',
   402: 'billing_error',
@@ -66,7 +66,7 @@ export interface LogContext {
   record: Recorder;
 }
 
-function apiError(statusCode: Scalar | undefined): ApiError {
+function apiError(statusCode: Scalar | undefined): ApiErrorClass {
   const status = amount(statusCode, 599) ?? 0;
   return STATUS_ERRORS[status] ?? (status >= 500 ? 'server_error' : 'unknown');
 }
@@ -84,7 +84,7 @@ function attendedAt(entryPoint: Scalar | undefined): boolean | undefined {
   return HEADLESS_ENTRY_POINT.test(String(entryPoint)) ? false : undefined;
 }
 
-/** A number that cannot be true counts as zero, so that it costs its record nothing else. */
+/** An impossible number counts as zero, so that the rest of its record is still used. */
 function measured(value: Scalar | undefined, max: number, { record }: LogContext): number {
   const number = amount(value ?? 0, max);
   if (number === undefined) record(dropped('bad_number'));
@@ -110,7 +110,7 @@ export function logEvent(log: Log, context: LogContext): LogEvent {
   const sequence = Number.isInteger(written) ? written : undefined;
   const prompt = digestOf(values['prompt.id'], context);
   const agent = digestOf(agentId(values.agent_id), context);
-  // Each event is one literal: spreading the common fields into it would cost more than reading the record did.
+  // Each event is one literal, because spreading the common fields would cost more than reading the record.
   switch (log.name) {
     case 'hook_execution_start':
       if (values.hook_event !== 'UserPromptSubmit') break;

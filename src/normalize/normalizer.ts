@@ -9,13 +9,13 @@ import { openingNotes } from './sender.js';
 import { stripHook } from './strip-hook.js';
 import { createTelemetryNormalizer } from './telemetry.js';
 
-/** The one way in. `labels` are those in the request's headers. Each function throws BadInput for a request that can never succeed. */
+/** Turns a request into events. `labels` come from its headers. Each method throws `BadInput` for a bad request. */
 export interface Normalizer {
   hook(json: unknown, labels?: Labels): Batch;
   run(json: unknown, labels?: Labels): Batch;
   runExit(json: unknown, labels?: Labels): Batch;
   outcome(json: unknown, labels?: Labels): Batch;
-  /** The body is already decompressed. With `TooManyEntries`, nothing of it has been counted. */
+  /** The body is already decompressed. After `TooManyEntries`, nothing of it has been counted. */
   otlp(signal: OtlpSignal, encoding: Encoding, body: Uint8Array, maxEntries?: number, labels?: Labels): Promise<Batch>;
 }
 

@@ -10,7 +10,7 @@ import type { NormalizerOptions } from './options.js';
 /** A shorter id could be part of any word by chance. */
 const MIN_EMBEDDED_ID_LENGTH = 8;
 
-/** For text that the operator chose, such as a job named after its session. */
+/** Hashes the session id inside text that the operator chose, such as a job named after its session. */
 export function withHashedId(text: string, rawSessionId: string, hasher: Hasher): string {
   if (!holdsId(text, rawSessionId)) return text;
   return text.replace(new RegExp(rawSessionId.replace(/\W/g, '\\$&'), 'gi'), hasher.sessionId(rawSessionId));
@@ -20,13 +20,13 @@ export function dropIdFromModel(event: Event, rawSessionId: string): void {
   if ('model' in event && holdsId(event.model, rawSessionId)) event.model = 'other';
 }
 
-/** In either case, since macOS's uuidgen writes capitals. */
+/** Ignores case, because macOS's uuidgen writes capitals. */
 function holdsId(text: string | undefined, rawSessionId: string): boolean {
   const fits = rawSessionId.length >= MIN_EMBEDDED_ID_LENGTH && rawSessionId.length <= (text?.length ?? 0);
   return fits && !!text?.toLowerCase().includes(rawSessionId.toLowerCase());
 }
 
-/** The same for any number of ids, in a time that depends only on how many lengths they have. */
+/** Like `withHashedId` for many ids. Its time depends only on how many different lengths the ids have. */
 export function hashingIds(rawSessionIds: ReadonlySet<string>, hasher: Hasher): (text: string) => string {
   const lengths = [...new Set(Array.from(rawSessionIds, ({ length }) => length))];
   const longestFirst = lengths.filter((length) => length >= MIN_EMBEDDED_ID_LENGTH).sort((a, b) => b - a);
@@ -74,7 +74,7 @@ export function withoutRawId<T extends Pick<Sender, 'owner' | 'labels'>>(whose: 
   };
 }
 
-/** What comes before a session's events: a note, if there is something to say. `given` are the request's own labels. */
+/** The `sender` note that precedes a session's events, if it has any content. `given` are the request's labels. */
 export function openingNotes(
   raw: string,
   { hasher, defaults }: NormalizerOptions,
@@ -82,7 +82,7 @@ export function openingNotes(
   sender: Sender = {},
 ): Event[] {
   const note: EventOf<'sender'> = { source: 'note', kind: 'sender' };
-  // The rules would copy the sidecar's own owner and labels as they are, in a pod that is named after its session too.
+  // The sidecar's own owner and labels can hold the raw id too, in a pod that is named after its session.
   const owner = sender.owner ?? (holdsId(defaults?.owner, raw) ? defaults?.owner : undefined);
   const ownLabels = Object.entries(defaults?.labels ?? {}).filter(([, value]) => holdsId(value, raw));
   const labels = { ...Object.fromEntries(ownLabels), ...sender.labels, ...given };

@@ -1,7 +1,7 @@
-// The allowlist for hooks. Every hook passes through it in the sidecar, and also before it leaves the machine when
-// `claude-vitals hook` sends it. So stripping twice must give the same event as stripping once.
+// The allowlist for hooks. The sidecar applies it to every hook, and `claude-vitals hook` applies it before sending. So
+// stripping twice must give the same event as stripping once.
 import { BadInput } from '../model/errors.js';
-import { API_ERRORS, type ApiError } from '../model/states.js';
+import { API_ERRORS, type ApiErrorClass } from '../model/states.js';
 import {
   agentId,
   agentType,
@@ -25,9 +25,9 @@ const TASK_TYPES = ['shell', 'monitor', 'subagent', 'teammate'] as const;
 const TOOLS_WITH_TIMEOUT = ['Bash', 'PowerShell', 'TaskOutput'];
 /** The year 2286. */
 export const MAX_TIME_MS = 1e13;
-/** A task's status is free text and the list should hold only live work, so a status not named here counts as live. */
+/** A task's status is free text, and the list should hold only live work. So any other status counts as live. */
 const FINISHED = ['completed', 'failed', 'killed', 'stopped', 'cancelled', 'canceled', 'done', 'error'];
-/** More than anyone runs at once. Those that fit keep the session waiting just the same. */
+/** More than anyone runs at once. The tasks that fit keep the session waiting anyway. */
 export const MAX_TASKS = 64;
 
 /** Still hook JSON. Its ids are raw, because the sidecar must match them with those in telemetry. */
@@ -39,7 +39,7 @@ export interface StrippedHook {
   agent_type?: string;
   source?: (typeof START_SOURCES)[number] | 'system';
   via?: 'client';
-  /** Only whether it is there is kept. */
+  /** Only its presence is kept. */
   model?: 'named';
   reason?: (typeof END_REASONS)[number];
   tool_name?: string;
@@ -54,7 +54,7 @@ export interface StrippedHook {
   background_tasks?: { id: string; type?: (typeof TASK_TYPES)[number] }[];
   session_crons?: [{ next_fire_at?: number }];
   stop_hook_active?: true;
-  error?: ApiError;
+  error?: ApiErrorClass;
 }
 
 type Json = Record<string, unknown>;
@@ -121,7 +121,7 @@ function ownFields(hook: Json, digest: Digester, onDrop: OnDrop): Partial<Stripp
       return { notification_type: oneOf(NOTICES, hook.notification_type) };
     case 'Elicitation':
     case 'ElicitationResult': {
-      // An MCP server chooses both, and neither has to match anything in telemetry.
+      // An MCP server chooses both values, and neither has to match anything in telemetry, so both are digested.
       const [id, server] = [rawId(hook.elicitation_id), rawId(hook.mcp_server_name)];
       return id ? { elicitation_id: digest(id) } : { mcp_server_name: digest(server ?? '') };
     }

@@ -56,7 +56,7 @@ export function createTelemetryNormalizer(options: NormalizerOptions) {
     const forwarder = options.forwarderFor?.(signal, pace);
     const selective = signal === 'logs' && encoding === 'protobuf' ? new SelectiveLogReader(body, WANTED) : undefined;
 
-    /** Events come by the same path whether or not forwarding is on, so that it can never change a verdict. */
+    /** Events take the same path with and without forwarding, so that forwarding can never change a verdict. */
     function take(range: Item, forward?: ScopeForwarder<S>): boolean {
       const log = selective?.read(range);
       const item = log && !forward ? undefined : request.readItem(range);

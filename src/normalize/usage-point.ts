@@ -8,11 +8,11 @@ import type { LogContext } from './log-event.js';
 export const TOKEN_TYPES = ['input', 'output', 'cacheRead', 'cacheCreation'] as const;
 const CUMULATIVE = 2;
 const NO_RECORDED_VALUE = 1;
-/** A cumulative point covers a whole session. Each is far more than a session can reach. */
+/** A cumulative point covers a whole session. Each limit is far more than a session can reach. */
 export const MAX_SESSION_TOKENS = 1e12;
 export const MAX_SESSION_USD = 1e6;
 
-/** The same text for the same attributes in any order. It is only ever hashed. */
+/** The same text for the same attributes in any order. The text is only hashed. */
 export function attributesText(attributes: KeyValue[] = []): string {
   return attributes
     .map(({ key, value }) => JSON.stringify([key, value]))

@@ -1,5 +1,5 @@
-// JSON.parse cannot pause, and a large body of tiny values would fill the heap. This walks the outer levels of a body
-// and finds where the values in them end, so that each can be parsed alone, or never. It does not check what it skips.
+// JSON.parse cannot pause, and a large body of tiny values would fill the heap. This cursor walks a body's outer levels
+// and finds where each value ends, so that each can be parsed alone or skipped. It does not validate what it skips.
 import { BadInput } from '../model/errors.js';
 import type { Range } from './outline.js';
 import type { Pace } from './pace.js';
@@ -7,7 +7,7 @@ import type { Pace } from './pace.js';
 const [QUOTE, BACKSLASH, COMMA, COLON, OPEN_LIST, CLOSE_LIST, OPEN_OBJECT, CLOSE_OBJECT] = Buffer.from('"\\,:[]{}');
 const [SPACE, TAB, NEWLINE, RETURN] = Buffer.from(' \t\n\r');
 const BYTE_ORDER_MARK = Buffer.from('\uFEFF');
-/** Bytes scanned between two chances to give way: a small part of a millisecond. */
+/** Bytes scanned between two chances to yield: a small part of a millisecond. */
 const STRIDE_BYTES = 16_384;
 /** No key that we look for is nearly as long. */
 const MAX_KEY_BYTES = 256;
@@ -15,8 +15,8 @@ const MAX_KEY_BYTES = 256;
 const WORD = /^[\w.+-]+/;
 const MAX_WORD_BYTES = 400;
 
-export interface Value extends Range {
-  /** How many values it holds, near enough. */
+export interface JsonRange extends Range {
+  /** About how many values it holds. */
   values: number;
 }
 
@@ -46,13 +46,13 @@ export class JsonCursor {
     this.at = BYTE_ORDER_MARK.equals(body.subarray(0, 3)) ? 3 : 0;
   }
 
-  /** Goes to the start of the next value. */
+  /** Moves to the start of the next value. */
   async kind(): Promise<'object' | 'list' | 'other'> {
     const byte = await this.next();
     return byte === OPEN_OBJECT ? 'object' : byte === OPEN_LIST ? 'list' : 'other';
   }
 
-  async skip(): Promise<Value> {
+  async skip(): Promise<JsonRange> {
     const first = await this.next();
     const start = this.at;
     this.values = 0;
@@ -101,7 +101,7 @@ export class JsonCursor {
     this.at++;
   }
 
-  /** Passes over white space. */
+  /** Skips white space. */
   private async next(): Promise<number | undefined> {
     while (!this.scanSpace()) if (this.pace.isDue()) await this.pace.giveWay();
     return this.body[this.at];

@@ -1,5 +1,5 @@
-// One form for both encodings. Only declared fields survive, each with its declared type,
-// so text cannot hide in a timestamp or an unknown field, and a field of the wrong type costs only itself.
+// Converts both encodings to one form. Only declared fields survive, each with its declared type. So text cannot hide
+// in a timestamp or an unknown field, and a field of the wrong type is dropped alone.
 
 import protobuf from 'protobufjs';
 import { BadInput } from '../model/errors.js';
@@ -11,7 +11,10 @@ const ID_SHAPES: Record<string, RegExp> = {
   spanId: /^[0-9a-f]{16}$/,
   parentSpanId: /^[0-9a-f]{16}$/,
 };
-/** Eight times the SDK's limit. A list is searched again for each item under it, so a flood would multiply. */
+/**
+ * Eight times the SDK's limit. The list is searched again for each item under it, so a longer one would multiply the
+ * work.
+ */
 const MAX_ATTRIBUTES = 1024;
 const INTEGER = /^-?\d{1,20}$/;
 const NOT_FINITE = ['NaN', 'Infinity', '-Infinity'];
@@ -67,7 +70,7 @@ export function jsonForm<T extends object>(type: protobuf.Type, message: unknown
   return form as T;
 }
 
-/** What protobufjs can encode: it would take a hex id for base64. */
+/** protobufjs would read a hex id as base64, so ids become bytes before encoding. */
 export function withBinaryIds(form: unknown): unknown {
   if (Array.isArray(form)) return form.map(withBinaryIds);
   if (!isObject(form)) return form;

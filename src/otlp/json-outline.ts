@@ -1,8 +1,8 @@
 import { BadInput } from '../model/errors.js';
 import type { OtlpSignal } from '../model/outbox.js';
-import { JsonCursor, type Value } from './json-cursor.js';
+import { JsonCursor, type JsonRange } from './json-cursor.js';
 import {
-  type Count,
+  type CountEntry,
   type Item,
   MAX_AROUND_BYTES,
   MAX_VALUES,
@@ -17,22 +17,22 @@ import { METRIC_KINDS } from './types.js';
 /** Parsing takes four times as much. Claude Code cuts each text in a record to 61,440 characters. */
 const MAX_PARSED_BYTES = 4 * 2 ** 20;
 
-const isParsable = ({ start, end, values }: Value) => end - start <= MAX_PARSED_BYTES && values <= MAX_VALUES;
+const isParsable = ({ start, end, values }: JsonRange) => end - start <= MAX_PARSED_BYTES && values <= MAX_VALUES;
 
 export async function outlineJson(
   signal: OtlpSignal,
   body: Buffer,
   pace: Pace,
-  count: Count,
+  count: CountEntry,
 ): Promise<ResourceOutline[]> {
   const layout = LAYOUTS[signal];
   const cursor = new JsonCursor(body, pace);
 
-  /** Every level is an object with a list, and may have a header. Resolves to where that is. */
+  /** Every level is an object with a list, and may have a header. Resolves to the header's range. */
   async function level(list: string, headerKey: string | undefined, take: () => Promise<unknown>) {
     const misshapen = () => new BadInput(`in OTLP's JSON, ${list} must be a list inside an object`);
     if ((await cursor.kind()) !== 'object') throw misshapen();
-    let found: Value | undefined;
+    let found: JsonRange | undefined;
     await cursor.members(async (key) => {
       if (key === list && (await cursor.kind()) === 'list') {
         return cursor.elements(() => {
@@ -50,8 +50,8 @@ export async function outlineJson(
   }
 
   /** Runs of a metric's points, of about `PART_BYTES` each. */
-  async function pointRuns(): Promise<Value[]> {
-    const runs: Value[] = [];
+  async function pointRuns(): Promise<JsonRange[]> {
+    const runs: JsonRange[] = [];
     async function takePoint(): Promise<void> {
       count();
       const point = await cursor.skip();

@@ -1,4 +1,4 @@
-// Whole messages at once. Requests from outside go through outline.ts, which takes them a record at a time.
+// Decodes whole messages. Incoming requests go through outline.ts instead, a record at a time.
 
 import type protobuf from 'protobufjs';
 import { BadInput } from '../model/errors.js';

@@ -2,13 +2,12 @@
 // other services' records are never decoded, and memory holds one decoded record at a time.
 import { BadInput } from '../model/errors.js';
 
-/** Where a message lies in the body. */
 export interface Range {
   start: number;
   end: number;
 }
 
-/** A record, or some of the points of a long metric with the bytes that make them a metric of their own. */
+/** A record, or part of a long metric's points. `around` holds the bytes that make such a part a metric of its own. */
 export interface Item extends Range {
   around?: [before: Uint8Array, after: Uint8Array];
 }
@@ -30,10 +29,10 @@ export const MAX_AROUND_BYTES = 4096;
 
 export class TooManyEntries extends BadInput {}
 
-export type Count = () => void;
+export type CountEntry = () => void;
 
 /** Returns a function to call for each resource, scope, record and data point of one request. */
-export function entryLimit(max: number): Count {
+export function entryLimit(max: number): CountEntry {
   let entries = 0;
   return () => {
     if (++entries > max) {

@@ -2,12 +2,12 @@ import { setImmediate } from 'node:timers/promises';
 
 /** An agent waits for each of its hooks, so no batch may hold the event loop for much longer than this. */
 const SLICE_MS = 1;
-/** Reading the clock costs as much as reading a small record, so it is read once for this many bytes of work. */
+/** Reading the clock costs as much as reading a small record, so it is read once for this many bytes. */
 const BYTES_BETWEEN_LOOKS = 8192;
-/** What a piece of work costs beside its bytes, so that a flood of empty records gives way too. */
+/** Added to each piece of work, so that a flood of empty records yields too. */
 const OVERHEAD_BYTES = 256;
 
-/** All that give way stand in one line, so a turn of the event loop holds one slice however many batches there are. */
+/** All batches yield through one queue, so a turn of the event loop holds one slice however many batches there are. */
 let line = Promise.resolve();
 
 /** Use as `if (pace.isDue(bytes)) await pace.giveWay()`: an await for every record would halve the speed. */
@@ -15,7 +15,7 @@ export class Pace {
   private sliceEndsAt = performance.now() + SLICE_MS;
   private bytes = 0;
 
-  /** Without `bytes`, it always looks at the clock. */
+  /** Without `bytes`, it always reads the clock. */
   isDue(bytes = BYTES_BETWEEN_LOOKS): boolean {
     this.bytes += bytes + OVERHEAD_BYTES;
     if (this.bytes < BYTES_BETWEEN_LOOKS) return false;

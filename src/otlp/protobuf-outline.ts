@@ -5,7 +5,7 @@ import { jsonForm } from './json-form.js';
 import { undecodable } from './messages.js';
 import {
   bytesOf,
-  type Count,
+  type CountEntry,
   type Item,
   MAX_AROUND_BYTES,
   MAX_VALUES,
@@ -44,7 +44,7 @@ function valuesIn(type: protobuf.Type, reader: protobuf.Reader, end: number): nu
   return values;
 }
 
-/** Decoded objects can take a hundred times the room of their bytes. */
+/** Decoded objects can take a hundred times the memory of their bytes. */
 function isDecodable(type: protobuf.Type, bytes: Buffer): boolean {
   if (bytes.length <= MAX_VALUES) return true;
   return bytes.length <= MAX_DECODED_BYTES && valuesIn(type, protobuf.Reader.create(bytes), bytes.length) <= MAX_VALUES;
@@ -60,7 +60,7 @@ export function decodeAlone<T extends object>(type: protobuf.Type, bytes: Buffer
 }
 
 /** `start` and `end` bound its content, and `from` is where its tag begins. */
-interface Field extends Range {
+interface ProtoField extends Range {
   tag: number;
   from: number;
 }
@@ -69,11 +69,11 @@ export async function outlineProtobuf(
   signal: OtlpSignal,
   body: Buffer,
   pace: Pace,
-  count: Count,
+  count: CountEntry,
 ): Promise<ResourceOutline[]> {
   const reader = protobuf.Reader.create(body);
 
-  async function eachField({ start, end }: Range, take: (field: Field) => void): Promise<void> {
+  async function eachField({ start, end }: Range, take: (field: ProtoField) => void): Promise<void> {
     reader.pos = start;
     reader.len = end;
     while (reader.pos < end) {
@@ -106,7 +106,7 @@ export async function outlineProtobuf(
 
   /** Counts a metric's points, and cuts a long one between them. */
   async function partsOf(metric: Range): Promise<Item[]> {
-    let data: Field | undefined;
+    let data: ProtoField | undefined;
     await eachField(metric, (field) => {
       if (METRIC_DATA.includes(field.tag)) data = field;
     });

@@ -1,5 +1,5 @@
-// The fast path for protobuf logs. It steps over the attributes that nobody wants, compares keys as bytes, and makes
-// a repeated string once. It knows only the layout that exporters write, and leaves the rest to the plain decoder.
+// The fast path for protobuf logs. It skips unwanted attributes, compares keys as bytes, and decodes a repeated string
+// once. It knows only the layout that exporters write, and leaves any other to the plain decoder.
 import protobuf from 'protobufjs';
 import { eventNameOf, type FlatLog, millisecondsOf, type Scalar, scalarOf, type Values } from './flat.js';
 import { MAX_VALUES, type Range } from './outline.js';
@@ -13,7 +13,7 @@ const TAG = { time: 0x09, attribute: 0x32, key: 0x0a, value: 0x12, string: 0x0a,
 const ONE_BYTE = 128;
 /** Several times the distinct strings in one session's batch. A power of two, so that a mask picks the slot. */
 const STRING_SLOTS = 256;
-/** Eight times the SDK's limit. Reading one record cannot give way, so a flood inside it must end early. */
+/** Eight times the SDK's limit. Reading one record cannot yield, so a flood inside it must end early. */
 const MAX_FIELDS = 1024;
 const KEY_VALUE = messageType('KeyValue');
 
@@ -36,7 +36,7 @@ function sameBytes(a: Buffer, aStart: number, b: Buffer, bStart: number, length:
 
 export class SelectiveLogReader<Key extends string> {
   private readonly reader: protobuf.Reader;
-  /** What this record has had decoded whole, where each byte may be a value. */
+  /** The bytes of this record that took the slow path, where each byte may be a value. */
   private decodedBytes = 0;
   private readonly strings: ({ start: number; length: number; text: string } | undefined)[] = new Array(STRING_SLOTS);
 
@@ -47,7 +47,7 @@ export class SelectiveLogReader<Key extends string> {
     this.reader = protobuf.Reader.create(body);
   }
 
-  /** Undefined for a record that is corrupt or crowded, or has its name or time in an unusual place. */
+  /** Undefined for a record that is corrupt, is over the limits, or has its name or time in an unusual place. */
   read({ start, end }: Range): FlatLog<Key> | undefined {
     const { reader } = this;
     const values: Values<Key | 'event.name'> = {};
@@ -101,7 +101,7 @@ export class SelectiveLogReader<Key extends string> {
     return undefined;
   }
 
-  /** A value of one field that fills the rest of its attribute, with every length in one byte. */
+  /** Reads a value with one field that fills the rest of its attribute, and whose lengths each take one byte. */
   private shortValue(start: number, end: number): Scalar | undefined {
     const { body, reader } = this;
     const size = end - start - 2;

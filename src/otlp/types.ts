@@ -45,7 +45,7 @@ export type Metric = { name?: string; description?: string; unit?: string } & {
   [Kind in (typeof METRIC_KINDS)[number]]?: { dataPoints?: Point[]; aggregationTemporality?: number };
 };
 
-interface Span extends Attributed {
+interface OtlpSpan extends Attributed {
   traceId?: string;
   spanId?: string;
   name?: string;
@@ -57,5 +57,5 @@ interface Span extends Attributed {
 export interface Items {
   logs: LogRecord;
   metrics: Metric;
-  traces: Span;
+  traces: OtlpSpan;
 }

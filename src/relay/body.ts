@@ -1,5 +1,5 @@
-// The allowlist for what a relay sends. Any holder of a token can write it, so each string is held to its shape again,
-// each digest is digested again, and a field that is not listed is left out.
+// The allowlist for a relay's requests. Any token holder can write one, so each string's shape is checked again, each
+// digest is digested again, and unlisted fields are dropped.
 
 import { z } from 'zod';
 import { readBy } from '../config/fields.js';
@@ -129,7 +129,7 @@ function eventSchema({ hasher, labelNames }: NormalizerOptions): z.ZodType<Event
   ]);
 }
 
-/** What cannot be read is left out and counted, so that it does not hold up the relay's queue. */
+/** An unreadable event is dropped and counted, so that it does not block the relay's queue. */
 export function createRelayReader(options: NormalizerOptions) {
   const { hasher, record } = options;
   const schema = eventSchema(options);

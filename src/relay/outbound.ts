@@ -1,8 +1,8 @@
-// On a relay, each step that heard something leaves an entry for the gateway, which commits with it.
+// On a relay, each step with events queues an entry for the gateway, in the same commit.
 import type { Change, StepContext } from '../model/change.js';
 import type { Event } from '../model/events.js';
 
-/** These are about this sidecar's own page and backend. */
+/** These events concern only this sidecar's own page and backend. */
 const STAYS_HERE: Event['kind'][] = ['acknowledged', 'export_lag'];
 
 export function addEntry(change: Change, all: readonly Event[], { gaps }: StepContext): void {
@@ -16,12 +16,12 @@ export function addEntry(change: Change, all: readonly Event[], { gaps }: StepCo
 
   const events = heard.flatMap((event) => {
     if (event.kind === 'sender') return { ...event, sealed: undefined };
-    // A canary's check would only be refused by a gateway that keeps its outcome token apart.
+    // A gateway with a separate outcome token would refuse a canary's check.
     return event.kind === 'tick' || (event.source === 'run' && session.sender.canary) ? [] : event;
   });
   session.outbound = { sealed, number: number + 1, gapEnd: lastEnd };
   // After the clock is set back, the newest gap ends before the older ones did.
   const untold = gaps.filter(({ to }) => to > gapEnd || (to === lastEnd && to !== gapEnd));
-  const news = { at: session.steppedAt, gaps: untold, events, denied_over_usd: denial?.budgetUsd };
-  change.entry = JSON.stringify({ sealed, number: number + 1, ...news });
+  const entry = { at: session.steppedAt, gaps: untold, events, denied_over_usd: denial?.budgetUsd };
+  change.entry = JSON.stringify({ sealed, number: number + 1, ...entry });
 }

@@ -1,5 +1,5 @@
-// A relayed session keeps its relay's time. Each entry is stepped at the moment that the relay heard it, and no deadline
-// is crossed until an entry says that it has passed. So a backlog comes to the same as hearing everything at once.
+// A relayed session keeps its relay's time. Each entry is stepped at the time that the relay received it, and a
+// deadline is crossed only when an entry shows that it has passed. So a backlog gives the same result as live events.
 
 import { expiresAt } from '../correlate/deadlines.js';
 import { step } from '../correlate/step.js';
@@ -17,7 +17,7 @@ const GAPS_KEPT = 32;
 /** An old backlog comes in several requests, and its session must not expire between them. */
 const BACKLOG_MS = 5 * 60_000;
 
-/** `step`, for a session that may come through a relay. */
+/** Like `step`, for a session that may come through a relay. */
 export const stepAnySource: StepFunction = (id, stored, events, context) => {
   if (!stored?.relayed && events.at(-1)?.source !== 'relay') return step(id, stored, events, context);
   const [first] = events;
@@ -44,7 +44,7 @@ function add(total: Change, change: Change, relayed: Relayed | undefined): void 
     (total[list] as unknown[]).push(...change[list]);
 }
 
-/** The relay knows when its machine slept. And its own breaker alone can stop its agents. */
+/** The relay knows when its machine slept, and only the relay's own breaker can stop its agents. */
 function relayContext({ policy }: StepContext, now: number, gaps: readonly Gap[], budgetUsd?: number): StepContext {
   const breaker = budgetUsd === undefined ? { budgetEnforce: false } : { budgetEnforce: true, budgetUsd };
   return { now, gaps, policy: { ...policy, gateway: false, ...breaker } };
@@ -77,8 +77,9 @@ function replay(id: SessionId, total: Change, notes: Event[], entry: RelayEntry,
 }
 
 /**
- * How far the relay's clock is behind ours. Each request measures it, with its time on the way added. It is changed only
- * when it is plainly wrong, so that the times between entries stay exact, and for an old entry only after a jump.
+ * How far the relay's clock is behind ours. Each request measures this, plus its travel time. The offset changes only
+ * when it is clearly wrong, so that the times between entries stay exact. For an old entry it changes only after a
+ * jump.
  */
 function offsetOf({ at, sentAt, gaps }: RelayEntry, earlierMs: number, isFirst: boolean, now: number): number {
   const errorMs = now - sentAt - earlierMs;
@@ -87,7 +88,7 @@ function offsetOf({ at, sentAt, gaps }: RelayEntry, earlierMs: number, isFirst: 
   return isFirst || mayHaveJumped ? now - sentAt : earlierMs;
 }
 
-/** A record is known again by its own times, so those keep one shift for good. */
+/** A duplicate record is detected by its own times, so those keep the stream's first shift. */
 function shifted(event: Event, { shiftMs, offsetMs }: Relayed): Event {
   if (event.source === 'log') return { ...event, sentAt: event.sentAt + shiftMs };
   if (event.source === 'metric')
@@ -100,13 +101,13 @@ function shifted(event: Event, { shiftMs, offsetMs }: Relayed): Event {
   return { ...event, ...times, othersStartedAt: event.othersStartedAt.map(ours) };
 }
 
-/** A run that reports straight to us fires its user's hooks too, and those go to the relay. */
+/** A run that reports straight to us also fires its user's hooks, and those copies come through the relay. */
 function isCopy({ run, relayed, attempts, lastSeenAt }: Session, { events }: RelayEntry, at: number): boolean {
   const isResumed = at > lastSeenAt + RELAY_TIMEOUT_MS && events.some(({ kind }) => kind === 'session_start');
   return !!run && !relayed && !isResumed && attempts.some(({ hooks }) => hooks.lastAt !== undefined);
 }
 
-/** A timer or a note leaves the session at its relay's time. Evidence that came straight to us brings it to ours. */
+/** A timer or a note leaves the session at its relay's time. Evidence sent straight to us moves it to our time. */
 function takeDirect(id: SessionId, total: Change, events: Event[], context: StepContext): void {
   const { now } = context;
   const { relayed, steppedAt = now } = total.session ?? {};
@@ -126,8 +127,8 @@ function takeDirect(id: SessionId, total: Change, events: Event[], context: Step
 }
 
 /**
- * While the relay is unheard, a verdict that silence would change is shown as `uncertain`. Only the status says so, and
- * the next entry takes it back. If none comes, the session expires with all that time as a gap.
+ * While the relay is unheard, a verdict that silence would change is shown as `uncertain`. Only the status changes, and
+ * the next entry restores it. If no entry comes, the session expires with the whole silence as a gap.
  */
 function showAsOfNow(total: Change, session: Session, relayed: Relayed, context: StepContext): void {
   const { id, status, steppedAt } = session;

@@ -1,4 +1,4 @@
-// A gateway hashes a session's id with a key of its own, so a relay must keep the raw id until it has been sent.
+// A gateway hashes session ids with its own key, so a relay keeps the raw id, encrypted, until it has been sent.
 import { createCipheriv, createDecipheriv, hkdfSync, randomBytes } from 'node:crypto';
 
 const CIPHER = 'aes-256-gcm';

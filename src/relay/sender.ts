@@ -1,5 +1,5 @@
-// Sends a relay's queue to its gateway. Order matters here, so unlike a backend's drainer it never passes over an
-// entry: whatever fails is kept, until it is too old or the queue is full.
+// Sends a relay's queue to its gateway. Order matters, so it never skips an entry, as a backend's drainer does. A
+// failed entry is kept until it is too old or the queue is full.
 
 import http from 'node:http';
 import https from 'node:https';
@@ -49,7 +49,7 @@ export function createRelay({ url, token, store, hasher, unseal, record, log, cl
     return {
       export(entries: SentEntry[]) {
         const request = (target.url.protocol === 'https:' ? https : http).request(target.url, options);
-        // The gateway sets our clock by `sent_at`, and the machine may sleep while it connects.
+        // The gateway derives our clock's offset from `sent_at`, and the machine may sleep while it connects.
         const write = () => request.end(JSON.stringify({ sent_at: clock(), entries } satisfies RelayRequest));
         request.once('socket', (socket) => (socket.connecting ? socket.once('connect', write) : write()));
       },
@@ -61,7 +61,7 @@ export function createRelay({ url, token, store, hasher, unseal, record, log, cl
     try {
       const { json } = item as { json: string };
       const raw = unseal(JSON.parse(json).sealed);
-      // Where a label held the raw id, our hash took its place. The gateway puts its own there.
+      // Where a label held the raw id, we stored our hash. Restore the id, so that the gateway can hash it.
       const withRawId = json.replaceAll(hasher.sessionId(raw), () => JSON.stringify(raw).slice(1, -1));
       const { sealed, ...entry } = JSON.parse(withRawId);
       return { session_id: raw, stream: hasher.digest(sealed), ...entry };

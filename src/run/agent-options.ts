@@ -1,18 +1,18 @@
-// Connects a Claude Code whose command line is not ours.
+// Connects a Claude Code whose command line we do not control.
 
 import { basename } from 'node:path';
 import { baseUrl } from '../client/api.js';
 import { isLocal } from '../config/address.js';
 import { tokensIn } from '../config/lists.js';
 import { WHOLE_MANIFEST_VERSION } from '../model/manifest.js';
-import { type Connection, hookSettings } from '../setup/init/claude-settings.js';
+import { hookSettings, type Wiring } from '../setup/init/claude-settings.js';
 import { agentVariables } from './agent-settings.js';
 
 /** Claude Code loads the plugins in these folders, and a plugin can hold hooks. */
 export const PLUGIN_DIRS = 'CLAUDE_CODE_PLUGIN_DIRS';
 export const PLUGIN_NAME = 'claude-vitals-hooks';
 
-function connectionTo(url: string, token?: string, version = WHOLE_MANIFEST_VERSION): Connection {
+function wiringTo(url: string, token?: string, version = WHOLE_MANIFEST_VERSION): Wiring {
   // curl cannot strip content, and its arguments would show a token.
   const isPlain = url.startsWith('http:') && isLocal(url) && !token;
   const carrier = isPlain ? ({ kind: 'curl-or-node' } as const) : undefined;
@@ -38,16 +38,14 @@ export function agentOptions(
 ): AgentOptions {
   const { url = env.VITALS_URL, token = sidecar.url ? undefined : tokensIn(env.VITALS_TOKEN)[0] } = sidecar;
   if (!url) return { env, settings: {} };
-  const connection = connectionTo(baseUrl(url, 'url'), token, sidecar.claudeVersion);
+  const wiring = wiringTo(baseUrl(url, 'url'), token, sidecar.claudeVersion);
   // With the run's plugin as well, every hook would run twice.
   const plugins = env[PLUGIN_DIRS]?.split(':').filter((dir) => !basename(dir).startsWith(PLUGIN_NAME));
-  const variables = agentVariables(connection, {}, env);
+  const variables = agentVariables(wiring, {}, env);
   return {
     env: { ...env, ...variables, [PLUGIN_DIRS]: plugins?.join(':') },
-    // Here they outrank the settings files. But the SDK puts the settings on a command line, where no token may be.
-    settings: {
-      hooks: hookSettings(connection),
-      ...(!token && { env: variables }),
-    },
+    // Here the variables outrank the settings files. But the SDK puts settings on a command line, so a token rules this
+    // out.
+    settings: { hooks: hookSettings(wiring), ...(!token && { env: variables }) },
   };
 }

@@ -6,23 +6,24 @@ import { basename } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { exitCodeOfSignal, signalProcess } from '../local/process-group.js';
 import { familyOf } from '../local/process-tree.js';
+import { codeOf } from '../model/errors.js';
 
 /** Leaves most of Kubernetes' default 30 s for reporting the verdict. */
 const STOP_GRACE_MS = 10_000;
 /** GitHub kills a step 10 s after it has sent SIGINT. */
 const SIGINT_GRACE_MS = 5000;
 const POLL_MS = 100;
-/** As a shell has it. */
+/** A shell's status for a command that was not found. */
 const NOT_STARTED = 127;
 
-export interface Agent {
+export interface AgentProcess {
   /** `fault` is set if the program could not be started. */
   exited: Promise<{ exitCode: number; fault?: string }>;
-  /** Passes the signal on, and resolves when the agent and all that it started are gone, by force if need be. */
+  /** Passes the signal on. Resolves when the agent and all its descendants have exited, by force if needed. */
   stop(signal: NodeJS.Signals): Promise<void>;
 }
 
-export function startAgent([program = '', ...args]: string[], env: NodeJS.ProcessEnv): Agent {
+export function startAgent([program = '', ...args]: string[], env: NodeJS.ProcessEnv): AgentProcess {
   const child = spawn(program, args, { env, stdio: 'inherit' });
   const isRunning = () => child.exitCode === null && child.signalCode === null;
 
@@ -45,12 +46,10 @@ export function startAgent([program = '', ...args]: string[], env: NodeJS.Proces
     for (const id of family) signalProcess(id, 'SIGKILL');
   }
 
+  const notStarted = (error: unknown) => `cannot start ${basename(program)} (${codeOf(error)})`;
   const exited = once(child, 'exit').then(
     ([code, signal]) => ({ exitCode: code ?? exitCodeOfSignal(signal) }),
-    (error: NodeJS.ErrnoException) => ({
-      exitCode: NOT_STARTED,
-      fault: `cannot start ${basename(program)} (${error.code})`,
-    }),
+    (error) => ({ exitCode: NOT_STARTED, fault: notStarted(error) }),
   );
   return { exited, stop };
 }

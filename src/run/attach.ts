@@ -3,7 +3,7 @@ import type { Api } from '../client/api.js';
 
 const RETRY_MS = 250;
 
-/** Tells a Job's sidecar that the run is alive until `work` is done, so that it takes no restart for the Job's end. */
+/** Tells a Job's sidecar that the run is alive until `work` is done, so that a restart does not end the session. */
 export function whileAttached<T>(api: Api | undefined, work: Promise<T>): Promise<T> {
   if (!api) return work;
   const done = new AbortController();

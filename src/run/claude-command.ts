@@ -1,13 +1,15 @@
 // Reads the command after `--` just far enough to add a session id and settings to it.
+
 import { randomUUID } from 'node:crypto';
 import { basename } from 'node:path';
 import { parseArgs } from 'node:util';
 import { shellWord } from '../config/shell.js';
 import { UserError } from '../model/errors.js';
+import { RAW_SESSION_ID } from '../model/events.js';
 
 const CLAUDE = /^claude(-code)?(@.+|-[\d.]+)?$/;
-const UUID = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i;
-/** With these the process exits at once, and the work goes on elsewhere. */
+
+/** With these flags the process exits at once, and the work goes on elsewhere. */
 const DETACHING = ['bg', 'background', 'cloud', 'desktop', 'environment', 'tmux'];
 const RESUMING = ['resume', 'continue', 'from-pr'];
 const OPTIONS = {
@@ -26,7 +28,7 @@ export interface ClaudeCommand {
   /** The words that start Claude Code, such as `npx @anthropic-ai/claude-code`. Absent for an unknown wrapper. */
   launcher?: string[];
   sessionId: string;
-  /** The conversation goes on under a new id, because the old one is not known beforehand. */
+  /** The conversation goes on under a new id, because the old id is not known beforehand. */
   forked: boolean;
   /** The value of the user's own --settings. */
   settings?: string;
@@ -39,14 +41,14 @@ export interface ClaudeCommand {
 function launcherLength(words: string[]): number {
   const names = (index: number) => CLAUDE.test(basename(words[index] ?? ''));
   const first = words.findIndex((_, index) => names(index));
-  // After -p, the word is the prompt of a wrapper script, unless it is npx's package.
+  // After -p, the word is a wrapper script's prompt, unless it is npx's package.
   if (first === -1 || (words.slice(0, first).includes('-p') && !/^np[xm]$/.test(basename(words[0] ?? '')))) return 0;
   if (first > 0 && names(first + 1)) return first + 2; // npx -p @anthropic-ai/claude-code claude
   if (first > 0 && words[first + 1] === '--') return first + (names(first + 2) ? 3 : 2); // npm exec PACKAGE --
   return first + 1;
 }
 
-/** The same for a command that does not name Claude Code. */
+/** Like `launcherLength`, for a command that does not name Claude Code. */
 function wrapperLength([program = '', flag = '', script = '', name]: string[]): number {
   if (!/^(ba|da|z)?sh$/.test(basename(program)) || !/^-[a-z]*c$/.test(flag)) return 1;
   if (/\bclaude\b/.test(script) && !(script.includes('"$@"') && name)) {
@@ -69,7 +71,7 @@ export function parseClaudeCommand(words: string[]): ClaudeCommand {
 
   const resume = last('resume');
   const resumed = resume && (resume.value ?? args[resume.index + 1]);
-  const kept = last('session-id')?.value ?? (has('fork-session') ? undefined : resumed?.match(UUID)?.[0]);
+  const kept = last('session-id')?.value ?? (has('fork-session') ? undefined : resumed?.match(RAW_SESSION_ID)?.[0]);
   const sessionId = kept ?? randomUUID();
   const forked = kept === undefined && RESUMING.some(has) && !has('fork-session');
   const added = [...(forked ? ['--fork-session'] : []), ...(kept === undefined ? ['--session-id', sessionId] : [])];
@@ -82,23 +84,21 @@ export function parseClaudeCommand(words: string[]): ClaudeCommand {
     launcher: known ? words.slice(0, known) : undefined,
     sessionId,
     forked,
-    // Claude Code, too, reads only the last.
+    // Claude Code also reads only the last.
     settings: settings.at(-1)?.value,
     has,
     argv: (settingsFile) => [
       ...words.slice(0, end).filter((_, index) => !replaced.includes(index - start)),
       ...added,
-      ...['--settings', settingsFile],
+      '--settings',
+      settingsFile,
       ...words.slice(end),
     ],
   };
 }
 
 /** A wrapper's words may hold a secret, as in `env KEY=… claude`, so only a package runner's are repeated. */
-export function resumeCommand(
-  { launcher = ['claude'], sessionId }: Pick<ClaudeCommand, 'launcher' | 'sessionId'>,
-  dir: string,
-): string {
+export function resumeCommand(sessionId: string, dir: string, launcher = ['claude']): string {
   const isRunner = /^(npx|npm|pnpm|yarn|bunx)$/.test(basename(launcher[0] ?? ''));
   const words = [...(isRunner ? launcher : launcher.slice(-1)), '--resume', sessionId];
   return `cd ${shellWord(dir)} && ${words.map(shellWord).join(' ')}`;

@@ -1,49 +1,40 @@
-// From the agent's end to the verdict, for `run`, `gate` and the Action alike.
+// Runs the checks and fetches the verdict, for `run`, `gate` and the Action.
 
 import type { Api } from '../client/api.js';
-import type { SessionDetailView, SessionView } from '../model/view.js';
+import type { AttemptView, SessionDetailView, SessionView } from '../model/view.js';
 import type { CheckResult } from './checks/check.js';
 import type { Interruption } from './checks/interruption.js';
-import { type Known, type Reporter, runChecks } from './checks/reporter.js';
-import type { StopCause } from './exit-codes.js';
+import { type KnownSession, type Reporter, runChecks } from './checks/reporter.js';
+import type { StopTrigger } from './exit-codes.js';
 import type { GatePlan } from './plan.js';
 
 export interface RunResult {
   interruption?: Interruption;
-  stoppedOn?: StopCause;
+  stoppedOn?: StopTrigger;
   /** What the session was doing when the deadline or --stop-on ended it. */
   atEnd?: SessionView;
   agentExitCode?: number;
   results: CheckResult[];
-  /** Empty unless the sidecar has told of them all. */
-  sessions: Known[];
+  /** Empty unless the sidecar knows all of them. */
+  sessions: KnownSession[];
   faults: string[];
   /** Why the sessions' cost may be less than the job's. */
   costGaps: string[];
-  /** What may have kept each source away. */
+  /** The likely causes for each source's absence. */
   advice?: Record<'hooks' | 'telemetry', string[]>;
-  /** A shared sidecar was to hear of the run, and has not heard all of it. */
+  /** A shared sidecar should have received the run, and has not received all of it. */
   isUnreported?: boolean;
 }
 
 export function costGapsOf(views: SessionDetailView[]): string[] {
   const gaps = views.flatMap(({ attempts }) => attempts.filter(({ cost_complete }) => !cost_complete));
-  return [
-    ...new Set(
-      gaps.map(({ telemetry }) =>
-        telemetry ? "some of a session's telemetry is missing" : 'a session sent no telemetry',
-      ),
-    ),
-  ];
+  const causeOf = ({ telemetry }: AttemptView) =>
+    telemetry ? "some of a session's telemetry is missing" : 'a session sent no telemetry';
+  return [...new Set(gaps.map(causeOf))];
 }
 
-export async function conclude(
-  { checks, workspace }: Pick<GatePlan, 'checks' | 'workspace'>,
-  api: Api,
-  reporter: Reporter,
-  cancel: AbortSignal,
-): Promise<RunResult> {
-  const results = await runChecks(checks, workspace, cancel, reporter);
+export async function conclude(plan: GatePlan, api: Api, reporter: Reporter, cancel: AbortSignal): Promise<RunResult> {
+  const results = await runChecks(plan.checks, plan.workspace, cancel, reporter);
   const interruption: Interruption | undefined = cancel.reason;
   const exportFaults = reporter.fault() ? [] : await flushExports(api);
   const sessions = await reporter.sessions();
@@ -58,7 +49,7 @@ export async function conclude(
   };
 }
 
-/** The backend's trouble is told, and leaves the verdict alone. */
+/** Returns the backend's failures as messages. They do not change the verdict. */
 export async function flushExports(api: Api): Promise<string[]> {
   try {
     await api.flush();

@@ -4,7 +4,7 @@ import type { SessionDetailView, SessionView } from '../model/view.js';
 import { type CheckResult, hasFailed } from './checks/check.js';
 import type { Interruption } from './checks/interruption.js';
 
-/** They start at 10, clear of a crash (1) and a usage error (2), which also makes Claude Code heed a hook. */
+/** The codes start at 10, clear of a crash (1) and a usage error (2). Claude Code also treats 2 as a hook's veto. */
 export const EXIT_CODES = {
   complete: 0,
   outcome_missing: 10,
@@ -20,22 +20,22 @@ export const EXIT_CODES = {
   agent_failed: 20,
   no_verdict: 21,
   cost_unknown: 22,
-  /** As timeout(1) has it. */
+  /** The same as timeout(1). */
   deadline: 124,
 } as const satisfies Record<State, number> & Record<string, number>;
 
-export type StopCause = 'stalled' | Signal;
-type Verdict = Pick<SessionView, 'state' | 'reason'>;
+export type StopTrigger = 'stalled' | Signal;
+type StateAndReason = Pick<SessionView, 'state' | 'reason'>;
 
-export interface Ending {
+export interface RunEnding {
   interruption?: Interruption;
   /** The cause in --stop-on for which the agent was ended. */
-  stoppedOn?: StopCause;
-  /** Absent when nobody has told it. */
+  stoppedOn?: StopTrigger;
+  /** Absent if nobody reported it. */
   agentExitCode?: number;
   results: CheckResult[];
-  /** The worst of the job's. Absent when the sidecar was lost, or does not know it. */
-  session?: Verdict;
+  /** The job's worst session. Absent if the sidecar was lost or does not know it. */
+  session?: StateAndReason;
   /** The signals that were raised and that fail the job. */
   tripped?: Signal[];
   requireChecks?: boolean;
@@ -49,19 +49,19 @@ export function exitCodeOfInterruption(interruption: Interruption): number {
 
 export const totalCost = (views: SessionView[]) => views.reduce((sum, { usage }) => sum + usage.cost_usd, 0);
 
-/** The sidecar holds each session to the budget. The job's sessions must also keep to it together. */
+/** The sidecar checks each session against the budget. This also checks their sum. */
 export function raisedSignals(views: SessionDetailView[], budgetUsd = Infinity): Signal[] {
   const raised = views.flatMap(({ signals_raised }) => signals_raised);
   return [...new Set<Signal>([...raised, ...(totalCost(views) > budgetUsd ? (['over_budget'] as const) : [])])];
 }
 
-/** Whether the verdict by itself fails the job. The agent's own exit status has a code of its own. */
-export function fails({ state, reason }: Verdict, agentExitCode = 0): boolean {
+/** Whether the verdict alone fails the job. The agent's own exit status has a separate code. */
+export function fails({ state, reason }: StateAndReason, agentExitCode = 0): boolean {
   return state !== 'complete' && reason !== 'no_checks' && !(reason === 'agent_failed' && agentExitCode !== 0);
 }
 
-/** Of equals, the last. */
-export function worstOf<T extends { view: Verdict }>(sessions: T[], agentExitCode?: number): T | undefined {
+/** Of equally bad sessions, the last. */
+export function worstOf<T extends { view: StateAndReason }>(sessions: T[], agentExitCode?: number): T | undefined {
   const failing = sessions.filter(({ view }) => fails(view, agentExitCode));
   const unverified = sessions.filter(({ view }) => view.state !== 'complete');
   const urgency = ({ view }: T) => STATES_BY_URGENCY.indexOf(view.state);
@@ -69,8 +69,8 @@ export function worstOf<T extends { view: Verdict }>(sessions: T[], agentExitCod
   return worst.toSorted((a, b) => urgency(b) - urgency(a)).at(-1);
 }
 
-/** The first rule that holds decides, and `why` is for the person. */
-export function judge(ending: Ending): { exitCode: number; why: string } {
+/** The first rule that holds decides. `why` is for the person. */
+export function judge(ending: RunEnding): { exitCode: number; why: string } {
   const { interruption, stoppedOn, agentExitCode = 0, session, tripped = [], unseenCost = [] } = ending;
   if (stoppedOn) {
     const exitCode = stoppedOn === 'stalled' ? EXIT_CODES.stalled : EXIT_CODES.signal;
@@ -88,7 +88,7 @@ export function judge(ending: Ending): { exitCode: number; why: string } {
   if (fails(session, agentExitCode)) {
     return { exitCode: EXIT_CODES[session.state], why: `the verdict is ${session.state}` };
   }
-  // What this process saw for itself outranks anything that others have told the sidecar.
+  // This process's own results outrank anything that others reported to the sidecar.
   if (ending.results.some(hasFailed)) return { exitCode: EXIT_CODES.outcome_missing, why: 'a check failed' };
   if (agentExitCode !== 0) return { exitCode: EXIT_CODES.agent_failed, why: `the agent exited with ${agentExitCode}` };
   if (tripped.length > 0) return { exitCode: EXIT_CODES.signal, why: `the run raised ${tripped.join(', ')}` };

@@ -1,39 +1,34 @@
-// From the agent's end to the verdict, for `run` and the Action.
+// Closes the agent's link and gets the verdict, for `run` and the Action.
 
 import { isSetByPolicy } from '../setup/init/layers.js';
 import { managedTelemetry, suspectsForHooks } from '../setup/init/suspects.js';
 import type { Exit } from './checks/reporter.js';
 import type { RunResult } from './conclude.js';
 import { conclude } from './conclude.js';
-import type { Link } from './link.js';
-import type { Plan } from './plan.js';
-import type { Sidecars } from './sidecars.js';
+import type { LinkedRun } from './link.js';
+import type { RunPlan } from './plan.js';
 import { withSharedVerdict } from './sidecars.js';
 
 export async function finishRun(
-  plan: Plan,
-  sidecars: Sidecars,
-  link: Link,
+  { plan, sidecars, link }: LinkedRun,
   exit: Exit,
   cancel: AbortSignal,
 ): Promise<RunResult> {
   const { reporter, trail, unheard } = await link.close(exit, cancel.aborted);
   const result = await conclude({ ...plan, workspace: { ...plan.workspace, trail } }, sidecars.api, reporter, cancel);
-  if (unheard > 0)
-    result.costGaps.push(
-      `${unheard} other Claude Code ${unheard === 1 ? 'session' : 'sessions'} that the job started sent nothing`,
-    );
+  const others = `${unheard} other Claude Code ${unheard === 1 ? 'session' : 'sessions'}`;
+  if (unheard > 0) result.costGaps.push(`${others} that the job started sent nothing`);
   result.advice = { hooks: whyNoHooks(plan), telemetry: whyNoTelemetry(plan) };
   return sidecars.uplink ? withSharedVerdict(result, sidecars.uplink, cancel.aborted) : result;
 }
 
-function whyNoHooks({ hooks, loadsPlugin, command, layers }: Plan): string[] {
+function whyNoHooks({ hooks, loadsPlugin, command, layers }: RunPlan): string[] {
   const suspects = suspectsForHooks(layers).map(({ message }) => message);
   if (!command && !loadsPlugin) suspects.push('disableSideloadFlags is set in the managed settings');
   return hooks || suspects.length > 0 ? suspects : ["Claude Code's flags turn hooks off"];
 }
 
-function whyNoTelemetry({ command, layers }: Plan): string[] {
+function whyNoTelemetry({ command, layers }: RunPlan): string[] {
   const byPolicy = managedTelemetry(layers);
   if (byPolicy.length > 0) return [`the managed settings set ${byPolicy.join(', ')}`];
   if (isSetByPolicy(layers, 'otelHeadersHelper')) return ['otelHeadersHelper is set in the managed settings'];

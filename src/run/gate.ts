@@ -1,17 +1,17 @@
-// The verdict of sessions that something else started.
+// Gets the verdict of sessions that something else started.
 
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Api } from '../client/api.js';
 import { isUnreported } from '../model/figures.js';
 import type { SessionDetailView } from '../model/view.js';
-import { createReporter, declarationOf, type Known, LOGS_MS, POLL_MS, workspaceOf } from './checks/reporter.js';
+import { createReporter, declarationOf, type KnownSession, LOGS_MS, POLL_MS, workspaceOf } from './checks/reporter.js';
 import { conclude, costGapsOf } from './conclude.js';
 import type { GatePlan } from './plan.js';
 import { hasBudget } from './plan.js';
 
-/** For a process that is still on its way out. */
+/** For a process that is still exiting. */
 const WAIT_MS = 5000;
-/** Without hooks, only a minute's quiet shows that a reply was the last. */
+/** Without hooks, only a minute's silence shows that a reply was the last. */
 const WAIT_WITHOUT_HOOKS_MS = 70_000;
 
 export interface Waiting {
@@ -29,7 +29,7 @@ export async function gate(plan: GatePlan, api: Api, rawIds: string[], waiting: 
   const ownChecks = plan.checks.map(({ name }) => name);
   const startedAt = performance.now();
 
-  function isWorthWaiting({ view }: Known): boolean {
+  function isWorthWaiting({ view }: KnownSession): boolean {
     const waitedMs = performance.now() - startedAt;
     const isOwedByOthers = view.checks.some((check) => isUnreported(check) && !ownChecks.includes(check.name));
     if (!isAtWork(view) && !(view.reason === 'pending' && isOwedByOthers)) {
@@ -40,7 +40,7 @@ export async function gate(plan: GatePlan, api: Api, rawIds: string[], waiting: 
     return waitedMs < (wait ?? (hasNoHooks ? WAIT_WITHOUT_HOOKS_MS : WAIT_MS));
   }
 
-  // Nothing is sent about an unknown id, which would make a session of it.
+  // Send nothing about an unknown id, because that would create the session.
   let sessions = await reporter.awaitSessions(cancel, wait);
   const fault = reporter.fault();
   if (fault) return { interruption: cancel.reason, results: [], sessions: [], faults: [fault], costGaps: [] };

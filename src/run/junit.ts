@@ -4,7 +4,6 @@ export interface TestCase {
   name: string;
   durationMs?: number;
   failure?: string;
-  /** Lines of text. */
   detail?: string;
 }
 

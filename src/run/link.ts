@@ -1,63 +1,53 @@
-// How an agent is joined to the sidecar: `claude` through its flags, and any other program through its environment.
+// Connects an agent to the sidecar: `claude` through its flags, and any other program through its environment.
 
 import { randomUUID } from 'node:crypto';
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
-import type { Info, RunRequest } from '../client/api.js';
+import type { Settings } from '../config/schema.js';
+import type { Info, RunRequest } from '../model/api.js';
 import { knowsEvent, type ManifestEvent, OLDEST_VERSION, WHOLE_MANIFEST_VERSION } from '../model/manifest.js';
 import { DEFAULT_POLICY } from '../model/policy.js';
-import { type Connection, hookSettings, type Variables } from '../setup/init/claude-settings.js';
+import { hookSettings, type Variables, type Wiring } from '../setup/init/claude-settings.js';
 import { carrierFor, uncopied } from '../setup/init/hook-install.js';
 import { envOf } from '../setup/init/layers.js';
 import { PLUGIN_DIRS, PLUGIN_NAME } from './agent-options.js';
 import { agentSettings, agentVariables } from './agent-settings.js';
-import type { Trail } from './checks/check.js';
-import { createReporter, declarationOf, type Exit, type Reporter } from './checks/reporter.js';
+import { createReporter, declarationOf, type Exit } from './checks/reporter.js';
 import type { ClaudeCommand } from './claude-command.js';
-import type { Plan } from './plan.js';
+import type { RunPlan } from './plan.js';
 import { hasBudget } from './plan.js';
 import type { Sidecars } from './sidecars.js';
 import { watchStartedSessions } from './started-sessions.js';
 import { MAX_SESSIONS, startTap } from './tap.js';
 
-/** The SDK gives its Claude Code a few seconds to exit. A job that is cancelled has less. */
+/** The SDK gives its Claude Code a few seconds to exit. A cancelled job has less. */
 const DRAIN_MS = 10_000;
 const HURRIED_DRAIN_MS = 1500;
-/** A process that is told to exit has sent its last hook and its last logs within this. */
+/** A process that is told to exit sends its last hook and logs within this. */
 const QUIET_MS = 500;
-/** As long as a job on GitHub may take, and within a session's expiry. */
+/** The longest job on GitHub, which is shorter than a session's expiry. */
 const LONGEST_PROGRAM_MS = 6 * 3_600_000;
 /** The oldest Claude Code that was seen to load the plugin. */
 const OLDEST_PLUGIN_VERSION = '2.1.240';
 
-export interface Link {
-  argv: string[];
-  /** To be added to the agent's environment. */
-  variables: Variables;
-  /** The sessions so far, by raw id, each with the time on `performance`'s clock up to which it may have changed. */
-  heardAt: ReadonlyMap<string, number>;
-  /** From now on, each tool call is denied and its agent stopped. */
-  denyTools(): void;
-  /**
-   * Tells the sidecars that the agent has gone. The reporter is for the sessions that count. `unheard` is how many more
-   * the job started, where it has a budget.
-   */
-  close(exit: Exit, isHurried: boolean): Promise<{ reporter: Reporter; trail: Trail; unheard: number }>;
+export type AgentLink = Awaited<ReturnType<typeof linkAgent>>;
+
+/** A run whose agent can start. */
+export interface LinkedRun {
+  plan: RunPlan;
+  settings: Settings;
+  sidecars: Sidecars;
+  link: AgentLink;
 }
 
 const isCumulative = ({ forward, export: { metrics } }: Info) =>
   forward.includes('metrics') && metrics.temporality === 'cumulative';
 
-export async function linkAgent(
-  plan: Plan,
-  request: Partial<RunRequest>,
-  sidecars: Sidecars,
-  scratchDir: string,
-): Promise<Link> {
+export async function linkAgent(plan: RunPlan, request: Partial<RunRequest>, sidecars: Sidecars, scratchDir: string) {
   const { command, checks, options, workspace } = plan;
   const { api, own, info, uplink } = sidecars;
   const linkedAt = Date.now();
-  // A program's session that finishes early waits for the rest of it, and must neither pass nor page meanwhile.
+  // A session that finishes early waits for the rest of its program, and must neither pass nor page meanwhile.
   const slackMs = (command ? 0 : (options.deadline ?? LONGEST_PROGRAM_MS)) + DEFAULT_POLICY.resultGraceMs;
   const sources = plan.hooks ? info.sources : 'telemetry';
   const declared = { ...request, attended: false, sources, ...declarationOf(checks, slackMs) };
@@ -68,7 +58,7 @@ export async function linkAgent(
   }
   const socket = join(scratchDir, 'hooks.sock');
   const tap = await startTap(sidecars, socket, register);
-  const connection: Connection = {
+  const wiring: Wiring = {
     url: tap.url,
     version: plan.version ?? (command ? OLDEST_VERSION : WHOLE_MANIFEST_VERSION),
     carrier: uncopied(carrierFor(socket)),
@@ -84,20 +74,23 @@ export async function linkAgent(
   const startedSessions = hasBudget(plan) ? watchStartedSessions(workspace.env, tap.url) : () => [];
 
   return {
-    ...(command ? byFlags(plan, command, connection, scratchDir) : byEnvironment(plan, connection, scratchDir)),
+    ...(command ? byFlags(plan, command, wiring, scratchDir) : byEnvironment(plan, wiring, scratchDir)),
+    /** When each session was last heard from, by raw id, on `performance`'s clock. */
     heardAt: tap.heardAt,
+    /** From now on, each tool call is denied and its agent stopped. */
     denyTools: tap.denyTools,
-    async close(exit, isHurried) {
+    /** Tells the sidecars that the agent has gone. `unheard` counts the sessions that a job with a budget started and that sent nothing. */
+    async close(exit: Exit, isHurried: boolean) {
       await tap.drain(isHurried ? HURRIED_DRAIN_MS : DRAIN_MS, command ? 0 : QUIET_MS);
       const unheard = startedSessions().filter((id) => !tap.heardAt.has(id)).length;
-      // A program that started nothing gets a session all the same, so that the sidecar can tell of the failure.
+      // A program that started nothing still gets a session, so that the sidecar can report the failure.
       const reporter = createReporter(api, tap.heardAt.size > 0 ? [...tap.heardAt.keys()] : [randomUUID()]);
       if (tap.heardAt.size === 0) await reporter.declare(declared);
       const sessions = await reporter.sessions();
-      // A process that was given no prompt, as for a list of models or a warm start, has nothing to prove.
+      // A process with no prompt, as for a list of models or a warm start, has nothing to prove.
       const working = sessions.filter(({ view }) => view.reason !== 'new');
       if (working.length > 0) reporter.forget(sessions.flatMap((each) => (working.includes(each) ? [] : each.rawId)));
-      // The agent's status says nothing of an earlier session that ended by itself.
+      // The agent's exit status says nothing about an earlier session that ended by itself.
       const over = working.slice(0, -1).flatMap(({ rawId, view }) => (view.ended ? rawId : []));
       await reporter.exit(exit, over);
       if (tap.overflowed()) reporter.giveUp(`the program had more than ${MAX_SESSIONS} sessions, which is the limit`);
@@ -106,31 +99,26 @@ export async function linkAgent(
   };
 }
 
-function byFlags({ userSettings, layers }: Plan, command: ClaudeCommand, connection: Connection, scratchDir: string) {
+function byFlags({ userSettings, layers }: RunPlan, command: ClaudeCommand, wiring: Wiring, scratchDir: string) {
   const file = join(scratchDir, 'settings.json');
-  writeFileSync(file, JSON.stringify(agentSettings(userSettings, connection, envOf(layers))), { mode: 0o600 });
-  return { argv: command.argv(file), variables: {} };
+  writeFileSync(file, JSON.stringify(agentSettings(userSettings, wiring, envOf(layers))), { mode: 0o600 });
+  return { argv: command.argv(file), variables: {} as Variables };
 }
 
-function byEnvironment({ words, workspace, loadsPlugin, layers }: Plan, connection: Connection, scratchDir: string) {
-  const plugins = [workspace.env[PLUGIN_DIRS], ...writePlugins(scratchDir, connection)].filter(Boolean).join(':');
-  const variables = agentVariables(connection, {}, envOf(layers));
+function byEnvironment({ words, workspace, loadsPlugin, layers }: RunPlan, wiring: Wiring, scratchDir: string) {
+  const plugins = [workspace.env[PLUGIN_DIRS], ...writePlugins(scratchDir, wiring)].filter(Boolean).join(':');
+  const variables = agentVariables(wiring, {}, envOf(layers));
   return { argv: words, variables: loadsPlugin ? { ...variables, [PLUGIN_DIRS]: plugins } : variables };
 }
 
 export const pluginDir = (scratchDir: string) => join(scratchDir, PLUGIN_NAME);
 
-/** One event that Claude Code does not know voids all of a plugin's hooks, so the newer events have their own. */
-function writePlugins(scratchDir: string, connection: Connection): string[] {
-  const all = Object.entries(hookSettings(connection));
+/** One unknown event voids all of a plugin's hooks, so the newer events are in a second plugin. */
+function writePlugins(scratchDir: string, wiring: Wiring): string[] {
+  const all = Object.entries(hookSettings(wiring));
   const isOld = ([event]: (typeof all)[number]) => knowsEvent(OLDEST_PLUGIN_VERSION, event as ManifestEvent);
-  return [
-    writePlugin(pluginDir(scratchDir), all.filter(isOld)),
-    writePlugin(
-      `${pluginDir(scratchDir)}-newer`,
-      all.filter((entry) => !isOld(entry)),
-    ),
-  ];
+  const [old, newer] = [all.filter(isOld), all.filter((entry) => !isOld(entry))];
+  return [writePlugin(pluginDir(scratchDir), old), writePlugin(`${pluginDir(scratchDir)}-newer`, newer)];
 }
 
 function writePlugin(dir: string, hooks: [string, object][]): string {

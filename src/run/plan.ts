@@ -10,7 +10,7 @@ import { isSetByPolicy, readLayers } from '../setup/init/layers.js';
 import { PLUGIN_DIRS, PLUGIN_NAME } from './agent-options.js';
 import { runsHooks } from './agent-settings.js';
 import type { Check, Workspace } from './checks/check.js';
-import { withoutSecrets } from './checks/environment.js';
+import { withoutSecrets } from './checks/check.js';
 import { loadChecks, withBaselines } from './checks/load-checks.js';
 import { type ClaudeCommand, parseClaudeCommand } from './claude-command.js';
 import type { GateOptions, RunOptions } from './options.js';
@@ -23,51 +23,44 @@ export interface GatePlan {
   checks: Check[];
   /** For all the job's sessions together. */
   budgetUsd?: number;
-  /** Absent when the command line is not ours to read. */
+  /** Absent under `--program` and in `gate`. */
   command?: ClaudeCommand;
 }
 
-export interface Plan extends GatePlan {
+export interface RunPlan extends GatePlan {
   options: RunOptions;
   words: string[];
   userSettings: UserSettings;
   hooks: boolean;
-  /** Claude Code's settings files. */
   layers: Layer[];
   /** Whether a program's Claude Code may be given our plugin. */
   loadsPlugin: boolean;
-  /** Claude Code's, if it could be found out. */
+  /** Claude Code's version, if known. */
   version?: string;
 }
 
-/** Whether the job's cost decides anything: by its own budget, or by the sidecar's. */
+/** Whether the job's cost affects its exit code, by its own budget or by the sidecar's. */
 export const hasBudget = ({ budgetUsd, options }: GatePlan) => !!budgetUsd || causesIn(options).includes('over_budget');
 
-export async function planGate(options: GateOptions, env: NodeJS.ProcessEnv, budgetUsd?: number): Promise<GatePlan> {
-  const workspace = { dir: process.cwd(), env: withoutSecrets(env) };
+export async function planGate(options: GateOptions, budgetUsd?: number): Promise<GatePlan> {
+  const workspace = { dir: process.cwd(), env: withoutSecrets(process.env) };
   const checks = await loadChecks(options, workspace);
   for (const file of [options.json, options.junit]) if (file) assertWritable(file);
   if (options.json && options.json === options.junit) throw new UserError('--json and --junit name the same file');
   return { options, workspace, checks, budgetUsd };
 }
 
-/** Everything that can be read or refused before any money is spent, and before the agent can edit it. */
-export async function planRun(
-  words: string[],
-  options: RunOptions,
-  env: NodeJS.ProcessEnv,
-  budgetUsd?: number,
-): Promise<Plan> {
+/** Reads and checks everything before any money is spent, and before the agent can edit it. */
+export async function planRun(words: string[], options: RunOptions, budgetUsd?: number): Promise<RunPlan> {
   const command = options.program ? undefined : parseClaudeCommand(words);
-  const plan = await planGate(options, env, budgetUsd);
+  const plan = await planGate(options, budgetUsd);
   if (plan.checks.length > 0 && command?.has('worktree')) {
-    throw new UserError(
-      'with --worktree the checks would not see the work. Add the worktree first, and start run in it.',
-    );
+    const advice = 'Add the worktree first, and start run in it.';
+    throw new UserError(`with --worktree the checks would not see the work. ${advice}`);
   }
   const userSettings = await readUserSettings(command?.settings);
-  const hooks = runsHooks(command, userSettings, env);
-  // An unknown wrapper is not asked, since it might ignore --version and do the work twice.
+  const hooks = runsHooks(command, userSettings, process.env);
+  // An unknown wrapper is not asked, because it might ignore --version and do the work twice.
   const [program, ...args] = (hooks && command?.launcher) || [];
   const version = options.claudeVersion ?? (program && (await probeClaudeVersion(program, plan.workspace.env, args)));
   const layers = readLayers();
@@ -76,7 +69,9 @@ export async function planRun(
   return { ...plan, checks, options, words, command, userSettings, hooks, layers, loadsPlugin, version };
 }
 
-/** Under `disableSideloadFlags` Claude Code would refuse to start. Only it knows a policy that is in no file. */
+/**
+ * Under `disableSideloadFlags` Claude Code would refuse to start. A policy may be in no file, so ask Claude Code too.
+ */
 async function allowsPlugins(layers: Layer[], { env }: Workspace): Promise<boolean> {
   if (isSetByPolicy(layers, 'disableSideloadFlags')) return false;
   const options = { env: { ...env, [PLUGIN_DIRS]: join(tmpdir(), PLUGIN_NAME) }, timeout: 10_000 };

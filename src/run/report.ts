@@ -6,7 +6,7 @@ import { formatDuration } from '../model/time.js';
 import type { EvidenceView, SessionDetailView } from '../model/view.js';
 import { hasFailed } from './checks/check.js';
 import { describeBriefly, describeWithOutput } from './checks/describe.js';
-import type { Known } from './checks/reporter.js';
+import type { KnownSession } from './checks/reporter.js';
 import { resumeCommand } from './claude-command.js';
 import type { RunResult } from './conclude.js';
 import { fails, judge, raisedSignals, totalCost, worstOf } from './exit-codes.js';
@@ -18,15 +18,15 @@ import { hasBudget } from './plan.js';
 /** Enough to see how the turn ended. The JSON has the whole timeline. */
 const LAST_EVENTS = 6;
 const TELLING: EvidenceView['kind'][] = ['turn_started', 'turn_ended', 'tool_ended', 'wait_started', 'run_exited'];
-/** The JSON has them all. */
+/** The JSON lists every session. */
 const MAX_LISTED_SESSIONS = 20;
 const LABEL_WIDTH = 10;
 
-type Row = [label: string, lines: (string | false | null | undefined)[]];
+type ReportRow = [label: string, lines: (string | false | null | undefined)[]];
 
 const verdictOf = ({ state, reason }: { state: string; reason: string }) => `${state} (${reason})`;
 
-function sessionRows({ usage, breakdown, evidence, ...session }: SessionDetailView): Row[] {
+function sessionRows({ usage, breakdown, evidence, ...session }: SessionDetailView): ReportRow[] {
   const requests = breakdown.models.reduce((sum, model) => sum + model.requests, 0);
   const cost = `$${usage.cost_usd.toFixed(4)} for ${requests} model request${requests === 1 ? '' : 's'}`;
   const { model, tool } = breakdown.time_ms;
@@ -44,7 +44,7 @@ function sessionRows({ usage, breakdown, evidence, ...session }: SessionDetailVi
   ];
 }
 
-function table(rows: Row[]): string[] {
+function table(rows: ReportRow[]): string[] {
   return rows.flatMap(([label, lines]) =>
     lines
       .filter((line): line is string => Boolean(line))
@@ -52,7 +52,7 @@ function table(rows: Row[]): string[] {
   );
 }
 
-/** Those that fail the job come first. */
+/** The sessions that fail the job come first. */
 function sessionLines({ sessions, costGaps }: RunResult): string[] {
   const views = sessions.map(({ view }) => view).sort((a, b) => Number(fails(b)) - Number(fails(a)));
   const lines = views.slice(0, MAX_LISTED_SESSIONS).map((view) => `${view.id}  ${verdictOf(view)}`);
@@ -61,7 +61,7 @@ function sessionLines({ sessions, costGaps }: RunResult): string[] {
 }
 
 /** What `--json` writes. */
-export type Report = ReturnType<typeof reportOf>;
+export type RunReport = ReturnType<typeof reportOf>;
 
 function missingSources({ sessions, advice }: RunResult, watchesLoops: boolean): string[] {
   const attempts = sessions.flatMap(({ view }) => view.attempts.slice(-1));
@@ -74,7 +74,7 @@ function missingSources({ sessions, advice }: RunResult, watchesLoops: boolean):
   });
 }
 
-function briefly({ rawId, view: { id, state, reason, usage } }: Known) {
+function briefly({ rawId, view: { id, state, reason, usage } }: KnownSession) {
   return { session_id: rawId, id, state, reason, cost_usd: usage.cost_usd };
 }
 
@@ -85,7 +85,7 @@ function reportOf(plan: GatePlan, run: RunResult) {
   const worst = worstOf(sessions, agentExitCode);
   const session = worst?.view;
   const raised = raisedSignals(views, budgetUsd);
-  // An agent that ends before --stop-on has seen the signal fails all the same.
+  // A run fails even if the agent ends before --stop-on sees the signal.
   const asked = [...causesIn(options), ...(hasBudget(plan) ? ['over_budget'] : [])];
   const tripped = raised.filter((signal) => asked.includes(signal));
   const unseenCost = hasBudget(plan) ? run.costGaps : [];
@@ -118,19 +118,19 @@ function reportOf(plan: GatePlan, run: RunResult) {
       problems: [...run.faults, ...missingSources(run, asked.includes('looping'))],
       reported: !run.isUnreported && sessions.length > 0,
       session_id: sessionId ?? null,
-      resume_command: canResume ? resumeCommand({ launcher: command?.launcher, sessionId }, workspace.dir) : null,
+      resume_command: canResume ? resumeCommand(sessionId, workspace.dir, command?.launcher) : null,
       sessions: sessions.map(briefly),
     },
   };
 }
 
-/** A check can be named after its session. */
+/** Hashes raw session ids, because a check can be named after its session. */
 export function forSummary(text: string, { sessions }: RunResult): string {
   return sessions.reduce((safe, { rawId, view }) => safe.replaceAll(rawId, view.id), text);
 }
 
-/** Prints the verdict, and writes it where else it is wanted. */
-export function report(plan: GatePlan, result: RunResult, env: NodeJS.ProcessEnv): Report {
+/** Prints the verdict, and writes it to the requested files. */
+export function report(plan: GatePlan, result: RunResult, env: NodeJS.ProcessEnv): RunReport {
   const { sessions, results } = result;
   const json = reportOf(plan, result);
   const { run } = json;
@@ -170,7 +170,7 @@ export function report(plan: GatePlan, result: RunResult, env: NodeJS.ProcessEnv
   return json;
 }
 
-/** The verdict has been reached, and the exit code is its own. */
+/** A failed write is only reported, so that the exit code stays the verdict's. */
 function save(write: (path: string, text: string) => void, path: string, text: string): void {
   try {
     write(path, text);

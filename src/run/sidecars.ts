@@ -1,4 +1,4 @@
-// Every run is judged by a sidecar of its own, so that no outage elsewhere can stop it. A shared one hears it as well.
+// Every run is judged by its own sidecar, so that no outage elsewhere can stop it. A shared sidecar gets a copy.
 
 import type { Api } from '../client/api.js';
 import type { Acknowledgement, Info } from '../model/api.js';
@@ -9,13 +9,13 @@ import { fails } from './exit-codes.js';
 import type { Uplink } from './uplink.js';
 
 export interface Sidecars {
-  /** The run's own sidecar. What is reported through this also goes to the shared one. */
+  /** The run's own sidecar. Reports made through this client also go to the shared sidecar. */
   api: Api;
-  /** The same, with no copy. */
+  /** The run's own sidecar alone. */
   own: Api;
   /** The own sidecar's ingest token. */
   token: string;
-  /** Of the one that exports. */
+  /** The info of the sidecar that exports. */
   info: Info;
   uplink?: Uplink;
 }
@@ -40,13 +40,11 @@ export function alsoReportingTo(uplink: Uplink | undefined, own: Api): Api {
 const notHeard = ({ api }: Uplink, cause: string) =>
   `the gateway or sidecar at ${api.url} has not heard all of this run, so it is judged locally: ${cause}`;
 
-/** A shared sidecar that has heard everything has the last word, since it may have limits and checks of its own. */
+/** A shared sidecar that has received everything decides, because it may have its own limits and checks. */
 export async function withSharedVerdict(result: RunResult, uplink: Uplink, isHurried: boolean): Promise<RunResult> {
   await uplink.drain(isHurried);
-  const reporter = createReporter(
-    uplink.api,
-    result.sessions.map(({ rawId }) => rawId),
-  );
+  const rawIds = result.sessions.map(({ rawId }) => rawId);
+  const reporter = createReporter(uplink.api, rawIds);
   const lack = uplink.lack();
   if (lack) reporter.giveUp(lack);
   const shared = await reporter.sessions(isHurried ? [] : undefined);

@@ -1,4 +1,4 @@
-// Claude Code keeps its telemetry variables from the programs that it starts, so a second `claude` can spend unheard.
+// Claude Code hides its telemetry variables from the programs that it starts, so a second `claude` can spend unseen.
 
 import { type FSWatcher, watch } from 'node:fs';
 import { join } from 'node:path';
@@ -7,12 +7,12 @@ import { familyOf } from '../local/process-tree.js';
 import { claudeDir, processFiles, readProcess } from '../local/processes.js';
 import { MAX_SESSIONS } from './tap.js';
 
-/** No model answers sooner. A host may have no file watch left, so the folder is polled too. */
+/** No model answers sooner. The folder is polled as well as watched, because a host can run out of file watches. */
 const LOOK_EVERY_MS = 50;
 
 /**
- * Watches Claude Code's own list of processes for those of this job: our descendants, and any with `mark` in its
- * environment. The returned function stops that, and gives their raw session ids.
+ * Watches Claude Code's process list for this job's processes: our descendants, and any with `mark` in its environment.
+ * The returned function stops watching, and returns their raw session ids.
  */
 export function watchStartedSessions(env: NodeJS.ProcessEnv, mark: string): () => string[] {
   const dir = claudeDir(env);

@@ -2,57 +2,43 @@ import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Api } from '../client/api.js';
 import type { SessionDetailView } from '../model/view.js';
-import { raisedSignals, type StopCause } from './exit-codes.js';
-import type { Link } from './link.js';
-import type { Plan } from './plan.js';
-import type { Sidecars } from './sidecars.js';
+import { raisedSignals, type StopTrigger } from './exit-codes.js';
+import type { LinkedRun } from './link.js';
+import type { RunPlan } from './plan.js';
 
-/** Small beside the second by which telemetry trails. */
+/** Small beside telemetry's delay of a second. */
 const POLL_MS = 250;
 const STORED_WITHIN_MS = 5000;
 
-interface Watch {
-  stopOn: StopCause[];
-  budgetUsd?: number;
-  /** The time in which a program must start its first session. */
-  stallAfterMs: number;
-}
-
 /** Resolves to the first cause that holds, or to nothing once `until` aborts. A budget always stops the agent. */
-export async function watchRun(
-  { options, budgetUsd }: Plan,
-  stallAfterMs: number,
-  { api, uplink }: Sidecars,
-  link: Link,
-  until: AbortSignal,
-) {
-  const watch = {
-    stopOn: [...(options.stopOn ?? []), ...(budgetUsd ? (['over_budget'] as const) : [])],
-    budgetUsd,
-    stallAfterMs,
-  };
-  if (watch.stopOn.length === 0) return once(until, 'abort').then(() => undefined);
-  // A shared sidecar has limits of its own, and a resumed session's cost. One that lacks events would see a false stall.
+export async function watchRun(run: LinkedRun, until: AbortSignal): Promise<StopTrigger | undefined> {
+  const { api, uplink } = run.sidecars;
+  if (stopCausesOf(run.plan).length === 0) return once(until, 'abort').then(() => undefined);
+  // A shared sidecar has its own limits, and a resumed session's cost. While it lacks events it would see a false stall.
   const shared = uplink && (async (id: string) => (uplink.lack() ? undefined : uplink.api.lookup(id)));
-  return Promise.race([api.lookup, shared ?? []].flat().map((lookUp) => watchFor(watch, lookUp, link, until)));
+  return Promise.race([api.lookup, shared ?? []].flat().map((lookUp) => watchFor(run, lookUp, until)));
 }
 
-async function watchFor(watch: Watch, lookUp: Api['lookup'], { heardAt }: Link, until: AbortSignal) {
+function stopCausesOf({ options: { stopOn = [] }, budgetUsd }: RunPlan): StopTrigger[] {
+  return budgetUsd ? [...stopOn, 'over_budget'] : stopOn;
+}
+
+async function watchFor({ plan, settings, link: { heardAt } }: LinkedRun, lookUp: Api['lookup'], until: AbortSignal) {
   const startedAt = performance.now();
   const looks = new Map<string, { at: number; view: SessionDetailView }>();
   while (await sleep(POLL_MS, true, { signal: until }).catch(() => false)) {
     for (const [id, heard] of heardAt) {
       const [last, at] = [looks.get(id), performance.now()];
-      // An event that was heard just before the last look may have been stored after it.
+      // An event that arrived just before the last poll may have been stored after it.
       if (until.aborted || (last?.view.ended && heard < last.at - STORED_WITHIN_MS)) continue;
       const view = await lookUp(id).catch(() => undefined);
       if (view) looks.set(id, { at, view });
     }
     const views = [...looks.values()].map(({ view }) => view);
-    const neverStarted = heardAt.size === 0 && performance.now() - startedAt > watch.stallAfterMs;
-    const holding: StopCause[] = raisedSignals(views, watch.budgetUsd);
+    const neverStarted = heardAt.size === 0 && performance.now() - startedAt > settings.stall_after;
+    const holding: StopTrigger[] = raisedSignals(views, plan.budgetUsd);
     if (neverStarted || views.some(({ state, ended }) => state === 'stalled' && !ended)) holding.push('stalled');
-    const cause = watch.stopOn.find((each) => holding.includes(each));
+    const cause = stopCausesOf(plan).find((each) => holding.includes(each));
     if (cause) return cause;
   }
   return undefined;

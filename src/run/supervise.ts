@@ -1,5 +1,4 @@
-// One run from its start to its verdict.
-
+import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { abortAfter } from '../client/abort-after.js';
 import type { Api } from '../client/api.js';
@@ -9,30 +8,23 @@ import { createReporter } from './checks/reporter.js';
 import type { RunResult } from './conclude.js';
 import { worstOf } from './exit-codes.js';
 import { finishRun } from './finish.js';
-import type { Link } from './link.js';
-import type { Plan } from './plan.js';
-import type { Sidecars } from './sidecars.js';
+import type { AgentLink, LinkedRun } from './link.js';
+import type { RunPlan } from './plan.js';
 import { watchRun } from './stop-on.js';
 
-/** The deadline must not wait long for a sidecar that may be the thing that hangs. */
+/** The sidecar may be what hangs, so the deadline must not wait long for it. */
 const LAST_LOOK_MS = 2000;
 
-export async function supervise(
-  plan: Plan,
-  sidecars: Sidecars,
-  link: Link,
-  { signals, stallAfterMs }: { signals: AbortSignal; stallAfterMs: number },
-): Promise<RunResult> {
+export async function supervise(run: LinkedRun, signals: AbortSignal): Promise<RunResult> {
+  const { plan, sidecars, link } = run;
   const { options } = plan;
   const [stop, agentGone] = [new AbortController(), new AbortController()];
   const deadline = options.deadline ? [abortAfter(options.deadline, 'deadline')] : [];
   const cancel = AbortSignal.any([signals, stop.signal, ...deadline]);
 
   const agent = startAgent(link.argv, { ...plan.workspace.env, ...link.variables });
-  const aborted = new Promise<undefined>((resolve) =>
-    cancel.aborted ? resolve(undefined) : cancel.addEventListener('abort', () => resolve(undefined)),
-  );
-  const watching = watchRun(plan, stallAfterMs, sidecars, link, agentGone.signal);
+  const aborted = cancel.aborted ? undefined : once(cancel, 'abort').then(() => undefined);
+  const watching = watchRun(run, agentGone.signal);
   const stoppedOn = await Promise.race([agent.exited.then(() => undefined), aborted, watching]);
   agentGone.abort();
   if (stoppedOn) stop.abort(stoppedOn === 'over_budget' ? 'the budget' : '--stop-on');
@@ -49,17 +41,17 @@ export async function supervise(
   const signalled = stoppedWith === 'SIGTERM' ? 'terminated' : 'cancelled';
   const limit = stoppedOn === 'over_budget' ? 'budget_exceeded' : limitBehind(plan, told);
   const stopped_by = stoppedWith && !isOurChoice ? signalled : limit;
-  const result = await finishRun(plan, sidecars, link, { exit_code: told, stopped_by }, cancel);
+  const result = await finishRun(run, { exit_code: told, stopped_by }, cancel);
   const faults = [...(fault ? [fault] : []), ...result.faults];
   return { ...result, ...(stoppedOn && { stoppedOn, interruption: undefined }), atEnd, agentExitCode, faults };
 }
 
-/** Claude Code exits 1 at either of its limits, and no event says which. The sidecar heeds this only for a turn cut off. */
-function limitBehind({ command }: Plan, exitCode: number) {
+/** Claude Code exits 1 at either limit, and no event says which. The sidecar uses this only for an unfinished turn. */
+function limitBehind({ command }: RunPlan, exitCode: number) {
   return exitCode === 1 && command?.has('max-turns') && !command.has('max-budget-usd') ? 'max_turns' : undefined;
 }
 
-async function lastLook(api: Api, { heardAt }: Link) {
+async function lastLook(api: Api, { heardAt }: AgentLink) {
   const look = createReporter(api, [...heardAt.keys()]).sessions([]);
   const sessions = await Promise.race([look, sleep(LAST_LOOK_MS, [], { ref: false })]);
   const running = sessions.filter(({ view }) => !view.ended);

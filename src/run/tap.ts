@@ -1,5 +1,5 @@
 // The agent sends everything to this listener: hooks by a private socket, and telemetry by loopback. It learns each
-// session's id, lets the run register that before its first event, and passes the traffic on to the run's sidecars.
+// session's id, registers it before its first event, and passes the traffic on to the run's sidecars.
 
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
@@ -15,11 +15,13 @@ import type { Attributed } from '../otlp/types.js';
 import type { Trail } from './checks/check.js';
 import type { Sidecars } from './sidecars.js';
 
-/** Each is looked up and given every check's result. */
+/** Each session is looked up and gets every check's result. */
 export const MAX_SESSIONS = 1000;
 const POLL_MS = 50;
 const TIMEOUT_MS = 15_000;
 const MAX_VISITED = 1000;
+
+type Register = (rawId: string, isStart: boolean) => Promise<unknown>;
 
 interface Logs {
   resourceLogs?: { scopeLogs?: { scope?: { name?: string }; logRecords?: Attributed[] }[] }[];
@@ -34,17 +36,13 @@ function sessionsIn({ resourceLogs = [] }: Logs): unknown[] {
 }
 
 /** `register` is called for each new session until it succeeds. `isStart`: the event says that a process begins. */
-export async function startTap(
-  { api, token, uplink }: Sidecars,
-  socket: string,
-  register: (rawId: string, isStart: boolean) => Promise<unknown>,
-) {
+export async function startTap({ api, token, uplink }: Sidecars, socket: string, register: Register) {
   /** When each session was last heard from, in the order of their starts. */
   const heardAt = new Map<string, number>();
   const registrations = new Map<string, Promise<unknown>>();
-  // It stands in for a token, since whatever comes here goes on with ours.
+  // A secret path replaces the token, because requests are passed on with our token.
   const secret = randomUUID();
-  /** The folders in which hooks ran, and whether any call spoke of a worktree. They stay in this process. */
+  /** The folders in which hooks ran, and whether any call mentioned a worktree. Neither leaves this process. */
   const visited = new Set<string>();
   let spokeOfWorktree = false;
   let deniesTools = false;
@@ -84,11 +82,11 @@ export async function startTap(
     return isCall && isDenied ? new Response(DENIAL, { headers: { 'content-type': type } }) : reply;
   }
 
-  /** What names no session of ours waits behind the first one's registration. */
+  /** A request with no known session waits behind the first session's registration. */
   const laneOf = (id: unknown) =>
     typeof id === 'string' && heardAt.has(id) ? id : (heardAt.keys().next().value ?? '');
 
-  /** Every route is passed on, since a program or a `verify` among its hooks may call any. */
+  /** Every route is passed on, because a program, or a `verify` among its hooks, may call any. */
   async function passOn(request: IncomingMessage): Promise<Response> {
     const { method, headers, url = '' } = request;
     if (!url.startsWith(`/${secret}/v1/`)) return Response.json({}, { status: 404 });
@@ -124,7 +122,7 @@ export async function startTap(
   }
 
   const [server, onSocket] = [createServer(answer), createServer(answer)];
-  // An exporter then keeps its connection for as long as its process lives, which `drain` goes by.
+  // An exporter then keeps its connection while its process lives, and `drain` relies on that.
   server.keepAliveTimeout = 0;
   let connections = 0;
   server.on('connection', (connection) => {
@@ -138,7 +136,7 @@ export async function startTap(
     url: `http://127.0.0.1:${(server.address() as AddressInfo).port}/${secret}`,
     heardAt,
     overflowed: () => overflowed,
-    /** For a session whose id is known beforehand, and which is registered already. */
+    /** For a session that is already registered. */
     expect(id: string): void {
       heardAt.set(id, performance.now());
       registrations.set(id, Promise.resolve());
@@ -151,7 +149,7 @@ export async function startTap(
       visited: [...visited],
       mayHaveAdded: visited.size === 0 ? 'claudes' : spokeOfWorktree ? 'any' : 'none',
     }),
-    /** A program may exit before the Claude Code that it started has. This waits for that, and stops listening. */
+    /** A program may exit before its Claude Code does. This waits for that process, and then stops listening. */
     async drain(limitMs: number, quietMs: number): Promise<void> {
       const startedAt = performance.now();
       const isBusy = () =>

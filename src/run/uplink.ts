@@ -1,4 +1,4 @@
-// Passes a run on to a shared sidecar, in order for each session. While that fails, the requests wait and the job goes on.
+// Passes a run on to a shared sidecar, in order for each session. During an outage, requests wait and the job goes on.
 
 import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit from 'p-limit';
@@ -15,12 +15,12 @@ import type { ExitRequest, OutcomeRequest, RunRequest } from '../model/api.js';
 const HOOK_WAIT_MS = 1000;
 const START_WAIT_MS = 3000;
 const RETRY_MS = 500;
-/** Outlasts a restart. One that has never answered is not restarting, and a job that is cancelled has no time. */
+/** `restarting` outlasts a restart. `absent` is for a sidecar that never answered, and for a cancelled job. */
 const PATIENCE_MS = { restarting: 15_000, absent: 1500 };
 const REQUESTS_AT_ONCE = 16;
 const MAX_WAITING_BYTES = 64 * 2 ** 20;
 
-/** Sending these again cannot help. A 401 can: the token may be one that the gateway is about to learn. */
+/** A retry cannot help after these. It can after a 401, because the gateway may be about to learn the token. */
 const REFUSED_FOR_GOOD = [400, 403, 413, 415];
 
 export type Uplink = Awaited<ReturnType<typeof openUplink>>;
@@ -68,7 +68,7 @@ export async function openUplink(connection: Connection) {
     return undefined;
   }
 
-  /** Resolves to the reply, or to nothing if that takes longer than `waitMs`. Nobody waits behind a backlog. */
+  /** Resolves to the reply, or to undefined after `waitMs`. Behind a backlog it does not wait at all. */
   async function enqueue(rawId: string, bytes: number, call: () => Promise<unknown>, waitMs = HOOK_WAIT_MS) {
     if (waitingBytes + bytes > MAX_WAITING_BYTES) return void dropped++;
     waiting++;
@@ -99,20 +99,19 @@ export async function openUplink(connection: Connection) {
 
   return {
     api,
-    /** Absent if it did not answer at the start. */
+    /** Absent if the sidecar did not answer at the start. */
     info,
     lack,
-    /** Why it did not answer at the start. */
     failure: () => failure,
     refusal: () => refusal,
 
-    /** `mayResume`: a process has begun by itself, which is a new attempt if the session there has ended. */
+    /** `mayResume`: a process started by itself. That is a new attempt if the shared sidecar's session has ended. */
     register(run: RunRequest, mayResume = false) {
       async function call(): Promise<void> {
         const new_attempt = run.new_attempt || (mayResume && (await api.lookup(run.session_id))?.ended);
         const { receipt } = await api.registerRun({ ...run, new_attempt }).catch((error: ApiError) => {
           if (!REFUSED_FOR_GOOD.includes(error.status ?? 0)) throw error;
-          // Without its checks the session would pass there, so nothing more is sent.
+          // Without its checks the session would pass on the shared sidecar, so nothing more is sent.
           refusal = error;
           closing.abort();
           throw error;
@@ -125,7 +124,7 @@ export async function openUplink(connection: Connection) {
     exit: (exit: ExitRequest) => enqueue(exit.session_id, 0, () => api.reportExit(exit)),
     outcome(outcome: OutcomeRequest) {
       const startedAt = performance.now() - (outcome.duration_ms ?? 0);
-      // The sidecar dates work by its arrival, so a check must not seem to have begun before work that came late.
+      // The sidecar dates work by its arrival. A check must not seem to have begun before work that we delivered late.
       const duration = () => Math.floor(performance.now() - Math.max(startedAt, deliveredLateAt));
       return enqueue(outcome.session_id, 0, () => api.reportOutcome({ ...outcome, duration_ms: duration() }));
     },
@@ -142,11 +141,11 @@ export async function openUplink(connection: Connection) {
     telemetry: (rawId: string, route: string, body: Buffer, contentType: string) =>
       enqueue(rawId, body.length, () => postAndRead(route, body, contentType)),
 
-    /** What the agent itself reports has only the ingest token, which may rightly be refused. */
+    /** The agent's own reports carry only the ingest token, which the sidecar may rightly refuse. */
     agentsReport: (rawId: string, route: string, body: Buffer) =>
       enqueue(rawId, body.length, () => postAndRead(route, body).catch(() => {})),
 
-    /** Waits for as long as the queue moves. */
+    /** Waits while the queue makes progress. */
     async drain(isHurried: boolean): Promise<void> {
       const startedAt = performance.now();
       const isInTime = () =>

@@ -4,19 +4,15 @@ import { dirname, resolve } from 'node:path';
 import { z } from 'zod';
 import { readText } from '../config/files.js';
 import { UserError } from '../model/errors.js';
+import { parseOr } from '../model/json.js';
 
 const strings = z.array(z.string()).optional();
+const FILESYSTEM = z.looseObject({ allowRead: strings, denyRead: strings, allowWrite: strings, denyWrite: strings });
 const SETTINGS = z.looseObject({
   env: z.record(z.string(), z.unknown()).optional(),
   hooks: z.record(z.string(), z.array(z.unknown())).optional(),
   permissions: z.looseObject({ allow: strings, ask: strings, deny: strings }).optional(),
-  sandbox: z
-    .looseObject({
-      filesystem: z
-        .looseObject({ allowRead: strings, denyRead: strings, allowWrite: strings, denyWrite: strings })
-        .optional(),
-    })
-    .optional(),
+  sandbox: z.looseObject({ filesystem: FILESYSTEM.optional() }).optional(),
 });
 export type UserSettings = z.infer<typeof SETTINGS>;
 
@@ -33,21 +29,16 @@ export async function readUserSettings(value: string | undefined): Promise<UserS
 }
 
 function parse(text: string, origin: string): UserSettings {
-  let json: unknown;
-  try {
-    json = JSON.parse(text.trim() || '{}');
-  } catch {
-    // The parser's own message quotes the text, which may hold a key.
-    throw new UserError(`${origin} is not valid JSON`);
-  }
+  // The parser's own message quotes the text, which may hold a key.
+  const json = parseOr(text.trim() || '{}', () => true);
+  if (json === undefined) throw new UserError(`${origin} is not valid JSON`);
   const result = SETTINGS.safeParse(json);
   if (result.success) return result.data;
-  throw new UserError(
-    result.error.issues.map(({ path, message }) => `${origin}: ${path.join('.')}: ${message}`).join('\n'),
-  );
+  const faults = result.error.issues.map(({ path, message }) => `${origin}: ${path.join('.')}: ${message}`);
+  throw new UserError(faults.join('\n'));
 }
 
-/** The merged file lies elsewhere, where a relative deny rule would protect nothing. */
+/** The merged file is in another folder, where a relative deny rule would protect nothing. */
 function anchorPaths({ permissions, sandbox }: UserSettings, dir: string): void {
   const literalDir = dir.replace(/\/$/, '').replace(/[*?[\]]/g, '\\$&');
   for (const rules of [permissions?.allow, permissions?.ask, permissions?.deny]) {

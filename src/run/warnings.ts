@@ -4,7 +4,7 @@ import { effectiveEnv } from '../setup/init/layers.js';
 import { managedTelemetry } from '../setup/init/suspects.js';
 import { routesOf, shownUrl } from '../setup/init/telemetry-route.js';
 import { causesIn } from './options.js';
-import type { GatePlan, Plan } from './plan.js';
+import type { GatePlan, RunPlan } from './plan.js';
 import type { Sidecars } from './sidecars.js';
 
 const INTERPRETER = /^(node|bun|deno|tsx|uv|python[\d.]*)$/;
@@ -14,8 +14,8 @@ export function budgetWarning({ options, budgetUsd }: GatePlan): string | undefi
   return "no --budget-usd was given, so over_budget depends on the sidecar's own budget";
 }
 
-/** Where the run will differ from what the person may expect, to be said before it starts. */
-export function warningsOf(plan: Plan, { info, uplink }: Sidecars): string[] {
+/** Warnings to print before the run starts. */
+export function warningsOf(plan: RunPlan, { info, uplink }: Sidecars): string[] {
   const { command, hooks, version, userSettings, layers } = plan;
   const url = uplink?.api.url;
   const own = layers.find(({ scope }) => scope === 'user')?.settings ?? {};

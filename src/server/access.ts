@@ -1,35 +1,36 @@
 import { createHash } from 'node:crypto';
 import { type Address, isLoopback } from '../config/address.js';
-import type { Settings } from '../config/settings.js';
+import type { Settings } from '../config/schema.js';
 import { isGateway, listenersBeyondLoopback } from '../config/settings.js';
 import type { Ability, NamedToken } from '../config/tokens.js';
 import { UserError } from '../model/errors.js';
 import { Refusal } from './refusal.js';
 
-/** `any` is for what only a session's own sender can ask about, since it takes the raw id or a receipt. */
-export type Scope = Ability | 'any';
+/** `any` is for routes that take the raw id or a receipt, which only the session's own sender has. */
+export type Permission = Ability | 'any';
 
-/** Whose token a request has. It is empty for a token from a plain list, and where none is needed. */
+/** The request's named token. Empty for a token from a plain list, and where no token is needed. */
 export type Holder = Partial<Pick<NamedToken, 'name' | 'labels'>>;
 
-/** A token with labels is refused unless `scoped` says that the route keeps to them. */
-export type Authorize = (scope: Scope, authorization: string | undefined, scoped?: boolean) => Holder;
+/** A token with labels is refused unless `scoped` says that the route filters by them. */
+export type Authorize = (needs: Permission, authorization: string | undefined, scoped?: boolean) => Holder;
 
-/** The options of a route that needs the read token, and keeps to its labels. */
+/** The options of a route that needs the read token, and filters by the token's labels. */
 export const SCOPED = { config: { scoped: true } };
+
+export const FOR_OUTCOME = { config: { needs: 'outcome', scoped: true } } as const;
 
 const ANYONE: Holder = {};
 
-/** Tokens are looked up by their digests, so the time that it takes tells nothing of a token. */
+/** Tokens are looked up by digest, so that timing reveals nothing about a token. */
 const digestOf = (token: string) => createHash('sha256').update(token).digest('base64');
 
 const hasTokenFor = ({ token, tokens }: Settings, ability: Ability) =>
   token.length > 0 || tokens.some(({ can }) => can.includes(ability));
 
 /**
- * No scope is ever more open than ingest is. One with no plain list of its own takes the plain ingest token, except on
- * a gateway, where every agent holds that token.
- * A revoked token still counts as one that is set, so revoking the last one opens nothing.
+ * No permission is more open than ingest. One without its own plain list accepts the plain ingest token, except on a
+ * gateway, where every agent holds that token. A revoked token still counts as set, so revoking the last opens nothing.
  */
 export function createAuthorize(settings: Settings): Authorize {
   const { token, outcome_token, read_token, tokens } = settings;
@@ -51,22 +52,18 @@ export function createAuthorize(settings: Settings): Authorize {
     any: lock('VITALS_TOKEN', [...token, ...outcome_token, ...read_token], ingest.isLocked),
   };
 
-  return (scope, authorization, scoped = false) => {
-    const { source, digests, isLocked } = locks[scope];
+  return (needs, authorization, scoped = false) => {
+    const { source, digests, isLocked } = locks[needs];
     if (!isLocked) return ANYONE;
     const offered = digestOf(/^Bearer +(\S+)$/i.exec(authorization ?? '')?.[1] ?? '');
     if (digests.has(offered)) return ANYONE;
     const entry = named.get(offered);
-    if (!entry) {
-      throw new Refusal(
-        'unauthorized',
-        `this route needs a token from ${source}, sent as "Authorization: Bearer TOKEN"`,
-      );
-    }
+    const needed = `a token from ${source}, sent as "Authorization: Bearer TOKEN"`;
+    if (!entry) throw new Refusal('unauthorized', `this route needs ${needed}`);
     const { name, can, labels, revoked } = entry;
     if (revoked) throw new Refusal('unauthorized', `the token ${name} has been revoked`, name);
-    if (scope !== 'any' && !can.includes(scope)) {
-      throw new Refusal('forbidden', `this route needs a token that can ${scope}, which ${name} cannot`, name);
+    if (needs !== 'any' && !can.includes(needs)) {
+      throw new Refusal('forbidden', `this route needs a token that can ${needs}, which ${name} cannot`, name);
     }
     if (labels && !scoped) {
       throw new Refusal('forbidden', `this route is for the whole fleet, and the token ${name} has labels`, name);
@@ -83,16 +80,14 @@ export function exposedListeners(settings: Settings): string[] {
 export function requireToken(settings: Settings): void {
   const [exposed] = exposedListeners(settings);
   if (exposed === undefined || settings.allow_unauthenticated) return;
-  throw new UserError(
-    `${exposed} is not loopback, so it needs VITALS_TOKEN. ` +
-      'To let anyone who can reach it send and read, set VITALS_ALLOW_UNAUTHENTICATED=true.',
-  );
+  const optOut = 'To let anyone who can reach it send and read, set VITALS_ALLOW_UNAUTHENTICATED=true.';
+  throw new UserError(`${exposed} is not loopback, so it needs VITALS_TOKEN. ${optOut}`);
 }
 
-/** Keeps web pages out: one on another site shows in `Origin`, and one whose name now points at us shows in `Host`. */
+/** Keeps web pages out. Another site shows in `Origin`, and a name that was rebound to us shows in `Host`. */
 export function createOriginCheck(listener: Address): (host: string | undefined, origin: string | undefined) => void {
   const local = isLoopback(listener.host);
-  // Senders repeat one Host, and parsing an address on every hook would be a waste.
+  // Senders repeat one Host, so it is parsed only when it changes.
   let lastLocalHost: string | undefined;
 
   return (host, origin) => {

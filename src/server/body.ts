@@ -41,8 +41,8 @@ export function payloadOf(stream: Readable, headers: IncomingHttpHeaders, encodi
 }
 
 /**
- * Stops at the first byte past a limit, and discards the rest so that the sender can read the refusal.
- * The body can be used only until the lease is released.
+ * Stops at the first byte past a limit, and discards the rest so that the sender can read the refusal. The body is
+ * valid only until the lease is released.
  */
 export function readBody({ stream, gzip, bytes }: Payload, maxBytes: number, lease: Lease): Promise<Buffer> {
   return new Promise((resolve, reject) => {
@@ -61,8 +61,8 @@ export function readBody({ stream, gzip, bytes }: Payload, maxBytes: number, lea
     let large: ArrayBuffer | undefined;
     let length = 0;
 
-    // One buffer, since a list of one-byte chunks would weigh a hundred times what it holds. A small one doubles.
-    // A large one grows in place and is given back with its lease, so that no copy waits for the garbage collector.
+    // One buffer, because a list of one-byte chunks would weigh a hundred times its content. A small buffer doubles. A
+    // large one grows in place and is freed with its lease, so that no copy waits for the garbage collector.
     function grow(needed: number): Buffer {
       const wanted = needed > SMALL_BYTES ? needed + SMALL_BYTES : Math.min(2 * needed, SMALL_BYTES);
       const capacity = Math.max(needed, Math.min(wanted, expected));
@@ -105,7 +105,7 @@ export function readBody({ stream, gzip, bytes }: Payload, maxBytes: number, lea
     }
 
     source.on('data', onData).on('end', () => {
-      // Over gRPC nothing else holds a message to its prefix, and a batch that is cut short may still decode.
+      // Over gRPC nothing else checks a message against its prefix, and a truncated batch may still decode.
       if (bytes !== undefined && bytes !== (gunzip?.bytesWritten ?? length)) {
         return fail(new Refusal('bad_input', 'the body is not of the size that was announced'));
       }

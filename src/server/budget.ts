@@ -1,9 +1,9 @@
-// Bounds the bytes of all requests in flight, from their first byte until their commit, or of all replies not yet read.
-// A request is charged for what has arrived and not for what it announces, so a slow sender holds next to nothing.
+// Bounds the bytes of all requests in flight, from first byte to commit, or of all unread replies. A request is charged
+// for the bytes that have arrived, and not for its announced size, so a slow sender holds almost nothing.
 import { Refusal } from './refusal.js';
 
 export const MIB = 1024 * 1024;
-/** About what a request weighs without its body. It bounds their number too. */
+/** About the memory of a request without its body. This also bounds the number of requests. */
 const OVERHEAD_BYTES = 8 * 1024;
 /** Nearly every hook and batch is smaller than this. */
 export const SMALL_BYTES = 256 * 1024;
@@ -13,7 +13,7 @@ const RESERVE_BYTES = 16 * MIB;
 export interface Lease {
   /** Throws unless a body of this size would fit now. */
   check(bytes: number): void;
-  /** Sets the size of the body held, or throws. `moreOverhead` is added for good. */
+  /** Sets the size of the body held, or throws. `moreOverhead` stays charged until the release. */
   hold(bytes: number, moreOverhead?: number): void;
   onRelease(free: () => void): void;
   release(): void;

@@ -1,5 +1,5 @@
-// OTLP's three methods are unary, so a call is one HTTP/2 request with a five-byte prefix. It is served on node:http2
-// because @grpc/grpc-js buffers each whole message before anyone can count it, which would undo the byte budget.
+// OTLP's three methods are unary, so a call is one HTTP/2 request with a five-byte prefix. We serve it on node:http2,
+// because @grpc/grpc-js buffers each whole message before we can count it against the byte budget.
 import {
   constants,
   createSecureServer,
@@ -25,7 +25,7 @@ const METHODS = new Map<string | undefined, OtlpSignal>(OTLP_SIGNALS.map((signal
 const PREFIX_BYTES = 5;
 /** The least that HTTP/2 recommends. */
 const MAX_CALLS_ON_A_CONNECTION = 100;
-/** A call weighs a few KiB before its first byte, which is where the budget starts to count it. */
+/** A call takes a few KiB before its first byte, and the budget counts it only from that byte. */
 const MAX_CALLS = 4096;
 /** Above Claude Code's 60 s between metric exports. A client reconnects by itself. */
 const IDLE_TIMEOUT_MS = 120_000;
@@ -36,11 +36,7 @@ export async function startGrpc(services: Services, address: Address): Promise<L
   const checkOrigin = createOriginCheck(address);
   let calls = 0;
 
-  async function answer(
-    stream: ServerHttp2Stream,
-    headers: IncomingHttpHeaders,
-    call: { holder?: Holder },
-  ): Promise<Uint8Array> {
+  async function answer(stream: ServerHttp2Stream, headers: IncomingHttpHeaders, call: { holder?: Holder }) {
     const sender = senderOf?.(stream.session?.socket.remoteAddress, headers['x-forwarded-for']);
     checkOrigin(headers[':authority'], headers.origin);
     const signal = METHODS.get(headers[':path']);
@@ -58,7 +54,7 @@ export async function startGrpc(services: Services, address: Address): Promise<L
   }
 
   async function serve(stream: ServerHttp2Stream, headers: IncomingHttpHeaders): Promise<void> {
-    // A reset shows as a body that is cut off, or as a closed stream when there is something to say.
+    // A reset shows as a truncated body, or as a closed stream when we reply.
     stream.on('error', () => {});
     if (calls >= MAX_CALLS) {
       refuse(new Refusal('overloaded', `${MAX_CALLS} gRPC calls are open`), true);
@@ -66,7 +62,7 @@ export async function startGrpc(services: Services, address: Address): Promise<L
     }
     calls++;
     const timer = setTimeout(() => stream.destroy(new Error('timed out')), REQUEST_TIMEOUT_MS);
-    // The limit is on sending. A reset while we are at work would tell the sender not to retry.
+    // The limit is only for sending. A reset while we work would tell the sender not to retry.
     stream.on('end', () => clearTimeout(timer));
     stream.on('close', () => {
       calls--;

@@ -6,8 +6,7 @@ import type { ErrorReply } from '../model/api.js';
 import type { Logger } from '../model/logger.js';
 import { MEDIA_TYPES } from '../otlp/encoding.js';
 import { encodeStatus } from '../otlp/responses.js';
-import { createOriginCheck, type Holder, type Scope } from './access.js';
-import { registerApiRoutes } from './api-routes.js';
+import { createOriginCheck, type Holder, type Permission } from './access.js';
 import { encodingOf } from './body.js';
 import { registerHistoryRoutes } from './history-routes.js';
 import { registerIngestRoutes } from './ingest-routes.js';
@@ -18,14 +17,16 @@ import { registerPage } from './page.js';
 import { Refusal } from './refusal.js';
 import { createReadQueue } from './replies.js';
 import type { Services } from './services.js';
+import { registerSessionRoutes } from './session-routes.js';
+import { registerSidecarRoutes } from './sidecar-routes.js';
 import { registerStream } from './stream.js';
 import { registerWorkloadRoutes } from './workload-routes.js';
 
 declare module 'fastify' {
   interface FastifyContextConfig {
-    /** A route that names none needs the read token. */
-    scope?: Scope;
-    /** The route keeps to the labels of `request.holder`. Any other refuses a token that has some. */
+    /** The default is the read token. */
+    needs?: Permission;
+    /** The route filters by the labels of `request.holder`. Any other route refuses a token with labels. */
     scoped?: boolean;
     ingest?: IngestRoute;
   }
@@ -34,7 +35,7 @@ declare module 'fastify' {
   }
 }
 
-/** OpenTelemetry's SDKs give up on a wait that does not fit in their 10 s timeout, so it is short. */
+/** Short, because OpenTelemetry's SDKs give up on a wait that does not fit in their 10 s timeout. */
 const RETRY_AFTER_SECONDS = 1;
 
 /** A workload's name of 128 characters, each of which may be escaped as twelve. */
@@ -64,7 +65,7 @@ export async function startHttp(services: Services, log: Logger): Promise<Listen
     }
   }
 
-  // Fastify's own replies to these quote the URL.
+  // Fastify's own replies would quote the URL.
   const noSuchRoute = (request: FastifyRequest, reply: FastifyReply) =>
     sendError(new Refusal('no_route', 'there is no such route for this method; see docs/api.md'), request, reply);
 
@@ -72,15 +73,13 @@ export async function startHttp(services: Services, log: Logger): Promise<Listen
     serverFactory: (handler) =>
       tls ? createSecureServer({ ...HTTP_OPTIONS, ...tls }, handler) : createServer(HTTP_OPTIONS, handler),
     frameworkErrors: (_error, request, reply) => noSuchRoute(request, reply),
-    // A request on a connection that is still open is committed like any other, and the connection then closes.
+    // While closing, a request on an open connection is still committed.
     return503OnClosing: false,
     routerOptions: { maxParamLength: MAX_NAME_IN_PATH },
     schemaController: { compilersFactory: { buildValidator: noSchemas, buildSerializer: noSchemas } },
   });
   // Handlers read their own bodies, after the token has been checked and within the budget.
-  for (const method of app.supportedMethods) {
-    app.addHttpMethod(method, { hasBody: false, overrideExisting: true });
-  }
+  for (const method of app.supportedMethods) app.addHttpMethod(method, { hasBody: false, overrideExisting: true });
   app.decorateRequest('holder');
   app.setErrorHandler(sendError).setNotFoundHandler(noSuchRoute);
   app.addHook('onRequest', ({ headers }, _reply, done) => {
@@ -91,11 +90,11 @@ export async function startHttp(services: Services, log: Logger): Promise<Listen
   registerPage(app);
   app.register(async (guarded) => {
     guarded.addHook('onRoute', (route) => {
-      const scope = route.config?.scope ?? 'read';
+      const needs = route.config?.needs ?? 'read';
       route.onRequest = (request, reply, done) => {
-        // Claude Code can keep the token from its hooks, and the socket proves more than a token would.
-        const isOwnSender = scope === 'ingest' && ownConnections.has(request.raw.socket);
-        request.holder = isOwnSender ? {} : authorize(scope, request.headers.authorization, route.config?.scoped);
+        // Claude Code can hide the token from its hooks, and the private socket proves more than a token.
+        const isOwnSender = needs === 'ingest' && ownConnections.has(request.raw.socket);
+        request.holder = isOwnSender ? {} : authorize(needs, request.headers.authorization, route.config?.scoped);
         if (route.method !== 'POST') reply.header('cache-control', 'no-store');
         done();
       };
@@ -108,7 +107,8 @@ export async function startHttp(services: Services, log: Logger): Promise<Listen
         route.handler = (request, reply) => inTurn(() => handler.call(guarded, request, reply));
     });
     registerIngestRoutes(guarded, services);
-    registerApiRoutes(guarded, services);
+    registerSessionRoutes(guarded, services);
+    registerSidecarRoutes(guarded, services);
     registerHistoryRoutes(guarded, services);
     registerWorkloadRoutes(guarded, services);
     services.attachments.register(guarded);

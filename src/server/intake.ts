@@ -1,4 +1,4 @@
-// From an unread body to a commit. HTTP, gRPC and `replay` all come through here.
+// Takes a request from its unread body to its commit. HTTP, gRPC and `replay` all use it.
 
 import pLimit from 'p-limit';
 import type { Engine } from '../engine/engine.js';
@@ -11,13 +11,13 @@ import type { OtlpSignal } from '../model/outbox.js';
 import type { Normalizer } from '../normalize/normalizer.js';
 import type { Encoding } from '../otlp/encoding.js';
 import { TooManyEntries } from '../otlp/outline.js';
-import type { Scope } from './access.js';
+import type { Permission } from './access.js';
 import { type Payload, readBody } from './body.js';
 import { createBudget, MIB, SMALL_BYTES } from './budget.js';
 import { abridgeJson, parseJson } from './json-body.js';
 import { outOfScope, Refusal, refusalOf } from './refusal.js';
 import type { TakeRelayed } from './relay-intake.js';
-import type { Sender } from './senders.js';
+import type { SenderLimits } from './senders.js';
 import { type Stamp, stamped } from './stamp.js';
 
 /** The size that the OTLP specification recommends. */
@@ -33,33 +33,25 @@ const MAX_RELAY_BYTES = 4 * MIB;
 const SMALL_BATCHES_AT_ONCE = 32;
 /** Twice the records in Claude Code's largest batch. A record can be two bytes, so a body's size does not bound them. */
 const MAX_SMALL_BATCH_ENTRIES = 1024;
-/** Behind more than this, a batch could wait until its sender has given up. */
+/** With more batches waiting, one could wait until its sender has given up. */
 const MAX_LARGE_BATCHES_WAITING = 8;
 
-export type IngestRoute = { scope: Scope; maxBytes: number; encodings: Encoding[] } & (
+export type IngestRoute = { needs: Permission; maxBytes: number; encodings: Encoding[] } & (
   | { source: OtlpSignal; reader: 'otlp' }
   | { source: 'relay'; reader: 'relay' }
   | { source: 'hooks' | 'runs'; reader: Exclude<keyof Normalizer, 'otlp'> }
 );
 
-export const otlpRoute = (source: OtlpSignal): IngestRoute => ({
-  source,
-  reader: 'otlp',
-  scope: 'ingest',
-  maxBytes: MAX_OTLP_BYTES,
-  encodings: ['protobuf', 'json'],
-});
+export function otlpRoute(source: OtlpSignal): IngestRoute {
+  return { source, reader: 'otlp', needs: 'ingest', maxBytes: MAX_OTLP_BYTES, encodings: ['protobuf', 'json'] };
+}
 
-const runRoute = (reader: 'run' | 'runExit' | 'outcome'): IngestRoute => ({
-  source: 'runs',
-  reader,
-  scope: 'outcome',
-  maxBytes: MAX_RUN_BYTES,
-  encodings: ['json'],
-});
+function runRoute(reader: 'run' | 'runExit' | 'outcome'): IngestRoute {
+  return { source: 'runs', reader, needs: 'outcome', maxBytes: MAX_RUN_BYTES, encodings: ['json'] };
+}
 
 export const INGEST_ROUTES = new Map<string, IngestRoute>([
-  ['/v1/hooks', { source: 'hooks', reader: 'hook', scope: 'ingest', maxBytes: MAX_HOOK_BYTES, encodings: ['json'] }],
+  ['/v1/hooks', { source: 'hooks', reader: 'hook', needs: 'ingest', maxBytes: MAX_HOOK_BYTES, encodings: ['json'] }],
   ['/v1/logs', otlpRoute('logs')],
   ['/v1/metrics', otlpRoute('metrics')],
   ['/v1/traces', otlpRoute('traces')],
@@ -71,7 +63,7 @@ export const INGEST_ROUTES = new Map<string, IngestRoute>([
 export const RELAY_ROUTE: IngestRoute = {
   source: 'relay',
   reader: 'relay',
-  scope: 'ingest',
+  needs: 'ingest',
   maxBytes: MAX_RELAY_BYTES,
   encodings: ['json'],
 };
@@ -80,12 +72,12 @@ export interface Accepted extends Pick<RelayReply, 'cause'> {
   lastChange?: Change;
   /** Records that were left out, for OTLP's partial success. */
   rejected: number;
-  /** Why. */
+  /** Why records were rejected. */
   message?: string;
 }
 
 /** Resolves only after the commit. */
-export type Intake = (route: IngestRoute, payload: Payload, sender?: Sender, stamp?: Stamp) => Promise<Accepted>;
+export type Intake = (route: IngestRoute, payload: Payload, sender?: SenderLimits, stamp?: Stamp) => Promise<Accepted>;
 
 export function createIntake(
   normalizer: Normalizer,
@@ -93,10 +85,10 @@ export function createIntake(
   record: Recorder,
   takeRelayed?: TakeRelayed,
 ): Intake {
-  // Two budgets, so that no amount of telemetry can shut out a hook. Each fits one body of the largest size and some.
+  // Two budgets, so that telemetry can never shut out a hook. Each fits the largest body and a little more.
   const leaseForOtlp = createBudget(MAX_OTLP_BYTES + 8 * MIB, 'the OTLP bodies in flight');
   const leaseForJson = createBudget(MAX_HOOK_BYTES + 8 * MIB, 'the hooks in flight');
-  // A decoded batch takes several times its bytes, and on the heap. So batches wait their turn undecoded.
+  // A decoded batch takes several times its bytes on the heap, so batches wait undecoded.
   const [small, large] = [pLimit(SMALL_BATCHES_AT_ONCE), pLimit(1)];
 
   async function inTurn(bytes: number, work: (maxEntries?: number) => Promise<Accepted>): Promise<Accepted> {
@@ -109,7 +101,7 @@ export function createIntake(
     throw new Refusal('overloaded', `${MAX_LARGE_BATCHES_WAITING} large batches are waiting; try again shortly`);
   }
 
-  async function commit(sent: Batch, sender: Sender | undefined, stamp?: Stamp): Promise<Accepted> {
+  async function commit(sent: Batch, sender: SenderLimits | undefined, stamp?: Stamp): Promise<Accepted> {
     const batch = stamped(sent, stamp?.scope);
     const { events } = batch;
     const unwelcome = new Set(sender ? [...events.keys()].filter((id) => !sender.admitsSession(id)) : []);
@@ -124,17 +116,19 @@ export function createIntake(
     return { lastChange, rejected: batch.rejected + records.length, message: refusal.message };
   }
 
-  async function take(route: IngestRoute, { encoding }: Payload, body: Buffer, sender?: Sender, stamp?: Stamp) {
+  async function take(route: IngestRoute, { encoding }: Payload, body: Buffer, sender?: SenderLimits, stamp?: Stamp) {
     const store = (batch: Batch) => commit(batch, sender, stamp);
-    if (route.reader === 'otlp')
+    const labels = stamp?.labels;
+    if (route.reader === 'otlp') {
       return inTurn(body.length, async (max) =>
-        store(await normalizer.otlp(route.source, encoding, body, max, stamp?.labels)),
+        store(await normalizer.otlp(route.source, encoding, body, max, labels)),
       );
-    if (route.reader !== 'relay')
-      return store(
-        normalizer[route.reader](parseJson(body.length > SMALL_BYTES ? await abridgeJson(body) : body), stamp?.labels),
-      );
-    // This also stops a loop, by whatever name a relay has been sent to itself.
+    }
+    if (route.reader !== 'relay') {
+      const json = parseJson(body.length > SMALL_BYTES ? await abridgeJson(body) : body);
+      return store(normalizer[route.reader](json, labels));
+    }
+    // This also stops a loop, in which a relay sends to itself under another name.
     if (!takeRelayed) throw new Refusal('no_route', 'this sidecar is a relay, and takes no other');
     return inTurn(body.length, () => takeRelayed(parseJson(body), stamp, store));
   }
@@ -150,9 +144,9 @@ export function createIntake(
       return accepted;
     } catch (error) {
       const { code } = refusalOf(error);
-      // A relay keeps what was not taken.
+      // A relay keeps what we did not take, so nothing is missed.
       if (route.reader === 'relay') throw error;
-      // A large batch is sent again, and its turn comes. Nothing else is sure to be.
+      // Only a large batch is sure to be sent again.
       const isLargeBatch = route.reader === 'otlp' && (payload.bytes ?? 0) > SMALL_BYTES;
       if (code === 'store_unavailable' || (code === 'overloaded' && !isLargeBatch)) engine.noteMissed();
       throw error;

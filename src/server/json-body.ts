@@ -1,5 +1,5 @@
-// A hook carries whole files, of which the rules need only to know whether two are the same. Parsed as they are, they
-// would be copied five times over and hold up every other hook. So a long value becomes its digest first.
+// A hook carries whole files, and the rules only need to know whether two are equal. Parsing them would copy them five
+// times and delay every other hook. So a long value is replaced by its digest first.
 import { createHash } from 'node:crypto';
 import { JsonCursor, parseJsonText } from '../otlp/json-cursor.js';
 import type { Range } from '../otlp/outline.js';
@@ -7,9 +7,9 @@ import { Pace } from '../otlp/pace.js';
 import { MIB, SMALL_BYTES } from './budget.js';
 import { Refusal } from './refusal.js';
 
-/** The hook's own fields are read, and those of its tool's input. */
+/** We read the hook's own fields, and those of its tool's input. */
 const OPENED_LEVELS = 2;
-/** What an object may keep. A real hook has a dozen fields, of which two can be long. */
+/** The limits for one object. A real hook has a dozen fields, of which two can be long. */
 const MAX_FIELDS = 256;
 const MAX_KEPT_BYTES = MIB;
 const UTF8 = new TextDecoder();
@@ -19,7 +19,7 @@ export function parseJson(body: Buffer): unknown {
   return parseJsonText(UTF8.decode(body));
 }
 
-/** What it makes of a value depends on that value alone, so the same input reads the same in any hook. */
+/** A value's replacement depends only on that value, so the same input gives the same digest in any hook. */
 export async function abridgeJson(body: Buffer): Promise<Buffer> {
   const pace = new Pace();
   const cursor = new JsonCursor(body, pace);
@@ -33,7 +33,7 @@ export async function abridgeJson(body: Buffer): Promise<Buffer> {
     return hash.digest('hex');
   }
 
-  /** Undefined if it would keep too much. */
+  /** Undefined if the object is over the limits. */
   async function abridgeObject(level: number): Promise<Buffer | undefined> {
     const pieces: Buffer[] = [];
     let bytes = 0;
@@ -54,7 +54,7 @@ export async function abridgeJson(body: Buffer): Promise<Buffer> {
     const { at: end } = cursor;
     if (end - start <= SMALL_BYTES) return body.subarray(start, end);
     if (opened && opened.length <= SMALL_BYTES) return opened;
-    // An object passes for no id or name, and a list of tasks must not read as an empty one.
+    // An object cannot pass for an id or a name. A list stays a list, so that tasks do not read as absent.
     const digest = `{"digest":"${await digestOf({ start, end })}"}`;
     return Buffer.from(kind === 'list' ? `[${digest}]` : digest);
   }

@@ -3,14 +3,15 @@ import { readFileSync } from 'node:fs';
 import { type AddressInfo, createServer, type Server, type Socket } from 'node:net';
 import { createSecureContext } from 'node:tls';
 import { type Address, formatAddress } from '../config/address.js';
+import type { Settings } from '../config/schema.js';
 import { variableOf } from '../config/schema.js';
-import { isGateway, type Settings } from '../config/settings.js';
+import { isGateway } from '../config/settings.js';
 import { dropped, type Recorder } from '../model/catalogue.js';
 import { codeOf, UserError } from '../model/errors.js';
 
-/** Each weighs 8 to 24 KiB. A gateway has room for a few thousand laptops, and more memory in its manifest. */
+/** Each takes 8 to 24 KiB. A gateway has room for a few thousand laptops, and more memory in its manifest. */
 const MAX_CONNECTIONS = { sidecar: 2048, gateway: 8192 };
-/** How long requests under way may take to finish when we stop. The flush needs the rest of the 10 s. */
+/** How long running requests may take to finish when we stop. The flush needs the rest of the 10 s. */
 const CLOSE_GRACE_MS = 2000;
 /** Three times the export timeout of OpenTelemetry's SDKs: a sender that takes longer has given up. */
 export const REQUEST_TIMEOUT_MS = 30_000;
@@ -20,7 +21,7 @@ const HEADERS_TIMEOUT_MS = 10_000;
 export const HTTP_OPTIONS = {
   requestTimeout: REQUEST_TIMEOUT_MS,
   headersTimeout: HEADERS_TIMEOUT_MS,
-  // Node looks for the two above only every 30 s by default.
+  // By default Node checks the two limits above only every 30 s.
   connectionsCheckingInterval: 1000,
   // Above the 60 s of most load balancers, so that they close first and never write to a closing connection.
   keepAliveTimeout: 75_000,
@@ -70,15 +71,24 @@ export async function reservePorts(settings: Settings): Promise<() => Promise<un
   return release;
 }
 
-type Limits = { settings: Settings; record: Recorder };
+type ListenerOptions = { settings: Settings; record: Recorder };
 
-export async function listen(server: Server, address: Address, variable: string, limits: Limits): Promise<Listener> {
-  const close = await serveWithin(server, limits, () => bind(server, address, variable));
+export async function listen(
+  server: Server,
+  address: Address,
+  variable: string,
+  options: ListenerOptions,
+): Promise<Listener> {
+  const close = await serveWithin(server, options, () => bind(server, address, variable));
   return { address: { host: address.host, port: (server.address() as AddressInfo).port }, close };
 }
 
-/** Caps a server's connections, and starts it. Resolves to what closes it. */
-export async function serveWithin(server: Server, { settings, record }: Limits, start: () => Promise<unknown>) {
+/** Caps a server's connections, and starts it. Resolves to the function that closes it. */
+export async function serveWithin(
+  server: Server,
+  { settings, record }: ListenerOptions,
+  start: () => Promise<unknown>,
+) {
   const sockets = new Set<Socket>();
   server.maxConnections = MAX_CONNECTIONS[isGateway(settings) ? 'gateway' : 'sidecar'];
   server.on('connection', (socket) => sockets.add(socket.once('close', () => sockets.delete(socket))));
@@ -110,10 +120,8 @@ export function readTls({ tls_cert, tls_key }: Settings): Tls | undefined {
   try {
     createSecureContext(pair);
   } catch (error) {
-    const { code } = error as NodeJS.ErrnoException;
-    throw new UserError(
-      `VITALS_TLS_CERT and VITALS_TLS_KEY must be a PEM certificate and its unencrypted key (${code})`,
-    );
+    const expected = 'a PEM certificate and its unencrypted key';
+    throw new UserError(`VITALS_TLS_CERT and VITALS_TLS_KEY must be ${expected} (${codeOf(error)})`);
   }
   return { ...pair, handshakeTimeout: HEADERS_TIMEOUT_MS };
 }

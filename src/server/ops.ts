@@ -1,4 +1,4 @@
-// For the kubelet and Prometheus: plain HTTP. Only /metrics can need a token.
+// Plain HTTP for the kubelet and Prometheus. Only /metrics can need a token.
 
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import type { Address } from '../config/address.js';
@@ -21,16 +21,13 @@ export function startOps(services: Services, address: Address): Promise<Listener
   /** Scrapes that overlap share one collection. */
   let scraping: Promise<string> | undefined;
 
-  async function answer(
-    { method, url = '', headers }: IncomingMessage,
-    response: ServerResponse,
-  ): Promise<{ type: string; body: string }> {
+  async function answer({ method, url = '', headers }: IncomingMessage, response: ServerResponse) {
     checkOrigin(headers.host, headers.origin);
     switch ((method === 'GET' || method === 'HEAD') && url.split('?', 1)[0]) {
       case '/healthz':
         if (store.isLost()) throw new Refusal('store_unavailable', 'the data directory is gone; restart the sidecar');
         return OK;
-      // The backend is not asked: the outbox lets ingest go on without it.
+      // The backend is not checked, because the outbox lets ingest go on without it.
       case '/readyz':
         await store.confirmUsable();
         return OK;

@@ -13,14 +13,14 @@ import type { Services } from './services.js';
 export const ownConnections = new WeakSet<Socket>();
 
 /**
- * Serves `handler` on the user's socket for `url`, and resolves to what closes it. A pod may have no /tmp to write to,
- * so a failure is no reason not to start.
+ * Serves `handler` on the user's socket for `url`, and resolves to the function that closes it. A failure does not stop
+ * the start, because a pod may have no writable /tmp.
  */
 export async function serveOwnSocket(url: string, handler: RequestListener, services: Services, log: Logger) {
   const path = isGateway(services.settings) ? undefined : socketOf(url);
   if (!path) return undefined;
   const server = createServer(HTTP_OPTIONS, handler).on('connection', (socket) => ownConnections.add(socket));
-  // Node removes a socket at its close. Under its final name it stays, so that hooks do not then turn to the port.
+  // Node removes a socket when it closes. A renamed socket stays, so that hooks do not fall back to the port.
   const outlivesUs = services.settings.http_addr.port !== 0;
   const bound = outlivesUs ? `${path}.new` : path;
   try {
@@ -36,10 +36,8 @@ export async function serveOwnSocket(url: string, handler: RequestListener, serv
   } catch (error) {
     server.close();
     const { code, message } = error as NodeJS.ErrnoException;
-    log[code ? 'info' : 'warn'](
-      { cause: code ?? message },
-      `hooks can come only by the port, since ${path} cannot be opened`,
-    );
+    const text = `hooks can come only by the port, since ${path} cannot be opened`;
+    log[code ? 'info' : 'warn']({ cause: code ?? message }, text);
     return undefined;
   }
 }

@@ -3,7 +3,7 @@ import { readdir, readFile } from 'node:fs/promises';
 import { extname, sep } from 'node:path';
 import type { FastifyInstance, FastifyReply } from 'fastify';
 
-/** Where the build puts the browser's modules and the files of page/static. */
+/** Where the build puts the browser's modules and the files of web/static. */
 const BROWSER_BUILD = new URL('../browser/', import.meta.url);
 /** The one library that the page imports. */
 const PARSER = 'web/eventsource-parser.js';
@@ -41,9 +41,8 @@ export function registerPage(app: FastifyInstance): void {
     files ??= (await readdir(BROWSER_BUILD, { recursive: true })).map((file) => file.replaceAll(sep, '/'));
     const type = CONTENT_TYPES[extname(name)];
     if (!type || !(name === PARSER || files.includes(name))) return reply.callNotFound();
-    const body = await readFile(
-      new URL(name === PARSER ? import.meta.resolve('eventsource-parser') : name, BROWSER_BUILD),
-    );
+    const path = name === PARSER ? import.meta.resolve('eventsource-parser') : name;
+    const body = await readFile(new URL(path, BROWSER_BUILD));
     return reply.headers(HEADERS).type(type).send(body);
   }
 

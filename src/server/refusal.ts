@@ -61,12 +61,12 @@ export function whereabouts(error: unknown): object {
   return { error: error.name, code: codeOf(error), frames: frames?.map((frame) => frame.trim()) };
 }
 
-/** `accepted` names the request's token, if it got past the check. */
+/** `accepted` is the name of the request's token, if the token was accepted. */
 export type Refuse = (error: unknown, ingest: boolean, accepted?: string) => Refusal;
 
-/** Counts each refused ingest request and each refusal of a named token, and logs each kind now and then. */
+/** Counts each refused ingest request and each refusal of a named token. It logs each cause once a minute. */
 export function createRefuse(record: Recorder, log: Logger, tokens: NamedToken[]): Refuse {
-  // `increase()` misses a series that is born at 1, and a job with a bad token asks only once.
+  // `increase()` misses a series that starts at 1, and a job with a bad token asks only once.
   for (const { name: token } of tokens) {
     for (const cause of ['unauthorized', 'forbidden'])
       record({ metric: 'refused', value: 0, attributes: { cause, token } });

@@ -1,4 +1,4 @@
-// A relay's request holds many sessions. One that is refused for good is left out, or it would hold up all the others.
+// A relay's request holds many sessions. One that is refused for good is dropped, so that it does not block the rest.
 
 import type { RelayReply } from '../model/api.js';
 import { dropped } from '../model/catalogue.js';

@@ -1,4 +1,4 @@
-// Bounds what readers cost: how many replies are being built, and the bytes of those that nobody has read yet.
+// Bounds the cost of readers: how many replies are being built, and the bytes of unread replies.
 import type { ServerResponse } from 'node:http';
 import type { Socket } from 'node:net';
 import { setImmediate as nextTurn } from 'node:timers/promises';
@@ -9,15 +9,15 @@ import { Refusal } from './refusal.js';
 
 /** A page of 1,000 sessions is under 1 MiB, and a scrape at its caps a few. */
 const MAX_UNREAD_BYTES = 16 * MIB;
-/** The error that replaces a reply is smaller than this, and a connection holds no more than its buffer's worth. */
+/** Smaller replies are not charged. That lets the error which replaces a reply through. */
 const FREE_BYTES = 1024;
 const READS_AT_ONCE = 4;
 const MAX_READS_WAITING = 1024;
 
-/** `charge` throws if the reply does not fit. A reader that takes too long is cut off. */
+/** `charge` throws if the reply does not fit. A reader that takes too long is disconnected. */
 export function createReplyBudget() {
   const newLease = createBudget(MAX_UNREAD_BYTES, 'the replies not yet read');
-  /** A reply that waits behind another on its connection never hears that the connection has closed. */
+  /** A reply that waits behind another on its connection gets no `close` event. */
   const unread = new WeakMap<Socket, Set<() => void>>();
 
   function releasesOf(socket: Socket): Set<() => void> {
@@ -31,7 +31,7 @@ export function createReplyBudget() {
     return releases;
   }
 
-  /** Returns what to call once the reply has left, if that is before the response's end. */
+  /** Returns the function to call if the body is sent before the response ends. */
   return function charge(response: ServerResponse, body: string | Buffer): () => void {
     const { socket } = response.req;
     if (body.length <= FREE_BYTES || socket.destroyed) return () => {};
@@ -51,7 +51,7 @@ export function createReplyBudget() {
 }
 export type ChargeReply = ReturnType<typeof createReplyBudget>;
 
-/** Each read begins in a turn of the event loop of its own, so that hooks pass a flood of them. */
+/** Each read begins in its own turn of the event loop, so that hooks can overtake a flood of reads. */
 export function createReadQueue() {
   const limit = pLimit(READS_AT_ONCE);
   return async <T>(read: () => T): Promise<Awaited<T>> => {

@@ -1,32 +1,32 @@
-// A gateway's limits on each sender, so that one cannot crowd out the rest. A sender is an IP address: a token is shared
-// by a whole fleet, and anything in a body is the sender's own word. Each replica keeps its own count.
+// A gateway's limits on each sender, so that one cannot crowd out the rest. A sender is an IP address, because a whole
+// fleet shares a token and a body can claim anything. Each replica keeps its own count.
 
 import { BlockList, isIP } from 'node:net';
 import { isLoopback, listed } from '../config/address.js';
-import type { Settings } from '../config/settings.js';
+import type { Settings } from '../config/schema.js';
 import { dropped, type Recorder } from '../model/catalogue.js';
 import type { SessionId } from '../model/events.js';
 import { Refusal } from './refusal.js';
 
 /** Parallel agents send in bursts, so a sender may spend this much of its rate at once. */
 const BURST_SECONDS = 5;
-/** A body costs one more request for each of these, so that a few huge ones count as the flood that they are. */
+/** A body counts as one more request for each of these, so that a few huge bodies count as a flood. */
 const BYTES_PER_REQUEST = 256 * 1024;
-/** Far more addresses than are ever over their rate at once. One that is forgotten gets a full allowance. */
+/** Far more addresses than are ever over their rate at once. A forgotten address gets a full allowance. */
 const MAX_RATED_SENDERS = 20_000;
 
-export interface Sender {
+export interface SenderLimits {
   /** Throws if the sender has used up its rate. */
   admitRequest(): void;
   chargeBytes(bytes: number): void;
   admitsSession(id: SessionId): boolean;
 }
 
-export type SenderOf = (peer: string | undefined, forwardedFor: string | string[] | undefined) => Sender;
+export type SenderOf = (peer: string | undefined, forwardedFor: string | string[] | undefined) => SenderLimits;
 
 export function createSenders(settings: Settings, record: Recorder, clock = () => performance.now()): SenderOf {
   const addressOf = createAddressOf(settings);
-  // A NAT or a Collector is one sender, so by default a share is large enough for a fleet.
+  // A NAT or a Collector is one sender, so the default share is large enough for a fleet.
   const maxSessions = settings.sender_max_sessions ?? Math.ceil(settings.max_sessions / 2);
   const rate = settings.sender_max_rate;
   /** When each sender's allowance will be full again, the least recently active first. */
@@ -94,7 +94,7 @@ export function createSenders(settings: Settings, record: Recorder, clock = () =
   };
 }
 
-/** Where a cluster's or a company's own proxy is. */
+/** The ranges of a cluster's or a company's own proxies. */
 const PRIVATE = new BlockList();
 PRIVATE.addSubnet('10.0.0.0', 8);
 PRIVATE.addSubnet('100.64.0.0', 10);
@@ -102,7 +102,7 @@ PRIVATE.addSubnet('172.16.0.0', 12);
 PRIVATE.addSubnet('192.168.0.0', 16);
 PRIVATE.addSubnet('fc00::', 7, 'ipv6');
 
-/** Each proxy appends the address that it saw. The first from the right that is no proxy of ours cannot be forged. */
+/** Each proxy appends the address that it saw. The rightmost one that is not our proxy cannot be forged. */
 function createAddressOf({ trusted_proxies }: Settings) {
   const proxies = new BlockList();
   for (const { network, prefix, family } of trusted_proxies) proxies.addSubnet(network, prefix, family);

@@ -1,12 +1,13 @@
-import type { Settings } from '../config/settings.js';
+import type { RouteShorthandOptions } from 'fastify';
+import type { Settings } from '../config/schema.js';
 import type { Engine } from '../engine/engine.js';
+import type { Relaying } from '../engine/relaying.js';
 import type { Exporting } from '../export/exporting.js';
 import type { Names } from '../local/names.js';
 import type { Recorder } from '../model/catalogue.js';
-import type { RelayStatus } from '../model/relay.js';
 import type { Hasher } from '../normalize/hasher.js';
 import type { Store } from '../store/open.js';
-import type { Authorize } from './access.js';
+import type { Authorize, Permission } from './access.js';
 import type { Attachments } from './attachments.js';
 import type { Intake } from './intake.js';
 import type { Tls } from './listen.js';
@@ -14,7 +15,6 @@ import type { Refuse } from './refusal.js';
 import type { ChargeReply } from './replies.js';
 import type { SenderOf } from './senders.js';
 
-/** What the listeners share. */
 export interface Services {
   settings: Settings;
   tls: Tls | undefined;
@@ -28,10 +28,21 @@ export interface Services {
   /** Present with `VITALS_LOCAL_NAMES`. */
   findNames: (() => Promise<Names>) | undefined;
   /** Present on a relay. */
-  relay: { status(): Promise<RelayStatus>; flush(deadlineMs: number): Promise<void> } | undefined;
+  relay: Relaying | undefined;
   store: Store;
   engine: Engine;
   exporting: Exporting;
   hasher: Hasher;
   record: Recorder;
+}
+
+export type Path<Name extends string> = { Params: Record<Name, string> };
+
+/** The options of a route that every sender may call. Each call counts against the sender's rate. */
+export function senderRoute({ senderOf }: Services, needs: Permission): RouteShorthandOptions {
+  return {
+    config: { needs, scoped: true },
+    preHandler: async ({ raw, headers }) =>
+      senderOf?.(raw.socket.remoteAddress, headers['x-forwarded-for']).admitRequest(),
+  };
 }

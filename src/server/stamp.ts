@@ -1,4 +1,4 @@
-// Labels that come with a request and not in its body: those of its token, and those in its headers.
+// The labels that come from a request's token and headers, and not from its body.
 
 import type { IncomingHttpHeaders } from 'node:http';
 import { unescape as percentDecoded } from 'node:querystring';
@@ -10,11 +10,11 @@ import type { Holder } from './access.js';
 import { outOfScope } from './refusal.js';
 
 export interface Stamp {
-  /** The token's. Nothing that it sends may say otherwise. */
+  /** The token's labels. Nothing in the request may contradict them. */
   scope?: Labels;
-  /** The sender's own word, which outranks its resource attributes. */
+  /** The headers' labels, which outrank the resource attributes. */
   labels?: Labels;
-  /** A relay's token may report runs too. */
+  /** Whether a relay's token may also report runs. */
   mayReportRuns?: boolean;
 }
 
@@ -28,7 +28,7 @@ export function stampOf({ labels: scope }: Holder, headers: IncomingHttpHeaders,
   return { scope, labels };
 }
 
-/** Throws if the request says anywhere that it is another team's. */
+/** Throws if any label in the request names another team. */
 export function stamped(batch: Batch, scope: Labels | undefined): Batch {
   if (!scope) return batch;
   const events: Batch['events'] = new Map();
@@ -36,9 +36,7 @@ export function stamped(batch: Batch, scope: Labels | undefined): Batch {
     if (unwrapped(own).some((event) => contradicts(labelsIn(event), scope))) throw outOfScope('the request', scope);
     events.set(id, [{ source: 'note', kind: 'sender', scope }, ...own]);
   }
-  if ([batch.forward ?? []].flat().some(({ json }) => copyContradicts(json, scope))) {
-    throw outOfScope('the request', scope);
-  }
+  if (batch.forward?.some(({ json }) => copyContradicts(json, scope))) throw outOfScope('the request', scope);
   return { ...batch, events, scope };
 }
 
@@ -47,7 +45,7 @@ function labelsIn(event: Event): Labels | undefined {
   return event.kind === 'sender' ? event.labels : undefined;
 }
 
-/** A copy can have a label on any record. We wrote its text, so every attribute has this form, and no string can. */
+/** A forwarded copy can have a label on any record. We wrote its JSON, so only an attribute can have this form. */
 function copyContradicts(json: string, scope: Labels): boolean {
   return Object.entries(scope).some(([name, stringValue]) => {
     const values = json.split(`{"key":${JSON.stringify(name)},"value":`).slice(1);

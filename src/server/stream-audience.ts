@@ -1,4 +1,4 @@
-// What a feed's clients may be told: all of the fleet, or what is within a team's scope.
+// The sessions that a feed's clients may see: the whole fleet, or one team's.
 
 import type { Labels, SessionId } from '../model/events.js';
 import { isWithin } from '../model/labels.js';
@@ -12,7 +12,7 @@ const PAGE = 200;
 export interface Audience {
   /** Called with every change. `gone` is for a session that has expired, or has left the scope. */
   sees(id: SessionId, session: Session | undefined): 'changed' | 'gone' | undefined;
-  /** As the gauges count them. It rejects while the store is down. */
+  /** Counted as the gauges count them. It rejects while the store is down. */
   states(): Promise<Record<State, number>>;
 }
 
@@ -30,11 +30,14 @@ export function audienceOf(store: Store, scope: Labels | undefined): Audience {
   };
 }
 
-/** An expired session has no labels, and the store's tallies have few. So this keeps the list of the team's sessions. */
+/**
+ * An expired session has no labels, and the store's tallies have few. So this keeps its own list of the team's
+ * sessions.
+ */
 function team(store: Store, scope: Labels): Audience {
-  /** The state in which each counts. The store's cap on sessions is this map's too. */
+  /** Each session's counted state. The store's cap on sessions also bounds this map. */
   const own = new Map<SessionId, State | undefined>();
-  /** Until the first listing is whole: the sessions of which a page may have older news. */
+  /** During the first listing: the sessions that changed since it began, of which a page may be outdated. */
   let changedSinceStart: Set<SessionId> | undefined = new Set();
   const keep = ({ id, status }: Session) => own.set(id, status.inGauges ? status.state : undefined);
 
@@ -53,7 +56,7 @@ function team(store: Store, scope: Labels): Audience {
       return 'changed';
     },
     async states() {
-      // Once the list is whole, the store is asked only to prove that it answers.
+      // After the first listing, the query only proves that the store answers.
       await (changedSinceStart ? listAll(changedSinceStart) : store.sessions.list({ limit: 1 }));
       const counts = byState(() => 0);
       for (const state of own.values()) if (state) counts[state]++;

@@ -1,29 +1,34 @@
-// Turns the store's changes into the stream's events. It exists only while somebody listens, or just did.
+// Turns the store's changes into the stream's events. It runs only while a client listens, and briefly afterwards.
 
 import type { Recorder } from '../model/catalogue.js';
 import type { Labels, SessionId } from '../model/events.js';
 import type { Session } from '../model/session.js';
 import type { Store } from '../store/open.js';
 import { audienceOf } from './stream-audience.js';
-import { createHistory, encodeEvent } from './stream-history.js';
+import { createStreamHistory, encodeEvent } from './stream-history.js';
 import { soundViewOf } from './views.js';
 
 /** A session is sent at most this often, however busy it is. A person sees no delay this short. */
 const COALESCE_MS = 250;
-/** More changed sessions than this are sent at once, so that no single send holds up the hooks. */
+/** With this many sessions pending, send at once, so that no single send delays the hooks. */
 const MAX_PENDING = 200;
 /** Well inside the idle limit of common proxies, and the page calls itself stale after three are missed. */
 const HEARTBEAT_MS = 5000;
 
-export interface Feed {
-  /** What a client must be sent first. A heartbeat follows as soon as the store answers. */
+export interface StreamFeed {
+  /** Returns what to send a new client first. A heartbeat follows as soon as the store answers. */
   join(lastEventId: string | undefined): string;
   stop(): void;
 }
 
-export function startFeed(store: Store, broadcast: (text: string) => void, record: Recorder, scope?: Labels): Feed {
+export function startFeed(
+  store: Store,
+  broadcast: (text: string) => void,
+  record: Recorder,
+  scope?: Labels,
+): StreamFeed {
   let audience = audienceOf(store, scope);
-  let history = createHistory();
+  let history = createStreamHistory();
   const pending = new Map<SessionId, Session | undefined>();
   let sendTimer: NodeJS.Timeout | undefined;
   let askingStore = false;
@@ -43,7 +48,7 @@ export function startFeed(store: Store, broadcast: (text: string) => void, recor
   async function sendHeartbeat(): Promise<void> {
     if (askingStore) return;
     askingStore = true;
-    // No heartbeat is how a client learns that the store is down.
+    // A missing heartbeat tells the client that the store is down.
     const states = await audience.states().catch(() => undefined);
     askingStore = false;
     if (!states) return;
@@ -52,18 +57,18 @@ export function startFeed(store: Store, broadcast: (text: string) => void, recor
   }
 
   function onChange(id: SessionId, session: Session | undefined): void {
-    const news = audience.sees(id, session);
-    if (!news) return;
-    pending.set(id, news === 'gone' ? undefined : session);
+    const seen = audience.sees(id, session);
+    if (!seen) return;
+    pending.set(id, seen === 'gone' ? undefined : session);
     if (pending.size >= MAX_PENDING) sendPending();
     else sendTimer ??= setTimeout(sendPending, COALESCE_MS);
   }
 
-  /** What is pending may be older than a change that was missed, and must not be laid over the fresh list. */
+  /** A pending event may be older than the missed change, and must not overwrite the fresh list. */
   function onMissed(): void {
     pending.clear();
     audience = audienceOf(store, scope);
-    history = createHistory();
+    history = createStreamHistory();
     broadcast(history.after(undefined));
   }
 

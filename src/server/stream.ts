@@ -4,13 +4,13 @@ import { dropped } from '../model/catalogue.js';
 import type { Labels } from '../model/events.js';
 import { Refusal } from './refusal.js';
 import type { Services } from './services.js';
-import { type Feed, startFeed } from './stream-feed.js';
+import { type StreamFeed, startFeed } from './stream-feed.js';
 
 /** Every open page is one client, and each event is written once for each. */
 const MAX_CLIENTS = 100;
-/** Unsent bytes. It is more than a full replay, and the clients share the buffers that they are behind on. */
+/** The most unsent bytes for a client. It exceeds a full replay, and slow clients share the same buffers. */
 const MAX_BACKLOG_BYTES = 4 * 1024 * 1024;
-/** The store is watched for this long after the last client has gone, so that its return can be a replay. */
+/** The store is watched this long after the last client leaves, so that a client that returns gets a replay. */
 const LINGER_MS = 30_000;
 
 const HEADERS = {
@@ -21,10 +21,10 @@ const HEADERS = {
   connection: 'close',
 };
 
-/** The clients that have one scope, and so share a feed. */
+/** The clients with the same scope, which share a feed. */
 function createChannel({ store, record, chargeReply }: Services, scope: Labels | undefined) {
   const clients = new Set<ServerResponse>();
-  let feed: Feed | undefined;
+  let feed: StreamFeed | undefined;
   let lingerTimer: NodeJS.Timeout | undefined;
 
   function broadcast(text: string): void {

@@ -1,26 +1,24 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { viewOf } from '../health/view.js';
 import { dropped, type Recorder } from '../model/catalogue.js';
+import { tryOr } from '../model/json.js';
 import type { Session } from '../model/session.js';
 import type { SessionView } from '../model/view.js';
 import type { Store } from '../store/open.js';
 import type { ListQuery } from '../store/sessions/reading.js';
 
-/** A session can weigh a hundred times its view, so only this many are in memory for one list. */
+/** A session can be a hundred times the size of its view, so a list holds only this many at once. */
 const SESSIONS_AT_ONCE = 50;
 
 /** Undefined for a session that is damaged in a part that only its view reads. */
 export function soundViewOf(session: Session, record: Recorder): SessionView | undefined {
-  try {
-    return viewOf(session);
-  } catch {
-    record(dropped('damaged_view'));
-    return undefined;
-  }
+  const view = tryOr(() => viewOf(session));
+  if (!view) record(dropped('damaged_view'));
+  return view;
 }
 
 export async function listViews(store: Store, query: ListQuery, record: Recorder) {
-  // By id, since a session that changes its state meanwhile can come twice.
+  // By id, because a session whose state changes meanwhile can appear twice.
   const views = new Map<string, SessionView>();
   let { cursor } = query;
   do {

@@ -9,24 +9,23 @@ import { isWithin } from '../model/labels.js';
 import type { WorkloadUpdate } from '../model/runs.js';
 import { WORKLOAD_STATUSES, type Workload, type WorkloadView } from '../model/runs.js';
 import { MAX_WORKLOADS } from '../model/schedule.js';
-import { acknowledge, asOf, declare, forget, labelsOfWorkload, workloadView } from '../workloads/rules.js';
-import { SCOPED } from './access.js';
+import type { Store } from '../store/open.js';
+import { acknowledge, declare, forget, labelsOfWorkload, workloadView } from '../workloads/rules.js';
+import { FOR_OUTCOME, SCOPED } from './access.js';
 import { outOfScope, Refusal } from './refusal.js';
-import type { Services } from './services.js';
-import { idByPrefix } from './session-ids.js';
+import type { Path, Services } from './services.js';
 import { readJson } from './small-body.js';
 
-type Named = { Params: { name: string } };
-const FOR_OUTCOME = { config: { scope: 'outcome', scoped: true } } as const;
+type Named = Path<'name'>;
 
-export function registerWorkloadRoutes(app: FastifyInstance, { store, engine }: Services): void {
-  async function within(scope: Labels | undefined): Promise<Map<string, Workload>> {
-    const all = [...(await store.workloads.all())];
-    return new Map(all.filter(([name, each]) => !each.deleted && isWithin(labelsOfWorkload(name, each), scope)));
-  }
+export async function visibleWorkloads(store: Store, scope: Labels | undefined): Promise<Map<string, Workload>> {
+  const all = [...(await store.workloads.all())];
+  return new Map(all.filter(([name, each]) => !each.deleted && isWithin(labelsOfWorkload(name, each), scope)));
+}
 
+export function registerWorkloadRoutes(app: FastifyInstance, { store }: Services): void {
   async function find(name: string, scope?: Labels): Promise<Workload> {
-    const workload = (await within(scope)).get(name);
+    const workload = (await visibleWorkloads(store, scope)).get(name);
     if (!workload) throw new Refusal('not_found', 'no workload has this name');
     return workload;
   }
@@ -37,7 +36,7 @@ export function registerWorkloadRoutes(app: FastifyInstance, { store, engine }: 
   }
 
   app.get('/v1/workloads', SCOPED, async ({ holder }): Promise<Reply<'workloads'>> => {
-    const kept = [...(await within(holder.labels))];
+    const kept = [...(await visibleWorkloads(store, holder.labels))];
     const views = kept.map(([name, workload]) => workloadView(name, workload, Date.now()));
     const urgency = ({ status }: WorkloadView) => WORKLOAD_STATUSES.indexOf(status);
     return { workloads: views.sort((a, b) => urgency(a) - urgency(b)) };
@@ -58,45 +57,15 @@ export function registerWorkloadRoutes(app: FastifyInstance, { store, engine }: 
     return change(name, declare(schedule, scope));
   });
 
-  app.delete<Named>(
-    '/v1/workloads/:name',
-    FOR_OUTCOME,
-    async ({ params, holder }): Promise<Reply<'deleteWorkload'>> => {
-      await find(params.name, holder.labels);
-      await store.workloads.update(params.name, forget);
-      return { name: params.name };
-    },
-  );
+  app.delete<Named>('/v1/workloads/:name', FOR_OUTCOME, async (request): Promise<Reply<'deleteWorkload'>> => {
+    const { name } = request.params;
+    await find(name, request.holder.labels);
+    await store.workloads.update(name, forget);
+    return { name };
+  });
 
   app.post<Named>('/v1/workloads/:name/ack', FOR_OUTCOME, async ({ params, holder }): Promise<Reply<'ackWorkload'>> => {
     await find(params.name, holder.labels);
     return change(params.name, acknowledge);
   });
-
-  // A page can outlive the session that it names, so the workloads are asked too.
-  app.post<{ Params: { id: string } }>(
-    '/v1/sessions/:id/ack',
-    FOR_OUTCOME,
-    async ({ params, holder: { labels: scope } }): Promise<Reply<'ack'>> => {
-      const prefix = params.id.toLowerCase();
-      const troubled = [...(await within(scope))].flatMap(([name, workload]) => {
-        const { incident, marks = [] } = asOf(workload, Date.now());
-        const ids = [incident?.id ?? [], marks.filter(({ bearing }) => bearing === 'trouble').map(({ id }) => id)];
-        return ids.flat().flatMap((id) => (id.startsWith(prefix) ? { name, id } : []));
-      });
-      const id = await idByPrefix(
-        store,
-        prefix,
-        scope,
-        troubled.map((each) => each.id),
-      );
-      const session = id === undefined ? undefined : (await store.sessions.detail(id))?.session;
-      const isHeld = session && isWithin(session.status.labels, scope) && (await engine.acknowledge(session.id));
-      if (id === undefined || (!isHeld && troubled.length === 0)) {
-        throw new Refusal('not_found', 'no session has this id; it may have expired');
-      }
-      for (const name of new Set(troubled.map((each) => each.name))) await store.workloads.update(name, acknowledge);
-      return { id, acknowledged: true };
-    },
-  );
 }

@@ -1,7 +1,7 @@
 import { QUEUES, type Queue } from '../model/outbox.js';
 import type { Database } from './database.js';
 
-/** How full the store is, for the caps. Each write adjusts it, and a recount brings in what other replicas did. */
+/** How full the store is, for the caps. Each write adjusts it, and a recount adds what other replicas did. */
 export interface Counts {
   sessions: number;
   queues: Record<Queue, { items: number; bytes: number }>;

@@ -13,12 +13,12 @@ import type { Room } from './sessions/room.js';
 import type { SessionRow } from './sessions/row.js';
 import type { Watchers } from './sessions/watchers.js';
 
-/** What differs between SQLite and PostgreSQL. The rest of the store is written once, on top of this. */
+/** The part that differs between SQLite and PostgreSQL. The rest of the store is written once, on top of it. */
 export interface Database extends Sql {
   readonly identity: Identity;
   /**
-   * One transaction: locks the sessions, evicts others if the new ones lack room, writes what `decide` returns
-   * and tells the watchers.
+   * One transaction. It locks the sessions, evicts others if new ones lack room, writes what `decide` returns, and
+   * notifies the watchers.
    */
   commit<P extends Writes>(
     ids: SessionId[],
@@ -42,7 +42,7 @@ export interface Database extends Sql {
   close(): Promise<void>;
 }
 
-/** A row that is there but cannot be read is undefined. */
+/** A row that exists but cannot be read is undefined. */
 export type Rows = Map<SessionId, SessionRow | undefined>;
 
 export interface QueuedItem {
@@ -61,7 +61,7 @@ export interface SessionWrite {
   before?: SessionRow;
   /** Absent when the session is to be deleted. */
   after?: SessionRow;
-  /** The stored evidence goes, before any of `chunks` is written. */
+  /** Delete the stored evidence before writing `chunks`. */
   forget: boolean;
   chunks: EvidenceChunk[];
 }
@@ -71,22 +71,22 @@ export interface Writes {
   spans: QueuedItem[];
   /** For a relay's gateway. A relay runs only on SQLite. */
   relayEntries: QueuedItem[];
-  /** The last word on each run. */
+  /** The newest row of each run. */
   runs: Map<string, RunRow>;
-  /** What to do to each workload, by its name in JSON. */
+  /** The updates of each workload, by its name in JSON. */
   workloads: Map<string, WorkloadUpdate[]>;
   now: number;
 }
 
 export const FORGET_EVIDENCE = 'DELETE FROM vitals_evidence WHERE session = ANY($1)';
 
-/** The start of a queue, or of a session's spans. With `=`, PostgreSQL may walk the whole outbox in the order of its ids. */
+/** The head of a queue, or of a session's spans. With `=`, PostgreSQL may scan the whole outbox in id order. */
 export const firstInOutbox = (column: 'queue' | 'session', value: string) =>
   `FROM vitals_outbox WHERE ${column} BETWEEN ${value} AND ${value} ORDER BY ${column}, id`;
 
 export interface StoreOptions {
   location: { sqlite: string; keyFile?: string } | { postgres: string };
-  /** Stands for the hash key, without giving it away. */
+  /** Identifies the hash key without revealing it. */
   keyFingerprint: string;
   maxSessions: number;
   retention: Retention;
@@ -94,6 +94,5 @@ export interface StoreOptions {
   confirmedDeletions?: string[];
   record: Recorder;
   log: Logger;
-  /** Stamps the outbox's items. */
   clock?: () => number;
 }

@@ -2,20 +2,20 @@ import { dropped, type Recorder } from '../model/catalogue.js';
 import { parseOr } from '../model/json.js';
 import { type Gap, MAX_SKEW_MS } from '../model/policy.js';
 
-/** The engine beats every second. A busy machine may be late by one or two, and a hook gives up after about five. */
+/** The engine beats every second. A busy machine may be one or two seconds late, and a hook gives up after five. */
 export const MAX_SILENCE_MS = 4000;
-/** Every step looks through them, and only those since a session's last progress matter. */
+/** Every step scans the gaps, and only those since a session's last progress matter. */
 const MAX_GAPS = 32;
 
 export interface Beat {
   now: number;
   /** Absent on a new database. */
   previous?: number;
-  /** Nobody was listening at some point since the previous beat, however briefly. */
+  /** At some moment since the previous beat, no replica was listening. */
   interrupted: boolean;
 }
 
-/** Stored deadlines then lie too far ahead, so every session must be judged afresh. */
+/** After the clock is set back, stored deadlines lie too far ahead. This makes the review judge every session again. */
 export const FORGET_RULES_HASH = 'UPDATE vitals_pulse SET edition = NULL';
 export const isSetBack = ({ now, previous = now }: Beat) => previous > now + MAX_SKEW_MS;
 

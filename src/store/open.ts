@@ -12,7 +12,7 @@ import { createSessions } from './sessions/sessions.js';
 import { createWriteQueue } from './sessions/write-queue.js';
 import { summarize } from './summary.js';
 
-/** A recount reads every row. Between two, replicas can together pass a cap by what the others added. */
+/** A recount reads every row. Between recounts, replicas together can exceed a cap. */
 const RECOUNT_EVERY_MS = 10_000;
 
 /** Each write is atomic and resolves after its commit. A method rejects with `StoreUnavailable` during an outage. */

@@ -1,4 +1,4 @@
-// Invariant: enqueued = exported + dropped + queued. An item is counted out by whoever deletes its row.
+// Invariant: enqueued = exported + dropped + queued. Whoever deletes an item's row counts the item.
 
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { dropped } from '../model/catalogue.js';
@@ -15,16 +15,16 @@ import { type Database, firstInOutbox, type QueuedItem, queuedItem } from './dat
 const MAX_QUEUE_BYTES = 128 * 2 ** 20;
 /** Under the 4 MiB that gRPC servers take by default. A larger item goes alone. */
 const MAX_BATCH_BYTES = 3 * 2 ** 20;
-/** A full queue gives up this many items beyond its excess, or 1% if that is fewer, so that trimming is rare. */
+/** A full queue drops this many extra items, or 1% if that is fewer, so that trimming is rare. */
 const TRIM_SLACK = 100;
 /** SQLite reads or deletes this many items in about half a millisecond, during which a hook waits. */
 const ITEMS_AT_ONCE = 64;
 const BYTES_AT_ONCE = 256 * 1024;
-/** The entries that one look at a queue's head reads, when many are to go. */
+/** The most entries that one read of a queue's head returns, when many must be dropped. */
 const MAX_DROPPED_AT_ONCE = 1024;
 /** An exporter retries for a minute or so, and a busy gateway forwards some hundred requests a second. */
 const MAX_FORWARD_KEYS = 20_000;
-/** To forget an older key loses nothing, and so is not counted. */
+/** Forgetting a key older than this loses nothing, so it is not counted. */
 const RETRY_WINDOW_MS = 5 * 60_000;
 
 const ENTRY = 'SELECT id, session, bytes, queued_at';
@@ -43,7 +43,7 @@ const mark = (refused: number, filter: string) => `
   UPDATE vitals_sessions SET refused = ${refused}
   WHERE id = ANY(ARRAY(SELECT id FROM vitals_sessions WHERE id = ANY($1) AND ${filter} ORDER BY id FOR UPDATE))`;
 const MARK_REFUSED = mark(1, 'refused = 0');
-// The sum names the index of troubled sessions, which is nearly always empty.
+// The sum selects the index of troubled sessions, which is nearly always empty.
 const MARK_SENT = mark(0, 'refused = 1 AND behind + refused > 0');
 const FORGET_KEYS = `
   DELETE FROM vitals_forward_keys WHERE number = ANY(ARRAY(
@@ -75,7 +75,7 @@ export function createOutbox(database: Database, counts: Counts, options: Requir
   const isOver = (queue: Queue) =>
     counts.queues[queue].items > maxOutboxItems || counts.queues[queue].bytes > MAX_QUEUE_BYTES;
 
-  /** PostgreSQL works while we do other things, so there a round trip is all that a slice would add. */
+  /** PostgreSQL works in parallel with us, so slices would only add round trips there. */
   async function inSlices(entries: OutboxEntry[], work: (slice: OutboxEntry[]) => Promise<unknown>): Promise<void> {
     for (let rest = entries; rest.length > 0; ) {
       const size = database.shared ? rest.length : Math.min(ITEMS_AT_ONCE, countWithin(rest, BYTES_AT_ONCE) + 1);
@@ -85,7 +85,7 @@ export function createOutbox(database: Database, counts: Counts, options: Requir
     }
   }
 
-  /** What cannot be read is given up here. */
+  /** Drops the items that cannot be read. */
   async function read(queue: Queue, entries: OutboxEntry[]): Promise<Map<OutboxEntry, OutboxItem>> {
     const items = new Map<OutboxEntry, OutboxItem>();
     await inSlices(entries, async (slice) => {
@@ -100,13 +100,13 @@ export function createOutbox(database: Database, counts: Counts, options: Requir
     return items;
   }
 
-  /** Resolves to how many were still there. */
+  /** Resolves to how many entries were still there. */
   async function remove(queue: Queue, entries: OutboxEntry[], fate: Fate): Promise<number> {
     const sessions = [...new Set(entries.flatMap(({ session }) => session ?? []))];
-    // First, so that no receipt ever sees a refused span as acknowledged.
+    // Mark the sessions first, so that no receipt shows a refused span as acknowledged.
     if (sessions.length > 0) await database.change(fate === 'sent' ? MARK_SENT : MARK_REFUSED, [sessions]);
     const deleted = await database.change(DELETE, choose(queue, entries));
-    // A trim and a drain both take from the head, so those that the other one has taken are the first.
+    // A trim and a drain both take from the head, so the entries that the other one took are the first.
     const removed = entries.slice(entries.length - deleted);
     counts.queues[queue].items -= removed.length;
     for (const { bytes } of removed) counts.queues[queue].bytes -= bytes;
@@ -115,7 +115,7 @@ export function createOutbox(database: Database, counts: Counts, options: Requir
     return deleted;
   }
 
-  /** The oldest go, because the newest say what is true now. */
+  /** Drops the oldest items, because the newest describe the present. */
   async function trim(queue: Queue): Promise<void> {
     for (await counts.recount(); isOver(queue); await counts.recount()) {
       const { items, bytes } = counts.queues[queue];
@@ -123,7 +123,7 @@ export function createOutbox(database: Database, counts: Counts, options: Requir
       const head = await headOf(queue, Math.min(Math.max(excess, TRIM_SLACK), MAX_DROPPED_AT_ONCE));
       const count = Math.max(excess, countWithin(head, bytes - MAX_QUEUE_BYTES) + 1);
       await remove(queue, head.slice(0, count), 'full');
-      // A cap that was lowered can leave a whole queue to go.
+      // After a cap is lowered, most of a queue may have to go.
       if (count > MAX_DROPPED_AT_ONCE) await nextTurn();
     }
   }
@@ -142,7 +142,7 @@ export function createOutbox(database: Database, counts: Counts, options: Requir
     }
   }
 
-  /** To be called after the commit that added the items. */
+  /** Call it after the commit that added the items. */
   function added(queue: Queue, items: readonly QueuedItem[]): void {
     counts.queues[queue].items += items.length;
     for (const { bytes } of items) counts.queues[queue].bytes += bytes;
@@ -187,7 +187,7 @@ export function createOutbox(database: Database, counts: Counts, options: Requir
     }
   }
 
-  /** A recount may find an excess that no write here has seen: another replica's, or one that an earlier count missed. */
+  /** A recount may find an excess that this process has not seen, such as another replica's. */
   async function recount(): Promise<void> {
     await counts.recount();
     QUEUES.forEach(trimIfOver);
@@ -202,7 +202,7 @@ function choose(queue: Queue, entries: OutboxEntry[]): Parameter[] {
   return [queue, ids[0] ?? 0, ids.at(-1) ?? 0, ids];
 }
 
-/** How many entries from the start stay under `bytes` together. */
+/** How many entries from the start together stay under `bytes`. */
 function countWithin(entries: OutboxEntry[], bytes: number): number {
   let total = 0;
   const index = entries.findIndex((entry) => {

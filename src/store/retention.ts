@@ -6,12 +6,12 @@ import type { Sql } from '../model/sql.js';
 import { formatDuration } from '../model/time.js';
 import { pages } from './sessions/reading.js';
 
-/** By the names of their settings. All but the last are in milliseconds. */
+/** Named as their settings are. All but the last are in milliseconds. */
 export type Retention = Record<'history' | 'expire_after' | 'max_outbox_age' | 'max_outbox_items', number>;
 
 type Limit = keyof Retention;
 
-/** How many stored items a limit gives up at the time `now`. */
+/** How many stored items a limit would delete at the time `now`. */
 type CountLost = (database: Sql, retention: Retention, now: number) => Promise<number>;
 
 const LONGEST_HISTORY_MS = 366 * DAY_MS;
@@ -56,14 +56,16 @@ const LIMITS: Record<Limit, { items: string; count: CountLost }> = {
 const written = (limit: Limit, value: number) =>
   limit === 'max_outbox_items' || value === 0 ? String(value) : formatDuration(value);
 
-/** A database of schema 2 remembers no limits. Runs that were overdue a day before its last heartbeat show a longer one. */
+/**
+ * A schema 2 database remembers no limits. Runs that were overdue a day before its last heartbeat show a longer one.
+ */
 async function earlierHistory(database: Sql, wanted: Retention): Promise<number> {
   const [pulse] = await database.query<{ beat_at: number | null }>('SELECT beat_at FROM vitals_pulse');
   const at = Math.floor(pulse?.beat_at ?? 0) - (wanted.history > 0 ? DAY_MS : 0);
   return (await countRuns(database, wanted, at)) > 0 ? LONGEST_HISTORY_MS : wanted.history;
 }
 
-/** The limits to apply. A lower one that would delete something at once waits until it is `confirmed`, as NAME=VALUE. */
+/** The limits to apply. A lower limit that would delete data at once applies only when it is confirmed. */
 export async function settleRetention(
   database: Sql,
   wanted: Retention,

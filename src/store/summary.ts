@@ -17,7 +17,7 @@ import { type Database, firstInOutbox } from './database.js';
 import { readable } from './sessions/reading.js';
 import { parseGauge, TIER } from './sessions/row.js';
 
-/** Each is one look at an index. */
+/** Each part is one index lookup. */
 const OLDEST = [
   ...STATES_BY_URGENCY.flatMap((state, urgency) =>
     [TIER.namedWorkload, TIER.other].map(
@@ -69,7 +69,8 @@ export async function summarize(database: Database, counts: Counts, limit: numbe
     for (const signal of signals) summary.signals[signal] += sessions;
     if (gauge.ungrouped) continue;
     for (const flag of BROKEN_DELIVERIES.includes(delivery) ? [...signals, delivery] : signals) {
-      // Named workloads sort first. The rest of the order only has to be steady, so that no series flickers at the limit.
+      // Named workloads sort first. The rest of the order only has to be stable, so that no series flickers at the
+      // limit.
       const pairs = Object.entries(labels).map(([name, value]) => [inPrometheus(name), value]);
       const key = JSON.stringify([labels.workload ? 0 : 1, flag, attended, owner, pairs.sort()]);
       const total = sessions + (flagged.get(key)?.sessions ?? 0);

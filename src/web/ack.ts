@@ -1,9 +1,9 @@
-// Any button with `data-ack` posts to that path. It needs the outcome token, which is asked for when it is refused.
+// Any button with `data-ack` posts to that path. If the sidecar refuses, the page asks for the outcome token.
 import { readToken } from './api.js';
 import { h } from './dom.js';
 
 const TIMEOUT_MS = 15_000;
-/** It can change verdicts, so it is kept nowhere that outlives the page. */
+/** This token can change verdicts, so it is kept only in the page's memory. */
 let outcomeToken: string | undefined;
 
 export function ackButton(path: string): HTMLElement {
@@ -15,14 +15,8 @@ function askForToken(): Promise<string | undefined> {
   const input = h('input', { type: 'password', autocomplete: 'off', required: true, pattern: '\\s*[!-~]+\\s*' });
   const advice = outcomeToken ? 'The sidecar refused that token.' : 'Acknowledging needs the outcome token.';
   const submit = h('button', { type: 'submit', value: 'given' }, 'Acknowledge');
-  const form = h(
-    'form',
-    { method: 'dialog' },
-    h('p', {}, advice),
-    h('label', {}, 'Outcome token ', input),
-    ' ',
-    submit,
-  );
+  const label = h('label', {}, 'Outcome token ', input);
+  const form = h('form', { method: 'dialog' }, h('p', {}, advice), label, ' ', submit);
   const dialog = document.body.appendChild(h('dialog', { class: 'card panel' }, form)) as HTMLDialogElement;
   dialog.showModal();
   return new Promise((resolve) =>

@@ -1,6 +1,6 @@
 // Paths are relative, so the page also works behind a proxy that serves it under a prefix.
 const TOKEN_KEY = 'claude-vitals-read-token';
-/** A request that hangs must not pass for one that is under way. */
+/** A hung request must fail, so that the page does not look current. */
 const TIMEOUT_MS = 15_000;
 
 export class Refused extends Error {
@@ -17,12 +17,7 @@ export const readToken = {
 };
 
 /** A body makes it a POST. */
-export async function request(
-  path: string,
-  signal: AbortSignal,
-  headers = new Headers(),
-  body?: string,
-): Promise<Response> {
+export async function request(path: string, signal: AbortSignal, headers = new Headers(), body?: string) {
   const token = readToken.get();
   if (token) headers.set('authorization', `Bearer ${token}`);
   const response = await fetch(path, { method: body ? 'POST' : 'GET', body, headers, signal, cache: 'no-store' });

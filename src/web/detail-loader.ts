@@ -1,6 +1,6 @@
-// Fetches the open session again whenever the stream tells of a change to it.
+// Fetches the open session again whenever the stream reports a change to it.
 
-import { RAW_SESSION_ID } from '../model/raw-id.js';
+import { RAW_SESSION_ID } from '../model/events.js';
 import type { SessionDetailView, SessionView } from '../model/view.js';
 import { getJson, Refused } from './api.js';
 
@@ -25,10 +25,14 @@ export function createDetailLoader(onChange: () => void): (id: string, listed: S
     target.busy = true;
     try {
       target.session = await getJson<SessionDetailView>(`v1/sessions/${encodeURIComponent(target.id)}`);
-      Object.assign(target, { fault: undefined, loadedFor: { listed } });
+      target.fault = undefined;
+      target.loadedFor = { listed };
     } catch (error) {
       const unknown = error instanceof Refused ? UNKNOWN[error.status] : undefined;
-      if (unknown) Object.assign(target, { session: undefined, loadedFor: { listed } });
+      if (unknown) {
+        target.session = undefined;
+        target.loadedFor = { listed };
+      }
       target.fault = unknown ?? 'This session cannot be loaded now. Trying again.';
     }
     onChange();
@@ -38,7 +42,7 @@ export function createDetailLoader(onChange: () => void): (id: string, listed: S
   }
 
   return (id, listed) => {
-    // It must stay out of a request's address. The page looks its hash up.
+    // A raw id must stay out of a request's address. The page looks its hash up instead.
     if (RAW_SESSION_ID.test(id)) return { fault: UNKNOWN[404] };
     if (open?.id !== id) open = { id };
     const current = open.loadedFor && open.loadedFor.listed === listed;

@@ -1,10 +1,9 @@
-// One session, with the evidence behind its verdict.
 import type { AttemptView, CheckView, ObligationView, SessionDetailView } from '../model/view.js';
 import { ackButton } from './ack.js';
 import { flag, hasBrokenDelivery, stateBadge } from './badges.js';
 import { costByModel, slowestTools, timeByTool, timeSpent } from './breakdown.js';
 import { type Child, h, icon } from './dom.js';
-import { age, clock, cost, percent, spaced, tokens } from './format.js';
+import { age, clock, cost, dotted, percent, spaced, tokens } from './format.js';
 import { localName } from './names.js';
 import { needsAttention } from './route.js';
 import { timeline } from './timeline.js';
@@ -21,47 +20,35 @@ function section(title: string, content: Child): Child {
   return content && h('section', { 'data-key': title, 'aria-label': title }, h('h3', {}, title), content);
 }
 
-function pairs(className: string, entries: [name: Child, value: Child][]): Child {
+type Pair = [name: Child, value: Child];
+
+function pairs(entries: Pair[], className = 'facts'): Child {
   const known = entries.filter(([, value]) => value);
   const lines = known.map(([name, value]) => h('div', {}, h('dt', {}, name), h('dd', {}, value)));
   return lines.length > 0 && h('dl', { class: className }, ...lines);
 }
 
-function check({ name, status, exit_code, at }: CheckView): [Child, Child] {
-  const facts = [
-    status === 'void' ? 'voided by later work' : spaced(status),
-    exit_code !== null && `exit ${exit_code}`,
-    at && clock(at),
-  ];
-  return [
-    h('span', { class: 'check', 'data-status': status }, icon(CHECK_ICONS[status]), name),
-    facts.filter(Boolean).join(' · '),
-  ];
+function check({ name, status, exit_code, at }: CheckView): Pair {
+  const label = h('span', { class: 'check', 'data-status': status }, icon(CHECK_ICONS[status]), name);
+  const result = status === 'void' ? 'voided by later work' : spaced(status);
+  return [label, dotted(result, exit_code !== null && `exit ${exit_code}`, at && clock(at))];
 }
 
-function obligation(
-  { what, name, owed_by, agent, since, due_at, no_deadline }: ObligationView,
-  now: number,
-): [Child, Child] {
+function obligation({ what, name, owed_by, agent, since, due_at, no_deadline }: ObligationView, now: number): Pair {
   const until = due_at && `${Date.parse(due_at) > now ? 'due' : 'overdue since'} ${clock(due_at)}`;
-  const parts = [
-    name && spaced(name),
-    `from ${owed_by}`,
-    agent && 'to a subagent',
-    `for ${age(since, now)}`,
-    until ?? no_deadline,
-  ];
-  return [what.replace(/^./, (first) => first.toUpperCase()), parts.filter(Boolean).join(' · ')];
+  const subject = dotted(name && spaced(name), `from ${owed_by}`, agent && 'to a subagent');
+  const label = what.replace(/^./, (first) => first.toUpperCase());
+  return [label, dotted(subject, `for ${age(since, now)}`, until ?? no_deadline)];
 }
 
-function attempt({ attempt, started_at, ended_at, exit_code, superseded, usage }: AttemptView): [Child, Child] {
+function attempt({ attempt, started_at, ended_at, exit_code, superseded, usage }: AttemptView): Pair {
   const ending = ended_at ? `ended ${clock(ended_at)}` : superseded ? 'superseded' : 'running';
   const parts = [`began ${clock(started_at)}`, ending, exit_code !== null && `exit ${exit_code}`, cost(usage)];
-  return [`Attempt ${attempt}`, parts.filter(Boolean).join(' · ')];
+  return [`Attempt ${attempt}`, dotted(...parts)];
 }
 
-function facts(session: SessionDetailView): Child {
-  return pairs('facts', [
+function identity(session: SessionDetailView): Child {
+  return pairs([
     ['Id', h('code', {}, session.id)],
     ['Owner', session.owner ?? 'none'],
     ...Object.entries(session.labels),
@@ -75,7 +62,7 @@ function facts(session: SessionDetailView): Child {
 
 function whereabouts(session: SessionDetailView): Child {
   const local = localName(session);
-  return pairs('facts', [
+  return pairs([
     ['Name', local?.name],
     ['Directory', local?.directory],
     ['Terminal', local?.terminal],
@@ -85,55 +72,35 @@ function whereabouts(session: SessionDetailView): Child {
 
 export function detail(session: SessionDetailView, now: number): Child[] {
   const { state, usage, delivery, breakdown } = session;
-  const standing = [
-    spaced(session.reason),
-    `for ${age(session.since, now)}`,
-    session.ready && 'ready',
-    session.ended && 'ended',
+  const since = `for ${age(session.since, now)}`;
+  const standing = dotted(spaced(session.reason), since, session.ready && 'ready', session.ended && 'ended');
+  const figures: Pair[] = [
+    ['Cost', cost(usage)],
+    ['Cache hits', percent(usage.cache_hit_ratio)],
+    ['Context', tokens(usage.context_tokens)],
+    ['Silent for', age(session.last_seen_at, now)],
   ];
+  const verdict: Pair = [hasBrokenDelivery(session) ? flag(delivery) : spaced(delivery), DELIVERY_MEANINGS[delivery]];
   return [
     h(
       'div',
       { class: 'standing', 'data-state': state },
-      h('p', {}, stateBadge(state), h('span', {}, standing.filter(Boolean).join(' · '))),
+      h('p', {}, stateBadge(state), h('span', {}, standing)),
       h('p', {}, session.next_action),
       needsAttention(session) ? ackButton(`v1/sessions/${session.id}`) : session.acknowledged && flag('acknowledged'),
     ),
-    pairs('figures', [
-      ['Cost', cost(usage)],
-      ['Cache hits', percent(usage.cache_hit_ratio)],
-      ['Context', tokens(usage.context_tokens)],
-      ['Silent for', age(session.last_seen_at, now)],
-    ]),
+    pairs(figures, 'figures'),
     section('On this machine', whereabouts(session)),
-    section(
-      'Owed',
-      pairs(
-        'facts',
-        session.obligations.map((owed) => obligation(owed, now)),
-      ),
-    ),
-    section('Attempts', session.attempts.length > 1 && pairs('facts', session.attempts.map(attempt))),
-    section('Checks', pairs('facts', session.checks.map(check))),
-    section(
-      'Signals',
-      pairs(
-        'facts',
-        session.signals.map((signal) => [flag(signal), SIGNAL_MEANINGS[signal]]),
-      ),
-    ),
-    section(
-      'Delivery',
-      pairs('facts', [
-        [hasBrokenDelivery(session) ? flag(delivery) : spaced(delivery), DELIVERY_MEANINGS[delivery]],
-        ['Missing hooks', session.unregistered_hooks.join(', ')],
-      ]),
-    ),
+    section('Owed', pairs(session.obligations.map((owed) => obligation(owed, now)))),
+    section('Attempts', session.attempts.length > 1 && pairs(session.attempts.map(attempt))),
+    section('Checks', pairs(session.checks.map(check))),
+    section('Signals', pairs(session.signals.map((signal) => [flag(signal), SIGNAL_MEANINGS[signal]]))),
+    section('Delivery', pairs([verdict, ['Missing hooks', session.unregistered_hooks.join(', ')]])),
     section('Time in finished work', timeSpent(breakdown)),
     section('Time by tool', timeByTool(breakdown)),
     section('Slowest tools', slowestTools(breakdown)),
     section('Cost by model', costByModel(breakdown)),
-    section('Session', facts(session)),
+    section('Session', identity(session)),
     section('Timeline', timeline(session.evidence, session.evidence_dropped)),
   ];
 }

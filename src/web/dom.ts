@@ -1,8 +1,8 @@
 export type Child = Node | string | false | null | undefined;
-type Attributes = Record<string, string | number | boolean | undefined>;
+type HtmlAttributes = Record<string, string | number | boolean | undefined>;
 
 /** A string child becomes a text node, never markup. An attribute that is `false` is left out. */
-export function h(tag: string, attributes: Attributes, ...children: Child[]): HTMLElement {
+export function h(tag: string, attributes: HtmlAttributes, ...children: Child[]): HTMLElement {
   const element = document.createElement(tag);
   for (const [name, value] of Object.entries(attributes)) {
     if (value !== undefined && value !== false) element.setAttribute(name, String(value));
@@ -58,4 +58,9 @@ function update(old: Node | undefined, fresh: Node): Node {
   for (const { name, value } of fresh.attributes) old.setAttribute(name, value);
   show(old, ...fresh.childNodes);
   return old;
+}
+
+export function table(headings: string[], rows: HTMLElement[][]): HTMLElement {
+  const head = h('tr', {}, ...headings.map((heading) => h('th', { scope: 'col' }, heading)));
+  return h('table', {}, h('thead', {}, head), h('tbody', {}, ...rows.map((cells) => h('tr', {}, ...cells))));
 }

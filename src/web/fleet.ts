@@ -1,4 +1,3 @@
-// The page's copy of the sessions.
 import { STATES, type State } from '../model/states.js';
 import type { SessionsView, SessionView } from '../model/view.js';
 import { getJson } from './api.js';

@@ -1,4 +1,4 @@
-import { knownCost } from '../model/cost.js';
+import { knownCost } from '../model/figures.js';
 
 const DOLLARS = new Intl.NumberFormat('en-US', { style: 'currency', currency: 'USD' });
 const COMPACT = new Intl.NumberFormat('en-US', { notation: 'compact', maximumFractionDigits: 1 });
@@ -40,3 +40,6 @@ export function duration(ms: number): string {
   if (ms > 0 && ms < 1000) return `${Math.ceil(ms)}ms`;
   return ms < 10_000 ? `${Number((ms / 1000).toFixed(1))}s` : wholeSeconds(ms);
 }
+
+/** Joins the parts that are present. */
+export const dotted = (...parts: unknown[]): string => parts.filter(Boolean).join(' · ');

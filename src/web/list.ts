@@ -1,22 +1,24 @@
 import type { SessionView } from '../model/view.js';
 import { flagsOf, nameOf, stateBadge } from './badges.js';
 import { h } from './dom.js';
-import { age, cost, shortId, spaced } from './format.js';
+import { age, cost, dotted, shortId, spaced } from './format.js';
 import { localName } from './names.js';
-import { linkTo, needsAttention, type Route } from './route.js';
+import { linkTo, needsAttention, type PageRoute } from './route.js';
 
-function row(session: SessionView, route: Route, now: number, tabStop: boolean): HTMLElement {
+function row(session: SessionView, route: PageRoute, now: number, tabStop: boolean): HTMLElement {
   const { id, state, owner } = session;
   const name = nameOf(session);
   const local = localName(session);
   const place = local?.terminal ?? (session.attended && 'attended');
-  const facts = [
+  const notes = dotted(
     owner !== name && owner,
     place,
     session.acknowledged && 'acknowledged',
     session.ended && 'ended',
-  ].filter(Boolean);
-  const title = local?.name ? `${name} · ${local.name}` : name;
+  );
+  const subtitle = h('small', {}, h('code', {}, shortId(id)), notes && ` · ${notes}`);
+  const flags = [session.ready && h('span', { class: 'flag ready' }, 'ready'), ...flagsOf(session)];
+  const title = dotted(name, local?.name);
   const link = h(
     'a',
     {
@@ -28,18 +30,8 @@ function row(session: SessionView, route: Route, now: number, tabStop: boolean):
       'aria-current': route.session !== undefined && id.startsWith(route.session),
     },
     h('span', { class: 'verdict' }, stateBadge(state), h('small', {}, spaced(session.reason))),
-    h(
-      'span',
-      { class: 'who' },
-      h('b', { title }, title),
-      h('small', {}, h('code', {}, shortId(id)), ...facts.map((fact) => ` · ${fact}`)),
-    ),
-    h(
-      'span',
-      { class: 'advice' },
-      h('span', {}, session.next_action),
-      h('span', { class: 'flags' }, session.ready && h('span', { class: 'flag ready' }, 'ready'), ...flagsOf(session)),
-    ),
+    h('span', { class: 'who' }, h('b', { title }, title), subtitle),
+    h('span', { class: 'advice' }, h('span', {}, session.next_action), h('span', { class: 'flags' }, ...flags)),
     h('time', { class: 'age', datetime: session.since }, age(session.since, now)),
     h('span', { class: 'cost' }, cost(session.usage)),
   );
@@ -47,7 +39,12 @@ function row(session: SessionView, route: Route, now: number, tabStop: boolean):
 }
 
 /** The list is one stop for the Tab key, at the row last visited. The arrow keys move within it. */
-export function rows(sessions: SessionView[], route: Route, now: number, visitedId: string | undefined): HTMLElement[] {
+export function rows(
+  sessions: SessionView[],
+  route: PageRoute,
+  now: number,
+  visitedId: string | undefined,
+): HTMLElement[] {
   const tabStop = sessions.find((session) => session.id === visitedId) ?? sessions[0];
   return sessions.map((session) => row(session, route, now, session === tabStop));
 }

@@ -1,4 +1,4 @@
-// Keeps the sessions up to date, and knows whether they are. Only a heartbeat makes them live.
+// Keeps the sessions up to date, and tracks whether they are. Only a heartbeat makes the page live.
 import type { StreamEvents } from '../model/view.js';
 import { Refused } from './api.js';
 import { streamEvents } from './event-stream.js';
@@ -10,21 +10,20 @@ const RETRY_MS = 2000;
 /** One disagreement with the gauge can be a change in flight. This many in a row mean that an event was lost. */
 const MAX_DISAGREEMENTS = 6;
 
-export type Connection = 'connecting' | 'live' | 'stale' | 'locked';
+export type StreamState = 'connecting' | 'live' | 'stale' | 'locked';
 
 export interface Live {
   /** Absent until the sessions have been listed. */
   fleet?: Fleet;
-  connection: Connection;
-  /** Of the tabs in the background, this is the one that keeps its stream. */
+  connection: StreamState;
+  /** Of all the page's tabs, only this one keeps its stream in the background. */
   watchesHidden?: boolean;
-  /** Why it is stale. */
   fault?: string;
   /** The last heartbeat's time on the sidecar's clock, and on ours. */
   heard?: { at: number; localAt: number };
 }
 
-/** On the sidecar's clock. It stands still while the page is not live, because nothing is known of the time since. */
+/** On the sidecar's clock. It stands still while the page is not live, because later events are unknown. */
 export function nowOf({ heard, connection }: Live): number {
   if (!heard) return Date.now();
   return heard.at + (connection === 'live' ? Date.now() - heard.localAt : 0);
@@ -36,8 +35,9 @@ export function follow(live: Live, onChange: () => void): { reconnect(): void } 
   let attempt = new AbortController();
   let timer: number | undefined;
 
-  function become(connection: Connection, fault?: string): void {
-    Object.assign(live, { connection, fault });
+  function become(connection: StreamState, fault?: string): void {
+    live.connection = connection;
+    live.fault = fault;
     if (connection === 'locked') live.fleet = lastEventId = undefined;
     onChange();
   }
@@ -69,7 +69,7 @@ export function follow(live: Live, onChange: () => void): { reconnect(): void } 
     connect();
   }
 
-  /** Events wait in the stream meanwhile, and so are applied on top of the list. */
+  /** Events wait in the stream meanwhile, and are then applied on top of the list. */
   async function listAfresh(signal: AbortSignal): Promise<void> {
     clearTimeout(timer);
     if (live.connection !== 'stale') become('connecting');
@@ -114,9 +114,9 @@ export function follow(live: Live, onChange: () => void): { reconnect(): void } 
     connect();
   }
 
-  // A tab that comes back may have slept.
+  // A tab that becomes visible may have been suspended.
   document.addEventListener('visibilitychange', () => (document.hidden && live.watchesHidden) || reconnect());
-  // The lock is held until the tab closes, and then passes to another. Plain http has none, except on loopback.
+  // The lock passes to another tab when this one closes. Plain http has no locks, except on loopback.
   void navigator.locks?.request('claude-vitals-stream', () => {
     live.watchesHidden = true;
     if (document.hidden) connect();

@@ -1,4 +1,4 @@
-import { RAW_SESSION_ID } from '../model/raw-id.js';
+import { RAW_SESSION_ID } from '../model/events.js';
 import { handleAcks } from './ack.js';
 import { hashOf, readToken } from './api.js';
 import { createDetailLoader } from './detail-loader.js';
@@ -8,14 +8,14 @@ import { follow, type Live } from './live.js';
 import { keepNames } from './names.js';
 import { createNotifier } from './notify.js';
 import { render, type Viewer } from './render.js';
-import { currentRoute, linkTo, type Route } from './route.js';
+import { currentRoute, linkTo, type PageRoute } from './route.js';
 import { keepSpending } from './spending.js';
 
 /** More than anyone reads, and few enough to draw again several times a second. */
 const ROWS_AT_A_TIME = 100;
 /** A burst of events is drawn once. */
 const DRAW_DELAY_MS = 100;
-/** With a huge fleet, the page rests this many times as long as a draw took, and so stays quick to the touch. */
+/** With a huge fleet, the page waits this many times a draw's duration between draws, to stay responsive. */
 const REST_PER_DRAW = 5;
 
 const search = byId<HTMLInputElement>('search');
@@ -26,7 +26,7 @@ const live: Live = { connection: 'connecting' };
 const viewer: Viewer = { rowLimit: ROWS_AT_A_TIME };
 const loadDetail = createDetailLoader(drawSoon);
 const notify = createNotifier(live);
-let route: Route = {};
+let route: PageRoute = {};
 let drawTimer: number | undefined;
 let drawMs = 0;
 
@@ -50,7 +50,7 @@ function drawSoon(): void {
   drawTimer ??= setTimeout(draw, Math.max(DRAW_DELAY_MS, drawMs * REST_PER_DRAW));
 }
 
-/** Claude Code's own id gives way to its hash, in the address too. */
+/** Replaces a raw session id with its hash, also in the address. */
 async function hashRawId(field: 'q' | 'session'): Promise<void> {
   const given = route[field];
   const hash = given && RAW_SESSION_ID.test(given.trim()) && (await hashOf(given.trim().toLowerCase()));
@@ -110,7 +110,7 @@ byId('rows').addEventListener('focusin', ({ target }) => {
   viewer.visitedId = (target as HTMLElement).dataset.id;
   drawSoon();
 });
-// A double click's first half opens the panel, which moves something else under the pointer.
+// A double click's first click opens the panel, which moves another element under the pointer.
 let beganOnRow = false;
 for (const type of ['mousedown', 'click'] as const) {
   addEventListener(type, (event) => {
@@ -125,7 +125,7 @@ addEventListener('keydown', onKey);
 handleAcks(drawSoon);
 setInterval(() => document.hidden || drawSoon(), 1000);
 
-// The commands need no address where the page is at their default one.
+// The commands need no --url if the page is at their default address.
 const address = new URL('.', location.href).href.slice(0, -1);
 if (!/^http:\/\/(127\.0\.0\.1|localhost):4318$/.test(address)) {
   for (const command of byId('welcome').querySelectorAll('pre')) command.append(` --url ${address}`);

@@ -8,7 +8,7 @@ let enabled = true;
 
 export const localName = ({ id }: { id: string }): LocalName | undefined => names.get(id);
 
-/** A name is not worth an error: the old ones stay. */
+/** On an error, the old names stay. */
 export async function loadNames(): Promise<void> {
   const view = await getJson<NamesView>('v1/names').catch(() => undefined);
   if (!view) return;
@@ -16,7 +16,7 @@ export async function loadNames(): Promise<void> {
   names = new Map(view.names.map(({ id, ...name }) => [id, name]));
 }
 
-/** Each request reads files and asks tmux. A notice always has the names afresh. */
+/** Each request reads files and runs tmux. A notice always reads fresh names. */
 const refresh = createRefresh(loadNames, { pauseMs: 2000, lastsMs: 30_000 });
 
 export function keepNames(sessions: SessionView[], onChange: () => void): void {

@@ -7,7 +7,7 @@ import { loadNames, localName } from './names.js';
 import { currentRoute, linkTo, matching } from './route.js';
 
 const WANTED_KEY = 'claude-vitals-notify';
-/** When a whole fleet fails at once, the headline tells the rest. */
+/** When a whole fleet fails at once, the headline shows the rest. */
 const MAX_AT_ONCE = 8;
 
 const canNotify = isSecureContext && 'Notification' in window;
@@ -65,7 +65,7 @@ export function createNotifier(live: Live): () => void {
     clearTimeout(timer);
     if (nextInMs !== undefined) timer = setTimeout(look, nextInMs);
     for (const [id, { about, notification }] of shown) if (!stillHolds(about) && shown.delete(id)) notification.close();
-    // Of several tabs, one tells.
+    // Of several tabs, only one notifies.
     if (due.length > 0 && live.watchesHidden && isOn()) void tell(due);
   };
 }

@@ -1,12 +1,11 @@
-// The headline and the counts by state.
 import { ATTENTION_STATES, STATES_BY_URGENCY, type State } from '../model/states.js';
 import type { SessionView } from '../model/view.js';
 import { hasBrokenDelivery, stateBadge } from './badges.js';
 import { h } from './dom.js';
 import { countStates } from './fleet.js';
-import { count, plural } from './format.js';
-import type { Connection } from './live.js';
-import { linkTo, needsAttention, type Route } from './route.js';
+import { count, dotted, plural } from './format.js';
+import type { StreamState } from './live.js';
+import { linkTo, needsAttention, type PageRoute } from './route.js';
 import { spending } from './spending.js';
 
 interface Headline {
@@ -14,8 +13,8 @@ interface Headline {
   tone: 'unknown' | 'attention' | 'good';
 }
 
-/** It is good only when the stream is live and there are sessions, none of them in doubt. */
-export function headline(sessions: SessionView[], connection: Connection): Headline {
+/** The tone is good only when the stream is live, and there are sessions, and none is in doubt. */
+export function headline(sessions: SessionView[], connection: StreamState): Headline {
   if (connection === 'connecting') return { text: 'Connecting…', tone: 'unknown' };
   if (connection !== 'live') return { text: 'Status unknown', tone: 'unknown' };
   if (sessions.length === 0) return { text: 'No sessions', tone: 'unknown' };
@@ -23,11 +22,8 @@ export function headline(sessions: SessionView[], connection: Connection): Headl
   const flagged = sessions.filter((session) => session.signals.length > 0 || hasBrokenDelivery(session)).length;
   const ready = sessions.filter((session) => session.ready && !needsAttention(session)).length;
   const andReady = ready > 0 ? ` · ${count(ready)} ready` : '';
-  if (urgent > 0)
-    return {
-      text: `${plural(urgent, 'session')} need${urgent === 1 ? 's' : ''} attention${andReady}`,
-      tone: 'attention',
-    };
+  const need = urgent === 1 ? 'needs' : 'need';
+  if (urgent > 0) return { text: `${plural(urgent, 'session')} ${need} attention${andReady}`, tone: 'attention' };
   if (flagged > 0) return { text: `${plural(flagged, 'session')} with a warning${andReady}`, tone: 'attention' };
   return { text: ready > 0 ? `${plural(ready, 'session')} ready` : 'Nothing needs attention', tone: 'good' };
 }
@@ -35,33 +31,23 @@ export function headline(sessions: SessionView[], connection: Connection): Headl
 export function totals(sessions: SessionView[]): string {
   const ended = sessions.filter((session) => session.ended).length;
   const broken = sessions.filter(hasBrokenDelivery).length;
-  return [
-    plural(sessions.length, 'session'),
-    ended > 0 && `${count(ended)} ended`,
-    broken > 0 && `${count(broken)} with a delivery warning`,
-    spending(),
-  ]
-    .filter(Boolean)
-    .join(' · ');
+  const warned = broken > 0 && `${count(broken)} with a delivery warning`;
+  return dotted(plural(sessions.length, 'session'), ended > 0 && `${count(ended)} ended`, warned, spending());
 }
 
-function tile(state: State, sessions: number, route: Route): HTMLElement {
+function tile(state: State, sessions: number, route: PageRoute): HTMLElement {
   const chosen = route.state === state;
-  return h(
-    'a',
-    {
-      class: ATTENTION_STATES.includes(state) ? 'tile urgent' : 'tile',
-      href: linkTo({ ...route, state: chosen ? undefined : state }),
-      'data-state': state,
-      'data-empty': sessions === 0,
-      'aria-current': chosen,
-    },
-    stateBadge(state),
-    h('b', {}, count(sessions)),
-  );
+  const attributes = {
+    class: ATTENTION_STATES.includes(state) ? 'tile urgent' : 'tile',
+    href: linkTo({ ...route, state: chosen ? undefined : state }),
+    'data-state': state,
+    'data-empty': sessions === 0,
+    'aria-current': chosen,
+  };
+  return h('a', attributes, stateBadge(state), h('b', {}, count(sessions)));
 }
 
-export function tiles(sessions: SessionView[], route: Route): HTMLElement[] {
+export function tiles(sessions: SessionView[], route: PageRoute): HTMLElement[] {
   const counts = countStates(sessions);
   return STATES_BY_URGENCY.map((state) => tile(state, counts[state], route));
 }

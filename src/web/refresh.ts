@@ -1,4 +1,6 @@
-/** Returns the function to call at each draw. It loads when `about` has changed or the result is old, but not in haste. */
+/**
+ * Returns the function to call at each draw. It loads `pauseMs` after `about` changes, and otherwise every `lastsMs`.
+ */
 export function createRefresh(load: () => Promise<void>, { pauseMs, lastsMs }: { pauseMs: number; lastsMs: number }) {
   let last = { at: 0, about: '' };
   return (about: string, onChange: () => void): void => {

@@ -8,11 +8,11 @@ import { byId, h, show } from './dom.js';
 import { clock, count, plural } from './format.js';
 import { focusRow, rowLinks } from './keyboard.js';
 import { rows } from './list.js';
-import { type Connection, type Live, nowOf } from './live.js';
+import { type Live, nowOf, type StreamState } from './live.js';
 import { headline, tiles, totals } from './overview.js';
-import { byUrgency, linkTo, matching, type Route } from './route.js';
+import { byUrgency, linkTo, matching, type PageRoute } from './route.js';
 
-const CONNECTION_NAMES: Record<Connection, string> = {
+const CONNECTION_NAMES: Record<StreamState, string> = {
   connecting: 'Connecting',
   live: 'Live',
   stale: 'Stale',
@@ -29,10 +29,8 @@ function renderConnection({ connection, fault, heard, fleet }: Live): void {
   document.body.dataset.connection = connection;
   show(byId('connection'), CONNECTION_NAMES[connection]);
   const since = heard ? ` What you see was last confirmed at ${clock(heard.at)}.` : '';
-  show(
-    byId('stale'),
-    connection === 'stale' && h('p', {}, h('b', {}, 'This page is stale. '), `${fault}${since} Trying again.`),
-  );
+  const warning = h('p', {}, h('b', {}, 'This page is stale. '), `${fault}${since} Trying again.`);
+  show(byId('stale'), connection === 'stale' && warning);
   byId('unlock').hidden = connection !== 'locked';
   byId('lock').hidden = connection === 'locked' || !readToken.get();
   byId('overview').hidden = connection === 'locked';
@@ -40,7 +38,7 @@ function renderConnection({ connection, fault, heard, fleet }: Live): void {
   byId('fleet').hidden = !fleet?.size;
 }
 
-function renderList(sessions: SessionView[], route: Route, viewer: Viewer, now: number): void {
+function renderList(sessions: SessionView[], route: PageRoute, viewer: Viewer, now: number): void {
   const listed = sessions.filter(({ state }) => !route.state || state === route.state).sort(byUrgency);
   // The row last visited stays, even when a change of state sorts it past the limit.
   const drawn = listed.filter(({ id }, index) => index < viewer.rowLimit || id === viewer.visitedId);
@@ -56,7 +54,7 @@ function renderList(sessions: SessionView[], route: Route, viewer: Viewer, now: 
   byId('clear').setAttribute('href', linkTo({ session: route.session }));
 }
 
-function renderDetail(loaded: Loaded | undefined, route: Route, now: number): void {
+function renderDetail(loaded: Loaded | undefined, route: PageRoute, now: number): void {
   byId('detail').hidden = !loaded;
   if (!loaded) return;
   const { session, fault } = loaded;
@@ -66,7 +64,7 @@ function renderDetail(loaded: Loaded | undefined, route: Route, now: number): vo
   show(byId('detail-body'), notice, ...(session ? detail(session, now) : []));
 }
 
-export function render(live: Live, route: Route, viewer: Viewer, loaded: Loaded | undefined): void {
+export function render(live: Live, route: PageRoute, viewer: Viewer, loaded: Loaded | undefined): void {
   const all = [...(live.fleet?.values() ?? [])];
   const now = nowOf(live);
   renderConnection(live);

@@ -1,17 +1,17 @@
-// What the page shows is all in the address's fragment, so that any view can be linked to.
+// The whole view is in the address's fragment, so that any view can be linked to.
 import { ATTENTION_STATES, STATES, STATES_BY_URGENCY, type State } from '../model/states.js';
 import type { SessionView } from '../model/view.js';
 import { localName } from './names.js';
 import { STATE_NAMES } from './words.js';
 
-export interface Route {
+export interface PageRoute {
   state?: State;
   q?: string;
   ended?: 'hide';
   session?: string;
 }
 
-export function currentRoute(): Route {
+export function currentRoute(): PageRoute {
   const fields = new URLSearchParams(location.hash.slice(1));
   return {
     state: STATES.find((state) => state === fields.get('state')),
@@ -21,7 +21,7 @@ export function currentRoute(): Route {
   };
 }
 
-export function linkTo(route: Route): string {
+export function linkTo(route: PageRoute): string {
   return `#${new URLSearchParams(Object.entries(route).filter(([, value]) => value))}`;
 }
 
@@ -33,13 +33,12 @@ function searchText({ id, state, reason, owner, labels, signals, delivery, ready
   const pairs = Object.entries(labels).map(([name, value]) => `${name}=${value}`);
   const local = localName({ id });
   const names = [local?.project, local?.name, local?.terminal, ready ? 'ready' : ''];
-  return [id, ...names, state, STATE_NAMES[state], reason, owner, ...pairs, ...signals, delivery]
-    .join(' ')
-    .toLowerCase();
+  const words = [id, ...names, state, STATE_NAMES[state], reason, owner, ...pairs, ...signals, delivery];
+  return words.join(' ').toLowerCase();
 }
 
-/** All filters but the state's, which the counts must ignore. */
-export function matching(sessions: SessionView[], { q = '', ended }: Route): SessionView[] {
+/** Applies every filter except the state, which the counts must ignore. */
+export function matching(sessions: SessionView[], { q = '', ended }: PageRoute): SessionView[] {
   const words = q.toLowerCase().match(/\S+/g);
   return sessions.filter((session) => {
     if (ended && session.ended) return false;

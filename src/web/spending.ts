@@ -1,4 +1,4 @@
-// It comes from the history, so it holds when a session expires.
+// The cost comes from the history, so it stays when a session expires.
 import type { Reply } from '../model/api.js';
 import { recentSpending } from '../model/spending.js';
 import type { SessionView } from '../model/view.js';

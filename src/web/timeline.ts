@@ -2,7 +2,7 @@ import { STATES } from '../model/states.js';
 import type { EvidenceView } from '../model/view.js';
 import { stateBadge } from './badges.js';
 import { h } from './dom.js';
-import { clock, dollars, duration, plural, spaced } from './format.js';
+import { clock, dollars, dotted, duration, plural, spaced } from './format.js';
 
 const KIND_NAMES: Record<EvidenceView['kind'], string> = {
   transition: 'State',
@@ -29,26 +29,22 @@ const KIND_NAMES: Record<EvidenceView['kind'], string> = {
 /** A model request's line already shows whether a subagent made it. */
 const IMPLIED_THREADS = ['main', 'subagent'];
 
-function line(
-  { at, kind, name, result, agent, duration_ms, cost_usd }: EvidenceView,
-  subagents: unknown[],
-): HTMLElement {
+function line(evidence: EvidenceView, subagents: unknown[]): HTMLElement {
+  const { at, kind, name, result, agent, duration_ms, cost_usd } = evidence;
   const state = kind === 'transition' && STATES.find((known) => known === name);
-  const amounts = [duration_ms !== undefined && duration(duration_ms), cost_usd !== undefined && dollars(cost_usd)];
-  return h(
-    'li',
-    { 'data-kind': kind },
-    h('time', { datetime: at, title: at }, clock(at)),
-    h(
-      'span',
-      { class: 'what' },
-      state ? stateBadge(state) : h('span', {}, KIND_NAMES[kind]),
-      !state && name && h('b', {}, name),
-      result && !IMPLIED_THREADS.includes(result) && h('span', { 'data-result': result }, spaced(result)),
-      agent && h('i', {}, `subagent ${subagents.indexOf(agent) + 1}`),
-    ),
-    h('span', { class: 'amounts' }, amounts.filter(Boolean).join(' · ')),
+  const amounts = dotted(
+    duration_ms !== undefined && duration(duration_ms),
+    cost_usd !== undefined && dollars(cost_usd),
   );
+  const what = [
+    state ? stateBadge(state) : h('span', {}, KIND_NAMES[kind]),
+    !state && name && h('b', {}, name),
+    result && !IMPLIED_THREADS.includes(result) && h('span', { 'data-result': result }, spaced(result)),
+    agent && h('i', {}, `subagent ${subagents.indexOf(agent) + 1}`),
+  ];
+  const time = h('time', { datetime: at, title: at }, clock(at));
+  const parts = [time, h('span', { class: 'what' }, ...what), h('span', { class: 'amounts' }, amounts)];
+  return h('li', { 'data-kind': kind }, ...parts);
 }
 
 /** Newest first, since the last lines explain the verdict. */

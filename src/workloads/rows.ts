@@ -6,7 +6,7 @@ import { asOf } from './rules.js';
 
 const RANK_OF_SCHEDULED = Number.MAX_SAFE_INTEGER;
 
-/** Those that were heard from longest ago go first. One with a schedule never goes. */
+/** Deletes the workloads past the cap, those heard from longest ago first. A workload with a schedule always stays. */
 export const FORGET_WORKLOADS = `
   DELETE FROM vitals_workloads WHERE name = ANY(ARRAY(
     SELECT name FROM vitals_workloads WHERE name = ANY(ARRAY(
@@ -15,18 +15,18 @@ export const FORGET_WORKLOADS = `
   RETURNING name`;
 export const WORKLOAD_COLUMNS = 'name, completed_at, body';
 
-/** `name` is in JSON, which any database can hold as text. */
+/** `name` is JSON, which any database can hold as text. */
 export interface FoundWorkload {
   name: string;
   completed_at: number;
   body: string;
 }
 
-/** One that cannot be read starts afresh, and its next run puts it right. */
+/** A workload that cannot be read starts afresh, and its next run repairs it. */
 function workloadOf({ completed_at, body }: FoundWorkload): Workload {
   const completedAt = completed_at || undefined;
   try {
-    // At time zero the rules change nothing, and only show that they can read it.
+    // At time zero the rules change nothing. They only throw if the record is damaged.
     return asOf({ ...JSON.parse(body), completedAt }, 0);
   } catch {
     return { completedAt };

@@ -1,15 +1,15 @@
-// A workload's standing, as a fold over its runs. The newest word wins: a pass clears whatever fell silent before it.
-// Each rule alters the record that it is given.
+// A workload's status follows from its runs. A pass clears every run that was last heard from before it.
+// Each update alters the record that it is given.
 
-import type { Labels } from '../model/events.js';
+import type { Labels, SessionId } from '../model/events.js';
 import { contradicts } from '../model/labels.js';
 import { MAX_SKEW_MS } from '../model/policy.js';
-import type { Mark, RunNews, Workload, WorkloadStatus, WorkloadUpdate, WorkloadView } from '../model/runs.js';
+import type { OpenRun, RunUpdate, Workload, WorkloadStatus, WorkloadUpdate, WorkloadView } from '../model/runs.js';
 import { nextTime } from '../model/schedule.js';
 import { CHOSEN_STOPS } from '../model/states.js';
 import { iso } from '../model/time.js';
 
-/** A window: past it, a workload has enough in trouble or under way that its status stays the same. */
+/** Past this many open runs, forgetting the oldest does not change the workload's status. */
 const MARKS_KEPT = 64;
 /** A scheduler's clock may be this far ahead of ours. */
 const EARLY_START_MS = 5000;
@@ -18,9 +18,9 @@ const EARLY_START_MS = 5000;
 export function asOf(workload: Workload, now: number): Workload {
   const missedAt = missedFrom(workload);
   if (now >= missedAt) openIncident(workload, missedAt, { state: 'missed', reason: 'missed' });
-  for (const mark of workload.marks ?? []) {
-    const at = overlongFrom(workload, mark);
-    if (now >= at) openIncident(workload, at, { state: mark.state, reason: 'max_duration', id: mark.id });
+  for (const open of workload.marks ?? []) {
+    const at = overlongFrom(workload, open);
+    if (now >= at) openIncident(workload, at, { state: open.state, reason: 'max_duration', id: open.id });
   }
   return workload;
 }
@@ -37,17 +37,17 @@ function missedFrom({ schedule, dueAt = Infinity }: Workload): number {
   return dueAt + (schedule?.graceMs ?? Infinity);
 }
 
-function overlongFrom({ schedule }: Workload, { bearing, acknowledged, startedAt }: Mark): number {
+function overlongFrom({ schedule }: Workload, { bearing, acknowledged, startedAt }: OpenRun): number {
   return bearing === 'running' && !acknowledged ? startedAt + (schedule?.maxDurationMs ?? Infinity) : Infinity;
 }
 
 function isFailing(workload: Workload, now: number): boolean {
-  const fails = (mark: Mark) =>
-    (mark.bearing === 'trouble' && !mark.acknowledged) || now >= overlongFrom(workload, mark);
+  const fails = (open: OpenRun) =>
+    (open.bearing === 'trouble' && !open.acknowledged) || now >= overlongFrom(workload, open);
   return workload.marks?.some(fails) ?? false;
 }
 
-/** It keeps its first cause, so that one incident is one page. Only a chosen stop, which pages nobody, gives way. */
+/** An incident keeps its first cause, so that it pages once. Only a chosen stop, which pages nobody, is replaced. */
 function openIncident(workload: Workload, at: number, cause: Omit<NonNullable<Workload['incident']>, 'atS'>): void {
   const { incident, lastRun } = workload;
   if (incident && (CHOSEN_STOPS.includes(cause.reason) || !CHOSEN_STOPS.includes(incident.reason))) return;
@@ -62,17 +62,21 @@ function clear(workload: Workload, now: number): void {
   workload.incident = undefined;
 }
 
-/** Names are the whole fleet's. A workload belongs to whoever ran it last, or else declared it. */
+/**
+ * Workload names are shared by the whole fleet. A workload belongs to the team that ran it last, or else declared it.
+ */
 export function labelsOfWorkload(name: string, { scope, lastRun }: Workload = {}): Labels {
   return { ...scope, ...lastRun?.labels, workload: name };
 }
 
-export function workloadUpdates(changed: RunNews[]): [name: string, update: WorkloadUpdate][] {
-  return changed.flatMap((news) => (news.run.labels.workload ? [[news.run.labels.workload, takeRun(news)]] : []));
+export function workloadUpdates(changed: RunUpdate[]): [name: string, update: WorkloadUpdate][] {
+  return changed.flatMap((update) =>
+    update.run.labels.workload ? [[update.run.labels.workload, takeRun(update)]] : [],
+  );
 }
 
-export function takeRun(news: RunNews): WorkloadUpdate {
-  const { run, heardAt, scope, demo } = news;
+export function takeRun(update: RunUpdate): WorkloadUpdate {
+  const { run, heardAt, scope, demo } = update;
   const name = run.labels.workload ?? '';
   return (workload, now) => {
     if (heardAt < (asOf(workload, now).deletedAt ?? 0)) return workload;
@@ -81,12 +85,12 @@ export function takeRun(news: RunNews): WorkloadUpdate {
     // Any sender can choose a demo's id, so a demo run may alter only a demo workload.
     if (demo && (workload.schedule || !name.startsWith('demo-'))) return workload;
     if (demo === 'expired') return workload.lastRun?.id === run.id ? forget(workload, now) : workload;
-    addRun(workload, news, now);
+    addRun(workload, update, now);
     return workload;
   };
 }
 
-function addRun(workload: Workload, { run, bearing, heardAt }: RunNews, now: number): void {
+function addRun(workload: Workload, { run, outcome, heardAt }: RunUpdate, now: number): void {
   const { id, attempt, state, reason } = run;
   const { schedule, lastRun, passedAt = 0, marks = [] } = workload;
   const startedAt = Date.parse(run.started_at);
@@ -96,11 +100,11 @@ function addRun(workload: Workload, { run, bearing, heardAt }: RunNews, now: num
   if (schedule && servesUntil >= (workload.dueAt ?? Infinity)) workload.dueAt = nextTime(schedule, servesUntil);
   if (heardAt < passedAt) return;
 
-  const before = marks.find((mark) => mark.id === id && mark.attempt === attempt);
-  const others = marks.filter((mark) => mark !== before);
-  if (bearing === 'passed') {
-    workload.marks = others.filter((mark) => mark.heardAt > heardAt);
-    workload.failures = workload.marks.filter((mark) => mark.bearing === 'trouble').length;
+  const before = marks.find((open) => open.id === id && open.attempt === attempt);
+  const others = marks.filter((open) => open !== before);
+  if (outcome === 'passed') {
+    workload.marks = others.filter((open) => open.heardAt > heardAt);
+    workload.failures = workload.marks.filter((open) => open.bearing === 'trouble').length;
     workload.passedAt = heardAt;
     if (heardAt === passedAt && !before) return;
     if (state === 'complete') workload.completedAt = Math.max(workload.completedAt ?? 0, Math.floor(heardAt));
@@ -109,25 +113,25 @@ function addRun(workload: Workload, { run, bearing, heardAt }: RunNews, now: num
     return;
   }
 
-  const isTrouble = bearing === 'trouble';
-  const acknowledged = before?.state === state && before.bearing === bearing ? before.acknowledged : undefined;
-  const mark = { id, attempt, state, bearing, heardAt, startedAt, acknowledged };
-  workload.marks = bearing === 'inconclusive' ? others : [...others, mark].slice(-MARKS_KEPT);
+  const isTrouble = outcome === 'trouble';
+  const acknowledged = before?.state === state && before.bearing === outcome ? before.acknowledged : undefined;
+  const open = { id, attempt, state, bearing: outcome, heardAt, startedAt, acknowledged };
+  workload.marks = outcome === 'inconclusive' ? others : [...others, open].slice(-MARKS_KEPT);
   workload.failures = (workload.failures ?? 0) + Number(isTrouble) - Number(before?.bearing === 'trouble');
   if (isTrouble && !acknowledged) openIncident(workload, now, { state, reason, id });
 }
 
-/** Ends the page. The next run that fails or is missed begins another. */
+/** Ends the page. The next failed or missed run opens a new incident. */
 export const acknowledge = rule((workload, now) => {
   const { schedule, incident, marks = [] } = workload;
   if (!incident) return;
-  for (const mark of marks) mark.acknowledged ||= mark.bearing === 'trouble' || now >= overlongFrom(workload, mark);
+  for (const open of marks) open.acknowledged ||= open.bearing === 'trouble' || now >= overlongFrom(workload, open);
   if (schedule && now >= missedFrom(workload)) workload.dueAt = nextTime(schedule, now - schedule.graceMs);
   workload.acknowledged = true;
   clear(workload, now);
 });
 
-/** Declaring the same times again, as each deployment does, forgives no missed run. */
+/** Declaring the same schedule again, as each deployment does, does not forgive a missed run. */
 export function declare(schedule: Workload['schedule'], scope?: Labels): WorkloadUpdate {
   return rule((workload, now) => {
     const before = workload.schedule;
@@ -147,7 +151,7 @@ export const forget: WorkloadUpdate = (workload, now) => {
   return { clearedAtS: workload.clearedAtS, completedAt: workload.completedAt, deleted: true, deletedAt: now };
 };
 
-/** Whether it was written while our clock was ahead. A pass from then would outrank every later failure. */
+/** Whether the workload was written while our clock was ahead. A pass from then would outrank every later failure. */
 export function isAhead(workload: Workload, now: number): boolean {
   const { passedAt = 0, completedAt = 0, clearedAtS = 0, incident, marks = [], schedule, dueAt = 0 } = workload;
   const latest = Math.max(passedAt, completedAt, 1000 * Math.max(clearedAtS, incident?.atS ?? 0));
@@ -163,7 +167,7 @@ export const rewind = rule((workload, now) => {
   workload.completedAt &&= Math.min(workload.completedAt, Math.floor(now));
   workload.clearedAtS &&= Math.min(workload.clearedAtS, incident ? nowS - 1 : nowS);
   if (incident) incident.atS = Math.min(incident.atS, nowS);
-  for (const mark of marks) for (const key of ['heardAt', 'startedAt'] as const) mark[key] = Math.min(mark[key], now);
+  for (const open of marks) for (const key of ['heardAt', 'startedAt'] as const) open[key] = Math.min(open[key], now);
   if (lastRun && Date.parse(lastRun.started_at) > now) lastRun.started_at = iso(now);
   if (schedule && (workload.dueAt ?? 0) > now) workload.dueAt = nextTime(schedule, now);
 });
@@ -205,4 +209,10 @@ export function workloadView(name: string, workload: Workload, now: number): Wor
     acknowledged,
     last_run: lastRun ?? null,
   };
+}
+
+/** The sessions that an acknowledgement of the workload would cover. */
+export function troubledSessions(workload: Workload, now: number): SessionId[] {
+  const { incident, marks = [] } = asOf(workload, now);
+  return [incident?.id ?? [], marks.filter(({ bearing }) => bearing === 'trouble').map(({ id }) => id)].flat();
 }

@@ -62,7 +62,7 @@ export function news(
       usage: { cost_usd },
     },
     costByModel: costs,
-    bearing: { complete: 'passed', failed: 'trouble' }[state] ?? 'running',
+    outcome: { complete: 'passed', failed: 'trouble' }[state] ?? 'running',
     heardAt: at + tookMs,
   };
 }

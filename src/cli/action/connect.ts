@@ -4,10 +4,9 @@ import { openSync, readFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { UserError } from '../../model/errors.js';
-import { JOB_VARIABLE, type Started } from './messages.js';
-import { annotate, publish } from './runner.js';
+import { annotate, JOB_VARIABLE, publish, type Started } from './messages.js';
 
-/** Each input is the flag of `run` that has its name. */
+/** Each input becomes the `run` flag of the same name. */
 function flagsOf({ check = '', 'require-checks': required, ...inputs }: Record<string, string>): string[] {
   if (!/^(true|false)?$/i.test(required ?? '')) throw new UserError('require-checks must be true or false');
   const checks = check.split(/\r?\n/).map((line) => ['check', line]);
@@ -16,7 +15,7 @@ function flagsOf({ check = '', 'require-checks': required, ...inputs }: Record<s
   );
   return [
     '--program',
-    // A sidecar that happens to run on a self-hosted runner is not this job's.
+    // A sidecar that happens to run on a self-hosted runner does not belong to this job.
     ...(inputs.url || process.env.VITALS_URL ? [] : ['--embedded']),
     ...(required?.toLowerCase() === 'true' ? ['--require-checks'] : []),
     ...given.map(([name, value]) => `--${name}=${value?.trim()}`),

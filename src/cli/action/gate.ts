@@ -6,8 +6,7 @@ import { hasFailed } from '../../run/checks/check.js';
 import { describeBriefly } from '../../run/checks/describe.js';
 import { EXIT_CODES } from '../../run/exit-codes.js';
 import { forSummary, report } from '../../run/report.js';
-import { type GateReply, type GateRequest, JOB_VARIABLE, socketIn } from './messages.js';
-import { annotate, publish } from './runner.js';
+import { annotate, type GateReply, type GateRequest, JOB_VARIABLE, publish, socketIn } from './messages.js';
 
 const STATUSES = ['success', 'failure', 'cancelled', 'skipped'];
 
@@ -23,10 +22,8 @@ export async function main(): Promise<void> {
   if (!STATUSES.includes(jobStatus)) throw new UserError(`job-status must be one of ${STATUSES.join(', ')}`);
   const reply = await ask({ env, jobStatus });
   if (!reply) {
-    annotate(
-      'error',
-      'no verdict: the process that the connect step left has gone. See claude-vitals.log in RUNNER_TEMP.',
-    );
+    const advice = 'See claude-vitals.log in RUNNER_TEMP.';
+    annotate('error', `no verdict: the process that the connect step left has gone. ${advice}`);
     publish('GITHUB_OUTPUT', { verdict: 'no_verdict', 'exit-code': EXIT_CODES.no_verdict });
     process.exitCode = EXIT_CODES.no_verdict;
     return;

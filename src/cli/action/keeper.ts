@@ -1,4 +1,4 @@
-// It outlives the connect step, and so alone holds the checks and the tokens while the agent works.
+// The keeper outlives the connect step. While the agent works, only the keeper holds the checks and the tokens.
 
 import { once } from 'node:events';
 import { symlinkSync } from 'node:fs';
@@ -8,7 +8,7 @@ import { createInterface } from 'node:readline';
 import { fileURLToPath } from 'node:url';
 import { exitCodeOfSignal } from '../../local/process-group.js';
 import { UserError } from '../../model/errors.js';
-import { withoutSecrets } from '../../run/checks/environment.js';
+import { withoutSecrets } from '../../run/checks/check.js';
 import { finishRun } from '../../run/finish.js';
 import { pluginDir } from '../../run/link.js';
 import { watchRun } from '../../run/stop-on.js';
@@ -21,9 +21,8 @@ const EXIT_CODE_OF_STATUS: Record<string, number> = { failure: 1, cancelled: exi
 const tell = (started: Started) => process.send?.(started);
 
 async function keep(): Promise<void> {
-  const { settings, plan, signals, scratchDir, sidecars, link, warnings } = await setUpRun(
-    runCommand().parse(process.argv.slice(3), { from: 'user' }),
-  );
+  const run = await setUpRun(runCommand().parse(process.argv.slice(3), { from: 'user' }));
+  const { plan, signals, scratchDir, sidecars, link, warnings } = run;
   const variables = { ...link.variables, [JOB_VARIABLE]: scratchDir };
   // A backend's credentials may have been given to the connect step alone.
   const earlier = (name: string) => (name.endsWith('_HEADERS') ? '' : (process.env[name] ?? ''));
@@ -37,14 +36,14 @@ async function keep(): Promise<void> {
 
   // The agent is another step's process, so the budget can stop it only through its hooks.
   const gated = new AbortController();
-  const watching = watchRun(plan, settings.stall_after, sidecars, link, gated.signal).then((cause) => {
+  const watching = watchRun(run, gated.signal).then((cause) => {
     if (cause) link.denyTools();
     return cause;
   });
 
   const hangUp = new AbortController();
   const cancel = AbortSignal.any([signals, hangUp.signal]);
-  // A job may end with no gate step. Its sessions are then closed as a cancelled job's are.
+  // A job may end with no gate step. Its sessions are then closed as cancelled.
   const [socket]: Socket[] = await once(server, 'connection', { signal: cancel }).catch(() => []);
   server.close();
   socket?.on('error', () => {}).on('close', () => hangUp.abort('SIGINT'));
@@ -56,15 +55,10 @@ async function keep(): Promise<void> {
   gated.abort();
   const stoppedOn = await watching;
   const stopped_by = stoppedOn ? 'budget_exceeded' : cancel.aborted ? 'cancelled' : undefined;
-  // The checks need what the steps since have added, such as a toolchain on the PATH.
+  // The checks need what later steps have added, such as a toolchain on the PATH.
   const workspace = { dir: plan.workspace.dir, env: withoutSecrets({ ...env, ...restored }) };
-  const result = await finishRun(
-    { ...plan, workspace },
-    sidecars,
-    link,
-    { exit_code: agentExitCode, stopped_by },
-    cancel,
-  ).finally(sidecars.stop);
+  const exit = { exit_code: agentExitCode, stopped_by } as const;
+  const result = await finishRun({ ...run, plan: { ...plan, workspace } }, exit, cancel).finally(sidecars.stop);
   const reply: GateReply = {
     plan: { options: plan.options, workspace, checks: [], budgetUsd: plan.budgetUsd },
     result: { ...result, agentExitCode, stoppedOn },

@@ -1,7 +1,8 @@
-// The GitHub Action is `run --program` with the job's own steps as the program. Its connect step leaves a keeper
-// running, and its gate step asks that for the verdict.
+// The GitHub Action is `run --program`, with the job's own steps as the program. The connect step starts a keeper
+// process, and the gate step asks the keeper for the verdict.
+
 import { UserError } from '../../model/errors.js';
-import { annotate } from './runner.js';
+import { annotate } from './messages.js';
 
 try {
   const step: { main(): Promise<void> } = await import(`./${process.argv[2]}.js`);

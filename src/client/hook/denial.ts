@@ -1,15 +1,19 @@
 import type { HookReply } from '../../model/api.js';
 
-const REASON = 'Claude Vitals stopped this session: it is over its budget.';
+/** `continue: false` alone stops the agent only after the tool has run, so the tool is denied as well. */
+export function denial(why: string): HookReply {
+  const reason = `Claude Vitals stopped this session: ${why}.`;
+  return {
+    continue: false,
+    stopReason: reason,
+    hookSpecificOutput: { hookEventName: 'PreToolUse', permissionDecision: 'deny', permissionDecisionReason: reason },
+  };
+}
 
 /**
- * All that a hook ever prints. No part of it comes from a reply, so that no reply can approve a tool, change its input
+ * The only text that a hook ever prints. None of it comes from a reply, so no reply can approve a tool, change its input
  * or add to the model's context.
  */
-export const DENIAL = JSON.stringify({
-  continue: false,
-  stopReason: REASON,
-  hookSpecificOutput: { hookEventName: 'PreToolUse', permissionDecision: 'deny', permissionDecisionReason: REASON },
-} satisfies HookReply);
+export const DENIAL = JSON.stringify(denial('it is over its budget'));
 
 export const isDenial = (reply: unknown) => Object(Object(reply).hookSpecificOutput).permissionDecision === 'deny';

@@ -1,8 +1,7 @@
 import { createHmac, randomBytes } from 'node:crypto';
 import { existsSync, mkdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { createKey } from '../../config/data-dir.js';
-import { clientDir } from './client-dir.js';
+import { clientDir, createKey } from '../../config/data-dir.js';
 
 const KEY_BYTES = 32;
 /** Hex digits. Enough to tell one session's tool calls apart. */
@@ -18,7 +17,7 @@ function machineKey(): Buffer {
     const key = readFileSync(file);
     if (key.length >= KEY_BYTES) return key;
   } catch {
-    // A read-only home must not cost the event. With a key of its own, its input just equals no other.
+    // A read-only home must not lose the event. With a random key, the input just equals no other.
   }
   return randomBytes(KEY_BYTES);
 }

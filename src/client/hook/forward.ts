@@ -4,9 +4,18 @@ import { isInOwnDir } from '../../config/socket.js';
 import { stripHook } from '../../normalize/strip-hook.js';
 import { createDigest } from './digest.js';
 
+class HookRefused extends Error {
+  constructor(
+    origin: string,
+    readonly status: number,
+  ) {
+    super(`${origin} answered ${status}`);
+  }
+}
+
 export interface HookTarget {
   url: string;
-  /** Stands in for the URL's port. */
+  /** Used instead of the URL's port. */
   socket?: string;
   token?: string;
   signal?: AbortSignal;
@@ -18,15 +27,13 @@ export async function postHook({ url, socket, token, signal }: HookTarget, body:
   const target = new URL(`${url.replace(/\/+$/, '')}/v1/hooks`);
   const { request } = await import(target.protocol === 'https:' ? 'node:https' : 'node:http');
   const headers = { 'content-type': 'application/json', ...(token && { authorization: `Bearer ${token}` }) };
-  const [response] = await once(
-    request(target, { method: 'POST', headers, socketPath: socket, signal }).end(body),
-    'response',
-  ).catch(({ code }: NodeJS.ErrnoException) => {
+  const sent = request(target, { method: 'POST', headers, socketPath: socket, signal }).end(body);
+  const [response] = await once(sent, 'response').catch(({ code }: NodeJS.ErrnoException) => {
     throw new Error(`cannot reach the sidecar at ${target.origin} (${code})`);
   });
   if (response.statusCode === 200) return json(response);
   response.resume();
-  throw Object.assign(new Error(`${target.origin} answered ${response.statusCode}`), { status: response.statusCode });
+  throw new HookRefused(target.origin, response.statusCode);
 }
 
 export const withoutContent = (event: unknown) => JSON.stringify(stripHook(event, createDigest()));

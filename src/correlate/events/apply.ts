@@ -1,7 +1,7 @@
-// Hands each event of a step to its attempt, and drops repeats.
+// Routes each event of a step to its attempt, and drops duplicates.
 
 import { isLateness, learnDelay, onOurClock } from '../../health/clock.js';
-import { addEvidence, type Context, type Scope, scopeOf, turnNamed } from '../../health/context.js';
+import { type AttemptStep, addEvidence, attemptStep, type SessionStep, turnNamed } from '../../health/context.js';
 import { addRecord, hasSequenceGap, highest } from '../../health/sequence.js';
 import { addUsagePoint } from '../../health/usage.js';
 import type { Event, HookEvent, LogEvent, NoteEvent, UsagePoint } from '../../model/events.js';
@@ -17,10 +17,14 @@ import { applyHook, noteEqualStop } from './hooks.js';
 import { applyLog } from './logs.js';
 import { applyRunEvent } from './runs.js';
 
-type Batch = [LogEvent, ...LogEvent[]];
+type LogBatch = [LogEvent, ...LogEvent[]];
 
-/** One batch can hold several turns, and each owes its transitions: `conclude` is called around each. */
-export function applyEvents(context: Context, events: readonly Event[], conclude: (context: Context) => void): void {
+/** One batch can hold several turns. `conclude` is called around each, so that each gets its transitions. */
+export function applyEvents(
+  context: SessionStep,
+  events: readonly Event[],
+  conclude: (context: SessionStep) => void,
+): void {
   const [first] = events;
   // One team's token cannot touch another's session, even if it knows the id.
   if (first?.kind === 'sender' && contradicts(context.session.status.labels, first.scope)) return;
@@ -34,14 +38,14 @@ export function applyEvents(context: Context, events: readonly Event[], conclude
   }
 }
 
-/** Telemetry may have waited in a Collector, and a start may be another process's. */
+/** Telemetry may have waited in a Collector, and a start may be another process's. Neither proves life. */
 function showsLife(event: Event): boolean {
   return event.source === 'hook' ? event.kind !== 'session_start' : event.kind === 'run_exit';
 }
 
-/** Log records whose numbers rise are one process's. */
-function inBatches(events: readonly Event[]): (Exclude<Event, LogEvent> | Batch)[] {
-  const parts: (Exclude<Event, LogEvent> | Batch)[] = [];
+/** Log records with rising sequence numbers belong to one process. */
+function inBatches(events: readonly Event[]): (Exclude<Event, LogEvent> | LogBatch)[] {
+  const parts: (Exclude<Event, LogEvent> | LogBatch)[] = [];
   for (const event of events) {
     const last = parts.at(-1);
     if (event.source !== 'log') parts.push(event);
@@ -51,31 +55,31 @@ function inBatches(events: readonly Event[]): (Exclude<Event, LogEvent> | Batch)
   return parts;
 }
 
-function heardFrom({ session, now }: Context, attempt: Attempt): void {
+function heardFrom({ session, now }: SessionStep, attempt: Attempt): void {
   session.lastSeenAt = now;
   attempt.version = session.sender.version;
   attempt.obligations = attempt.obligations.filter(({ kind }) => kind !== 'start');
 }
 
-function takeHook(context: Context, event: HookEvent): void {
+function takeHook(context: SessionStep, event: HookEvent): void {
   const { attempts } = context.session;
   const isRepeat = isRepeatedHook(context, event);
   const attempt = isRepeat ? attempts.findLast(({ exit }) => !exit) : attemptForHook(context, event);
   if (!attempt) return;
-  const scope = scopeOf(context, attempt);
+  const step = attemptStep(context, attempt);
   if (!isRepeat) {
     heardFrom(context, attempt);
-    applyHook(scope, event);
+    applyHook(step, event);
   } else if (event.kind === 'session_start' && event.cause !== 'compact') attempt.starts = 2;
-  else if (event.kind === 'prompt' && !event.agent) noteTypedAhead(scope, true);
-  else if (event.kind === 'stop' && !event.agent) noteEqualStop(scope, event);
-  // A repeat is denied too: of two copies of the hook, either may be the one that the agent heeds.
-  if (event.kind === 'tool_start') applyBreaker(scope, event);
+  else if (event.kind === 'prompt' && !event.agent) noteTypedAhead(step, true);
+  else if (event.kind === 'stop' && !event.agent) noteEqualStop(step, event);
+  // Deny a duplicate too, because the agent may obey either copy of the hook.
+  if (event.kind === 'tool_start') applyBreaker(step, event);
 }
 
-function takeLogs(context: Context, batch: Batch, conclude: (context: Context) => void): void {
+function takeLogs(context: SessionStep, batch: LogBatch, conclude: (context: SessionStep) => void): void {
   const attempt = attemptForLogs(context, batch);
-  const scope = scopeOf(context, attempt);
+  const step = attemptStep(context, attempt);
   const [{ sentAt, sequence = -1 }] = batch;
   const delayMs = context.now - (batch.at(-1)?.sentAt ?? sentAt);
   attempt.logs ??= {
@@ -93,33 +97,33 @@ function takeLogs(context: Context, batch: Batch, conclude: (context: Context) =
 
   const hadGap = hasSequenceGap(attempt);
   for (const event of batch) {
-    if (!addRecord(scope, logs, event)) continue;
+    if (!addRecord(step, logs, event)) continue;
     if (event.kind === 'user_prompt' && !turnNamed(attempt, event.prompt) && attempt.turns.length > 0)
       conclude(context);
     heardFrom(context, attempt);
-    wasAliveAt(scope, onOurClock(scope, event.sentAt));
+    wasAliveAt(step, onOurClock(step, event.sentAt));
     logs.arrivedAt = context.now;
-    applyLog(scope, event);
+    applyLog(step, event);
     if (event.kind === 'user_prompt' && !attempt.exit) conclude(context);
   }
-  // The lost records may have told of any of the hooks that were still to be matched.
+  // The lost records may have reported any of the unmatched hooks.
   if (!hadGap && hasSequenceGap(attempt)) attempt.hooks.unlogged = { PreToolUse: 0, PermissionRequest: 0 };
 }
 
-function takeUsage(context: Context, point: UsagePoint): void {
+function takeUsage(context: SessionStep, point: UsagePoint): void {
   const attempt = attemptForUsage(context, point);
   if (attempt.logs) attempt.logs.meteredAt = point.sentAt;
-  const scope = scopeOf(context, attempt);
-  if (addUsagePoint(scope, point)) heardFrom(context, attempt);
+  const step = attemptStep(context, attempt);
+  if (addUsagePoint(step, point)) heardFrom(context, attempt);
   const isItsOwn = hasLogged(attempt, point) || (point.cumulative && !attempt.logs);
-  if (isItsOwn && isLateness(context.now - point.sentAt)) wasAliveAt(scope, point.sentAt);
+  if (isItsOwn && isLateness(context.now - point.sentAt)) wasAliveAt(step, point.sentAt);
 }
 
-function wasAliveAt({ attempt, now }: Scope, sentAt: number): void {
+function wasAliveAt({ attempt, now }: AttemptStep, sentAt: number): void {
   attempt.aliveAt = Math.max(attempt.aliveAt, Math.min(now, sentAt));
 }
 
-function takeNote(context: Context, event: NoteEvent): void {
+function takeNote(context: SessionStep, event: NoteEvent): void {
   const { session } = context;
   switch (event.kind) {
     case 'sender':
@@ -139,7 +143,7 @@ function takeNote(context: Context, event: NoteEvent): void {
       return;
     case 'process_gone': {
       const attempt = attemptOfGone(context, event);
-      if (attempt) findGone(scopeOf(context, attempt), event.killedAtWork);
+      if (attempt) findGone(attemptStep(context, attempt), event.killedAtWork);
       return;
     }
     case 'shutdown':

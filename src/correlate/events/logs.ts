@@ -1,23 +1,23 @@
-// What each log record does. Any record can settle what it names by id. One that the hooks have not overtaken also
-// moves the agents on, so a session is followed the same way whether hooks arrive, stop arriving or never do.
+// What each log record does. Any record can settle what it names by id. A record that the hooks have not overtaken also
+// advances the agents. So the same rules work whether hooks arrive, stop arriving or never arrive.
 
 import { markWork } from '../../health/checks.js';
 import { atTheLatest, onOurClock } from '../../health/clock.js';
 import {
+  type AttemptStep,
   addEvidence,
   isProvisional,
   lastTurn,
   openTurn,
   remove,
-  type Scope,
   subagentNamed,
   turnNamed,
 } from '../../health/context.js';
 import { delegates, owing } from '../../health/obligations.js';
 import {
   heldTeammate,
-  isHistory,
   isOutOfOrder,
+  isOvertaken,
   matchHookRun,
   noteOtherHook,
   noteRegistration,
@@ -51,120 +51,120 @@ import { continueTurn, endTurn, overruleTurn, reopenTurn, startTurn, turnAt } fr
 import { dismissCopies } from '../typed-ahead.js';
 import { closeWaits, openWait } from '../waits.js';
 
-/** Claude Code heeds this many vetoes of `Stop` in a row, and logs the next like them. */
+/** Claude Code obeys this many vetoes of `Stop` in a row. It ignores the next, but logs it in the same way. */
 const VETO_CAP = 8;
 /** The turn ends with this call, and no reply follows it. */
 const FINAL_TOOL = 'StructuredOutput';
 
-/** When a record happened, and whether it is news: the hooks have not yet told what came after it. */
-interface Told {
+/** A record's time on our clock. `isUnseen`: the hooks have not yet reported what came after it. */
+interface Placement {
   at: number;
   latest: number;
-  isNews: boolean;
+  isUnseen: boolean;
 }
-type Reactions = { [K in LogEvent['kind']]: (scope: Scope, event: EventOf<K>, told: Told) => void };
+type LogRules = { [K in LogEvent['kind']]: (step: AttemptStep, event: EventOf<K>, placed: Placement) => void };
 
-const RECORDS: Reactions = {
-  // A slash command makes one too. If it leads to work, as a skill does, the first request opens the turn.
-  user_prompt(scope, { prompt, command, attended }, told) {
-    const { attempt, now } = scope;
+const RECORDS: LogRules = {
+  // A slash command logs this too. If the command leads to work, as a skill does, its first request opens the turn.
+  user_prompt(step, { prompt, command, attended }, placed) {
+    const { attempt, now } = step;
     attempt.attended = attended ?? attempt.attended;
     const last = lastTurn(attempt);
-    if (command && last?.end && told.at > last.end.at) last.typedAfter = true;
-    if (command || !told.isNews) return;
-    // A resume logs one for the subagents that it has lost, and starts no turn. A real first prompt runs its hooks.
+    if (command && last?.end && placed.at > last.end.at) last.typedAfter = true;
+    if (command || !placed.isUnseen) return;
+    // A resume logs a prompt for its lost subagents, and starts no turn. A real first prompt runs its hooks.
     if (attempt.turns.length === 0 && attempt.hooks.unregistered?.includes('UserPromptSubmit') === false) return;
     if (!turnNamed(attempt, prompt) && (prompt !== undefined || telemetryLeads(attempt)))
-      startTurn(scope, prompt, told);
+      startTurn(step, prompt, placed);
     attempt.hooks.expectedAt ??= now;
     settleResults(attempt);
-    markProgress(scope, undefined);
+    markProgress(step, undefined);
   },
 
-  api_request(scope, event, told) {
-    const turn = modelAnswers(scope, event, told);
-    addRequest(scope, event);
-    const { logs } = scope.attempt;
+  api_request(step, event, placed) {
+    const turn = modelAnswers(step, event, placed);
+    addRequest(step, event);
+    const { logs } = step.attempt;
     if (!turn || !logs) return;
-    // A refusal is logged before its own request. And a tool can run to its end while its request still streams.
+    // A refusal is logged before its own request. A tool can also finish while its request still streams.
     const { decidedAt = 0, refused } = logs;
     logs.refused = undefined;
     if (refused || (decidedAt > event.sentAt - event.durationMs && decidedAt <= event.sentAt)) return;
-    if (event.cutBy) turn.lastWord = { at: told.at, kind: 'setback', error: event.cutBy };
-    else turn.lastWord = { at: told.at, kind: 'request', replies: turn.lastWord?.replies };
+    if (event.cutBy) turn.lastWord = { at: placed.at, kind: 'setback', error: event.cutBy };
+    else turn.lastWord = { at: placed.at, kind: 'request', replies: turn.lastWord?.replies };
   },
 
-  api_error(scope, event, told) {
-    const turn = modelAnswers(scope, event, told);
-    if (turn) turn.lastWord = { at: told.at, kind: event.tooLong ? 'setback' : 'error', error: event.error };
-    const { attempt } = scope;
-    // A hook that has come since would have been its `StopFailure`, or shows that it went on.
-    const isUnheard = telemetryLeads(attempt) || (attempt.hooks.lastAt ?? 0) < told.at;
+  api_error(step, event, placed) {
+    const turn = modelAnswers(step, event, placed);
+    if (turn) turn.lastWord = { at: placed.at, kind: event.tooLong ? 'setback' : 'error', error: event.error };
+    const { attempt } = step;
+    // A hook that arrived since would be the subagent's `StopFailure`, or would show that it went on.
+    const isUnheard = telemetryLeads(attempt) || (attempt.hooks.lastAt ?? 0) < placed.at;
     if (event.thread === 'subagent' && event.agent && !event.tooLong && isUnheard)
-      subagentReturns(scope, event.agent, { error: event.error });
+      subagentReturns(step, event.agent, { error: event.error });
   },
 
-  api_refusal(scope, event, told) {
-    const turn = event.thread === 'main' && told.isNews ? mainActs(scope, event, told) : undefined;
-    if (!turn || !scope.attempt.logs) return;
-    scope.attempt.logs.refused = true;
-    turn.lastWord = { at: told.at, kind: turn.wasRefused ? 'error' : 'setback', error: 'invalid_request' };
+  api_refusal(step, event, placed) {
+    const turn = event.thread === 'main' && placed.isUnseen ? mainActs(step, event, placed) : undefined;
+    if (!turn || !step.attempt.logs) return;
+    step.attempt.logs.refused = true;
+    turn.lastWord = { at: placed.at, kind: turn.wasRefused ? 'error' : 'setback', error: 'invalid_request' };
     turn.wasRefused = true;
   },
 
-  assistant_response(scope, { thread, agent }, { at, isNews }) {
-    const turn = openTurn(scope.attempt);
-    if (thread === 'auxiliary' || !isNews) return;
-    progress(scope, thread, agent);
+  assistant_response(step, { thread, agent }, { at, isUnseen }) {
+    const turn = openTurn(step.attempt);
+    if (thread === 'auxiliary' || !isUnseen) return;
+    progress(step, thread, agent);
     if (thread !== 'main' || turn?.lastWord?.kind !== 'request') return;
     turn.lastWord = { at, kind: 'reply', replies: (turn.lastWord.replies ?? 0) + 1 };
   },
 
-  tool_decision(scope, event, told) {
-    const { attempt } = scope;
+  tool_decision(step, event, placed) {
+    const { attempt } = step;
     const { agent, accepted, byPerson } = event;
     const last = lastTurn(attempt);
-    if (!accepted) noteDenial(scope, event.tool);
-    if (last?.end && 'call' in last.end && last.end.call === event.call) undefer(scope, last);
-    const call = callDecided(scope, event) ?? callFromLog(scope, event, told);
-    const turn = told.isNews && !(call?.agent ?? agent) ? openTurn(attempt) : undefined;
+    if (!accepted) noteDenial(step, event.tool);
+    if (last?.end && 'call' in last.end && last.end.call === event.call) undefer(step, last);
+    const call = callDecided(step, event) ?? callFromLog(step, event, placed);
+    const turn = placed.isUnseen && !(call?.agent ?? agent) ? openTurn(attempt) : undefined;
     if (turn) callsTool(turn);
     if (last && !agent) last.vetoes = undefined;
     if (turn && attempt.logs) attempt.logs.decidedAt = event.sentAt;
     if (!call) return;
 
     call.decided = true;
-    releaseCall(scope, call, told.at);
-    markProgress(scope, call.agent);
+    releaseCall(step, call, placed.at);
+    markProgress(step, call.agent);
     if (accepted) return;
     attempt.hooks.overtaken = true;
-    closeCall(scope, call, 'denied', told);
-    const wentOn = owing(attempt, 'tool').some((open) => !open.agent && open.since > told.at);
-    // Where a program asked the person, it hands the refusal to the model, and the turn goes on.
+    closeCall(step, call, 'denied', placed);
+    const wentOn = owing(attempt, 'tool').some((open) => !open.agent && open.since > placed.at);
+    // If a program asked the person, it passes the refusal to the model, and the turn goes on.
     if (turn && byPerson && !wentOn && attempt.attended !== false) turn.rejected = true;
   },
 
-  tool_result(scope, { call: id, tool, failed, durationMs }, { at, latest, isNews }) {
-    const { attempt, now } = scope;
-    const byName = !id && isNews && !lastTurn(attempt)?.hooked;
+  tool_result(step, { call: id, tool, failed, durationMs }, { at, latest, isUnseen }) {
+    const { attempt, now } = step;
+    const byName = !id && isUnseen && !lastTurn(attempt)?.hooked;
     const call = owing(attempt, 'tool').find((open) => (id ? open.id === id : byName && open.name === tool));
     if (!call) return;
-    // Its hook comes a moment after this record was made, and mostly long before it is sent.
+    // The call's hook usually arrives long before this record, so the hook seems to be lost.
     attempt.hooks.overtaken = true;
-    closeCall(scope, call, failed ? 'failed' : 'ok', { at, durationMs });
-    markProgress(scope, call.agent);
-    markWork(scope, latest);
+    closeCall(step, call, failed ? 'failed' : 'ok', { at, durationMs });
+    markProgress(step, call.agent);
+    markWork(step, latest);
     const turn = openTurn(attempt);
     if (failed) return;
     if (turn && tool === FINAL_TOOL) turn.lastWord = { at, kind: 'reply' };
     if (delegates(call) && !call.delegated) attempt.obligations.push({ kind: 'task', name: 'unseen', since: now });
   },
 
-  subagent_completed(scope, { agent }) {
-    const { attempt } = scope;
-    countUnheard(scope, -1);
-    if (agent) subagentReturns(scope, agent);
-    // Its start may have gone unheard, and older versions do not say which it is.
+  subagent_completed(step, { agent }) {
+    const { attempt } = step;
+    countUnheard(step, -1);
+    if (agent) subagentReturns(step, agent);
+    // We may have missed its start, and older versions do not say which subagent it is.
     if (agent && (subagentNamed(attempt, agent) || attempt.closed.includes(agent))) return;
     const unseen = owing(attempt, 'task').find(({ name }) => name === 'unseen');
     const call = owing(attempt, 'tool').find((open) => delegates(open) && !open.delegated);
@@ -172,35 +172,35 @@ const RECORDS: Reactions = {
     else if (unseen && !agent) remove(attempt.obligations, unseen);
   },
 
-  compaction(scope, { agent, failed, durationMs }, { at, isNews }) {
-    const { attempt } = scope;
+  compaction(step, { agent, failed, durationMs }, { at, isUnseen }) {
+    const { attempt } = step;
     const turn = openTurn(attempt);
     const open = compactionOf(attempt, agent);
-    if (open && open.since <= at) endCompaction(scope, agent);
-    else if (telemetryLeads(attempt)) recordCompaction(scope, at - durationMs, durationMs);
-    if (!isNews || agent || turn?.lastWord?.kind !== 'setback') return;
+    if (open && open.since <= at) endCompaction(step, agent);
+    else if (telemetryLeads(attempt)) recordCompaction(step, at - durationMs, durationMs);
+    if (!isUnseen || agent || turn?.lastWord?.kind !== 'setback') return;
     turn.lastWord = failed ? { ...turn.lastWord, kind: 'error' } : undefined;
-    markProgress(scope, undefined);
+    markProgress(step, undefined);
   },
 
   hook_registered: ({ attempt }, event) => noteRegistration(attempt, event),
 
-  prompt_hooks_started(scope, { prompt, shared }, told) {
-    const { attempt } = scope;
-    openFirstTurn(scope, prompt, told);
+  prompt_hooks_started(step, { prompt, shared }, placed) {
+    const { attempt } = step;
+    openFirstTurn(step, prompt, placed);
     if (shared) noteOtherHook(attempt, 'UserPromptSubmit');
     const turn = openTurn(attempt);
     if (turn && turn.prompt === prompt) turn.promptHooks ??= 'started';
   },
 
-  hook_ran(scope, event, told) {
-    const { attempt } = scope;
+  hook_ran(step, event, placed) {
+    const { attempt } = step;
     const { agent, vetoed } = event;
-    matchHookRun(scope, event);
-    const stands = telemetryLeads(attempt) && told.isNews;
+    matchHookRun(step, event);
+    const stands = telemetryLeads(attempt) && placed.isUnseen;
     switch (event.event) {
       case 'UserPromptSubmit': {
-        openFirstTurn(scope, event.prompt, told);
+        openFirstTurn(step, event.prompt, placed);
         const turn = turnNamed(attempt, event.prompt);
         if (!turn) return;
         turn.promptHooks = 'passed';
@@ -208,110 +208,110 @@ const RECORDS: Reactions = {
         return;
       }
       case 'Stop':
-        if (!agent) stopRan(scope, event, told);
+        if (!agent) stopRan(step, event, placed);
         return;
       case 'PreToolUse': {
         const turn = openTurn(attempt);
-        if (turn && told.isNews && !agent) callsTool(turn);
+        if (turn && placed.isUnseen && !agent) callsTool(turn);
         return;
       }
       case 'PermissionRequest':
-        if (stands) openWait(scope, { agent, name: 'permission' });
+        if (stands) openWait(step, { agent, name: 'permission' });
         return;
       case 'PostToolBatch': {
-        if (stands) closeWaits(scope, (wait) => wait.agent === agent && !wait.id);
-        // A call of an unknown tool has no record but this one.
+        if (stands) closeWaits(step, (wait) => wait.agent === agent && !wait.id);
+        // A call of an unknown tool logs only this record.
         const turn = openTurn(attempt);
-        if (turn?.lastWord?.replies && told.isNews && !agent) callsTool(turn);
+        if (turn?.lastWord?.replies && placed.isUnseen && !agent) callsTool(turn);
         return;
       }
       case 'SubagentStart':
-        if (stands && agent) startSubagent(scope, agent);
-        else if (agent && !attempt.closed.includes(agent)) countUnheard(scope, 1);
+        if (stands && agent) startSubagent(step, agent);
+        else if (agent && !attempt.closed.includes(agent)) countUnheard(step, 1);
         return;
       case 'SubagentStop':
-        if (vetoed && !attempt.exit) holdSubagent(scope, agent);
+        if (vetoed && !attempt.exit) holdSubagent(step, agent);
     }
   },
 
   other_log() {},
 };
 
-export function applyLog(scope: Scope, event: LogEvent): void {
+export function applyLog(step: AttemptStep, event: LogEvent): void {
   if (event.kind === 'other_log') return;
-  const { attempt } = scope;
-  const at = onOurClock(scope, event.sentAt);
-  const told = { at, latest: atTheLatest(scope, event.sentAt), isNews: !isHistory(attempt, event) };
-  (RECORDS[event.kind] as (scope: Scope, event: LogEvent, told: Told) => void)(scope, event, told);
+  const { attempt } = step;
+  const at = onOurClock(step, event.sentAt);
+  const placed = { at, latest: atTheLatest(step, event.sentAt), isUnseen: !isOvertaken(attempt, event) };
+  (RECORDS[event.kind] as (step: AttemptStep, event: LogEvent, placed: Placement) => void)(step, event, placed);
   const turn = turnNamed(attempt, event.prompt);
   if (turn) turn.logged = true;
 }
 
-/** Either record of a prompt's hooks shows that it was a real one. */
-function openFirstTurn(scope: Scope, prompt: string | undefined, told: Told): void {
-  if (scope.attempt.turns.length > 0) return;
-  startTurn(scope, prompt, told);
-  markProgress(scope, undefined);
+/** A record of a prompt's hooks shows that the prompt was a real one. */
+function openFirstTurn(step: AttemptStep, prompt: string | undefined, placed: Placement): void {
+  if (step.attempt.turns.length > 0) return;
+  startTurn(step, prompt, placed);
+  markProgress(step, undefined);
 }
 
-function countUnheard({ attempt: { exit } }: Scope, change: number): void {
+function countUnheard({ attempt: { exit } }: AttemptStep, change: number): void {
   if (exit) exit.unheardAgents = Math.max(0, (exit.unheardAgents ?? 0) + change) || undefined;
 }
 
-function holdSubagent(scope: Scope, agent: string | undefined): void {
-  if (agent) return void vetoSubagentStop(scope, agent);
-  const teammate = heldTeammate(scope.attempt);
-  if (teammate) startSubagent(scope, teammate.id);
+function holdSubagent(step: AttemptStep, agent: string | undefined): void {
+  if (agent) return void vetoSubagentStop(step, agent);
+  const teammate = heldTeammate(step.attempt);
+  if (teammate) startSubagent(step, teammate.id);
 }
 
-/** Nothing of the main agent's follows its last error, so a call that does is a teammate's. */
+/** The main agent does nothing after its last error, so a later call is a teammate's. */
 function callsTool(turn: Turn): void {
   if (turn.lastWord?.kind !== 'error') turn.lastWord = undefined;
 }
 
 /** A teammate's records name no agent. */
-function progress(scope: Scope, thread: 'main' | 'subagent', agent: string | undefined): void {
-  if (thread === 'main' || agent) markProgress(scope, agent);
-  else scope.attempt.progressAt = scope.now;
+function progress(step: AttemptStep, thread: 'main' | 'subagent', agent: string | undefined): void {
+  if (thread === 'main' || agent) markProgress(step, agent);
+  else step.attempt.progressAt = step.now;
 }
 
-function mainActs(scope: Scope, { prompt }: LogEvent, told: Told): Turn {
-  const { attempt, now } = scope;
+function mainActs(step: AttemptStep, { prompt }: LogEvent, placed: Placement): Turn {
+  const { attempt, now } = step;
   if (!openTurn(attempt)) {
     attempt.hooks.overtaken = true;
     attempt.hooks.expectedAt ??= now;
-    forgetLastHook(scope);
+    forgetLastHook(step);
   }
-  markProgress(scope, undefined);
-  return continueTurn(scope, prompt, told);
+  markProgress(step, undefined);
+  return continueTurn(step, prompt, placed);
 }
 
-/** The main agent has moved on unheard, so a hook that equals its last is no repeat. */
-function forgetLastHook({ session }: Scope): void {
+/** The main agent has moved on without a hook, so a hook that equals its last is no duplicate. */
+function forgetLastHook({ session }: AttemptStep): void {
   session.lastHooks = session.lastHooks.filter(({ agent }) => agent);
 }
 
-/** Returns the open turn, if this is news of the main agent. */
-function modelAnswers(scope: Scope, event: ModelEvent, told: Told): Turn | undefined {
-  const { attempt } = scope;
+/** Returns the open turn, if the event advanced the main agent. */
+function modelAnswers(step: AttemptStep, event: ModelEvent, placed: Placement): Turn | undefined {
+  const { attempt } = step;
   const { thread, agent } = event;
-  const startedAt = told.at - event.durationMs;
+  const startedAt = placed.at - event.durationMs;
   attempt.attended = event.attended ?? attempt.attended;
-  // Where no `query_source` is sent, a title looks like the main thread, and must not start a turn.
+  // Without `query_source`, a title request looks like the main thread, and must not start a turn.
   const isMain = thread === 'main' && (event.attended !== undefined || openTurn(attempt) !== undefined);
-  const led = isMain && told.isNews ? mainActs(scope, event, { ...told, at: startedAt }) : undefined;
-  if (thread === 'subagent' && told.isNews) {
-    if (agent && telemetryLeads(attempt) && !attempt.closed.includes(agent)) startSubagent(scope, agent);
-    progress(scope, thread, agent);
+  const led = isMain && placed.isUnseen ? mainActs(step, event, { ...placed, at: startedAt }) : undefined;
+  if (thread === 'subagent' && placed.isUnseen) {
+    if (agent && telemetryLeads(attempt) && !attempt.closed.includes(agent)) startSubagent(step, agent);
+    progress(step, thread, agent);
   }
 
-  const turn = turnAt(attempt, event.prompt, told.at);
-  const subagent = thread === 'subagent' ? subagentOf(attempt, agent, told.at) : undefined;
+  const turn = turnAt(attempt, event.prompt, placed.at);
+  const subagent = thread === 'subagent' ? subagentOf(attempt, agent, placed.at) : undefined;
   const failed = event.kind === 'api_error';
   if (turn && !failed) turn.costUsd += event.costUsd;
-  addEvidence(scope, {
+  addEvidence(step, {
     kind: 'model_request',
-    at: told.at,
+    at: placed.at,
     turn: turn?.number,
     agent: subagent?.id,
     name: event.model,
@@ -319,12 +319,12 @@ function modelAnswers(scope: Scope, event: ModelEvent, told: Told): Turn | undef
     duration_ms: event.durationMs,
     cost_usd: failed ? undefined : event.costUsd,
   });
-  modelSpan(scope, event, startedAt, { turn, subagent });
+  modelSpan(step, event, startedAt, { turn, subagent });
   return led;
 }
 
 /** Without ids, the nth decision about a tool belongs to the nth call of it. */
-function callDecided({ attempt }: Scope, { call: id, tool }: EventOf<'tool_decision'>): Call | undefined {
+function callDecided({ attempt }: AttemptStep, { call: id, tool }: EventOf<'tool_decision'>): Call | undefined {
   const calls = owing(attempt, 'tool');
   if (id) return calls.find((call) => call.id === id);
   if (!attempt.undecidedTools.includes(tool)) return calls.find((call) => call.name === tool && !call.decided);
@@ -332,29 +332,33 @@ function callDecided({ attempt }: Scope, { call: id, tool }: EventOf<'tool_decis
   return undefined;
 }
 
-/** A decision opens no turn: a teammate's, too, names no agent. */
-function callFromLog(scope: Scope, { call: id, tool, agent }: EventOf<'tool_decision'>, told: Told): Call | undefined {
-  const { attempt } = scope;
+/** A decision opens no turn, because a teammate's decision also names no agent. */
+function callFromLog(
+  step: AttemptStep,
+  { call: id, tool, agent }: EventOf<'tool_decision'>,
+  placed: Placement,
+): Call | undefined {
+  const { attempt } = step;
   const turn = openTurn(attempt);
   const isUnheard = telemetryLeads(attempt) || (turn && !turn.hooked);
-  if (!told.isNews || !isUnheard || (id && knowsCall(attempt, id))) return undefined;
-  markWork(scope, told.latest);
-  if (agent && !attempt.closed.includes(agent)) startSubagent(scope, agent);
+  if (!placed.isUnseen || !isUnheard || (id && knowsCall(attempt, id))) return undefined;
+  markWork(step, placed.latest);
+  if (agent && !attempt.closed.includes(agent)) startSubagent(step, agent);
   else if (agent || !turn) return undefined;
-  const call: Call = { kind: 'tool', agent, since: told.at, name: tool, id };
-  openCall(scope, call);
+  const call: Call = { kind: 'tool', agent, since: placed.at, name: tool, id };
+  openCall(step, call);
   return call;
 }
 
-/** The call that had seemed to be deferred, or might have been, was decided after all. */
-function undefer(scope: Scope, turn: Turn): void {
+/** A call that seemed deferred has been decided after all. */
+function undefer(step: AttemptStep, turn: Turn): void {
   if (turn.end?.how === 'cut_short') turn.end.call = undefined;
-  else reopenTurn(scope, turn);
+  else reopenTurn(step, turn);
 }
 
-function stopRan(scope: Scope, event: EventOf<'hook_ran'>, told: Told): void {
+function stopRan(step: AttemptStep, event: EventOf<'hook_ran'>, placed: Placement): void {
   const { prompt, vetoed } = event;
-  const { attempt } = scope;
+  const { attempt } = step;
   const turn = turnNamed(attempt, prompt);
   if (!turn) return;
   const hookCame = !!turn.unloggedStops;
@@ -367,19 +371,19 @@ function stopRan(scope: Scope, event: EventOf<'hook_ran'>, told: Told): void {
   if (vetoed && (turn.vetoes ?? 0) <= VETO_CAP) {
     if (isProvisional(turn)) {
       queueWakes(attempt);
-      reopenTurn(scope, turn);
-      markWork(scope, told.latest);
-      forgetLastHook(scope);
+      reopenTurn(step, turn);
+      markWork(step, placed.latest);
+      forgetLastHook(step);
     }
     turn.lastWord = undefined;
-    markProgress(scope, undefined);
+    markProgress(step, undefined);
   } else if (hookCame) {
     dismissCopies(attempt, turn);
   } else {
-    if (!end) endTurn(scope, { how: 'finished' }, told.at);
-    // Without its hook, the process's exit had seemed to cut it short.
+    if (!end) endTurn(step, { how: 'finished' }, placed.at);
+    // The `Stop` hook never arrived, so the exit had seemed to cut the turn short.
     else if (attempt.exit && (end.how === 'cut_short' || end.how === 'unknown'))
-      overruleTurn(scope, { how: attempt.exit.unheardAgents ? 'unknown' : 'finished' });
+      overruleTurn(step, { how: attempt.exit.unheardAgents ? 'unknown' : 'finished' });
     settleWakes(attempt, true);
   }
 }

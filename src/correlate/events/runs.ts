@@ -2,12 +2,12 @@
 
 import { liveAttempts } from '../../health/attempts.js';
 import { declareCheck, markWork, takeResult } from '../../health/checks.js';
-import { addEvidence, type Context, limitOf, scopeOf } from '../../health/context.js';
+import { addEvidence, attemptStep, limitOf, type SessionStep } from '../../health/context.js';
 import { owing } from '../../health/obligations.js';
 import type { EventOf, Run, RunEvent } from '../../model/events.js';
 import { inPrometheus } from '../../model/labels.js';
 import type { Limits } from '../../model/policy.js';
-import { markExit, windUp } from '../exit.js';
+import { closeOpenWork, markExit } from '../exit.js';
 import { beginAttempt, newestAttempt } from '../routing.js';
 
 const LIMITS = [
@@ -20,15 +20,15 @@ const LIMITS = [
 /** Each label is an attribute of the `attention` gauge. */
 const MAX_LABELS = 8;
 
-const REPORTS: { [K in RunEvent['kind']]: (context: Context, event: EventOf<K>) => void } = {
-  // A resumed session keeps its cost and its checks, but nothing that the last process proved.
+const REPORTS: { [K in RunEvent['kind']]: (context: SessionStep, event: EventOf<K>) => void } = {
+  // A resumed session keeps its cost and its declared checks, but not the last process's results.
   run_registered(context, { run, checks, newAttempt }) {
     const { session, now } = context;
     const isFirst = session.run === undefined;
     const newest = session.attempts.at(-1);
     const isAwaited = newest && !newest.exit && owing(newest, 'start').length > 0;
     const starts = !isAwaited && (newAttempt || (isFirst && !newest));
-    // Without a token of its own the caller may be the agent, which cannot call once all its processes have gone.
+    // Without an outcome token the caller may be the agent, unless all its processes have exited.
     const setsBudget = newAttempt && (context.policy.hasOutcomeToken || liveAttempts(session).length === 0);
     if (starts) {
       session.raised = undefined;
@@ -47,34 +47,34 @@ const REPORTS: { [K in RunEvent['kind']]: (context: Context, event: EventOf<K>) 
   },
 
   run_exit(context, { exitCode, stoppedBy }) {
-    const scope = scopeOf(context, newestAttempt(context));
-    if (scope.attempt.exit?.code !== undefined) return;
+    const step = attemptStep(context, newestAttempt(context));
+    if (step.attempt.exit?.code !== undefined) return;
     context.session.lastSeenAt = context.now;
-    addEvidence(scope, { kind: 'run_exited', result: String(exitCode) });
-    // A process that reaches its limit says goodbye. One that crashes does not.
-    if (stoppedBy !== 'max_turns' || scope.attempt.exit?.byHook) scope.attempt.stoppedBy = stoppedBy;
-    markExit(scope, { code: exitCode });
-    windUp(scope);
+    addEvidence(step, { kind: 'run_exited', result: String(exitCode) });
+    // A process that reaches its limit sends `SessionEnd`. One that crashes does not.
+    if (stoppedBy !== 'max_turns' || step.attempt.exit?.byHook) step.attempt.stoppedBy = stoppedBy;
+    markExit(step, { code: exitCode });
+    closeOpenWork(step);
   },
 
   outcome: takeResult,
 };
 
-export function applyRunEvent(context: Context, event: RunEvent): void {
-  (REPORTS[event.kind] as (context: Context, event: RunEvent) => void)(context, event);
+export function applyRunEvent(context: SessionStep, event: RunEvent): void {
+  (REPORTS[event.kind] as (context: SessionStep, event: RunEvent) => void)(context, event);
 }
 
-/** A later registration can only add to the first, so that the agent cannot talk its way out of one. */
-function tightened(context: Context, first: Run, later: Run): Run {
+/** A later registration can only make the run stricter, so that the agent cannot loosen its own limits. */
+function tightened(context: SessionStep, first: Run, later: Run): Run {
   const run: Run = { ...first, owner: first.owner ?? later.owner, link: first.link ?? later.link };
   for (const limit of LIMITS) {
     const asked = later[limit];
     if (asked !== undefined && asked < (limitOf(context, limit) ?? Infinity)) run[limit] = asked;
   }
-  // Expiry forgets a verdict, so here the longer one is the stricter.
+  // Expiry forgets a verdict, so the longer limit is the stricter one.
   if ((later.expireAfterMs ?? 0) > limitOf(context, 'expireAfterMs')) run.expireAfterMs = later.expireAfterMs;
   if (later.attended === false) run.attended = false;
-  // A label that the session already has, from any source, decides who is paged.
+  // Labels decide who is paged, so a label that the session already has cannot change.
   const held = Object.keys(context.session.status.labels).map(inPrometheus);
   const added = Object.entries(later.labels ?? {}).filter(([name]) => !held.includes(inPrometheus(name)));
   run.labels = Object.fromEntries([...Object.entries(first.labels ?? {}), ...added].slice(0, MAX_LABELS));

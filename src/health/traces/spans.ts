@@ -2,14 +2,14 @@
 import type { Digest, ModelEvent } from '../../model/events.js';
 import type { Attributes } from '../../model/outbox.js';
 import type { Call, Subagent, Turn, Wait } from '../../model/session.js';
-import { lastTurn, openTurn, type Scope, subagentNamed } from '../context.js';
+import { type AttemptStep, lastTurn, openTurn, subagentNamed } from '../context.js';
 import { ownershipAttributes } from '../ownership.js';
 import { contextSize } from '../usage.js';
 import { addSpan, type Parent, placeKey, subagentKey, TURN_KEY } from './trace.js';
 
 const MAIN_AGENT = 'claude-code';
 
-function operation({ session }: Scope, name: string, errorType: string | undefined): Attributes {
+function operation({ session }: AttemptStep, name: string, errorType: string | undefined): Attributes {
   const attributes: Attributes = {
     'gen_ai.operation.name': name,
     'gen_ai.provider.name': 'anthropic',
@@ -19,16 +19,21 @@ function operation({ session }: Scope, name: string, errorType: string | undefin
   return attributes;
 }
 
-function parentFor({ attempt }: Scope, agent: Digest | undefined): Parent {
+function parentFor({ attempt }: AttemptStep, agent: Digest | undefined): Parent {
   return { turn: lastTurn(attempt), subagent: subagentNamed(attempt, agent) };
 }
 
-export function turnSpan(scope: Scope, turn: Turn, durationMs: number, result: { how: string; error?: string }): void {
-  if (!scope.policy.exportSpans) return;
-  const { session, attempt } = scope;
+export function turnSpan(
+  step: AttemptStep,
+  turn: Turn,
+  durationMs: number,
+  result: { how: string; error?: string },
+): void {
+  if (!step.policy.exportSpans) return;
+  const { session, attempt } = step;
   const attributes = {
     ...ownershipAttributes(session.status),
-    ...operation(scope, 'invoke_agent', result.error),
+    ...operation(step, 'invoke_agent', result.error),
     'gen_ai.agent.name': MAIN_AGENT,
     'claude_code.turn.number': turn.number,
     'claude_code.turn.end': result.how,
@@ -40,21 +45,21 @@ export function turnSpan(scope: Scope, turn: Turn, durationMs: number, result: {
   const name = `invoke_agent ${MAIN_AGENT}`;
   const startedAt = turn.resumed?.at ?? turn.startedAt;
   const link = session.run?.link;
-  addSpan(scope, { turn }, { key, name, startedAt, durationMs, failed: !!result.error, link, attributes });
+  addSpan(step, { turn }, { key, name, startedAt, durationMs, failed: !!result.error, link, attributes });
 }
 
-export function subagentSpan(scope: Scope, subagent: Subagent, durationMs: number, error?: string): void {
-  if (!scope.policy.exportSpans) return;
+export function subagentSpan(step: AttemptStep, subagent: Subagent, durationMs: number, error?: string): void {
+  if (!step.policy.exportSpans) return;
   const { id, type, turn, startedAt } = subagent;
-  const attributes = { ...operation(scope, 'invoke_agent', error), 'gen_ai.agent.id': id, 'gen_ai.agent.name': type };
+  const attributes = { ...operation(step, 'invoke_agent', error), 'gen_ai.agent.id': id, 'gen_ai.agent.name': type };
   const name = `invoke_agent ${type}`;
-  addSpan(scope, { turn }, { key: subagentKey(subagent), name, startedAt, durationMs, failed: !!error, attributes });
+  addSpan(step, { turn }, { key: subagentKey(subagent), name, startedAt, durationMs, failed: !!error, attributes });
 }
 
-export function modelSpan(scope: Scope, event: ModelEvent, startedAt: number, parent: Parent): void {
-  if (!scope.policy.exportSpans) return;
+export function modelSpan(step: AttemptStep, event: ModelEvent, startedAt: number, parent: Parent): void {
+  if (!step.policy.exportSpans) return;
   const failed = event.kind === 'api_error';
-  const attributes = operation(scope, 'chat', failed ? event.error : undefined);
+  const attributes = operation(step, 'chat', failed ? event.error : undefined);
   attributes['gen_ai.request.model'] = event.model;
   attributes['claude_code.thread'] = event.thread;
   if (!failed) {
@@ -69,31 +74,31 @@ export function modelSpan(scope: Scope, event: ModelEvent, startedAt: number, pa
   }
   const key = `chat ${event.sequence} ${event.sentAt}`;
   const name = `chat ${event.model}`;
-  addSpan(scope, parent, { key, name, kind: 'client', startedAt, durationMs: event.durationMs, failed, attributes });
+  addSpan(step, parent, { key, name, kind: 'client', startedAt, durationMs: event.durationMs, failed, attributes });
 }
 
-export function toolSpan(scope: Scope, call: Call, result: string, startedAt: number, durationMs: number): void {
-  if (!scope.policy.exportSpans) return;
+export function toolSpan(step: AttemptStep, call: Call, result: string, startedAt: number, durationMs: number): void {
+  if (!step.policy.exportSpans) return;
   const failed = result === 'failed';
-  const attributes = operation(scope, 'execute_tool', failed ? 'tool_error' : undefined);
+  const attributes = operation(step, 'execute_tool', failed ? 'tool_error' : undefined);
   attributes['gen_ai.tool.name'] = call.name;
   attributes['claude_code.tool.result'] = result;
   if (call.id) attributes['gen_ai.tool.call.id'] = call.id;
-  const key = call.id ? `tool ${call.id} ${call.since}` : placeKey(scope);
+  const key = call.id ? `tool ${call.id} ${call.since}` : placeKey(step);
   const name = `execute_tool ${call.name}`;
-  addSpan(scope, parentFor(scope, call.agent), { key, name, startedAt, durationMs, failed, attributes });
+  addSpan(step, parentFor(step, call.agent), { key, name, startedAt, durationMs, failed, attributes });
 }
 
-export function waitSpan(scope: Scope, { agent, name: reason, tool, since }: Wait, durationMs: number): void {
-  if (!scope.policy.exportSpans) return;
+export function waitSpan(step: AttemptStep, { agent, name: reason, tool, since }: Wait, durationMs: number): void {
+  if (!step.policy.exportSpans) return;
   const attributes: Attributes = { 'claude_code.wait.reason': reason };
   if (tool) attributes['claude_code.wait.tool'] = tool;
   const name = `human_wait ${reason}`;
-  addSpan(scope, parentFor(scope, agent), { key: placeKey(scope), name, startedAt: since, durationMs, attributes });
+  addSpan(step, parentFor(step, agent), { key: placeKey(step), name, startedAt: since, durationMs, attributes });
 }
 
-export function compactionSpan(scope: Scope, startedAt: number, durationMs: number): void {
-  if (!scope.policy.exportSpans) return;
-  const content = { key: placeKey(scope), name: 'compaction', startedAt, durationMs, attributes: {} };
-  addSpan(scope, { turn: openTurn(scope.attempt) }, content);
+export function compactionSpan(step: AttemptStep, startedAt: number, durationMs: number): void {
+  if (!step.policy.exportSpans) return;
+  const content = { key: placeKey(step), name: 'compaction', startedAt, durationMs, attributes: {} };
+  addSpan(step, { turn: openTurn(step.attempt) }, content);
 }

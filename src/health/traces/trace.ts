@@ -1,8 +1,8 @@
-// Where a span sits. Every id is a hash of the evidence, so that a step that is run again makes the same span.
+// Places a span in its trace. Every id is a hash of the evidence, so a repeated step makes the same span.
 import { hash } from 'node:crypto';
 import type { Span } from '../../model/outbox.js';
 import type { Session, Subagent, Turn } from '../../model/session.js';
-import type { Context } from '../context.js';
+import type { SessionStep } from '../context.js';
 
 type TurnRef = Pick<Turn, 'number' | 'prompt'>;
 
@@ -11,7 +11,7 @@ export interface Parent {
   subagent?: Subagent;
 }
 
-/** `key` tells a span from every other in its trace. */
+/** `key` is unique within the span's trace. */
 type SpanContent = Omit<Span, 'traceId' | 'spanId' | 'parentSpanId' | 'endedAt' | 'kind'> & {
   key: string;
   durationMs: number;
@@ -33,8 +33,8 @@ function spanIdOf(traceId: string, key: string): string {
   return hash('sha256', `${traceId} ${key}`).slice(0, 16);
 }
 
-/** What happens outside any turn is the root of a trace of its own. */
-export function addSpan({ session, change }: Context, parent: Parent, content: SpanContent): void {
+/** A span outside any turn is the root of its own trace. */
+export function addSpan({ session, change }: SessionStep, parent: Parent, content: SpanContent): void {
   const { key, durationMs, name, kind = 'internal', startedAt, failed, attributes, event, link } = content;
   const turn = parent.subagent ? parent.subagent.turn : parent.turn;
   const parentKey = parent.subagent ? subagentKey(parent.subagent) : turn && key !== TURN_KEY ? TURN_KEY : undefined;
@@ -48,7 +48,7 @@ export function addSpan({ session, change }: Context, parent: Parent, content: S
   change.outbox.push({ queue: 'spans', session: session.id, span });
 }
 
-/** For what has no identifier of its own: its place among this session's steps, which a retry does not repeat. */
-export function placeKey({ session, change }: Context): string {
+/** A key for a span with no id of its own: its position among the session's steps. */
+export function placeKey({ session, change }: SessionStep): string {
   return `step ${session.revision} ${change.outbox.length}`;
 }

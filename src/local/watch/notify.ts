@@ -1,4 +1,4 @@
-// The ways to tell a person. A name is only ever an argument or JSON, and never part of a script.
+// The ways to notify a person. A name is passed only as an argument or as JSON, and never inside a script.
 
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
@@ -19,23 +19,15 @@ export interface Notice {
 }
 
 export function noticeOf(session: SessionView, local: LocalName | undefined): Notice {
-  const { title, message } = wordsOf(session, local);
-  return {
-    event: needOf(session),
-    title: printable(title),
-    message: printable(message),
-    session,
-    local: local ?? null,
-  };
+  const words = wordsOf(session, local);
+  const [title, message] = [printable(words.title), printable(words.message)];
+  return { event: needOf(session), title, message, session, local: local ?? null };
 }
 
-/** Resolves to what went wrong, if anything did. */
+/** Resolves to an error message, or undefined on success. */
 async function run(label: string, [program = '', ...args]: string[], input = ''): Promise<string | undefined> {
-  const child = spawn(program, args, {
-    stdio: ['pipe', 'ignore', 'ignore'],
-    timeout: TIMEOUT_MS,
-    killSignal: 'SIGKILL',
-  });
+  const limit = { timeout: TIMEOUT_MS, killSignal: 'SIGKILL' } as const;
+  const child = spawn(program, args, { stdio: ['pipe', 'ignore', 'ignore'], ...limit });
   child.stdin.on('error', () => {}).end(input);
   try {
     const [code, signal] = await once(child, 'exit');

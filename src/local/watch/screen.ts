@@ -1,4 +1,4 @@
-// Where `watch` shows itself: the whole terminal, or else one line for each notice.
+// The output of `watch`: the whole terminal, or one line for each notice if there is no terminal.
 import type { Notice } from './notify.js';
 
 /** The alternate screen, with no cursor and no wrapping of long lines. */

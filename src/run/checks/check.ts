@@ -1,6 +1,6 @@
 import * as is from '../../config/values.js';
 
-/** Room for most test suites. A check that needs longer says so. */
+/** Enough for most test suites. A check can set a longer one. */
 export const DEFAULT_TIMEOUT = '10m';
 
 /** A name reaches alerts and spans, so it is an identifier and never a sentence. */
@@ -23,12 +23,12 @@ export type Check = { name: string; timeoutMs: number } & (
   | { kind: 'git'; changed: string[]; allowed: string[]; base?: string; before?: GitBaseline }
 );
 
-/** A repository before the run. The paths are from its top. */
+/** The repository before the run. Paths are relative to its top. */
 export interface GitBaseline {
   ignoreRules: string[];
   /** The fingerprint of each path that already differed from the starting commit. */
   fingerprints: [path: string, fingerprint: string][];
-  /** Of those, the ones outside the allowed paths. */
+  /** Of those paths, the ones outside the allowed paths. */
   strays: string[];
   /** The strays that were staged or committed. */
   recordedStrays: string[];
@@ -36,26 +36,26 @@ export interface GitBaseline {
 
 export type CheckOf<K extends Check['kind']> = Extract<Check, { kind: K }>;
 
-/** What is known of where the agent has been. */
+/** Where the agent has worked, as far as we know. */
 export interface Trail {
   since: number;
   /** The folders in which its hooks ran. */
   visited: string[];
-  /** Which of the worktrees that have appeared since may be its own. A job beside it can add one too. */
+  /** Which new worktrees may be the agent's. Another job in the same repository can add one too. */
   mayHaveAdded: 'any' | 'claudes' | 'none';
 }
 
 export interface Workspace {
   dir: string;
-  /** Holds no secret of ours, since the agent may have written the code that a check runs. */
+  /** Holds no secret of ours, because the agent may have written the code that a check runs. */
   env: NodeJS.ProcessEnv;
-  /** When the session began, for checks that were loaded too late to see the files before it. */
+  /** When the session began, for checks that were loaded too late to record a baseline. */
   startedAt?: number;
   trail?: Trail;
 }
 
 /** `cause` and `output` are for the person. They are never sent to the sidecar. */
-export interface Finding {
+export interface CheckFinding {
   exitCode: number;
   digest?: string;
   cause?: string;
@@ -64,13 +64,21 @@ export interface Finding {
   rewritten?: string[];
 }
 
-export interface CheckResult extends Finding {
+export interface CheckResult extends CheckFinding {
   name: string;
   durationMs: number;
 }
 
-/** The statuses that a shell and timeout(1) use for the same things. */
+/** The same statuses as a shell and timeout(1) use. */
 export const CHECK_EXIT = { failed: 1, timedOut: 124, cancelled: 125, cannotRun: 126 } as const;
 
-export const failure = (cause: string, exitCode: number = CHECK_EXIT.failed): Finding => ({ exitCode, cause });
-export const hasFailed = ({ exitCode }: Finding) => exitCode !== 0;
+export const failure = (cause: string, exitCode: number = CHECK_EXIT.failed): CheckFinding => ({ exitCode, cause });
+export const hasFailed = ({ exitCode }: CheckFinding) => exitCode !== 0;
+
+/** Our tokens, hash key and database, and the backend's address and credentials. */
+const PRIVATE = /^(VITALS_|OTEL_EXPORTER_OTLP_)/;
+
+/** The environment for the agent, and for any code that it may have written. */
+export function withoutSecrets(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
+  return Object.fromEntries(Object.entries(env).filter(([name]) => !PRIVATE.test(name)));
+}

@@ -4,17 +4,15 @@ import { tmpdir } from 'node:os';
 import { delimiter, join, resolve } from 'node:path';
 import { exitCodeOfSignal, runInGroup } from '../../local/process-group.js';
 import { UserError } from '../../model/errors.js';
-import type { Check, CheckOf, Finding, Workspace } from './check.js';
+import type { Check, CheckOf, Workspace } from './check.js';
 import { fingerprintOf } from './files.js';
 
 /** Enough for a test runner's closing summary. */
 const OUTPUT_TAIL_CHARACTERS = 4000;
 
 /** The file from which each of these programs reads what to run. */
-const SCRIPT_FILES = new Map([
-  ...['npm', 'pnpm', 'yarn', 'bun'].map((name) => [name, 'package.json'] as const),
-  ['make', 'Makefile'],
-]);
+const SCRIPT_FILES = new Map(['npm', 'pnpm', 'yarn', 'bun'].map((name) => [name, 'package.json']));
+SCRIPT_FILES.set('make', 'Makefile');
 
 export function findBash({ PATH = '' }: NodeJS.ProcessEnv): string {
   const bash = ['/bin', ...PATH.split(delimiter)].map((dir) => join(dir, 'bash')).find(existsSync);
@@ -32,11 +30,7 @@ export async function withCommandBaseline(check: CheckOf<'command'>, { dir }: Wo
   return { ...check, named };
 }
 
-export async function checkCommand(
-  check: CheckOf<'command'>,
-  workspace: Workspace,
-  signal: AbortSignal,
-): Promise<Finding> {
+export async function checkCommand(check: CheckOf<'command'>, workspace: Workspace, signal: AbortSignal) {
   const { strictScript } = await import('./strict-script.js');
   const rewritten: string[] = [];
   for (const [path, before] of check.named ?? []) {
@@ -63,7 +57,5 @@ function causeOf(exitCode: number, scriptsOwn: number): string {
   if (exitCode === exitCodeOfSignal('SIGPIPE')) {
     return `exited with ${exitCode}: a pipe's reader, such as head or grep -q, left early. Have it read to the end`;
   }
-  return scriptsOwn === 0
-    ? `a command in a substitution or in the background exited with ${exitCode}`
-    : `exited with ${exitCode}`;
+  return `${scriptsOwn === 0 ? 'a command in a substitution or in the background ' : ''}exited with ${exitCode}`;
 }

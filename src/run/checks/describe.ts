@@ -11,13 +11,15 @@ export function describeResult(result: CheckResult): string {
   return printable(remarks ? `${line}: ${remarks}` : line);
 }
 
-/** For a job's summary, since a cause may name paths. */
+/** For a job's summary. It leaves out the cause, which may name paths. */
 export function describeBriefly({ name, exitCode, durationMs, rewritten }: CheckResult): string {
   const cause = exitCode === 0 ? undefined : `exit code ${exitCode}`;
   return describeResult({ name, exitCode, durationMs, cause, rewritten: rewritten?.slice(0, 1).fill('a file') });
 }
 
-/** The result's line, then the end of a failed command's output. The bar keeps a line from being a CI directive. */
+/**
+ * The result's line, then the end of a failed command's output. The bar stops CI from reading a line as a directive.
+ */
 export function describeWithOutput(result: CheckResult): string[] {
   const output = stripVTControlCharacters(result.output ?? '').trimEnd();
   const lines = output === '' ? [] : output.replaceAll('\t', '  ').split(/\r\n?|\n/);

@@ -1,6 +1,6 @@
 import { stat } from 'node:fs/promises';
 import { resolve } from 'node:path';
-import type { Check, CheckOf, Finding, Workspace } from './check.js';
+import type { Check, CheckFinding, CheckOf, Workspace } from './check.js';
 import { failure } from './check.js';
 import { sha256Of } from './files.js';
 
@@ -16,7 +16,11 @@ export async function withFileBaseline(check: CheckOf<'file'>, { dir }: Workspac
   return stats?.isFile() ? { ...check, before: { digest: await sha256Of(path), modifiedAt: stats.mtimeMs } } : check;
 }
 
-export async function checkFile(check: CheckOf<'file'>, workspace: Workspace, signal: AbortSignal): Promise<Finding> {
+export async function checkFile(
+  check: CheckOf<'file'>,
+  workspace: Workspace,
+  signal: AbortSignal,
+): Promise<CheckFinding> {
   const { before, sha256 } = check;
   const path = resolve(workspace.dir, check.path);
   const stats = await statOrAbsent(path);
@@ -27,13 +31,11 @@ export async function checkFile(check: CheckOf<'file'>, workspace: Workspace, si
 
   const digest = await sha256Of(path, signal);
   if (sha256 && digest !== sha256) return { ...failure(`${check.path} has the SHA-256 ${digest}`), digest };
-  // Pinned content cannot differ from the last run's, so there it is enough that the file was written again.
+  // Pinned content is the same in every run, so it is enough that the file was written again.
   const isAsBefore = before?.digest === digest && (!sha256 || before.modifiedAt === stats.mtimeMs);
   if (isAsBefore || stats.mtimeMs < (workspace.startedAt ?? 0)) {
-    return {
-      ...failure(`${check.path} is as it was before the run. If that can be right, remove it beforehand`),
-      digest,
-    };
+    const cause = `${check.path} is as it was before the run. If that can be right, remove it beforehand`;
+    return { ...failure(cause), digest };
   }
   return { exitCode: 0, digest };
 }

@@ -9,7 +9,7 @@ export async function sha256Of(path: string, signal?: AbortSignal): Promise<stri
   return hash.digest('hex');
 }
 
-/** Differs once the file does. It is empty for one that is not there. */
+/** Changes when the file changes. Empty for a missing file. */
 export async function fingerprintOf(path: string, signal?: AbortSignal): Promise<string> {
   const stats = await lstat(path).catch(() => undefined);
   if (!stats) return '';
@@ -17,7 +17,7 @@ export async function fingerprintOf(path: string, signal?: AbortSignal): Promise
   return stats.isFile() ? `${stats.mode} ${await sha256Of(path, signal)}` : `other ${stats.mtimeMs}`;
 }
 
-/** A file that was deleted shows only in the time of the nearest folder above it. */
+/** For a deleted file, the time of the nearest folder above it. */
 export async function modifiedAt(path: string): Promise<number> {
   const stats = await lstat(path).catch(() => undefined);
   return stats ? stats.mtimeMs : modifiedAt(dirname(path));

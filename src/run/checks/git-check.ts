@@ -1,30 +1,26 @@
-// Git matches the patterns itself, and paths come NUL-separated, so no file name needs parsing.
+// Git matches the patterns itself, and prints NUL-separated paths, so no file name needs parsing.
 
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { abortAfter } from '../../client/abort-after.js';
-import type { Check, CheckOf, Finding, GitBaseline, Workspace } from './check.js';
+import type { Check, CheckFinding, CheckOf, GitBaseline, Workspace } from './check.js';
 import { failure } from './check.js';
 import { fingerprintOf, modifiedAt } from './files.js';
 import { gitIn, lineOf } from './git.js';
 import { IGNORE_FILES, outsideToolFolders, rulesInFile, standingRules } from './ignore-rules.js';
 
-/** Enough to see what kind of thing went astray. */
 const PATHS_SHOWN = 10;
 
 /** With rename detection off, a move changes both its old path and its new one. */
 const DIFF = ['diff', '--name-only', '-z', '--no-renames', '--no-relative', '--ignore-submodules=none'];
 
-/** How `ls-files -v` marks a file whose changes git was told to overlook. */
+/** How `ls-files -v` marks a file whose changes git was told to ignore. */
 const OVERLOOKED = /^[a-zS] /;
 
-/** `isEarlier` tells whether a .gitignore that differs from the starting commit's was so before the run. */
-async function openRepository(
-  check: CheckOf<'git'>,
-  workspace: Workspace,
-  signal: AbortSignal,
-  isEarlier: (file: string) => Promise<boolean>,
-) {
+type IsEarlier = (file: string) => Promise<boolean>;
+
+/** `isEarlier` says whether a changed .gitignore was changed before the run. */
+async function openRepository(check: CheckOf<'git'>, workspace: Workspace, signal: AbortSignal, isEarlier: IsEarlier) {
   const { base, changed, allowed, before } = check;
   if (!base) throw new Error('give the starting commit with --base');
   const git = gitIn(workspace, signal);
@@ -42,15 +38,14 @@ async function openRepository(
   }
 
   const elsewhere = [':/', ...[...changed, ...allowed].map((pattern) => `:(glob,exclude)${pattern}`)];
-  const flagged = (await list(['ls-files', '-z', '-v', '--full-name'], elsewhere)).filter((entry) =>
-    OVERLOOKED.test(entry),
-  );
+  const entries = await list(['ls-files', '-z', '-v', '--full-name'], elsewhere);
+  const flagged = entries.filter((entry) => OVERLOOKED.test(entry));
   return {
     top,
     ignoreRules,
     inWorkTree,
     strays: outsideToolFolders(await inWorkTree(elsewhere)),
-    // A change that was staged or committed can still be pushed after the work tree is put back.
+    // A staged or committed change can still be pushed after the work tree is restored.
     recorded: [
       ...(await list([...DIFF, '--cached', base], elsewhere)),
       ...(await list([...DIFF, base, 'HEAD'], elsewhere)),
@@ -62,12 +57,8 @@ async function openRepository(
 
 export async function withGitBaseline(check: CheckOf<'git'>, workspace: Workspace): Promise<Check> {
   const signal = abortAfter(check.timeoutMs, 'timeout');
-  const { top, ignoreRules, inWorkTree, strays, recorded, overlooked } = await openRepository(
-    check,
-    workspace,
-    signal,
-    async () => true,
-  );
+  const repository = await openRepository(check, workspace, signal, async () => true);
+  const { top, ignoreRules, inWorkTree, strays, recorded, overlooked } = repository;
   const fingerprints: GitBaseline['fingerprints'] = [];
   for (const path of new Set([...(await inWorkTree([':/'])), ...recorded, ...overlooked])) {
     fingerprints.push([path, await fingerprintOf(join(top, path), signal)]);
@@ -75,7 +66,11 @@ export async function withGitBaseline(check: CheckOf<'git'>, workspace: Workspac
   return { ...check, before: { ignoreRules, fingerprints, strays, recordedStrays: recorded } };
 }
 
-export async function checkGit(check: CheckOf<'git'>, workspace: Workspace, signal: AbortSignal): Promise<Finding> {
+export async function checkGit(
+  check: CheckOf<'git'>,
+  workspace: Workspace,
+  signal: AbortSignal,
+): Promise<CheckFinding> {
   const { before } = check;
   const isEarlier = async (file: string) => (await modifiedAt(file)) < (workspace.startedAt ?? 0);
   const { top, inWorkTree, strays, recorded, overlooked } = await openRepository(check, workspace, signal, isEarlier);

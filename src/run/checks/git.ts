@@ -2,7 +2,7 @@ import { runInGroup } from '../../local/process-group.js';
 import { UserError } from '../../model/errors.js';
 import type { Workspace } from './check.js';
 
-/** The agent can edit the repository's configuration, and these would let it skew the answer. */
+/** The agent can edit the repository's configuration, so override the options that could skew the answer. */
 const GIT_OPTIONS = ['--no-replace-objects', '-c', 'core.fsmonitor=false', '-c', 'diff.autoRefreshIndex=true'];
 
 /** Rejects unless git exits 0, or with a status in `alsoFine`. */
@@ -20,7 +20,6 @@ export function gitIn(workspace: Workspace, signal: AbortSignal): Git {
   };
 }
 
-/** For a command that prints one line. */
 export const lineOf = async (output: Promise<string>) => (await output).replace(/\n$/, '');
 
 export async function resolveCommit(revision: string, workspace: Workspace, timeoutMs: number): Promise<string> {

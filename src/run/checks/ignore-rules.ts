@@ -1,4 +1,5 @@
-// What git ignored before the run, as one list of rules from the repository's top. A rule that the agent adds hides nothing.
+// What git ignored before the run, as one list of rules from the repository's top. So a rule that the agent adds hides
+// nothing.
 
 import { readFile } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
@@ -8,7 +9,7 @@ import { lineOf } from './git.js';
 
 export const IGNORE_FILES = ':(top,glob)**/.gitignore';
 
-/** Test runners and package managers give their own folders a .gitignore, and one of these beside it. */
+/** Test runners and package managers put a .gitignore and one of these files in their own folders. */
 const TOOL_FOLDER_MARK = /(?<=\/)(CACHEDIR\.TAG|pyvenv\.cfg)$/;
 
 function rulesOf(path: string, text: string): string[] {
@@ -22,7 +23,7 @@ function rulesOf(path: string, text: string): string[] {
   });
 }
 
-/** `path` is where the rules apply from, and `file` where they are read. */
+/** The rules apply from `path`, and are read from `file`. */
 export async function rulesInFile(path: string, file: string): Promise<string[]> {
   return rulesOf(path, await readFile(file, 'utf8').catch(() => ''));
 }
@@ -34,16 +35,12 @@ export async function standingRules(git: Git, base: string, { dir, env }: Worksp
   const ofRepository = await lineOf(git(['rev-parse', '--git-path', 'info/exclude']));
   const plain = ['--text', '--null', '--full-name', '--no-line-number', '--no-column', '--no-color'];
   const listing = await git(['grep', ...plain, '-e', '', base, '--', IGNORE_FILES], [1]);
-  const committed = Array.from(listing.matchAll(/\w+:([^\0]+)\0([^\n]*)\n/g), ([, path = '', line = '']) => ({
-    path,
-    line,
-  }));
+  const committed = [...listing.matchAll(/\w+:([^\0]+)\0([^\n]*)\n/g)];
+  committed.sort(([, a = ''], [, b = '']) => a.length - b.length);
   return [
     ...(await rulesInFile('', resolve(dir, ofUser || byDefault))),
     ...(await rulesInFile('', resolve(dir, ofRepository))),
-    ...committed
-      .sort((a, b) => a.path.length - b.path.length)
-      .flatMap(({ path, line }) => rulesOf(path, line.replace(/\r$/, ''))),
+    ...committed.flatMap(([, path = '', line = '']) => rulesOf(path, line.replace(/\r$/, ''))),
   ];
 }
 

@@ -7,7 +7,7 @@ import { withFileBaseline } from './file-check.js';
 import { resolveCommit } from './git.js';
 import { withGitBaseline } from './git-check.js';
 
-/** One registration names at most 32, and a Stop hook adds one of its own. */
+/** One registration names at most 32 checks, and a Stop hook adds one. */
 const MAX_CHECKS = 31;
 
 export interface CheckOptions {
@@ -18,14 +18,13 @@ export interface CheckOptions {
   base?: string;
 }
 
-/** Reads all that the checks depend on, the starting commit included, so that no later edit can change them. */
+/** Reads all that the checks depend on, including the starting commit, so that no later edit can change them. */
 export async function loadChecks(options: CheckOptions, workspace: Workspace): Promise<Check[]> {
   const timeoutMs = options.checkTimeout;
   if (options.sha256 && !options.checks) throw new UserError('--sha256 pins the file that --checks names');
-  const checks: Check[] = [
-    ...(options.checks ? await readChecksFile(resolve(workspace.dir, options.checks), timeoutMs, options.sha256) : []),
-    ...(options.check ?? []).map((check) => ({ ...check, kind: 'command' as const, timeoutMs })),
-  ];
+  const file = options.checks && resolve(workspace.dir, options.checks);
+  const checks = file ? await readChecksFile(file, timeoutMs, options.sha256) : [];
+  for (const check of options.check ?? []) checks.push({ ...check, kind: 'command', timeoutMs });
   if (checks.length > MAX_CHECKS)
     throw new UserError(`${checks.length} checks are too many: the limit is ${MAX_CHECKS}`);
   const twice = checks.find(({ name }, index) => checks.findIndex((other) => other.name === name) < index);
@@ -38,7 +37,7 @@ export async function loadChecks(options: CheckOptions, workspace: Workspace): P
   return checks.map((check) => (check.kind === 'git' ? { ...check, base } : check));
 }
 
-/** To be called before the agent starts. The checks then count only what has changed since. */
+/** Call it before the agent starts. The checks then count only later changes. */
 export async function withBaselines(checks: Check[], workspace: Workspace): Promise<Check[]> {
   function withBaseline(check: Check): Promise<Check> {
     if (check.kind === 'command') return withCommandBaseline(check, workspace);

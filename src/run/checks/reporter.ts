@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type Api, ApiError, type RunRequest } from '../../client/api.js';
-import type { ExitRequest } from '../../model/api.js';
+import type { Api } from '../../client/api.js';
+import { ApiError } from '../../client/request.js';
+import type { ExitRequest, RunRequest } from '../../model/api.js';
 import { DEFAULT_POLICY } from '../../model/policy.js';
 import type { SessionDetailView } from '../../model/view.js';
 import type { Check, CheckResult, Workspace } from './check.js';
@@ -9,12 +10,11 @@ import { runCheck } from './run-check.js';
 /** About 15 s in all, which outlasts a sidecar's restart. A repeated report changes nothing. */
 const RETRY_DELAYS_MS = [250, 750, 2000, 4000, 8000];
 
-/** Twice the interval of Claude Code's logs under `init`. They bring the cost, and tell of a vetoed `Stop`. */
+/** Twice Claude Code's log interval under `init`. The logs report the cost and a vetoed `Stop`. */
 export const LOGS_MS = 2000;
 export const POLL_MS = 250;
 
-/** `rawId` is Claude Code's own. */
-export interface Known {
+export interface KnownSession {
   rawId: string;
   view: SessionDetailView;
 }
@@ -33,8 +33,8 @@ export function declarationOf(checks: Pick<Check, 'name' | 'timeoutMs'>[], slack
 const mayPass = ({ status }: ApiError) => status === undefined || status === 429 || status >= 500;
 
 /**
- * Speaks to the sidecar about a job's sessions. It never rejects, so that the checks run and the person hears of them
- * whatever becomes of the sidecar. After one call has failed for good it makes no more, and `fault` says why.
+ * Reports a job's sessions to the sidecar. It never rejects, so the checks run and are printed whatever happens to the
+ * sidecar. After a call fails for good it makes no more calls, and `fault` says why.
  */
 export function createReporter(api: Api, rawIds: string[]) {
   let fault: string | undefined;
@@ -56,9 +56,9 @@ export function createReporter(api: Api, rawIds: string[]) {
     for (const id of ids) await attempt(() => call(id), delaysMs);
   }
 
-  /** Those that the sidecar knows. */
-  async function sessions(delaysMs?: number[]): Promise<Known[]> {
-    const known: Known[] = [];
+  /** The sessions that the sidecar knows. */
+  async function sessions(delaysMs?: number[]): Promise<KnownSession[]> {
+    const known: KnownSession[] = [];
     async function lookUp(rawId: string): Promise<void> {
       const view = await api.lookup(rawId);
       if (view) known.push({ rawId, view });
@@ -69,7 +69,7 @@ export function createReporter(api: Api, rawIds: string[]) {
 
   return {
     fault: () => fault,
-    /** Tried once: a sidecar that is absent from the start is not restarting. */
+    /** Tried only once, because a sidecar that is absent at the start is not restarting. */
     declare: (run: Partial<RunRequest>) => forEach(rawIds, (session_id) => api.registerRun({ ...run, session_id }), []),
     exit({ exit_code, stopped_by }: Exit, except: string[] = []) {
       const ids = rawIds.filter((id) => !except.includes(id));
@@ -77,8 +77,8 @@ export function createReporter(api: Api, rawIds: string[]) {
     },
     sessions,
 
-    /** For sessions that something else started, whose first events may be on their way. It gives up unless all come. */
-    async awaitSessions(cancel: AbortSignal, limitMs = LOGS_MS): Promise<Known[]> {
+    /** Waits for sessions that something else started, whose first events may be late. It fails unless all arrive. */
+    async awaitSessions(cancel: AbortSignal, limitMs = LOGS_MS): Promise<KnownSession[]> {
       const until = performance.now() + limitMs;
       let known = await sessions([]);
       while (known.length < rawIds.length && !fault && !cancel.aborted && performance.now() < until) {
@@ -91,7 +91,7 @@ export function createReporter(api: Api, rawIds: string[]) {
     result({ name, exitCode, digest, durationMs }: CheckResult) {
       const [observed_at, startedAt] = [new Date().toISOString(), performance.now() - durationMs];
       const outcome = { check: name, exit_code: exitCode, digest, observed_at };
-      // The sidecar counts back from the request's arrival, so a retry must not hide work done since the check began.
+      // The sidecar dates the check from the request's arrival, so a retry must add the time that has passed.
       return forEach(rawIds, (session_id) =>
         api.reportOutcome({ ...outcome, session_id, duration_ms: Math.round(performance.now() - startedAt) }),
       );
@@ -100,7 +100,6 @@ export function createReporter(api: Api, rawIds: string[]) {
       fault ??= why;
     },
     count: () => rawIds.length,
-    /** Leaves these out from now on. */
     forget(ids: string[]): void {
       rawIds = rawIds.filter((id) => !ids.includes(id));
     },
@@ -121,10 +120,10 @@ export async function runChecks(checks: Check[], workspace: Workspace, cancel: A
 /** Claude Code's log is up to 5 s late by default, and a Collector adds to that. */
 const TELEMETRY_LAG_MS = 10_000;
 
-/** For checks that were loaded after these sessions began. */
-export function workspaceOf(workspace: Workspace, sessions: Known[], visited: string[] = []): Workspace {
+/** For checks that were loaded after the sessions began. */
+export function workspaceOf(workspace: Workspace, sessions: KnownSession[], visited: string[] = []): Workspace {
   if (sessions.length === 0) return workspace;
-  const startOf = ({ view }: Known) =>
+  const startOf = ({ view }: KnownSession) =>
     Date.parse(view.first_seen_at) - (view.attempts[0]?.hooks ? 0 : TELEMETRY_LAG_MS);
   const startedAt = Math.min(...sessions.map(startOf));
   return { ...workspace, startedAt, trail: { since: startedAt, visited, mayHaveAdded: 'claudes' } };

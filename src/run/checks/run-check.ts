@@ -1,24 +1,18 @@
 import { abortAfter } from '../../client/abort-after.js';
 import { formatDuration } from '../../model/time.js';
-import { CHECK_EXIT, type Check, type CheckResult, type Finding, failure, type Workspace } from './check.js';
+import { CHECK_EXIT, type Check, type CheckFinding, type CheckResult, failure, type Workspace } from './check.js';
 import { checkCommand } from './command-check.js';
 import { checkFile } from './file-check.js';
 import { checkGit } from './git-check.js';
 import { findStrandedWork } from './worktrees.js';
 
-async function examine(check: Check, workspace: Workspace, signal: AbortSignal): Promise<Finding> {
+async function examine(check: Check, workspace: Workspace, signal: AbortSignal): Promise<CheckFinding> {
   signal.throwIfAborted();
   const stranded = workspace.trail && (await findStrandedWork(workspace, workspace.trail, signal));
   if (stranded)
     throw new Error(`the agent's work is in the worktree ${stranded}. Add a worktree first, and start the agent in it`);
-  switch (check.kind) {
-    case 'command':
-      return checkCommand(check, workspace, signal);
-    case 'file':
-      return checkFile(check, workspace, signal);
-    case 'git':
-      return checkGit(check, workspace, signal);
-  }
+  if (check.kind === 'command') return checkCommand(check, workspace, signal);
+  return check.kind === 'file' ? checkFile(check, workspace, signal) : checkGit(check, workspace, signal);
 }
 
 /** Never rejects: a check that cannot run has failed. */

@@ -8,13 +8,12 @@ import { describeResult } from './describe.js';
 import { type CheckOptions, loadChecks } from './load-checks.js';
 import { createReporter, declarationOf, runChecks, workspaceOf } from './reporter.js';
 
-/** Reported beside the others, so that an edited file gives `outcome_missing` and not a session with no checks. */
+/** Reported as one more check, so that an edited file gives `outcome_missing` and not a session with no checks. */
 const LOADING = { name: 'checks-loaded', timeoutMs: 0 };
 
 async function readHook(): Promise<{ rawId: string; visited: string[] }> {
-  const { session_id, cwd } = Object(
-    process.stdin.isTTY ? undefined : await json(process.stdin).catch(() => undefined),
-  );
+  const hook = process.stdin.isTTY ? undefined : await json(process.stdin).catch(() => undefined);
+  const { session_id, cwd } = Object(hook);
   if (typeof session_id === 'string' && session_id !== '')
     return { rawId: session_id, visited: typeof cwd === 'string' ? [cwd] : [] };
   throw new UserError("--hook reads a hook's JSON from standard input, and found no session_id there");
@@ -25,7 +24,7 @@ async function loadPinned(options: CheckOptions, workspace: Workspace): Promise<
   return loadChecks(options, workspace);
 }
 
-/** Resolves to what the person must be told: nothing when every check passed and was reported. */
+/** Resolves to messages for the person. There are none if every check passed and was reported. */
 export async function verifyAsHook(options: CheckOptions, workspace: Workspace, api: Api, cancel: AbortSignal) {
   const { rawId, visited } = await readHook();
   const reporter = createReporter(api, [rawId]);

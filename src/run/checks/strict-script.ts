@@ -1,13 +1,13 @@
-// Makes a shell script fail when any of its commands does. `set -e` alone passes over a pipe, `a && b`, `! a`,
+// Makes a shell script fail when any of its commands does. `set -e` alone ignores failures in a pipe, `a && b`, `! a`,
 // a substitution in an argument, and a background job.
 
 import { type Command, parse, type Statement } from 'unbash';
 import { shellWord } from '../../config/shell.js';
 
-/** `grep -q TODO notes && exit 1` asks a question, and "no" is no failure. */
+/** `grep -q TODO notes && exit 1` is a test, and its first command may fail. */
 const ENDS_IN_JUMP = /[&|;{\n]\s*(exit|return|continue|break)( +[\w$?]+)?[\s;}]*$/;
 
-/** The status of the command before, from a command that `set -e` does look at. */
+/** Repeats the previous status in a command that `set -e` checks. */
 const HEED_STATUS = '; (exit $?)';
 const NOTE_JOB = ' vitals_jobs="$vitals_jobs $!";';
 
@@ -20,11 +20,11 @@ const preamble = (failures: string) =>
     `vitals_jobs= vitals_failures=${shellWord(failures)}`,
     // A subshell whose status nobody reads still runs this trap.
     `trap 'vitals_status=$?; case $- in *e*) echo $vitals_status >>"$vitals_failures";; esac' ERR`,
-    // A job that a signal ended was stopped on purpose.
+    // A job that was ended by a signal was stopped on purpose.
     'vitals_wait() { local job status=0; for job in $vitals_jobs; do wait $job || { set -- $?; [ $1 -ge 127 ] || status=$1; }; done; return $status; }',
   ].join('; ');
 
-/** The syntax tree's nodes, but for those inside backticks, whose positions are not the script's. */
+/** The syntax tree's nodes, except those inside backticks, whose positions are not relative to the script. */
 function nodesOf(script: string): (Statement | Command)[] {
   const nodes: (Statement | Command)[] = [];
   JSON.stringify(parse(script), (_key, node) => {
@@ -53,7 +53,7 @@ function insertionFor(node: Statement | Command, script: string): [at: number, t
   return isNegated || isChain ? [command.end, HEED_STATUS] : undefined;
 }
 
-/** For bash. The status of each command that fails is also added to the file `failures`. */
+/** Rewrites a bash script. The status of each failing command is also appended to the file `failures`. */
 export function strictScript(script: string, failures: string): string {
   const insertions = nodesOf(script).map((node) => insertionFor(node, script));
   let strict = script;

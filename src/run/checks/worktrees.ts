@@ -9,16 +9,12 @@ import { gitIn, lineOf } from './git.js';
 /** Where Claude Code puts the worktrees that it makes. */
 const CLAUDES = '/.claude/worktrees/';
 
-/** A worktree of the agent's with work that the workspace lacks. */
-export async function findStrandedWork(
-  workspace: Workspace,
-  trail: Trail,
-  signal: AbortSignal,
-): Promise<string | undefined> {
+/** Finds a worktree of the agent's that has work which the workspace lacks. */
+export async function findStrandedWork(workspace: Workspace, trail: Trail, signal: AbortSignal) {
   const git = gitIn(workspace, signal);
   const listing = await git(['worktree', 'list', '--porcelain']).catch(() => '');
   const all = Array.from(listing.matchAll(/^worktree (.+)$/gm), ([, path = '']) => path).filter(existsSync);
-  // One can lie inside another.
+  // One worktree can be inside another.
   const holding = (dir: string) =>
     all.toSorted((a, b) => b.length - a.length).find((path) => `${dir}/`.startsWith(`${path}/`));
   const visited = trail.visited.map(holding);

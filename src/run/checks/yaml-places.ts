@@ -28,9 +28,8 @@ export function parseYaml<T>(source: string, path: string, schema: z.ZodType<T>)
       if (scalar.tag) throw unquoted(scalar, '!');
       if (joinsLines(scalar, source)) {
         const advice = 'Start the value with | on the line of its key, and end a line that goes on with a backslash.';
-        throw new UserError(
-          mistake(startOf(scalar), `YAML joins these lines into one, so only the first would be a command. ${advice}`),
-        );
+        const message = `YAML joins these lines into one, so only the first would be a command. ${advice}`;
+        throw new UserError(mistake(startOf(scalar), message));
       }
     },
   });
@@ -44,7 +43,7 @@ export function parseYaml<T>(source: string, path: string, schema: z.ZodType<T>)
   throw new UserError(mistakes.join('\n'));
 }
 
-/** Whether YAML puts a space in place of a line break, where the two lines could each be a command. */
+/** Whether YAML joins two lines with a space, where each line could be a command. */
 function joinsLines({ type, range, value }: Scalar, source: string): boolean {
   if (type === 'BLOCK_LITERAL' || !range) return false;
   const written = source.slice(range[0], range[1]).split(/\r?\n/);

@@ -1,18 +1,8 @@
 import type { ExportingStatus } from '../../model/export-status.js';
 import { OTLP_SIGNALS, type OtlpSignal } from '../../model/outbox.js';
-import { tryGateway } from './gateway.js';
-import { lacksToken, type Probe, poll } from './probe.js';
+import type { RelayStatus } from '../../model/relay.js';
+import { ifPermitted, type Probe, poll } from './probe.js';
 import { error, type Finding, judged, type Result, skipped, warning } from './report.js';
-
-/** Undefined where the sidecar wants a token for it that this machine does not hold. */
-async function flush({ api }: Probe): Promise<ExportingStatus | undefined> {
-  try {
-    return (await api.flush()).export;
-  } catch (refusal) {
-    if (lacksToken(refusal)) return undefined;
-    throw refusal;
-  }
-}
 
 function unacknowledged(signal: OtlpSignal, status: ExportingStatus): Finding {
   const { endpoint, failing, last_error } = status[signal];
@@ -28,12 +18,9 @@ export async function tryBackend(probe: Probe, receipt: string): Promise<Result>
   if (!info.relay && !OTLP_SIGNALS.some((signal) => info.export[signal].configured)) {
     return skipped('none is configured, so only the page and /metrics show the verdicts');
   }
-  const flushed = await flush(probe);
-  const spans = await poll(
-    async () => (await api.receipt(receipt))?.export,
-    (state) => state !== 'queued',
-    timeoutMs,
-  );
+  const flushed = (await ifPermitted(api.flush()))?.export;
+  const readExport = async () => (await api.receipt(receipt))?.export;
+  const spans = await poll(readExport, (state) => state !== 'queued', timeoutMs);
   const status = flushed ?? (await api.info()).export;
 
   const proofs: string[] = [];
@@ -50,13 +37,27 @@ export async function tryBackend(probe: Probe, receipt: string): Promise<Result>
     } else if (last_acknowledged_at) {
       proofs.push(`${signal} at ${last_acknowledged_at}`);
       if (last_error?.class === 'deltas_refused') {
-        findings.push(
-          warning('deltas_refused', `the backend refused delta sums at ${last_error.at}`, last_error.advice),
-        );
+        const message = `the backend refused delta sums at ${last_error.at}`;
+        findings.push(warning('deltas_refused', message, last_error.advice));
       }
     }
   }
   if (proofs.length + findings.length === 0)
     return skipped('nothing is exported yet, and an export on demand needs VITALS_OUTCOME_TOKEN');
   return judged(`acknowledged ${proofs.join(', ')}`, findings);
+}
+
+/** A relay's queue is sent in order, so once it is empty the gateway has answered for the canary. */
+export async function tryGateway({ api, timeoutMs }: Probe, before: RelayStatus): Promise<Finding[]> {
+  const read = async () => (await api.info()).relay ?? before;
+  const { url, queued, failing, last_error } = await poll(read, (now) => now.queued === 0, timeoutMs);
+  const fix = last_error ? `On the relay: ${last_error.advice}` : 'See that the gateway is up.';
+  if (queued > 0) {
+    const message = `${url} has not acknowledged the canary${failing ? ` (${failing})` : ''}; ${queued} entries are kept for it`;
+    return [error('gateway_silent', 'dashboard_stale', message, fix)];
+  }
+  if (last_error?.class !== 'partly_refused') return [];
+  const message = `${url} left out some events at ${last_error.at}`;
+  const isOld = last_error.at === before.last_error?.at;
+  return [isOld ? warning('gateway_refused', message, fix) : error('gateway_refused', 'coverage_gap', message, fix)];
 }

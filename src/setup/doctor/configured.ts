@@ -1,4 +1,4 @@
-// Claude Code's settings files, for the mistakes that a start of it cannot show.
+// Reads Claude Code's settings files, for the mistakes that starting it cannot show.
 
 import { DEFAULT_HTTP_ADDR } from '../../config/address.js';
 import type { Variables } from '../init/claude-settings.js';
@@ -29,13 +29,13 @@ export function readConfigured(userPath: string, managedDir: string): Configured
   const layers = readLayers(userPath, managedDir, (path, { message }) =>
     unreadable.push(error('unreadable_settings', 'manifest_drift', message, `Mend ${path}.`)),
   );
-  // A project's settings come with a clone, so they do not choose where our token goes.
+  // A project's settings come with a clone, so they must not choose where our token goes.
   const hooks = layers.flatMap(({ scope, settings }) => (scope === 'project' ? [] : ourHooks(settings)));
   const url = hooks.find((hook) => hook.url)?.url ?? readRecord(userPath)?.choices.url;
   return { layers, env: envOf(layers), url, unreadable };
 }
 
-/** All of ours, whichever sidecar they go to. */
+/** All our hooks, whichever sidecar they go to. */
 export function configuredHooks({ layers, env }: Configured, url: string): (ConfiguredHook & { url: string })[] {
   const byDefault = env.VITALS_URL ?? `http://${DEFAULT_HTTP_ADDR}`;
   return layers.flatMap((layer) =>

@@ -1,35 +1,25 @@
-// Tries each boundary in turn: the first with a real start of Claude Code, and the others with a canary. A boundary that an earlier failure hides is skipped, never passed.
+// Tries each boundary in turn: the first with a real start of Claude Code, and the others with a canary. A boundary
+// behind a failed one is skipped, never passed.
 
-import type { Api, Info } from '../../client/api.js';
+import type { Api } from '../../client/api.js';
+import type { Info } from '../../model/api.js';
 import { UserError } from '../../model/errors.js';
 import type { Delivery } from '../../model/states.js';
 import { sameUrl } from '../init/our-hooks.js';
 import { tryBackend } from './backend.js';
-import { createCanary } from './canary.js';
+import { tryOutcome, tryStorage, watchStream } from './canary.js';
 import type { Configured } from './configured.js';
 import { configuredHooks } from './configured.js';
 import { tryCoverage } from './coverage.js';
 import { clashes, hookMistakes, telemetryMistakes } from './mistakes.js';
-import { tryOutcome } from './outcome.js';
 import type { Probe } from './probe.js';
-import {
-  BOUNDARIES,
-  type BoundaryName,
-  error,
-  failed,
-  judged,
-  type Report,
-  type Result,
-  reportOf,
-  skipped,
-} from './report.js';
-import { tryStorage } from './storage.js';
-import { watchStream } from './stream.js';
+import { createCanary } from './probe.js';
+import { BOUNDARIES, type BoundaryName, error, failed, judged, type Result, reportOf, skipped } from './report.js';
 import { identify, tryTransport } from './transport.js';
 
 type Results = Record<BoundaryName, Result>;
 
-/** The verdict for a request that the sidecar refuses outright, by the boundary that made it. */
+/** The verdict for a request that the sidecar refuses, by the boundary that made the request. */
 const REFUSED: Partial<Record<BoundaryName, Delivery>> = {
   transport: 'delivery_failed_hidden',
   storage: 'persistence_unverified',
@@ -37,12 +27,7 @@ const REFUSED: Partial<Record<BoundaryName, Delivery>> = {
   outcome: 'false_complete',
 };
 
-function examineConfiguration(
-  configured: Configured,
-  url: string,
-  version: string | undefined,
-  info: Info | undefined,
-) {
+function examineConfiguration(configured: Configured, url: string, version?: string, info?: Info) {
   const hooks = configuredHooks(configured, url).filter((hook) => sameUrl(hook.url, url));
   const findings = [
     ...configured.unreadable,
@@ -85,20 +70,12 @@ async function follow(probe: Probe, version: string | undefined, results: Result
   }
 }
 
-export async function examine(
-  api: Api,
-  configured: Configured,
-  version: string | undefined,
-  timeoutMs: number,
-): Promise<Report> {
+export async function examine(api: Api, configured: Configured, version: string | undefined, timeoutMs: number) {
   const results = Object.fromEntries(BOUNDARIES.map((name) => [name, skipped('not reached')])) as Results;
   const { info, fault } = await identify(api);
   const { result, hooks } = examineConfiguration(configured, api.url, version, info);
   results.configuration = result;
   if (fault) results.transport = failed(fault);
-  if (info) {
-    const canary = createCanary();
-    await follow({ api, info, configured, hooks, canary, timeoutMs }, version, results);
-  }
+  if (info) await follow({ api, info, configured, hooks, canary: createCanary(), timeoutMs }, version, results);
   return reportOf(results, api.url, version);
 }

@@ -1,9 +1,11 @@
+import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type Api, ApiError, type Info } from '../../client/api.js';
-import type { Canary } from './canary.js';
+import type { Api } from '../../client/api.js';
+import { ApiError } from '../../client/request.js';
+import type { Info } from '../../model/api.js';
+import { CANARY_PREFIX } from '../../model/events.js';
 import type { Configured, ConfiguredHook } from './configured.js';
 
-/** What each boundary is tried with. */
 export interface Probe {
   api: Api;
   info: Info;
@@ -15,7 +17,7 @@ export interface Probe {
 
 const POLL_MS = 200;
 
-/** Resolves to the first value that is `done`, or to the last one read in time. */
+/** Resolves to the first value that is `done`, or to the last one read before the timeout. */
 export async function poll<T>(read: () => Promise<T>, done: (value: T) => unknown, timeoutMs: number): Promise<T> {
   for (const deadline = Date.now() + timeoutMs; ; await sleep(POLL_MS)) {
     const value = await read();
@@ -25,3 +27,22 @@ export async function poll<T>(read: () => Promise<T>, done: (value: T) => unknow
 
 export const lacksToken = (error: unknown) =>
   error instanceof ApiError && (error.status === 401 || error.status === 403);
+
+/** One made-up turn. Claude Code started with no prompt has none, and the sidecar's inner boundaries need one. */
+export type Canary = ReturnType<typeof createCanary>;
+
+export function createCanary() {
+  const id = CANARY_PREFIX + randomUUID();
+  const hook = (hook_event_name: string, fields?: object) => ({ session_id: id, hook_event_name, ...fields });
+  return {
+    id,
+    prompt: hook('UserPromptSubmit'),
+    stop: hook('Stop', { background_tasks: [], session_crons: [] }),
+    end: hook('SessionEnd', { reason: 'prompt_input_exit' }),
+  };
+}
+
+/** Undefined if the route needs a token that this machine does not hold. */
+export function ifPermitted<T>(reply: Promise<T>): Promise<T | undefined> {
+  return reply.catch((refusal) => (lacksToken(refusal) ? undefined : Promise.reject(refusal)));
+}

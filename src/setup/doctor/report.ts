@@ -20,7 +20,7 @@ export interface Finding {
   severity: 'error' | 'warning';
   message: string;
   fix: string;
-  /** The verdict that an error amounts to. */
+  /** The delivery verdict that an error implies. */
   delivery?: Delivery;
 }
 
@@ -31,7 +31,7 @@ export interface Result {
   findings: Finding[];
 }
 
-export interface Report {
+export interface DoctorReport {
   ok: boolean;
   /** Null when the only errors lose no evidence. */
   delivery: Delivery | null;
@@ -46,17 +46,14 @@ export function error(code: string, delivery: Delivery | undefined, message: str
   return { code, severity: 'error', message, fix, delivery };
 }
 
-export const warning = (code: string, message: string, fix: string): Finding => ({
-  code,
-  severity: 'warning',
-  message,
-  fix,
-});
+export function warning(code: string, message: string, fix: string): Finding {
+  return { code, severity: 'warning', message, fix };
+}
 export const skipped = (detail: string): Result => ({ status: 'skipped', detail, findings: [] });
 
 const isError = ({ severity }: Finding) => severity === 'error';
 
-/** `proof` is what the boundary has shown if no finding is an error. */
+/** `proof` describes what the boundary has shown, if no finding is an error. */
 export function judged(proof: string, findings: Finding[] = []): Result {
   const first = findings.find(isError);
   return { status: first ? 'failed' : 'ok', detail: first?.message ?? proof, findings };
@@ -64,7 +61,11 @@ export function judged(proof: string, findings: Finding[] = []): Result {
 
 export const failed = (finding: Finding): Result => judged('', [finding]);
 
-export function reportOf(results: Record<BoundaryName, Result>, url: string, version: string | undefined): Report {
+export function reportOf(
+  results: Record<BoundaryName, Result>,
+  url: string,
+  version: string | undefined,
+): DoctorReport {
   const boundaries = BOUNDARIES.map((name) => ({ name, ...results[name] }));
   const errors = boundaries.flatMap(({ findings }) => findings).filter(isError);
   const isUntried = results.transport.findings.length > 0;
@@ -80,15 +81,12 @@ export function reportOf(results: Record<BoundaryName, Result>, url: string, ver
   };
 }
 
-export function formatReport({ boundaries, delivery, next_action }: Report): string {
+export function formatReport({ boundaries, delivery, next_action }: DoctorReport): string {
+  const remark = (finding: Finding) =>
+    isError(finding) ? finding.message : `warning: ${finding.message}. ${finding.fix}`;
   const lines = boundaries.flatMap(({ name, status, detail, findings }) => [
     `${(status === 'failed' ? 'FAILED' : status).padEnd(9)}${name.padEnd(15)}${detail}`,
-    ...findings
-      .filter(({ message }) => message !== detail)
-      .map(
-        (finding) =>
-          `${' '.repeat(24)}${isError(finding) ? finding.message : `warning: ${finding.message}. ${finding.fix}`}`,
-      ),
+    ...findings.filter(({ message }) => message !== detail).map((finding) => ' '.repeat(24) + remark(finding)),
   ]);
   const conclusion = [delivery && `Delivery: ${delivery}`, next_action && `Next: ${next_action}`];
   return [...lines, '', ...conclusion.filter((line) => line !== null)].map(printable).join('\n');

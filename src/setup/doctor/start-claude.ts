@@ -19,10 +19,10 @@ export const START_NOTICE =
   'Starting Claude Code with no prompt. It calls no model, but your own start and end hooks will fire.';
 
 export interface Start {
-  /** Its raw id, which the sidecar keeps out of every list, gauge and history. */
+  /** The raw session id. The sidecar keeps this session out of every list, gauge and history. */
   id: string;
   fault?: string;
-  /** The folder has settings that were left out, since nobody has trusted it. */
+  /** The folder's settings were left out, because the folder is not trusted. */
   skippedProject: boolean;
 }
 
@@ -37,12 +37,10 @@ export async function startClaude({ layers }: Configured): Promise<Start> {
   const id = CANARY_UUID_PREFIX + randomBytes(6).toString('hex');
   const loadsProject = await isTrusted(process.cwd());
   const named = layers.find(({ scope, path, text }) => scope === 'user' && text && path !== userSettingsPath());
-  const args = [
-    ...['-p', '--input-format', 'stream-json', '--output-format', 'stream-json', '--verbose'],
-    ...['--session-id', id, '--no-session-persistence'],
-    ...(loadsProject ? [] : ['--setting-sources', 'user']),
-    ...(named ? ['--settings', named.path] : []),
-  ];
+  const args = ['-p', '--input-format', 'stream-json', '--output-format', 'stream-json', '--verbose'];
+  args.push('--session-id', id, '--no-session-persistence');
+  if (!loadsProject) args.push('--setting-sources', 'user');
+  if (named) args.push('--settings', named.path);
 
   let errors = '';
   const onOutput = (text: string, stream: string) => {

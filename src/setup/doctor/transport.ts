@@ -1,10 +1,14 @@
 import { existsSync } from 'node:fs';
-import { type Api, ApiError, type Info } from '../../client/api.js';
+import type { Api } from '../../client/api.js';
+import { ApiError } from '../../client/request.js';
+import type { Info } from '../../model/api.js';
 import { UserError } from '../../model/errors.js';
 import { isAtLeast } from '../../model/manifest.js';
+import type { Delivery } from '../../model/states.js';
 import type { SessionDetailView } from '../../model/view.js';
 import { copiedScript } from '../init/hook-install.js';
 import { sameUrl } from '../init/our-hooks.js';
+import type { Suspect } from '../init/suspects.js';
 import { RUN_INIT, suspectsForHooks, suspectsForTelemetry } from '../init/suspects.js';
 import { isOn, routeOf, shownUrl } from '../init/telemetry-route.js';
 import { configuredHooks, runsCopiedScript } from './configured.js';
@@ -15,31 +19,33 @@ import { startClaude } from './start-claude.js';
 const NEW_TOKEN = 'Set VITALS_TOKEN to a token of the sidecar, and run: claude-vitals init';
 const lost = (code: string, message: string, fix: string) => error(code, 'delivery_failed_hidden', message, fix);
 
+function blame(delivery: Delivery, opening = '') {
+  return ({ code, message, fix }: Suspect) => error(code, delivery, opening + message, fix);
+}
+
 export async function identify(api: Api): Promise<{ info?: Info; fault?: Finding }> {
   try {
     return { info: await api.info() };
   } catch (fault) {
     if (!(fault instanceof UserError)) throw fault;
-    const { status, code } = fault instanceof ApiError ? fault : { status: 200, code: undefined };
-    if (status === undefined) {
-      const [message = '', fix = 'See that the sidecar runs and can be reached.'] = fault.message.split(/(?<=\))\. /);
-      return { fault: lost('unreachable', message, fix) };
-    }
-    if (code && lacksToken(fault)) return { fault: lost('token_refused', fault.message, NEW_TOKEN) };
-    if (status >= 500)
-      return {
-        fault: lost(
-          'unavailable',
-          `${api.url} answered ${status}`,
-          'See the log of the sidecar, or of the proxy before it.',
-        ),
-      };
-    const fix = 'Stop it, or start the sidecar with another --http-addr and give init that --url.';
-    return { fault: lost('another_program', `another program answers at ${api.url}`, fix) };
+    return { fault: whyUnidentified(api.url, fault) };
   }
 }
 
-/** What came of a real start of Claude Code. */
+function whyUnidentified(url: string, fault: UserError): Finding {
+  const { status, code } = fault instanceof ApiError ? fault : { status: 200, code: undefined };
+  if (status === undefined) {
+    const [message = '', fix = 'See that the sidecar runs and can be reached.'] = fault.message.split(/(?<=\))\. /);
+    return lost('unreachable', message, fix);
+  }
+  if (code && lacksToken(fault)) return lost('token_refused', fault.message, NEW_TOKEN);
+  if (status >= 500)
+    return lost('unavailable', `${url} answered ${status}`, 'See the log of the sidecar, or of the proxy before it.');
+  const fix = 'Stop it, or start the sidecar with another --http-addr and give init that --url.';
+  return lost('another_program', `another program answers at ${url}`, fix);
+}
+
+/** The result of a real start of Claude Code. */
 export interface Arrival {
   result: Result;
   detail?: SessionDetailView;
@@ -56,10 +62,8 @@ function whyNoHooks({ api, configured, hooks }: Probe): Finding[] {
     const message = `the hooks in ${elsewhere.layer.path} go to ${shownUrl(elsewhere.url)}, not to ${api.url}`;
     return [error('hooks_elsewhere', 'manifest_drift', message, 'Give doctor that --url, or give init this one.')];
   }
-  const blocked = suspectsForHooks(layers).map(({ code, message, fix }) =>
-    error(code, 'manifest_drift', `no hook arrived: ${message}`, fix),
-  );
-  if (blocked.length > 0) return blocked;
+  const suspects = suspectsForHooks(layers);
+  if (suspects.length > 0) return suspects.map(blame('manifest_drift', 'no hook arrived: '));
   if (hooks.some(runsCopiedScript) && !existsSync(copiedScript())) {
     return [lost('hook_program_missing', `the hooks run ${copiedScript()}, which is gone`, RUN_INIT)];
   }
@@ -72,52 +76,32 @@ function whyNoHooks({ api, configured, hooks }: Probe): Finding[] {
 }
 
 function whyNoTelemetry({ api, configured }: Probe, version: string): Finding[] {
-  const gap = (code: string, message: string, fix: string) => error(code, 'coverage_gap', message, fix);
   const suspects = suspectsForTelemetry(configured.layers, api.url);
-  if (suspects.length > 0)
-    return suspects.map(({ code, message, fix }) => gap(code, `no log event arrived: ${message}`, fix));
+  if (suspects.length > 0) return suspects.map(blame('coverage_gap', 'no log event arrived: '));
   if (!isAtLeast(version, LOGS_ITS_START)) {
-    return [
-      warning(
-        'telemetry_untried',
-        `Claude Code ${version} logs nothing without a prompt`,
-        'Run a session, and see that status shows its cost.',
-      ),
-    ];
+    const fix = 'Run a session, and see that status shows its cost.';
+    return [warning('telemetry_untried', `Claude Code ${version} logs nothing without a prompt`, fix)];
   }
-  return [
-    gap(
-      'telemetry_lost',
-      'Claude Code started, but no log event arrived',
-      `See the sidecar's log for a refusal. ${NEW_TOKEN}`,
-    ),
-  ];
+  const fix = `See the sidecar's log for a refusal. ${NEW_TOKEN}`;
+  return [error('telemetry_lost', 'coverage_gap', 'Claude Code started, but no log event arrived', fix)];
 }
 
 export async function tryTransport(probe: Probe, version: string | undefined): Promise<Arrival> {
   const { api, info, configured, timeoutMs } = probe;
   const { id, fault, skippedProject } = await startClaude(configured);
-  if (fault)
-    return {
-      result: failed(error('no_claude', undefined, fault, 'See that claude is on the PATH, and starts in this shell.')),
-    };
+  const noClaude = 'See that claude is on the PATH, and starts in this shell.';
+  if (fault) return { result: failed(error('no_claude', undefined, fault, noClaude)) };
 
-  const arrived = (detail: SessionDetailView | undefined, source: 'hooks' | 'telemetry') =>
-    detail?.attempts.some((attempt) => attempt[source]);
-  const wanted = (['hooks', 'telemetry'] as const).filter(
-    (source) => info.sources === 'both' || info.sources === source,
-  );
-  // The process has sent all that it will. Only a Collector on the way can still hold something.
+  const wanted = info.sources === 'both' ? (['hooks', 'telemetry'] as const) : [info.sources];
+  // The process has exited, so only a Collector on the way can still hold something.
   const route = routeOf(configured.env, 'logs');
   const mayBeHeld = wanted.includes('telemetry') && route && !sameUrl(route.base, api.url);
-  const detail = await poll(
-    () => api.lookup(id),
-    (found) => arrived(found, 'telemetry'),
-    mayBeHeld ? timeoutMs : 0,
-  );
+  const hasLogs = (found?: SessionDetailView) => found?.attempts.some(({ telemetry }) => telemetry);
+  const detail = await poll(() => api.lookup(id), hasLogs, mayBeHeld ? timeoutMs : 0);
+  const arrived = wanted.filter((source) => detail?.attempts.some((attempt) => attempt[source]));
 
   const findings = wanted.flatMap((source) => {
-    if (arrived(detail, source)) return [];
+    if (arrived.includes(source)) return [];
     return source === 'hooks' ? whyNoHooks(probe) : whyNoTelemetry(probe, version ?? LOGS_ITS_START);
   });
   if (skippedProject) {
@@ -125,12 +109,8 @@ export async function tryTransport(probe: Probe, version: string | undefined): P
     const message = "this folder's own settings were not tried, since it is not trusted";
     findings.push(warning('project_untried', message, fix));
     const ofProject = configured.layers.filter(({ scope }) => scope === 'project');
-    for (const suspect of suspectsForHooks(ofProject, {}))
-      findings.push(error(suspect.code, 'manifest_drift', suspect.message, suspect.fix));
+    findings.push(...suspectsForHooks(ofProject, {}).map(blame('manifest_drift')));
   }
-  const proofs = wanted.filter((source) => arrived(detail, source));
-  return {
-    result: judged(`${api.url} got the ${proofs.join(' and ')} of a real start of Claude Code`, findings),
-    detail,
-  };
+  const proof = `${api.url} got the ${arrived.join(' and ')} of a real start of Claude Code`;
+  return { result: judged(proof, findings), detail };
 }

@@ -1,3 +1,4 @@
+import { listIn } from '../../config/lists.js';
 import { labelHeader } from '../../model/labels.js';
 import { hookSettings, type Variables } from './claude-settings.js';
 import type { Carrier } from './hook-commands.js';
@@ -10,22 +11,21 @@ export type Setup = Choices & { version: string; token?: string; carrier: Carrie
 /** `current` is Claude Code's environment without us. */
 export function additionsFor(setup: Setup, current: Variables): Additions {
   const { sources, token, owner, labels, temporality } = setup;
-  const connection = { ...setup, cumulative: temporality === 'cumulative' };
-  const hooks = sources === 'telemetry' ? {} : hookSettings(connection);
+  const wiring = { ...setup, cumulative: temporality === 'cumulative' };
+  const hooks = sources === 'telemetry' ? {} : hookSettings(wiring);
   if (sources === 'hooks') return { env: token ? { VITALS_TOKEN: token } : {}, hooks };
-  return { env: fittedVariables(connection, { ...(owner && { owner }), ...labels }, current), hooks };
+  return { env: fittedVariables(wiring, { ...(owner && { owner }), ...labels }, current), hooks };
 }
 
 /**
- * A settings file's OTEL_RESOURCE_ATTRIBUTES replaces the shell's whole value, where each person of a fleet names the
- * owner. So the fleet's labels go in headers, unless the settings name the owner too.
+ * A settings file's OTEL_RESOURCE_ATTRIBUTES replaces the shell's whole value, in which each person names the owner. So
+ * a fleet's labels go in headers, unless the settings name the owner too.
  */
 export function managedAdditionsFor(setup: Setup): Additions {
   if (setup.owner || !setup.labels || setup.sources === 'hooks') return additionsFor(setup, {});
   const { env, hooks } = additionsFor({ ...setup, labels: undefined }, {});
-  const headers = Object.entries(setup.labels).map(
-    ([name, value]) => `${labelHeader(name)}=${encodeURIComponent(value)}`,
-  );
-  const OTEL_EXPORTER_OTLP_HEADERS = [env.OTEL_EXPORTER_OTLP_HEADERS ?? [], headers].flat().join(',');
-  return { env: { ...env, OTEL_EXPORTER_OTLP_HEADERS }, hooks };
+  const headers = listIn(env.OTEL_EXPORTER_OTLP_HEADERS);
+  for (const [name, value] of Object.entries(setup.labels))
+    headers.push(`${labelHeader(name)}=${encodeURIComponent(value)}`);
+  return { env: { ...env, OTEL_EXPORTER_OTLP_HEADERS: headers.join() }, hooks };
 }

@@ -1,10 +1,12 @@
-// Settles what to connect to, and how: from the flags, the last run, and the sidecar itself.
+// Chooses the sidecar and how to connect to it, from the flags, the last run, and the sidecar itself.
 
 import { userInfo } from 'node:os';
-import { ApiError, createClient, type Info } from '../../client/api.js';
+import { createClient } from '../../client/api.js';
+import { ApiError } from '../../client/request.js';
 import { isLocal } from '../../config/address.js';
 import { listIn } from '../../config/lists.js';
 import { isListening, socketOf } from '../../config/socket.js';
+import type { Info } from '../../model/api.js';
 import { UserError } from '../../model/errors.js';
 import { manifestFor, OLDEST_VERSION } from '../../model/manifest.js';
 import { isAnswering } from '../service/install.js';
@@ -12,23 +14,21 @@ import { probeClaudeVersion } from './claude-version.js';
 import type { Choices } from './record.js';
 
 export type Note = (text: string) => void;
-type Given = Partial<Choices> & { url: string; token?: string };
+type GivenChoices = Partial<Choices> & { url: string; token?: string };
 
 export async function chooseVersion(given: string | undefined, note: Note): Promise<string> {
   const version = given ?? (await probeClaudeVersion());
   if (!version) {
-    note(
-      `No claude on the PATH, so these are the events that ${OLDEST_VERSION} knows. For the rest, give --claude-version.`,
-    );
+    const events = `these are the events that ${OLDEST_VERSION} knows`;
+    note(`No claude on the PATH, so ${events}. For the rest, give --claude-version.`);
   } else if (manifestFor(version).length === 0) {
-    note(
-      `Claude Code ${version} gets no hooks: before ${OLDEST_VERSION}, they could void its settings. Upgrade it, and run init again.`,
-    );
+    const why = `before ${OLDEST_VERSION}, they could void its settings`;
+    note(`Claude Code ${version} gets no hooks: ${why}. Upgrade it, and run init again.`);
   }
   return version ?? OLDEST_VERSION;
 }
 
-export async function askSidecar({ url, token }: Given, note: Note): Promise<Info | undefined> {
+export async function askSidecar({ url, token }: GivenChoices, note: Note): Promise<Info | undefined> {
   try {
     return await createClient({ url, token }).info();
   } catch (error) {
@@ -48,26 +48,26 @@ function temporalityFor(info: Info | undefined): Choices['temporality'] | undefi
   return listIn(process.env.VITALS_FORWARD).includes('metrics') ? 'cumulative' : undefined;
 }
 
-export function choose(given: Given, last: Partial<Choices>, info: Info | undefined): Choices {
-  const { url } = given;
-  const local = isLocal(url);
+export function choose(given: GivenChoices, last: Partial<Choices>, info: Info | undefined): Choices {
   return {
-    url,
+    url: given.url,
     sources: given.sources ?? last.sources ?? 'both',
     temporality: given.temporality ?? temporalityFor(info) ?? last.temporality ?? 'delta',
     owner: given.owner ?? last.owner,
     labels: given.labels ?? last.labels,
-    direct: local ? undefined : (given.direct ?? last.direct),
+    direct: isLocal(given.url) ? undefined : (given.direct ?? last.direct),
   };
 }
 
-/** A sidecar that answers with no socket is in a container or another user's. One that is still to start will have it. */
+/**
+ * A sidecar that answers but has no socket is in a container, or is another user's. One not yet started will have one.
+ */
 export async function chooseSocket(url: string): Promise<string | undefined> {
   const socket = socketOf(url);
   return socket && ((await isListening(socket)) || !(await isAnswering({ url }))) ? socket : undefined;
 }
 
-/** On a shared gateway, an alert without an owner leads to nobody. */
+/** On a shared gateway, an alert without an owner reaches nobody. */
 export function defaultOwner(url: string): string | undefined {
   return isLocal(url) ? undefined : process.env.USER || userInfo().username;
 }

@@ -1,48 +1,48 @@
-// What Claude Code must be told to reach a sidecar. Only the variables hold the token, so the hooks may be shown or
+// The settings that connect Claude Code to a sidecar. Only the variables hold the token, so the hooks may be shown or
 // passed on a command line.
 import { type ManifestEvent, manifestFor } from '../../model/manifest.js';
 import { type Carrier, hookCommand, THIS_INSTALL } from './hook-commands.js';
 
 export type Variables = Record<string, string>;
 
-export interface Connection {
+export interface Wiring {
   /** The sidecar's base URL, with no trailing slash. */
   url: string;
-  /** Claude Code's. */
+  /** Claude Code's version. */
   version: string;
   token?: string;
   /** Ask for cumulative sums, for a backend that refuses Claude Code's deltas. */
   cumulative?: boolean;
-  /** What carries the hooks. By default, this installation's `claude-vitals hook`. */
+  /** The program that sends the hooks. By default, this installation's `claude-vitals hook`. */
   carrier?: Carrier;
   protocol?: 'http/protobuf' | 'http/json';
 }
 
 type Handler = { type: 'command'; command: string; timeout: number };
 export const TEMPORALITY = 'OTEL_EXPORTER_OTLP_METRICS_TEMPORALITY_PREFERENCE';
-/** A command gives up on the sidecar sooner by itself. The rest is for starting it on a busy machine. */
+/** The command gives up on the sidecar sooner. The rest of this time is for starting it on a busy machine. */
 const COMMAND_TIMEOUT_SECONDS = 5;
 /** Only a log event shows that a permission was granted or money spent. The default is 5000. */
 const LOG_INTERVAL_MS = 1000;
 const PROTOCOL = 'http/protobuf';
 
-function handlerFor(event: ManifestEvent, { url, token, carrier = THIS_INSTALL }: Connection): Handler {
+function handlerFor(event: ManifestEvent, { url, token, carrier = THIS_INSTALL }: Wiring): Handler {
   const command = hookCommand({ carrier, url, withToken: Boolean(token), mayDeny: event === 'PreToolUse' });
   return { type: 'command', command, timeout: COMMAND_TIMEOUT_SECONDS };
 }
 
 /** The `hooks` of a settings file. With a token, they need `telemetryEnv` in Claude Code's environment. */
-export function hookSettings(connection: Connection): Record<string, { hooks: Handler[] }[]> {
+export function hookSettings(wiring: Wiring): Record<string, { hooks: Handler[] }[]> {
   return Object.fromEntries(
-    manifestFor(connection.version).map((event) => [event, [{ hooks: [handlerFor(event, connection)] }]]),
+    manifestFor(wiring.version).map((event) => [event, [{ hooks: [handlerFor(event, wiring)] }]]),
   );
 }
 
 const authorization = (token: string) => `Authorization=Bearer ${token}`;
 
 /** The `env` of a settings file. No content switch is among them. */
-export function telemetryEnv(connection: Omit<Connection, 'version'>): Variables {
-  const { url, token, cumulative, protocol = PROTOCOL } = connection;
+export function telemetryEnv(wiring: Omit<Wiring, 'version'>): Variables {
+  const { url, token, cumulative, protocol = PROTOCOL } = wiring;
   return {
     CLAUDE_CODE_ENABLE_TELEMETRY: '1',
     OTEL_LOGS_EXPORTER: 'otlp',
@@ -51,7 +51,7 @@ export function telemetryEnv(connection: Omit<Connection, 'version'>): Variables
     OTEL_EXPORTER_OTLP_ENDPOINT: url,
     OTEL_LOGS_EXPORT_INTERVAL: String(LOG_INTERVAL_MS),
     OTEL_METRICS_INCLUDE_SESSION_ID: 'true',
-    // It tells a person's editor from a program that uses the SDK.
+    // This tells a person's editor from a program that uses the SDK.
     OTEL_METRICS_INCLUDE_ENTRYPOINT: 'true',
     ...(cumulative && { [TEMPORALITY]: 'cumulative' }),
     ...(token && { OTEL_EXPORTER_OTLP_HEADERS: authorization(token), VITALS_TOKEN: token }),
@@ -59,15 +59,13 @@ export function telemetryEnv(connection: Omit<Connection, 'version'>): Variables
 }
 
 /** The variables for one signal, which outrank the general ones wherever either is set. */
-export function signalEnv({ url, token, protocol = PROTOCOL }: Connection): Variables {
-  return Object.fromEntries(
-    ['logs', 'metrics'].flatMap((signal) => {
-      const prefix = `OTEL_EXPORTER_OTLP_${signal.toUpperCase()}`;
-      return [
-        [`${prefix}_ENDPOINT`, `${url}/v1/${signal}`],
-        [`${prefix}_PROTOCOL`, protocol],
-        ...(token ? [[`${prefix}_HEADERS`, authorization(token)]] : []),
-      ];
-    }),
-  );
+export function signalEnv({ url, token, protocol = PROTOCOL }: Wiring): Variables {
+  const variables: Variables = {};
+  for (const signal of ['logs', 'metrics']) {
+    const prefix = `OTEL_EXPORTER_OTLP_${signal.toUpperCase()}`;
+    variables[`${prefix}_ENDPOINT`] = `${url}/v1/${signal}`;
+    variables[`${prefix}_PROTOCOL`] = protocol;
+    if (token) variables[`${prefix}_HEADERS`] = authorization(token);
+  }
+  return variables;
 }

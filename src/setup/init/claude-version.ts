@@ -1,6 +1,5 @@
-import { execFile } from 'node:child_process';
 import { delimiter } from 'node:path';
-import { promisify } from 'node:util';
+import { outputOf } from '../../local/proc.js';
 
 /** `--version` answers in well under a second, but a first start from a cold disk is slow. */
 const PROBE_TIMEOUT_MS = 20_000;
@@ -14,18 +13,7 @@ export function shellEnv(): NodeJS.ProcessEnv {
 }
 
 /** Undefined when the program is missing, fails, or is not Claude Code. A launcher such as npx needs `leadingArgs`. */
-export async function probeClaudeVersion(
-  program = 'claude',
-  env = shellEnv(),
-  leadingArgs: string[] = [],
-): Promise<string | undefined> {
-  try {
-    const { stdout } = await promisify(execFile)(program, [...leadingArgs, '--version'], {
-      env,
-      timeout: PROBE_TIMEOUT_MS,
-    });
-    return /^(\d+\.\d+\.\d+)\S* \(Claude Code\)/m.exec(stdout)?.[1];
-  } catch {
-    return undefined;
-  }
+export async function probeClaudeVersion(program = 'claude', env = shellEnv(), leadingArgs: string[] = []) {
+  const stdout = await outputOf(program, [...leadingArgs, '--version'], { env, timeout: PROBE_TIMEOUT_MS });
+  return /^(\d+\.\d+\.\d+)\S* \(Claude Code\)/m.exec(stdout)?.[1];
 }

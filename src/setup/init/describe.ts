@@ -1,6 +1,6 @@
 import { printable } from '../../client/printable.js';
 import { ourHooks } from './our-hooks.js';
-import type { Plan } from './plan.js';
+import type { SettingsPlan } from './plan.js';
 import type { ClaudeSettings } from './settings-file.js';
 import { shownUrl } from './telemetry-route.js';
 
@@ -21,8 +21,8 @@ function hookEntries(settings: ClaudeSettings, others: ClaudeSettings, url: stri
   return [...events].flatMap(([action, names]) => [`hooks: ${names.join(', ')}`, `    ${action}`]);
 }
 
-/** The change, as lines that start with - or +. */
-export function describe({ file, settings: after, record }: Plan): string {
+/** The change as a diff. */
+export function describe({ file, settings: after, record }: SettingsPlan): string {
   const before = file.settings;
   const names = Object.keys({ ...before.env, ...after.env }).filter((name) => before.env?.[name] !== after.env?.[name]);
   const side = (sign: string, { env = {} }: ClaudeSettings, name: string) =>

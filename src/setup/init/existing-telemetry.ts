@@ -1,10 +1,10 @@
 // Claude Code has one endpoint for each signal, so connecting telemetry may take it from somebody else.
+
 import { UserError } from '../../model/errors.js';
 import { additionsFor, type Setup } from './additions.js';
 import type { Note } from './choose.js';
 import type { Variables } from './claude-settings.js';
-import { effectiveEnv, variablesOf } from './layers.js';
-import type { Additions } from './merge.js';
+import { effectiveEnv, mergedVariables } from './layers.js';
 import type { Installed } from './record.js';
 import type { ClaudeSettings } from './settings-file.js';
 import { contentSwitchesOn, shownUrl } from './telemetry-route.js';
@@ -16,20 +16,22 @@ export interface Surroundings {
   note: Note;
 }
 
-/** It goes with every word of `--redirect`. */
+/** Shown with every mention of `--redirect`. */
 export const KEEP_BOTH =
   "To keep both, start the sidecar with VITALS_FORWARD=logs,metrics and that backend's OTEL_EXPORTER_OTLP_* variables, and it passes the telemetry on.";
+
+export const HOOKS_ALONE = 'To stay with hooks alone, start the sidecar with VITALS_SOURCES=hooks.';
+const HELPER_HAZARD =
+  "otelHeadersHelper will send its headers to the sidecar, and they outrank the sidecar's token. Remove it, and give a backend's headers to the sidecar in OTEL_EXPORTER_OTLP_HEADERS.";
 
 const listed = (endpoints: string[]) => endpoints.map(shownUrl).join(' and ');
 
 function telemetryMayMove({ file, url }: Installed, setup: Setup, { managed, redirect, note }: Surroundings): boolean {
   const all = [file.settings, ...managed];
-  const endpoints = foreignEndpoints(effectiveEnv(all), Object.assign({}, ...all.map(variablesOf)), [setup.url, url]);
+  const endpoints = foreignEndpoints(effectiveEnv(all), mergedVariables(all), [setup.url, url]);
   if (endpoints.length === 0) return true;
 
-  const byPolicy = managed.some((settings) =>
-    Object.keys(settings.env ?? {}).some((name) => /^OTEL_.*ENDPOINT$/.test(name)),
-  );
+  const byPolicy = Object.keys(mergedVariables(managed)).some((name) => /^OTEL_.*ENDPOINT$/.test(name));
   if (redirect && !byPolicy) {
     note(`Telemetry will no longer go straight to ${listed(endpoints)}. ${KEEP_BOTH}`);
     return true;
@@ -40,38 +42,29 @@ function telemetryMayMove({ file, url }: Installed, setup: Setup, { managed, red
   note(
     `Telemetry already goes to ${listed(endpoints)}, and stays there: only the hooks are connected, so there is no cost and no sign of an approval.\n` +
       `Claude Code has one endpoint for each signal. ${KEEP_BOTH} ${next}\n` +
-      'To stay with hooks alone, start the sidecar with VITALS_SOURCES=hooks.',
+      HOOKS_ALONE,
   );
   return false;
 }
 
 function noteHazards({ url }: Setup, theirs: ClaudeSettings, note: Note): void {
-  if (theirs.otelHeadersHelper) {
-    note(
-      "otelHeadersHelper will send its headers to the sidecar, and they outrank the sidecar's token. Remove it, and give a backend's headers to the sidecar in OTEL_EXPORTER_OTLP_HEADERS.",
-    );
-  }
+  if (theirs.otelHeadersHelper) note(HELPER_HAZARD);
   const switches = contentSwitchesOn(effectiveEnv([theirs]));
   if (switches.length > 0) note(`${switches.join(' and ')} will send content to ${url}, which has no use for it.`);
 }
 
-/** The person has pointed an earlier run's telemetry elsewhere, and it still needs that run's other variables. */
+/** If the person has pointed our telemetry elsewhere, it still needs the other variables that we wrote. */
 function stillInUse({ file, record }: Installed): Variables {
   const written = Object.entries(record?.undo.variables ?? {}).map(([name, { written }]) => [name, written] as const);
-  return Object.fromEntries(
-    written.filter(([name, value]) => name !== 'VITALS_TOKEN' && file.settings.env?.[name] === value),
-  );
+  const isKept = ([name, value]: (typeof written)[number]) =>
+    name !== 'VITALS_TOKEN' && file.settings.env?.[name] === value;
+  return Object.fromEntries(written.filter(isKept));
 }
 
-export function fittedAdditions(
-  installed: Installed,
-  theirs: ClaudeSettings,
-  setup: Setup,
-  surroundings: Surroundings,
-): Additions {
+export function fittedAdditions(installed: Installed, theirs: ClaudeSettings, setup: Setup, host: Surroundings) {
   if (setup.sources === 'hooks') return additionsFor(setup, {});
-  if (telemetryMayMove(installed, setup, surroundings)) {
-    noteHazards(setup, theirs, surroundings.note);
+  if (telemetryMayMove(installed, setup, host)) {
+    noteHazards(setup, theirs, host.note);
     return additionsFor(setup, effectiveEnv([theirs]));
   }
   if (setup.sources === 'telemetry') throw new UserError('with --sources telemetry, that leaves nothing to connect');

@@ -1,5 +1,5 @@
-// The shell commands that carry a hook event. Each exits 0 whatever happens, since any other status shows in the
-// user's terminal. None prints a reply: Claude Code would obey it. For that reason too, no hook of ours is an http hook.
+// The shell commands that send a hook event. Each always exits 0, because any other status shows in the user's
+// terminal. None prints the reply, because Claude Code would obey it. For the same reason we use no http hooks.
 
 import { dirname } from 'node:path';
 import { fileURLToPath } from 'node:url';
@@ -8,13 +8,16 @@ import { shellWord } from '../../config/shell.js';
 import { socketDirOf, socketOf } from '../../config/socket.js';
 
 export type Carrier =
-  /** The cheapest process. It sends the event as it is, so it is for a socket only. */
+  /** The cheapest process. It sends the event unstripped, so it is only for a socket. */
   | { kind: 'curl'; socket: string }
-  /** For a machine that we cannot inspect, such as an agent's container. It takes the user's socket if there is one, else loopback. */
+  /**
+   * For a machine that we cannot inspect, such as an agent's container. It uses the user's socket if there is one, else
+   * loopback.
+   */
   | { kind: 'curl-or-node' }
   /** `claude-vitals hook`, found on the PATH of a machine that we cannot inspect. */
   | { kind: 'path' }
-  /** `claude-vitals hook`, by its place on this machine. */
+  /** `claude-vitals hook`, by its path on this machine. */
   | { kind: 'script'; nodeDir: string; script: string; socket?: string };
 
 export const THIS_INSTALL = {
@@ -23,9 +26,9 @@ export const THIS_INSTALL = {
   script: fileURLToPath(new URL('../../cli/main.js', import.meta.url)),
 } satisfies Carrier;
 
-/** Ends each of our commands, so that they can be told from the user's own. */
+/** Ends each of our commands, so that we can recognise them. */
 export const COMMAND_MARK = ' # claude-vitals';
-/** Under the hook's timeout, so that a hung sidecar ends in silence and not in Claude Code's error. */
+/** Under the hook's timeout, so that a hung sidecar causes no error in Claude Code. */
 const DEADLINE_SECONDS = 2;
 
 interface CommandSpec {
@@ -75,7 +78,7 @@ function send(spec: CommandSpec): string {
       return `claude-vitals ${hook}`;
     case 'script': {
       const socket = carrier.socket ? ` --socket ${shellWord(carrier.socket)}` : '';
-      // A version manager may remove this Node one day. Any other on the PATH then serves.
+      // A version manager may remove this Node one day. Any other Node on the PATH is then used.
       return `PATH=${shellWord(carrier.nodeDir)}:"$PATH" node ${shellWord(carrier.script)} ${hook}${socket}`;
     }
   }

@@ -1,5 +1,5 @@
-// Changes a JSON document as a careful person would: whatever keeps its value keeps its text, byte for byte.
-// jsonc-parser's own `modify` cannot: it reformats the neighbours, and breaks a one-line list whose last item it removes.
+// Rewrites a JSON document so that every unchanged value keeps its text, byte for byte. jsonc-parser's `modify`
+// reformats the neighbours, and breaks a one-line list whose last item it removes.
 
 import { isDeepStrictEqual } from 'node:util';
 import { type Node, type ParseError, parseTree, printParseErrorCode } from 'jsonc-parser';
@@ -7,13 +7,13 @@ import { isObject } from '../../model/json.js';
 
 const endOf = ({ offset, length }: Node) => offset + length;
 
-/** `text` is valid JSON, perhaps after a byte-order mark, or it is blank. New parts follow its layout. */
+/** `text` is blank or valid JSON, with or without a byte-order mark. New parts follow its layout. */
 export function rewriteJson(text: string, value: object): string {
   const newline = text.includes('\r\n') ? '\r\n' : '\n';
   const unit = /^[ \t]+(?=")/m.exec(text)?.[0] ?? '  ';
   const source = (node: Node) => text.slice(node.offset, endOf(node));
   const holds = (node: Node, wanted: unknown) => isDeepStrictEqual(JSON.parse(source(node)), wanted);
-  /** The white space before it. */
+  /** The white space before a node. */
   const leadOf = ({ offset }: Node) => text.slice(text.slice(0, offset).trimEnd().length, offset);
 
   function fresh(item: unknown, lead: string): string {

@@ -7,8 +7,10 @@ import { UserError } from '../../model/errors.js';
 import type { Variables } from './claude-settings.js';
 import { type ClaudeSettings, readSettingsFile, type SettingsFile } from './settings-file.js';
 
-export type Scope = 'user' | 'project' | 'managed';
-export type Layer = SettingsFile & { scope: Scope };
+export type SettingsScope = 'user' | 'project' | 'managed';
+export type Layer = SettingsFile & { scope: SettingsScope };
+
+type OnFault = (path: string, fault: UserError) => void;
 
 const MANAGED_DIRS: Partial<Record<NodeJS.Platform, string>> = {
   darwin: '/Library/Application Support/ClaudeCode',
@@ -31,13 +33,9 @@ export function managedSettingsPaths(dir: string): string[] {
   return [resolve(dir, 'managed-settings.json'), ...names.sort().map((name) => join(dropIns, name))];
 }
 
-/** Weakest first. Claude Code ignores a file that it cannot read, which `onFault` is told of. */
-export function readLayers(
-  userPath = userSettingsPath(),
-  managedDir = MANAGED_DIR,
-  onFault?: (path: string, fault: UserError) => void,
-): Layer[] {
-  const paths: [Scope, string[]][] = [
+/** Weakest first. Claude Code ignores a file that it cannot read. Such a file is reported to `onFault`. */
+export function readLayers(userPath = userSettingsPath(), managedDir = MANAGED_DIR, onFault?: OnFault): Layer[] {
+  const paths: [SettingsScope, string[]][] = [
     ['user', [userPath]],
     ['project', projectSettingsPaths().filter((path) => path !== userPath)],
     // The last is Claude Code's copy of the policy that it gets from a server.
@@ -56,19 +54,25 @@ export function readLayers(
   );
 }
 
-export const isSetByPolicy = (layers: Layer[], key: string) =>
-  layers.some(({ scope, settings }) => scope === 'managed' && settings[key]);
+export function settingsIn(layers: Layer[], scope: SettingsScope): ClaudeSettings[] {
+  return layers.filter((layer) => layer.scope === scope).map(({ settings }) => settings);
+}
 
-/** Claude Code's environment by these layers. It ignores a project's telemetry variables. */
+export const isSetByPolicy = (layers: Layer[], key: string) => settingsIn(layers, 'managed').some((each) => each[key]);
+
+/** Claude Code's environment under these layers. It ignores a project's telemetry variables. */
 export const envOf = (layers: Layer[]) =>
   effectiveEnv(layers.filter(({ scope }) => scope !== 'project').map(({ settings }) => settings));
 
-export function variablesOf({ env = {} }: ClaudeSettings): Variables {
-  return Object.fromEntries(Object.entries(env).map(([name, value]) => [name, String(value)]));
+export function mergedVariables(weakestFirst: ClaudeSettings[]): Variables {
+  const entries = weakestFirst.flatMap(({ env = {} }) => Object.entries(env));
+  return Object.fromEntries(entries.map(([name, value]) => [name, String(value)]));
 }
 
 /** A settings file outranks the shell, and there an empty value unsets a variable. */
 export function effectiveEnv(weakestFirst: ClaudeSettings[]): Variables {
-  const all: Variables = Object.assign({}, process.env, ...weakestFirst.map(variablesOf));
+  const all = { ...(process.env as Variables), ...mergedVariables(weakestFirst) };
   return Object.fromEntries(Object.entries(all).filter(([, value]) => value !== ''));
 }
+
+export const readManaged = (dir: string) => managedSettingsPaths(dir).map((path) => readSettingsFile(path).settings);

@@ -1,4 +1,4 @@
-// Puts our hooks and variables into a person's settings, and takes them out again. Pure.
+// Adds our hooks and variables to a person's settings, and removes them again. It does no I/O.
 
 import { isDeepStrictEqual } from 'node:util';
 import { UserError } from '../../model/errors.js';
@@ -16,7 +16,7 @@ export interface Additions {
 export interface Undo {
   /** `before` is absent for a variable that was not set. */
   variables: Record<string, { written: string; before?: unknown }>;
-  /** Of `env`, `hooks` and `hooks.EVENT`, those that were there already, though empty. */
+  /** Which of `env`, `hooks` and `hooks.EVENT` existed before, and were empty. */
   empties: string[];
 }
 
@@ -30,7 +30,7 @@ function groupsWithoutOurs(groups: unknown[], url: string | undefined): unknown[
   });
 }
 
-/** For settings that came from another machine without their record: a variable is ours if we would have written it. */
+/** For settings copied from another machine without their record. A variable is ours if we would have written it. */
 export function guessUndo(settings: ClaudeSettings): Undo {
   const url = ourHooks(settings).find((hook) => hook.url)?.url;
   const { VITALS_TOKEN: token, OTEL_EXPORTER_OTLP_ENDPOINT: endpoint } = settings.env ?? {};
@@ -68,7 +68,7 @@ export function merge(current: ClaudeSettings, theirs: ClaudeSettings, additions
   for (const [event, ours] of Object.entries(additions.hooks)) {
     const others = hooks[event] ?? [];
     if (!Array.isArray(others)) throw new UserError(`"hooks.${event}" in the settings must be a list`);
-    // Ours keep their place, so that a second run changes nothing after the person has added a hook behind them.
+    // Our hooks keep their position, so that a second run changes nothing after the person has added a hook.
     const now = current.hooks?.[event];
     const place = Array.isArray(now) ? now.findIndex((group) => isDeepStrictEqual(group, ours[0])) : -1;
     hooks[event] = others.toSpliced(place < 0 ? others.length : place, 0, ...ours);

@@ -1,5 +1,3 @@
-// Tells our hooks from everyone else's.
-
 import { textOfWord, WORD_PATTERN as WORD } from '../../config/shell.js';
 import { isObject } from '../../model/json.js';
 import { COMMAND_MARK } from './hook-commands.js';
@@ -14,7 +12,7 @@ export interface OurHook {
   narrowed: boolean;
 }
 
-/** Marks the http hooks that version 0.1 wrote into people's settings. */
+/** Marks the http hooks that earlier releases wrote, so that `init` can replace them. */
 const MANIFEST_HEADER = 'Vitals-Manifest';
 
 const BY_HAND = new RegExp(`^claude-vitals hook(?: --url ${WORD})?$`);
@@ -36,7 +34,7 @@ function urlOf({ url, command }: Record<string, unknown>): string | undefined {
   return word && baseOf(textOfWord(word));
 }
 
-/** Ours bear a mark, are plainly `claude-vitals hook`, or post to the sidecar at `url`. */
+/** Our hooks have a mark, run plain `claude-vitals hook`, or post to the sidecar at `url`. */
 export function isOurs(handler: unknown, url?: string): handler is Record<string, unknown> {
   if (!isObject(handler)) return false;
   const { type, headers, command } = handler;
@@ -45,18 +43,10 @@ export function isOurs(handler: unknown, url?: string): handler is Record<string
 }
 
 export function ourHooks({ hooks = {} }: ClaudeSettings, url?: string): OurHook[] {
-  return Object.entries(hooks).flatMap(([event, groups]) =>
-    listOf(groups)
-      .filter(isObject)
-      .flatMap((group) =>
-        listOf(group.hooks)
-          .filter((handler) => isOurs(handler, url))
-          .map((handler) => ({
-            event,
-            handler,
-            url: urlOf(handler),
-            narrowed: !['', '*', '.*'].includes(String(group.matcher ?? '')) || 'if' in handler,
-          })),
-      ),
-  );
+  function inGroup(event: string, group: Record<string, unknown>): OurHook[] {
+    const hasMatcher = !['', '*', '.*'].includes(String(group.matcher ?? ''));
+    const ours = listOf(group.hooks).filter((handler) => isOurs(handler, url));
+    return ours.map((handler) => ({ event, handler, url: urlOf(handler), narrowed: hasMatcher || 'if' in handler }));
+  }
+  return Object.keys(hooks).flatMap((event) => listOf(hooks[event]).flatMap((group) => inGroup(event, Object(group))));
 }

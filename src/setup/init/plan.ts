@@ -1,4 +1,4 @@
-// A plan is all that one run of `init` would do to one settings file. Nothing is written until `carryOut`.
+// Plans what `init` would do to one settings file. Nothing is written until `carryOut`.
 import { isDeepStrictEqual } from 'node:util';
 import type { Setup } from './additions.js';
 import { fittedAdditions, type Surroundings } from './existing-telemetry.js';
@@ -9,10 +9,10 @@ import { guessUndo, merge, unmerge } from './merge.js';
 import { anyRecords, type InitRecord, type Installed, readRecord, removeClientFiles, writeRecord } from './record.js';
 import { assertUnchanged, type ClaudeSettings, PRIVATE_MODE, replaceFile, type SettingsFile } from './settings-file.js';
 
-export interface Plan {
+export interface SettingsPlan {
   file: SettingsFile;
   settings: ClaudeSettings;
-  /** Absent when the file is to go. */
+  /** Absent when the file is to be deleted. */
   text?: string;
   mode?: number;
   record?: InitRecord;
@@ -25,7 +25,7 @@ function withoutUs({ file, record, url }: Installed, newUrl = url): ClaudeSettin
   return unmerge(file.settings, record?.undo ?? guessUndo(file.settings), newUrl);
 }
 
-export function planConnection(installed: Installed, setup: Setup, surroundings: Surroundings): Plan {
+export function planConnection(installed: Installed, setup: Setup, surroundings: Surroundings): SettingsPlan {
   const { file, record } = installed;
   const { version, token, carrier, ...choices } = setup;
   const theirs = withoutUs(installed, setup.url);
@@ -44,7 +44,7 @@ export function planConnection(installed: Installed, setup: Setup, surroundings:
   };
 }
 
-export function planRemoval(installed: Installed): Plan {
+export function planRemoval(installed: Installed): SettingsPlan {
   const { file, record } = installed;
   const settings = withoutUs(installed);
   if (isDeepStrictEqual(settings, file.settings)) return { file, ...file };
@@ -53,13 +53,13 @@ export function planRemoval(installed: Installed): Plan {
   return { file, settings, text, mode: file.mode === PRIVATE_MODE ? (record?.mode ?? file.mode) : file.mode };
 }
 
-export const changesFile = ({ file, text, mode }: Plan) => text !== file.text || mode !== file.mode;
+export const changesFile = ({ file, text, mode }: SettingsPlan) => text !== file.text || mode !== file.mode;
 
-export function carryOut(plan: Plan): void {
+export function carryOut(plan: SettingsPlan): void {
   const { file, text, mode, record, carrier } = plan;
   assertUnchanged(file);
   if (carrier) installCarrier(carrier);
-  // The record comes first, since it may hold the only copy of a value that is about to be replaced.
+  // Write the record first, because it may hold the only copy of a value that is about to be replaced.
   const earlier = readRecord(file.path);
   if (record) writeRecord(file.path, record);
   try {

@@ -1,15 +1,16 @@
 // What `init` remembers about each settings file that it has changed.
+
 import { createHash } from 'node:crypto';
 import { existsSync, readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { clientDir } from '../../client/hook/client-dir.js';
+import { clientDir } from '../../config/data-dir.js';
 import type { Labels } from '../../model/events.js';
 import type { Sources } from '../../model/policy.js';
 import type { Undo } from './merge.js';
 import { ourHooks } from './our-hooks.js';
 import { readSettingsFile, replaceFile, type SettingsFile } from './settings-file.js';
 
-/** A later `init` keeps each of these unless it is told otherwise. */
+/** A later `init` keeps each of these unless a flag changes it. */
 export interface Choices {
   url: string;
   sources: Sources;
@@ -25,7 +26,7 @@ export interface InitRecord {
   undo: Undo;
   /** The file's whole text, if it held no setting before. Null if there was no file. */
   blank?: string | null;
-  /** The file's mode, if it had to be narrowed for a token. */
+  /** The file's earlier mode, if we narrowed it for a token. */
   mode?: number;
 }
 

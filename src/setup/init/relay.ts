@@ -1,8 +1,9 @@
-// Whether this machine reaches a gateway through a relay, and the service that makes one.
+// Decides whether this machine reaches a gateway through a relay, and plans the relay's service.
 
-import { type Connection, createClient, type Info } from '../../client/api.js';
+import { type Connection, createClient } from '../../client/api.js';
 import { DEFAULT_HTTP_ADDR } from '../../config/address.js';
 import { tokensIn } from '../../config/lists.js';
+import type { Info } from '../../model/api.js';
 import { UserError } from '../../model/errors.js';
 import { isAnswering, planService, type ServicePlan } from '../service/install.js';
 import { thisManager } from '../service/managers.js';
@@ -11,9 +12,9 @@ import { sameUrl } from './our-hooks.js';
 
 export interface Relay {
   gateway: Connection;
-  /** Where Claude Code reaches it. */
+  /** Where Claude Code reaches the relay. */
   local: Connection;
-  /** Absent if it runs already, and not as our service. */
+  /** Absent if the relay already runs, and not as our service. */
   service?: ServicePlan;
 }
 
@@ -26,14 +27,14 @@ export function gatewayBehind(url: string | undefined): Connection | undefined {
     : undefined;
 }
 
-/** What the gateway does for direct senders, and would no longer do. */
+/** Something that the gateway does for direct senders, and would not do behind a relay. */
 export function reasonAgainstRelay(info: Info | undefined): string | undefined {
   if (info?.relay) return 'the gateway is itself a relay';
   if (info?.budget_enforce) return "the gateway's budget breaker cannot stop an agent behind a relay";
   return info?.forward.length ? 'the gateway forwards telemetry, which a relay does not pass on to it' : undefined;
 }
 
-/** Throws a `UserError` if this machine can run none. */
+/** Throws a `UserError` if this machine cannot run a relay. */
 export async function planRelay(gateway: Connection, info: Info | undefined): Promise<Relay> {
   const { VITALS_HTTP_ADDR } = process.env;
   const url = readServiceRecord()?.url ?? `http://${VITALS_HTTP_ADDR || DEFAULT_HTTP_ADDR}`;

@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import * as fs from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { codeOf, UserError } from '../../model/errors.js';
-import { isObject } from '../../model/json.js';
+import { isObject, tryOr } from '../../model/json.js';
 import { jsonFault } from './json-text.js';
 
 export interface ClaudeSettings {
@@ -33,12 +33,8 @@ function readText(path: string): string | undefined {
 
 function parse(path: string, text: string): ClaudeSettings {
   const json = text.replace(/^\uFEFF/, '');
-  let settings: unknown;
-  try {
-    settings = json.trim() ? JSON.parse(json) : {};
-  } catch {
-    throw new UserError(`${path}, ${jsonFault(json)}. Mend it and try again.`);
-  }
+  const settings: unknown = json.trim() ? tryOr(() => JSON.parse(json)) : {};
+  if (settings === undefined) throw new UserError(`${path}, ${jsonFault(json)}. Mend it and try again.`);
   if (!isObject(settings)) throw new UserError(`${path} must hold a JSON object`);
   for (const key of ['env', 'hooks']) {
     if (key in settings && !isObject(settings[key])) throw new UserError(`"${key}" in ${path} must be an object`);
@@ -52,7 +48,7 @@ export function readSettingsFile(path: string): SettingsFile {
   return { path, text, mode: fs.statSync(path).mode & 0o777, settings: parse(path, text) };
 }
 
-/** Follows links even to a file that is not there yet, so that a link into a dotfiles repository stays a link. */
+/** Follows links even to a missing file, so that a link into a dotfiles repository stays a link. */
 function targetOf(path: string): string {
   if (!fs.lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink()) return path;
   return targetOf(resolve(fs.realpathSync(dirname(path)), fs.readlinkSync(path)));
@@ -81,7 +77,7 @@ export function replaceFile(path: string, text: string | undefined, mode = PRIVA
   }
 }
 
-/** Claude Code writes to its settings too, and may have done so while the person was reading our question. */
+/** Claude Code also writes its settings, and may have done so while the person read our question. */
 export function assertUnchanged({ path, text }: SettingsFile): void {
   if (readText(path) !== text) throw new UserError(`${path} has changed meanwhile, so nothing was written. Try again.`);
 }

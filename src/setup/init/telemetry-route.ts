@@ -3,7 +3,7 @@ import { listIn } from '../../config/lists.js';
 import { OTLP_SIGNALS, type OtlpSignal } from '../../model/outbox.js';
 import type { Variables } from './claude-settings.js';
 
-export interface Route {
+export interface TelemetryRoute {
   signal: OtlpSignal;
   /** Claude Code documents no default. */
   protocol?: string;
@@ -25,19 +25,16 @@ export function contentSwitchesOn(env: Variables): string[] {
   return CONTENT_SWITCHES.filter((name) => isOn(env[name]) || env[name]?.startsWith('file:'));
 }
 
-/** The `name=value,…` form of OpenTelemetry's variables. The values stay as they are written. */
+/** Parses the `name=value,…` form of OpenTelemetry's variables. The values are not decoded. */
 export function pairsIn(value?: string): Variables {
-  return Object.fromEntries(
-    listIn(value)
-      .map((pair) => /^([^=]*?)\s*(?:=\s*(.*))?$/s.exec(pair)?.slice(1) ?? [])
-      .filter(([name, text]) => name && text),
-  );
+  const pairs = listIn(value).map((pair) => /^([^=]*?)\s*(?:=\s*(.*))?$/s.exec(pair)?.slice(1) ?? []);
+  return Object.fromEntries(pairs.filter(([name, text]) => name && text));
 }
 
 export const exporterVariable = (signal: OtlpSignal) => `OTEL_${signal.toUpperCase()}_EXPORTER`;
 
 /** Undefined when Claude Code does not export the signal over OTLP. */
-export function routeOf(env: Variables, signal: OtlpSignal): Route | undefined {
+export function routeOf(env: Variables, signal: OtlpSignal): TelemetryRoute | undefined {
   if (!isOn(env.CLAUDE_CODE_ENABLE_TELEMETRY) || !listIn(env[exporterVariable(signal)]).includes('otlp'))
     return undefined;
   const own = (suffix: string) => env[`OTEL_EXPORTER_OTLP_${signal.toUpperCase()}_${suffix}`];
@@ -47,7 +44,7 @@ export function routeOf(env: Variables, signal: OtlpSignal): Route | undefined {
   return { signal, protocol, base: url.replace(new RegExp(`/v1/${signal}$`), '') };
 }
 
-export function routesOf(env: Variables): Route[] {
+export function routesOf(env: Variables): TelemetryRoute[] {
   return OTLP_SIGNALS.flatMap((signal) => routeOf(env, signal) ?? []);
 }
 

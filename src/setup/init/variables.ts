@@ -1,7 +1,7 @@
-// Fits our variables to those that the person has already.
+// Fits our variables to those that the person already has.
 import { listIn } from '../../config/lists.js';
 import { OTLP_SIGNALS } from '../../model/outbox.js';
-import { type Connection, telemetryEnv, type Variables } from './claude-settings.js';
+import { telemetryEnv, type Variables, type Wiring } from './claude-settings.js';
 import { sameUrl } from './our-hooks.js';
 import { exporterVariable, pairsIn, routesOf } from './telemetry-route.js';
 
@@ -9,8 +9,8 @@ const OUTRANKING = /^OTEL_EXPORTER_OTLP_((LOGS|METRICS|TRACES)_(ENDPOINT|PROTOCO
 const ENDPOINT = /^OTEL_EXPORTER_OTLP_(\w+_)?ENDPOINT$/;
 
 /**
- * Where telemetry goes that is none of `ours`. An endpoint in the shell counts only while Claude Code exports to it,
- * since other programs read the same variable.
+ * The telemetry endpoints that are not among `ours`. An endpoint in the shell counts only while Claude Code exports to
+ * it, because other programs read the same variable.
  */
 export function foreignEndpoints(effective: Variables, inFiles: Variables, ours: (string | undefined)[]): string[] {
   const written = Object.entries(inFiles).filter(([name, value]) => ENDPOINT.test(name) && value);
@@ -21,11 +21,11 @@ export function foreignEndpoints(effective: Variables, inFiles: Variables, ours:
   return [...new Set(endpoints)].filter((endpoint) => !ours.some((url) => sameUrl(endpoint, url)));
 }
 
-/** `current` is Claude Code's environment without us. `attributes` say whose sessions these are. */
-export function fittedVariables(connection: Connection, attributes: Variables, current: Variables): Variables {
+/** `current` is Claude Code's environment without us. `attributes` are the owner and the labels. */
+export function fittedVariables(wiring: Wiring, attributes: Variables, current: Variables): Variables {
   // Left alone, these would outrank ours or hand a backend's credential to the sidecar.
   const unset = Object.keys(current).filter((name) => OUTRANKING.test(name));
-  const wanted = { ...Object.fromEntries(unset.map((name) => [name, ''])), ...telemetryEnv(connection) };
+  const wanted = { ...Object.fromEntries(unset.map((name) => [name, ''])), ...telemetryEnv(wiring) };
 
   for (const name of OTLP_SIGNALS.map(exporterVariable).filter((name) => name in wanted)) {
     wanted[name] = [...new Set([...listIn(current[name]), 'otlp'])].filter((kind) => kind !== 'none').join(',');

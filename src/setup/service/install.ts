@@ -1,9 +1,10 @@
-// Installs the sidecar as the user's service, and takes it away. Nothing is written until `installService`.
+// Installs and removes the sidecar as the user's service. Nothing is written until `installService`.
 
 import { existsSync, readFileSync, rmSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { ApiError, type Connection, createClient } from '../../client/api.js';
+import { type Connection, createClient } from '../../client/api.js';
+import { ApiError } from '../../client/request.js';
 import { defaultDataDir } from '../../config/data-dir.js';
 import { loadSettings } from '../../config/settings.js';
 import { UserError } from '../../model/errors.js';
@@ -26,29 +27,25 @@ export interface ServicePlan {
   manager: Manager;
   unit: string;
   record: ServiceRecord;
-  /** This very unit is there already. */
+  /** An identical unit is already installed. */
   isInstalled: boolean;
 }
 
-/** One that wants a token answers too. */
+/** A sidecar that asks for a token counts as answering. */
 export function isAnswering({ url, token }: Connection): Promise<boolean> {
-  return createClient({ url, token })
-    .info()
-    .then(
-      () => true,
-      (error: unknown) => error instanceof ApiError && error.code === 'unauthorized',
-    );
+  const wantsToken = (error: unknown) => error instanceof ApiError && error.code === 'unauthorized';
+  return createClient({ url, token }).info().then(Boolean, wantsToken);
 }
 
-/** `given` are variables that the shell may outrank, and `fixed` those that it may not. */
+/** The shell's variables outrank `given`, and `fixed` outranks both. */
 export async function planService(url: string, given: Variables = {}, fixed: Variables = {}): Promise<ServicePlan> {
   const manager = thisManager();
   if (!(await manager.isThere())) throw new UserError(NO_MANAGER);
   const earlier = readServiceRecord();
-  const variables = serviceVariables(earlier?.variables ?? {}, { ...given, ...shellSettings(url), ...fixed });
-  // A mistake is told now, and not in the log of a service that restarts for ever.
-  const settings = await loadSettings(variables, { http_addr: listenAddress(url) });
-  Object.assign(variables, opsPortAside(settings.ops_addr));
+  const chosen = serviceVariables(earlier?.variables ?? {}, { ...given, ...shellSettings(url), ...fixed });
+  // Report a mistake now, and not in the log of a service that restarts for ever.
+  const settings = await loadSettings(chosen, { http_addr: listenAddress(url) });
+  const variables = { ...chosen, ...opsPortAside(settings.ops_addr) };
   const dataDir = settings.data_dir ?? defaultDataDir({ ...variables, HOME: homedir() });
 
   const unit = `${serviceUnit(manager.kind, url, { ...variables, PATH: servicePath() })}\n`;
@@ -62,7 +59,7 @@ export async function installService({ manager, unit, record }: ServicePlan): Pr
   if ((await isAnswering({ url })) && !(await manager.isRunning()))
     throw new UserError(`a sidecar that is not the service runs at ${url}. Stop it first.`);
   writeServiceRecord(record);
-  // It is private, since it may hold a backend's key.
+  // The unit is private, because it may hold a backend's key.
   replaceFile(manager.unitPath, unit);
   await manager.start();
   for (const end = Date.now() + START_TIMEOUT_MS; !(await isAnswering({ url })); await sleep(200)) {
@@ -71,7 +68,7 @@ export async function installService({ manager, unit, record }: ServicePlan): Pr
   }
 }
 
-/** Resolves to what to tell the person. The data is never removed. */
+/** Resolves to a message for the person. The data is never removed. */
 export async function uninstallService(): Promise<string> {
   const manager = thisManager();
   const record = readServiceRecord();
@@ -83,13 +80,10 @@ export async function uninstallService(): Promise<string> {
   if (isManaged) await manager.forget();
   const isInUse = record && (await isAnswering(record));
   writeServiceRecord(undefined);
-  return [
-    'The service is removed.',
-    isInUse && `A sidecar still runs at ${record.url}.`,
-    record &&
-      existsSync(record.dataDir) &&
-      `The sessions and history stay in ${record.dataDir}, until you delete that folder.`,
-  ]
-    .filter(Boolean)
-    .join(' ');
+  const told = ['The service is removed.'];
+  if (isInUse) told.push(`A sidecar still runs at ${record.url}.`);
+  if (record && existsSync(record.dataDir)) {
+    told.push(`The sessions and history stay in ${record.dataDir}, until you delete that folder.`);
+  }
+  return told.join(' ');
 }

@@ -19,10 +19,10 @@ export interface Manager {
   showLog: string;
   isThere(): Promise<boolean>;
   isRunning(): Promise<boolean>;
-  /** Now and at each login, from the unit as it is now. */
+  /** Starts the current unit now and at each login. */
   start(): Promise<void>;
   stop(): Promise<void>;
-  /** After the unit has gone. */
+  /** Cleans up after the unit is deleted. */
   forget(): Promise<unknown>;
 }
 
@@ -35,11 +35,7 @@ async function call(program: string, ...args: string[]): Promise<string> {
   }
 }
 
-const succeeds = (done: Promise<unknown>) =>
-  done.then(
-    () => true,
-    () => false,
-  );
+const succeeds = async (done: Promise<string>) => (await done.catch(() => undefined)) !== undefined;
 
 function systemd(): Manager {
   const systemctl = (...args: string[]) => call('systemctl', '--user', ...args);
@@ -67,7 +63,7 @@ function launchd(): Manager {
   async function stop() {
     if (!(await succeeds(print()))) return;
     await call('launchctl', 'bootout', `${domain}/${SERVICE_NAME}`);
-    // It may return before the process has gone, and until then the name cannot be used again.
+    // `bootout` may return before the process has exited, and until then the name cannot be reused.
     for (const end = Date.now() + TIMEOUT_MS; Date.now() < end && (await succeeds(print())); ) await sleep(200);
   }
   return {

@@ -1,5 +1,5 @@
-// What `service install` remembers. It lies beside the client directory, which `init --remove` may take away first.
-import { clientDir } from '../../client/hook/client-dir.js';
+// What `service install` remembers. It is outside the client directory, which `init --remove` may delete first.
+import { clientDir } from '../../config/data-dir.js';
 import type { Variables } from '../init/claude-settings.js';
 import { readSettingsFile, replaceFile } from '../init/settings-file.js';
 

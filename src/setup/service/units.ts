@@ -17,18 +17,14 @@ export function listenAddress(url: string): string {
 }
 
 function serveCommand(url: string, config: string | undefined): string[] {
-  if (RUNS_FROM_CACHE) {
-    throw new UserError(
-      'a service cannot run from a cache that gets cleared. First: npm install -g claude-code-vitals',
-    );
-  }
+  const install = 'First: npm install -g claude-code-vitals';
+  if (RUNS_FROM_CACHE) throw new UserError(`a service cannot run from a cache that gets cleared. ${install}`);
   if (!isLocal(url)) throw new UserError(`a service runs the sidecar on this machine, but ${url} is elsewhere`);
   const address = listenAddress(url);
-  return [
-    ...[process.execPath, THIS_INSTALL.script, 'serve'],
-    ...(address === DEFAULT_HTTP_ADDR ? [] : ['--http-addr', address]),
-    ...(config ? ['--config', config] : []),
-  ];
+  const command = [process.execPath, THIS_INSTALL.script, 'serve'];
+  if (address !== DEFAULT_HTTP_ADDR) command.push('--http-addr', address);
+  if (config) command.push('--config', config);
+  return command;
 }
 
 /** systemd expands % even inside quotes, and $ in a command's arguments. */

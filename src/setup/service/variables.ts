@@ -1,4 +1,4 @@
-// A service starts with no shell's variables, so it is given those that `serve` would have found in this one.
+// A service starts without the shell's variables, so it gets those that `serve` would read in this shell.
 
 import { existsSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
@@ -10,7 +10,7 @@ import { envOf, readLayers } from '../init/layers.js';
 import { sameUrl } from '../init/our-hooks.js';
 import { prometheusPortOf } from '../init/telemetry-route.js';
 
-/** The address is the unit's own argument. */
+/** The address is left out, because it is an argument in the unit. */
 const CARRIED =
   /^(VITALS_(?!URL$|HTTP_ADDR$)\w+|OTEL_\w+|NODE_EXTRA_CA_CERTS|CLAUDE_CONFIG_DIR|XDG_STATE_HOME|TMUX_TMPDIR)$/;
 const ENDPOINT = /^OTEL_EXPORTER_OTLP_(\w+_)?ENDPOINT$/;
@@ -22,7 +22,7 @@ const without = (variables: Variables, unwanted: (name: string, value: string) =
 const withoutBackend = (variables: Variables) => without(variables, (name) => name.startsWith('OTEL_'));
 const endpointsIn = (variables: Variables) => Object.values(without(variables, (name) => !ENDPOINT.test(name)));
 
-/** Paths are made absolute. Variables that lead to the sidecar at `url` are Claude Code's, and name no backend. */
+/** Paths are made absolute. OTEL variables that point at the sidecar at `url` are Claude Code's, and are left out. */
 export function shellSettings(url: string): Variables {
   const found: Variables = {};
   for (const [name, value = ''] of Object.entries(process.env)) {
@@ -34,8 +34,8 @@ export function shellSettings(url: string): Variables {
 }
 
 /**
- * In a relay's shell, VITALS_TOKEN is the gateway's, and would lock Claude Code out of the relay. A backend would get each
- * verdict twice, so it is taken only for forwarding. One gateway's token never goes to another.
+ * In a relay's shell, VITALS_TOKEN is the gateway's, and would lock Claude Code out of the relay. A backend would get
+ * each verdict twice, so it is kept only for forwarding. One gateway's token is never sent to another.
  */
 function forRelay(earlier: Variables, { VITALS_TOKEN: _, ...now }: Variables): Variables {
   const isMoved = now.VITALS_RELAY_URL && now.VITALS_RELAY_URL !== earlier.VITALS_RELAY_URL;
@@ -43,20 +43,20 @@ function forRelay(earlier: Variables, { VITALS_TOKEN: _, ...now }: Variables): V
   return { ...(isMoved && { VITALS_RELAY_TOKEN: '' }), ...(forwards ? now : withoutBackend(now)) };
 }
 
-/** An earlier variable stays unless it is now set or emptied. One backend's headers never go to another. */
+/** An earlier variable stays unless it is now set or emptied. One backend's headers are never sent to another. */
 export function serviceVariables(earlier: Variables, given: Variables): Variables {
   const now = (given.VITALS_RELAY_URL ?? earlier.VITALS_RELAY_URL) ? forRelay(earlier, given) : given;
   const kept = endpointsIn(now).every((endpoint) => endpointsIn(earlier).includes(endpoint));
   return without({ ...(kept ? earlier : withoutBackend(earlier)), ...now }, (_, value) => value === '');
 }
 
-/** Naming a pane takes tmux, which a package manager may have put anywhere. */
+/** Naming a pane needs tmux, which a package manager may have put anywhere. */
 export function servicePath(): string {
   const tmuxDir = process.env.PATH?.split(delimiter).find((dir) => existsSync(join(dir, 'tmux')));
   return [...new Set([tmuxDir ?? '/usr/bin', '/usr/bin', '/bin'])].join(delimiter);
 }
 
-/** Moves the service's /metrics to the next port, where Claude Code's own Prometheus exporter needs the one that it has. */
+/** Moves the service's /metrics to the next port, if Claude Code's own Prometheus exporter needs the current one. */
 export function opsPortAside(ops = is.addressOrOff.parse(SCHEMA.ops_addr.byDefault)): Variables {
   if (!ops || ops === 'off' || ops.port !== prometheusPortOf(envOf(readLayers()))) return {};
   return { VITALS_OPS_ADDR: formatAddress({ ...ops, port: ops.port + 1 }) };

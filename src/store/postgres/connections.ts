@@ -7,9 +7,9 @@ const CONNECT_TIMEOUT_MS = 2000;
 const QUERY_TIMEOUT_MS = 3500;
 /** One for each queue being drained, and the rest for reads and timers. */
 const POOL_SIZE = 8;
-/** Before the server's own `idle_session_timeout` would close it under us. */
+/** Shorter than the server's `idle_session_timeout`, so that we close first. */
 const IDLE_MS = 45_000;
-/** An outage fails every request, and one line in this time says so well enough. */
+/** An outage fails every request, so it is logged only this often. */
 const LOG_EVERY_MS = 10_000;
 
 // A frozen replica loses its row locks before the others' statements time out, and its other locks within a minute.
@@ -18,11 +18,11 @@ const SETTINGS = `
   SET idle_in_transaction_session_timeout = '2s'; SET statement_timeout = '3s'; SET idle_session_timeout = '60s';
   SET default_transaction_isolation = 'read committed'; SET enable_seqscan = off; SET enable_bitmapscan = off; SET jit = off;
   SET max_parallel_workers_per_gather = 0`;
-// Or a commit of a few rows is planned afresh each time, which costs more than to run it.
+// Otherwise each commit is planned again, which costs more than running it.
 const PLAN_ONCE = 'SET plan_cache_mode = force_generic_plan';
-// Claims, heartbeats and deletions from the outbox acknowledge nothing: if a crash undoes one, it is done again.
+// Claims, heartbeats and outbox deletions acknowledge nothing. If a crash undoes one, it is repeated.
 const SKIP_DISK_WAIT = 'SET synchronous_commit = off';
-/** For a write outside the group commits that a sender is told of. */
+/** For a write outside the group commits that is acknowledged to a sender. */
 export const BEGIN_DURABLE = 'BEGIN; SET LOCAL synchronous_commit TO DEFAULT';
 
 /** Statements that are sent without waiting for one another share a round trip. */
@@ -35,7 +35,7 @@ export function clientConfig(url: string): pg.ClientConfig {
   return { connectionString: url, application_name: 'claude-vitals', keepAlive: true, pipeline: true, types };
 }
 
-/** Only the cause: the driver's errors can carry the whole connection, password included. */
+/** Only the cause, because the driver's errors can carry the whole connection, with its password. */
 export function causeOf(error: unknown): string {
   const { message, code } = error as NodeJS.ErrnoException;
   if (code === 'ERR_INVALID_URL') return 'it is not a valid URL. Percent-encode any /, #, ? or % in the password';
@@ -48,7 +48,7 @@ export function causeOf(error: unknown): string {
 
 export function createConnections(url: string, log: Logger) {
   const config = { ...clientConfig(url), connectionTimeoutMillis: CONNECT_TIMEOUT_MS, query_timeout: QUERY_TIMEOUT_MS };
-  /** Keyed by our own SQL, of which there is a fixed amount. */
+  /** Keyed by our own SQL, so its size is bounded. */
   const names = new Map<string, string>();
   let loggedAt = Number.NEGATIVE_INFINITY;
 
@@ -74,14 +74,14 @@ export function createConnections(url: string, log: Logger) {
       }
       if (values && !names.has(text)) names.set(text, `vitals_${names.size}`);
       const result = await client.query({ text, name: names.get(text), values: values && [...values] }).catch(fail);
-      // Once in the old heap, the driver's list would keep every row until a full collection, even when dead.
-      // Several statements in one text have no `rows`.
+      // In the old heap, the driver's list would keep every row until a full collection. A text with several statements
+      // has no `rows`.
       return result.rows?.splice(0);
     };
   }
 
   function setUp(client: pg.Client, settings = SETTINGS): void {
-    // After its goodbye the driver waits for the server to hang up, which a lost node never does.
+    // After closing, the driver waits for the server to hang up, which a lost node never does.
     const { stream } = client.connection;
     stream.once('finish', () => stream.destroy());
     // Without a listener, a connection that breaks between two statements would end the process.
@@ -111,10 +111,10 @@ export function createConnections(url: string, log: Logger) {
 
   return {
     using: general.using,
-    /** Group commits have a connection to themselves, so that no flood of reads keeps a hook waiting for one. */
+    /** Group commits have their own connection, so that a flood of reads cannot keep a hook waiting. */
     usingWriter: writer.using,
     query: ((sql, parameters = []) => general.using((send) => send(sql, parameters))) as SendSql,
-    /** A connection outside the pool, for what lasts as long as it does. */
+    /** A connection outside the pool, for locks and listeners that must last. */
     async dedicated(): Promise<{ client: pg.Client; send: SendSql }> {
       const client = new pg.Client(config);
       await client.connect().catch(fail);

@@ -57,7 +57,7 @@ export async function openPostgres(url: string, { keyFingerprint, record, log }:
     },
     change: async (sql, parameters) => (await query(`${sql} RETURNING 1`, parameters)).length,
 
-    // Two round trips: one locks and reads, the other writes and commits. News of a workload takes a third.
+    // Two round trips: one locks and reads, the other writes and commits. A workload update takes a third.
     commit: (ids, room, decide) =>
       usingWriter(async (send) => {
         refuseIfOutdated();
@@ -71,7 +71,7 @@ export async function openPostgres(url: string, { keyFingerprint, record, log }:
         const plan = decide(rows, evicted.length);
         const sendWorkloads = plan.workloads.size > 0 ? await lockWorkloads(send, plan) : undefined;
         const committed = Promise.all([...sendWrites(send, plan, absent, evicted), sendWorkloads?.(), send('COMMIT')]);
-        // Also after a failure, since a commit whose answer is lost may have happened.
+        // Announce after a failure too, because a commit whose answer was lost may have happened.
         await committed.finally(() => presence.announce([...evicted, ...plan.sessions.keys()]));
         for (const id of evicted) feed.committed(id, undefined);
         for (const [id, { after }] of plan.sessions) feed.committed(id, after?.session);
@@ -85,7 +85,7 @@ export async function openPostgres(url: string, { keyFingerprint, record, log }:
         return queued.length > 0;
       }),
 
-    // The lock is the connection's and not a transaction's, because a slow backend must not hold up vacuum.
+    // The lock belongs to the connection and not to a transaction, so that a slow backend cannot block vacuum.
     whileDraining: (queue, work) =>
       using(async (send) => {
         const [lock] = await send<{ granted: boolean }>(
@@ -96,7 +96,7 @@ export async function openPostgres(url: string, { keyFingerprint, record, log }:
         return work().finally(() => send(`SELECT pg_advisory_unlock(${LOCKS.drain(queue)})`));
       }),
 
-    // Counted on demand: rows of running totals would make every replica's commits wait for one another.
+    // Counted on demand, because rows of running totals would make all replicas' commits wait for each other.
     async tallies() {
       return (await query<{ gauge: string; sessions: number }>(TALLIES)).map((row) => [row.gauge, row.sessions]);
     },

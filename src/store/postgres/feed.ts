@@ -1,4 +1,4 @@
-// Tells the watchers of every replica's changes. A notice holds only ids, and is followed up only if watched.
+// Tells the watchers about every replica's changes. A notice holds only ids, so the sessions are read on demand.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { dropped, type Recorder } from '../../model/catalogue.js';
 import type { SessionId } from '../../model/events.js';
@@ -8,9 +8,9 @@ import type { Watchers } from '../sessions/watchers.js';
 import type { SendSql } from './connections.js';
 
 const IDS_AT_ONCE = 200;
-/** Lets the replicas' notices gather, so that one read serves several. */
+/** Lets notices gather, so that one read serves several. */
 const GATHER_MS = 50;
-/** Further behind than this, a watcher does better to list the sessions afresh. */
+/** A watcher that is further behind than this should list the sessions again. */
 const MAX_UNREAD = 10_000;
 
 export type ChangeFeed = ReturnType<typeof createFeed>;
@@ -18,7 +18,7 @@ export type ChangeFeed = ReturnType<typeof createFeed>;
 export function createFeed(query: SendSql, watchers: Watchers, record: Recorder) {
   const unread = new Set<SessionId>();
   let reading: SessionId[] | undefined;
-  /** Sessions that this replica changed during the read, whose result may be older than what it told. */
+  /** Sessions that this replica changed during the read. The read may return an older version of them. */
   const overtaken = new Set<SessionId>();
 
   async function readChanges(): Promise<void> {
@@ -54,14 +54,13 @@ export function createFeed(query: SendSql, watchers: Watchers, record: Recorder)
       if (reading?.includes(id)) overtaken.add(id);
       watchers.tell(id, session);
     },
-    /** Another replica has changed these. */
+    /** Another replica has changed these sessions. */
     hear(ids: SessionId[]): void {
       if (!watchers.any()) return;
       for (const id of ids) unread.add(id);
       if (unread.size > MAX_UNREAD) giveUp();
       if (!reading) void readChanges();
     },
-    /** Some changes may never be heard of. */
     missed: watchers.tellMissed,
   };
 }

@@ -22,12 +22,12 @@ export function createHeartbeat(
   join: () => Promise<unknown>,
   record: Recorder,
 ): (now: number, missed: boolean) => Promise<Gap[]> {
-  /** This replica's last beat, and how far the database's clock was ahead, give or take `doubtMs`. */
+  /** This replica's last beat, and how far the database's clock was ahead, within `doubtMs`. */
   let last: { now: number; offsetMs: number; doubtMs: number } | undefined;
 
   return async (now, missed) => {
     const startedAt = performance.now();
-    // Joining is what notices that the database was restarted.
+    // Joining detects a restart of the database.
     await join();
     return using(async (send) => {
       const [, rows] = await Promise.all([send('BEGIN'), send<HeartbeatRow>(READ, [])]);
@@ -39,7 +39,7 @@ export function createHeartbeat(
         ? { now, previous: last?.now, interrupted: true }
         : { now, previous, interrupted: stored.interrupted || missed };
       const gaps = gapsAfter(stored.gaps, beat, record);
-      // A clock that was set back while no replica ran shows only beside what is stored.
+      // A clock that was set back while no replica ran shows only against the stored times.
       if (isSetBack(beat) || (!last && (await send(ANY_AHEAD, [now + MAX_SKEW_MS])).length > 0))
         await send(FORGET_RULES_HASH);
       await Promise.all([send(WRITE, [stored.now, JSON.stringify(gaps)]), send('COMMIT')]);

@@ -14,7 +14,7 @@ export const LOCKS = {
   drain: (queue: Queue) => `${OURS}, ${10 + QUEUES.indexOf(queue)}`,
 };
 
-/** The server's process for each live replica. */
+/** The server process of each live replica. */
 export const HOLDERS_OF_PRESENCE = `
   SELECT pid FROM pg_locks WHERE locktype = 'advisory' AND classid = ${OURS} AND objid = ${PRESENCE}
   AND database = (SELECT oid FROM pg_database WHERE datname = current_database())`;

@@ -8,7 +8,7 @@ import { MIGRATIONS } from './schema.js';
 
 /** The first with `idle_session_timeout`, which takes a frozen replica's locks away. */
 const MIN_SERVER_VERSION = 14;
-/** No hook waits on the start, so it can be more patient than a request. */
+/** No hook waits for the start, so it can be more patient than a request. */
 const CONNECT_TIMEOUT_MS = 10_000;
 const WHERE = 'the database at VITALS_DATABASE_URL';
 
@@ -17,7 +17,7 @@ export async function migrate(url: string, keyFingerprint: string): Promise<Iden
   let client: pg.Client | undefined;
   try {
     client = new pg.Client({ ...clientConfig(url), connectionTimeoutMillis: CONNECT_TIMEOUT_MS });
-    // The statement under way fails too, and reports it.
+    // The running statement fails too, and reports the error.
     client.on('error', () => {});
     await client.connect();
     return await migrateOn(client, keyFingerprint);
@@ -39,7 +39,7 @@ async function migrateOn(client: pg.Client, keyFingerprint: string): Promise<Ide
   if (rows[0].version < MIN_SERVER_VERSION) {
     throw new UserError(`${WHERE} is PostgreSQL ${rows[0].version}, and ${MIN_SERVER_VERSION} or later is needed`);
   }
-  // Or one owner's name in another script would fail every request that shared its transaction.
+  // Otherwise one non-Latin owner name would fail every request that shares its transaction.
   if (rows[0].encoding !== 'UTF8')
     throw new UserError(`${WHERE} has the encoding ${rows[0].encoding}, and UTF8 is needed`);
   const [meta] = rows[0].empty ? [] : (await client.query<Meta>(READ_META)).rows;

@@ -1,6 +1,6 @@
-// What replicas tell one another: "<replica> <id> <id> …" for changed sessions, and an empty notice on joining.
-// Notices follow the commits: inside one, NOTIFY would hold a lock on the whole server while it reaches the disk.
-// So a replica that leaves or rejoins may have lost some, and the others then start afresh.
+// Notices between replicas: "<replica> <id> <id> …" for changed sessions, and an empty notice on joining. They are sent
+// after the commit, because inside it NOTIFY would lock the whole server until the write reaches the disk. So a replica
+// that leaves or rejoins may have lost notices, and the others then list again.
 import { randomUUID } from 'node:crypto';
 import type { Notification } from 'pg';
 import { dropped, type Recorder } from '../../model/catalogue.js';
@@ -12,14 +12,14 @@ export const CHANNEL = 'vitals_changes';
 const NOTIFY = `SELECT pg_notify('${CHANNEL}', $1)`;
 /** A payload must stay under 8,000 bytes. */
 const MAX_IDS = 200;
-/** Each notice wakes every replica and its server process, so one stands for many commits. */
+/** Each notice wakes every replica and its server process, so one notice covers many commits. */
 const GATHER_MS = 100;
 
 export function createNotices(send: SendSql, feed: ChangeFeed, record: Recorder) {
   const replica = randomUUID();
   const unsent = new Set<SessionId>();
   let timer: NodeJS.Timeout | undefined;
-  /** No more than the server has connections. */
+  /** Bounded by the server's number of connections. */
   let present = new Set<number>();
 
   function flush(): void {
@@ -37,7 +37,7 @@ export function createNotices(send: SendSql, feed: ChangeFeed, record: Recorder)
     },
     hear({ payload, processId }: Notification): void {
       if (!payload) {
-        // It may be gone again before the next roll call.
+        // The replica may be gone again before the next roll call.
         present.add(processId);
         feed.missed();
       } else if (!payload.startsWith(replica)) feed.hear(payload.split(' ').slice(1));

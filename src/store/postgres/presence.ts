@@ -1,4 +1,4 @@
-// One lasting connection for each replica. It carries the notices, and holds the locks that must end with the replica.
+// Each replica's lasting connection. It carries the notices, and holds the locks that must end with the replica.
 import type { Recorder } from '../../model/catalogue.js';
 import { StoreUnavailable } from '../../model/errors.js';
 import type { Connections } from './connections.js';
@@ -9,7 +9,7 @@ import { CHANNEL, createNotices } from './notices.js';
 /** Well inside the 10 s after which the server drops a silent replica, and with it the lead. */
 const PING_EVERY_MS = 2000;
 
-// A replica that finds no other has come after a time with none. The row's lock makes those that join take turns.
+// A replica that finds no other has started after a gap. The row's lock makes joining replicas take turns.
 const JOIN = `
   BEGIN; SELECT FROM vitals_pulse FOR UPDATE;
   UPDATE vitals_pulse SET interrupted = true WHERE pg_try_advisory_xact_lock(${LOCKS.presence});

@@ -1,4 +1,4 @@
-/** A database's version is the number of these that it has had. A released one is never edited: append another. */
+/** A database's version is how many of these it has run. Never edit a released migration: append another. */
 export const MIGRATIONS = [
   `CREATE TABLE vitals_meta (version integer NOT NULL, key_fingerprint text NOT NULL, instance_id text NOT NULL);
   CREATE TABLE vitals_pulse (beat_at float8, interrupted boolean NOT NULL, gaps text NOT NULL, edition text);

@@ -1,5 +1,4 @@
-// Invariant: a transaction waits for sessions in the order of their ids, then for workloads in the order of their names,
-// then for the history's days in theirs.
+// Invariant: a transaction locks sessions in id order, then workloads in name order, then the history's days in order.
 
 import { CLAIM_DAY, pastDaysOf, RUN_FIELDS, RUN_KEY } from '../../history/run-rows.js';
 import type { SessionId } from '../../model/events.js';
@@ -9,19 +8,19 @@ import { FORGET_EVIDENCE, type Rows, type Writes } from '../database.js';
 import { placeOf, rowOf } from '../sessions/row.js';
 import type { SendSql } from './connections.js';
 
-// In an array, the driver would escape every quote of our JSON. JSON holds no raw control character, so one can part
-// it. Not the newline, which parts the lines of evidence.
+// In an array, the driver would escape every quote of our JSON. JSON holds no raw control character, so one can
+// separate the values. The newline already separates lines of evidence.
 const SEPARATOR = '\x1e';
 const jsonColumn = (parameter: string) => `(string_to_array(${parameter}, '${SEPARATOR}'))[2:]`;
 
 const LOAD = `
   SELECT id, wake_at, evidence_count, recent_evidence, body
   FROM vitals_sessions WHERE id = ANY($1) AND body <> '' ORDER BY id FOR UPDATE`;
-// It locks the rows that exist without rewriting them, and inserts an empty row, as a lock, for each that does not.
+// Locks the existing rows without rewriting them, and inserts an empty row, as a lock, for each missing one.
 const LOCK_OR_INSERT = `
   INSERT INTO vitals_sessions (id) SELECT unnest($1::text[])
   ON CONFLICT (id) DO UPDATE SET listed = excluded.listed WHERE false`;
-// Nearly every transaction writes all three tables, and a statement costs both sides more than a row does.
+// One statement for three tables, because a statement costs more than a row and most transactions write all three.
 const PUT = `
   WITH sessions AS (
     UPDATE vitals_sessions AS old
@@ -58,14 +57,14 @@ type FoundSession = { id: SessionId; wake_at: number; evidence_count: number; re
 export async function lockSessions(send: SendSql, ids: SessionId[]): Promise<Rows> {
   let [, found] = await Promise.all([send('BEGIN'), send<FoundSession>(LOAD, [ids])]);
   if (found.length < ids.length) {
-    // To lock the new ones now, behind the others, would break the order.
+    // Locking the new sessions now, after the others, would break the lock order.
     const again = [send('ROLLBACK AND CHAIN'), send(LOCK_OR_INSERT, [ids.toSorted()])];
     [found] = await Promise.all([send<FoundSession>(LOAD, [ids]), ...again]);
   }
   return new Map(found.map((row) => [row.id, rowOf([row.wake_at, row.evidence_count, row.recent_evidence, row.body])]));
 }
 
-/** Sends the statements without waiting. `absent` had no row before. */
+/** Sends the statements without waiting. The sessions in `absent` had no row before. */
 export function sendWrites(
   send: SendSql,
   writes: Writes,
@@ -98,7 +97,7 @@ export function sendWrites(
   return sent;
 }
 
-/** Locks and reads the workloads, and returns what sends them back changed. */
+/** Locks and reads the workloads. Returns the function that writes them back. */
 export async function lockWorkloads(send: SendSql, { workloads, now }: Writes): Promise<() => Promise<unknown>> {
   const found = await send<FoundWorkload>(LOCK_WORKLOADS, [[...workloads.keys()].sort()]);
   const rows = found.map((each) => foldWorkload(each, workloads.get(each.name) ?? [], now));

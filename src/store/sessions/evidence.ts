@@ -1,4 +1,4 @@
-// A session's newest evidence rides in its own row, so that an event writes one page. Full chunks move to a ring.
+// A session's newest evidence is kept in its own row, so that an event writes one page. Full chunks move to a ring.
 
 import { parseOr } from '../../model/json.js';
 import type { Evidence } from '../../model/view.js';
@@ -9,7 +9,7 @@ const CHUNK_LINES = 8;
 const RING_CHUNKS = 64;
 
 export interface EvidenceTail {
-  /** All the lines that the session ever had. */
+  /** How many lines the session ever had. */
   evidenceCount: number;
   /** The lines after the last full chunk, each in JSON with a newline. */
   recentEvidence: string;
@@ -21,7 +21,7 @@ export interface EvidenceChunk {
   lines: string;
 }
 
-/** Adds to `tail` and `chunks` in place. Returns how many old lines the ring gave up. */
+/** Adds to `tail` and `chunks` in place. Returns how many old lines the ring overwrote. */
 export function appendEvidence(tail: EvidenceTail, chunks: EvidenceChunk[], evidence: readonly Evidence[]): number {
   let overwritten = 0;
   for (const line of evidence) {

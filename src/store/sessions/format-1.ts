@@ -147,7 +147,7 @@ function turnOf(turn: TurnV1, { seen, witness }: SessionV1): Turn {
   const { byTelemetry, superseded: _, repliedAt, gate, sawToolHook, sawStopHook, end, ...same } = turn;
   const loggedUpTo = (seen.logs.at(-1)?.latest ?? -Infinity) + (witness.clockOffsetMs ?? 0);
   const stoppedAt = sawStopHook && end?.how === 'finished' ? end.at : undefined;
-  // The record of its `Stop` has been and gone.
+  // The log has already reported the turn's `Stop`.
   const loggedEnd = repliedAt && witness.hooksReportedAt ? ({ how: 'finished', at: repliedAt } as const) : undefined;
   return {
     ...same,
@@ -178,7 +178,7 @@ function obligationsOf(old: SessionV1): Owed[] {
   ];
 }
 
-/** Of the ranges of all the session's processes, those of the last. */
+/** Format 1 kept the ranges of all the session's processes. Take those of the last. */
 function logsOf({ seen, witness }: SessionV1): Attempt['logs'] {
   const isRestart = (i: number) =>
     seen.logs[i - 1]?.left || (seen.logs[i]?.from ?? 0) <= (seen.logs[i - 1]?.to ?? Infinity);

@@ -19,7 +19,7 @@ export interface Update {
   registers?: boolean;
   ids: readonly SessionId[];
   step?: Step;
-  /** Set for a timer's step, after which the session sleeps until its real deadline. */
+  /** Set for a timer's step. The session then sleeps until its real deadline. */
   wokenAt?: number;
   workloads?: Change['workloads'];
 }
@@ -27,11 +27,11 @@ export interface Update {
 export interface GroupWrites extends Writes {
   /** For each update: its changes, or what its step threw. */
   results: (Map<SessionId, Change> | Error)[];
-  /** Sessions added, less those deleted. */
+  /** Sessions added, minus those deleted. */
   growth: number;
   refusedSessions: number;
   droppedEvidence: number;
-  /** Their rows could not be read. Each is deleted, and its next event begins a new session. */
+  /** Sessions whose rows could not be read. Each is deleted, and its next event begins a new session. */
   damaged: SessionId[];
 }
 
@@ -51,7 +51,7 @@ export function planGroup(updates: readonly Update[], rows: Rows, room: Room, no
   };
   for (const id of plan.damaged) plan.sessions.set(id, { forget: true, chunks: [] });
   plan.growth -= plan.damaged.length;
-  /** The room that was made for these is nobody else's. */
+  /** The room that was made for these runs is reserved for them. */
   const awaitedRuns = new Set([...room.runs].filter((id) => !rows.has(id)));
 
   function current(id: SessionId): SessionRow | undefined {
@@ -107,7 +107,7 @@ export function planGroup(updates: readonly Update[], rows: Rows, room: Room, no
   return plan;
 }
 
-/** Returns how many lines of evidence were given up. */
+/** Returns how many lines of evidence were dropped. */
 function advance(write: SessionWrite, { session, dueAt, evidence }: Change, wokenAt?: number): number {
   if (!session) {
     write.after = undefined;
@@ -116,7 +116,7 @@ function advance(write: SessionWrite, { session, dueAt, evidence }: Change, woke
     return 0;
   }
   const { wakeAt = Number.MAX_SAFE_INTEGER, evidenceCount = 0, recentEvidence = '' } = write.after ?? {};
-  // A timer's step always moves the session on, or a deadline in the past would hold the timers in a loop.
+  // A timer's step always moves the wake time on. Otherwise a past deadline would keep the timer in a loop.
   const next = wokenAt === undefined ? Math.min(wakeAt, dueAt) : Math.max(wokenAt + 1, dueAt);
   write.after = { session, wakeAt: Math.min(Math.floor(next), Number.MAX_SAFE_INTEGER), evidenceCount, recentEvidence };
   return appendEvidence(write.after, write.chunks, evidence);

@@ -10,7 +10,7 @@ import { STATES_BY_URGENCY } from '../../model/states.js';
 import { parseEvidence } from './evidence.js';
 import { parseSession } from './row.js';
 
-/** Anything else is no session's id, and may be text that a database refuses. */
+/** Any other text is no session id, and a database may refuse it. */
 const ID = /^[\w-]*$/;
 /** The urgency, `since` and id of a page's last session. */
 const CURSOR = /^(\d)\.(\d{1,15})\.([\w-]+)$/;
@@ -32,7 +32,7 @@ const WAKE = `
   UPDATE vitals_sessions SET wake_at = 0 WHERE id = ANY(ARRAY(
     SELECT id FROM vitals_sessions WHERE id = ANY($1) FOR UPDATE SKIP LOCKED))`;
 
-/** Leaves out the rows that cannot be read, and wakes them: the next tick then mends each, or drops and counts it. */
+/** Leaves out the rows that cannot be read, and wakes them. The next tick repairs each one, or drops and counts it. */
 export async function readable<R extends { id: SessionId }, T>(
   database: Sql,
   rows: R[],
@@ -40,7 +40,7 @@ export async function readable<R extends { id: SessionId }, T>(
 ): Promise<T[]> {
   const values = rows.map(read);
   const damaged = rows.filter((_, index) => values[index] === undefined).map(({ id }) => id);
-  // A read must not fail for a database that takes no writes. The next one tries again.
+  // A read must not fail because the database takes no writes. The next read tries again.
   if (damaged.length > 0) await database.change(WAKE, [damaged]).catch(() => {});
   return values.filter((value) => value !== undefined);
 }

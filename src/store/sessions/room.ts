@@ -1,8 +1,8 @@
-// Who gives way when the store is full. A session that is held is never refused, and one at work is never evicted.
+// Eviction when the store is full. A stored session is never refused, and a working one is never evicted.
 import type { SessionId } from '../../model/events.js';
 import { TIER } from './row.js';
 
-/** The share by which registered runs may pass the cap when nobody can give way, so that no flood shuts them out. */
+/** The share by which registered runs may exceed the cap, so that a flood of sessions cannot shut them out. */
 export const RUN_HEADROOM = 0.1;
 
 export interface Room {
@@ -22,8 +22,8 @@ const EVICT_ENDED = evict(`tier = ${TIER.ended}`, 'urgency DESC');
 const EVICT_SPARE = evict(`tier <= ${TIER.other} AND gauge LIKE '%"spare":true}'`, 'urgency DESC, tier DESC');
 
 /**
- * The statements to try in turn, each with how many sessions must have gone by its end. `$1` is the ids to keep, and `$2`
- * how many to take. Any new session displaces one that has ended and left the gauges. Only a run displaces a spare one.
+ * The statements to try in turn, each with the total to have evicted after it. `$1` is the ids to keep, and `$2` how
+ * many to take. Any new session evicts one that has ended and left the gauges. Only a run evicts a spare one.
  */
 export function evictionsFor(absent: SessionId[], { free, runs }: Room): [sql: string, total: number][] {
   const lacking = (count: number) => (count > 0 ? count - free : 0);

@@ -20,11 +20,11 @@ export interface SessionRow extends EvidenceTail {
 
 export type StoredRow = [wakeAt: number, evidenceCount: number, recentEvidence: string, body: string];
 
-/** Undefined if it is damaged. One of an earlier format is upgraded as it is read, and stored anew by its next step. */
+/** Undefined if it is damaged. An earlier format is upgraded on reading, and stored by the next step. */
 export function parseSession(body: string): Session | undefined {
   try {
     const stored: Session | SessionV1 = JSON.parse(body);
-    // Taken for damaged, it would be deleted.
+    // A newer format must not count as damaged, which would delete the session.
     if (stored.format > SESSION_FORMAT) throw new StoreUnavailable(OUTDATED);
     const session = stored.format === 1 ? upgradeV1(stored) : stored;
     return hasPlace(session) ? session : undefined;
@@ -34,7 +34,7 @@ export function parseSession(body: string): Session | undefined {
   }
 }
 
-/** What the store itself reads. The engine and the views each guard against damage that lies deeper. */
+/** Checks only what the store itself reads. The engine and the views each guard against deeper damage. */
 function hasPlace({ revision, status, sender, attempts }: Session): boolean {
   const hasParts = [status.signals, attempts].every(Array.isArray) && status.labels && sender;
   return hasParts && STATES_BY_URGENCY.includes(status.state) && [revision, status.since].every(Number.isFinite);
@@ -60,7 +60,6 @@ export interface Place {
   behind: number;
 }
 
-/** Undefined if it is damaged. */
 export function parseGauge(text: string): Gauge | undefined {
   const isSound = ({ state, delivery, signals }: Gauge) =>
     STATES_BY_URGENCY.includes(state) && DELIVERIES.includes(delivery) && signals.every((one) => SIGNALS.includes(one));

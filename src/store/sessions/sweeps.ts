@@ -1,4 +1,4 @@
-// The updates that no request asks for. Each takes few sessions at a time, so that a hook never waits long behind it.
+// The updates that no request causes. Each takes a few sessions at a time, so that a hook never waits long.
 
 import { dropped } from '../../model/catalogue.js';
 import type { Change } from '../../model/change.js';
@@ -12,9 +12,8 @@ import type { Submit } from './write-queue.js';
 
 /** Sessions in one transaction: about a millisecond of work. */
 export const SLICE = 8;
-/** PostgreSQL works while we do other things, and there each transaction costs as much as several sessions. */
+/** PostgreSQL works in parallel with us, and there a transaction costs as much as several sessions. */
 const SHARED_SLICE = 64;
-/** Rows that one look for lagging exports reads. */
 const LAG_PAGE = 256;
 /** A claimed session wakes again after this, in case its step throws or its replica dies. */
 const CLAIM_MS = 5000;
@@ -41,7 +40,7 @@ export function createSweeps(database: Sql, submit: Submit, { record, log }: Sto
   let lastOldSpan = 0;
   let lastTroubled = '';
 
-  /** Each session is an update of its own, so that a faulty one holds up no other. */
+  /** Each session is its own update, so that a faulty one blocks no other. */
   async function stepEach(ids: SessionId[], step: Step, wokenAt?: number): Promise<Change[]> {
     const results = await Promise.allSettled(ids.map((id) => submit({ ids: [id], step, wokenAt })));
     return results.flatMap((result, index) => {

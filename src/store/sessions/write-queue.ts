@@ -24,7 +24,7 @@ export function createWriteQueue(commit: (updates: Update[]) => Promise<GroupWri
   let pending: Pending[] = [];
   let flushing: Promise<void> | undefined;
 
-  /** Hooks pass the bulk work that does not fit. */
+  /** Hooks overtake the bulk work that does not fit. */
   function takeGroup(): Pending[] {
     const [group, left]: [Pending[], Pending[]] = [[], []];
     let taken = 0;
@@ -48,7 +48,7 @@ export function createWriteQueue(commit: (updates: Update[]) => Promise<GroupWri
           else group[index]?.resolve(result);
         }
       } catch (error) {
-        // Those behind would only wait out the same timeout again.
+        // The waiting updates would only run into the same timeout.
         for (const update of [...group, ...pending.splice(0)]) update.reject(error);
       }
     }

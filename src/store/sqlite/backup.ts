@@ -9,7 +9,7 @@ import { requireOwnLog } from './identity.js';
 /** A sidecar that is starting or stopping holds the database for a moment. */
 const BUSY_TIMEOUT_MS = 10_000;
 
-/** Copies one consistent moment of the database, without holding up its writer. Returns how many sessions that has. */
+/** Copies a consistent snapshot of the database without blocking its writer. Returns the number of sessions. */
 export function copyDatabase(from: string, to: string): number {
   requireOwnLog(from);
   let source: Libsql.Database | undefined;
@@ -27,7 +27,7 @@ export function copyDatabase(from: string, to: string): number {
   return finishCopy(from, to);
 }
 
-/** The copy from before a migration. It appears whole or not at all. */
+/** Keeps a copy from before a migration. The copy appears whole or not at all. */
 export function keepCopy({ native }: SqliteConnection, to: string): void {
   const draft = `${to}.partial`;
   try {
@@ -45,11 +45,11 @@ function vacuumInto(source: Libsql.Database, to: string): void {
   source.prepare('VACUUM INTO ?').run([to]);
 }
 
-/** Its last write waits for the disk. Returns how many sessions the copy has. */
+/** Its last write waits for the disk. Returns the number of sessions. */
 function finishCopy(from: string, to: string): number {
   const { native, text } = connect(to);
   try {
-    // No log belongs to the copy.
+    // Clear the stamp, because no write-ahead log belongs to the copy.
     native.exec('PRAGMA user_version = 0');
     if (text('SELECT quick_check FROM pragma_quick_check(1)', []) !== 'ok') throw new Error('it is corrupt');
     return Number(text('SELECT count(*) FROM vitals_sessions', []));

@@ -1,11 +1,11 @@
-// Moving the log into the database waits for the disk, for tens of milliseconds. A second connection does nearly all
-// of that on another thread. The writer does the last few pages, because only then can the log start afresh.
+// A checkpoint waits for the disk for tens of milliseconds, so a second connection does nearly all of it on another
+// thread. The writer does the last few pages, because only then can the write-ahead log restart.
 import LibsqlAsync from 'libsql/promise';
 import type { DatabaseFile } from './file.js';
 
 /** About 40 MiB of log. */
 const CHECKPOINT_AFTER_WRITES = 4000;
-/** Each takes what was written during the one before. */
+/** Each round copies what was written during the round before. */
 const ROUNDS = 3;
 const CHECKPOINT = 'PRAGMA wal_checkpoint(PASSIVE)';
 
@@ -19,7 +19,7 @@ export function createCheckpoints(path: string, { connection, fault, sync }: Dat
     try {
       for (let round = 0; round < ROUNDS; round++) {
         await background.exec(CHECKPOINT);
-        // SQLite leaves that to the checkpoint that reaches the log's end, which would be the writer's.
+        // SQLite would leave the sync to the last checkpoint, which is the writer's.
         await sync();
       }
       if (!fault()) connection.native.exec(last);
@@ -32,7 +32,7 @@ export function createCheckpoints(path: string, { connection, fault, sync }: Dat
     if (running) return;
     writesAtLast = connection.writes();
     running = checkpoint(last)
-      // The log keeps every commit, and a disk that fails here fails the next write too, which reports it.
+      // The log keeps every commit. A disk that fails here also fails the next write, which reports it.
       .catch(() => {})
       .finally(() => {
         running = undefined;
@@ -44,7 +44,7 @@ export function createCheckpoints(path: string, { connection, fault, sync }: Dat
     startIfDue(): void {
       if (connection.writes() - writesAtLast >= CHECKPOINT_AFTER_WRITES) start();
     },
-    /** Afterwards the database file is complete and its log is empty, for whoever copies or replaces it. */
+    /** Leaves the database file complete and its log empty, for whoever copies or replaces it. */
     async finish(): Promise<void> {
       await running;
       start('PRAGMA wal_checkpoint(TRUNCATE)');

@@ -6,16 +6,15 @@ type SqlValue = Parameter | null;
 export interface SqliteConnection {
   native: Libsql.Database;
   transaction<T>(work: () => T): T;
-  /** Returns how many rows it changed. */
   run(sql: string, values: readonly SqlValue[]): number;
   writes(): number;
   text(sql: string, values: readonly SqlValue[]): string | null;
   query<T>(sql: string, values?: readonly SqlValue[]): T[];
 }
 
-/** Takes statements in PostgreSQL's dialect. With one writer, its row locks have nothing to do here. */
+/** Translates from PostgreSQL's dialect. SQLite has one writer, so row locks are dropped. */
 function translate(sql: string): string {
-  // Every other part is outside a string.
+  // The even parts are outside string literals.
   const parts = sql.split("'");
   return parts.map((part, index) => (index % 2 === 0 ? translateCode(part) : part)).join("'");
 }
@@ -29,7 +28,7 @@ function translateCode(sql: string): string {
     .replaceAll('$', '?');
 }
 
-// libsql aborts the process on text that is not UTF-8, which one flipped bit can cause. So all text leaves as bytes.
+// libsql aborts the process on text that is not UTF-8, which one flipped bit can cause. So all text is read as bytes.
 const asBytes = (select: string) => `SELECT CAST((${select}) AS BLOB)`;
 const asJson = (names: string[]) =>
   `json_object(${names.map((name) => `'${name}', iif(typeof(${name}) = 'blob', CAST(${name} AS TEXT), ${name})`)})`;
@@ -41,7 +40,7 @@ const bind = (values: readonly SqlValue[]) =>
 
 export function connect(path: string): SqliteConnection {
   const native = new Libsql(path);
-  /** Keyed by our own SQL, of which there is a fixed amount. */
+  /** Keyed by our own SQL, so its size is bounded. */
   const statements = new Map<string, Libsql.Statement<unknown[]>>();
   let writes = 0;
 
@@ -51,7 +50,9 @@ export function connect(path: string): SqliteConnection {
     return statement;
   }
 
-  /** libsql's `all` holds a kilobyte until a full garbage collection, which an idle process never has. `get` holds none. */
+  /**
+   * libsql's `all` holds a kilobyte until a full garbage collection, which an idle process never runs. `get` does not.
+   */
   function asOneRow(select: string): string {
     const names = native
       .prepare(select)

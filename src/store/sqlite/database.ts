@@ -26,9 +26,9 @@ export function openSqlite(
   const sessions = createSessionTable(file.connection);
   const checkpoints = path === IN_MEMORY ? undefined : createCheckpoints(path, file);
   const watchers = createWatchers(log);
-  // SQLite would use an id again once the outbox is empty, and the search for lagging exports needs them to rise.
+  // SQLite would reuse ids once the outbox is empty, and the search for lagging exports needs rising ids.
   let lastItemId = query<{ id: number | null }>('SELECT max(id) AS id FROM vitals_outbox')[0]?.id ?? 0;
-  /** Events may have been turned away since the last heartbeat, as they were before this process started. */
+  /** Whether events may have been refused since the last heartbeat. That is true at the start. */
   let interrupted = true;
   let closed = false;
   let lost: string | undefined;
@@ -44,13 +44,13 @@ export function openSqlite(
       if (!fault) throw error;
       if (!interrupted) log.error({}, fault);
       interrupted = true;
-      // On a full disk, the room that the log has already taken may be enough to go on.
+      // On a full disk, a checkpoint lets the log reuse the room that it already has.
       checkpoints?.start();
       throw new StoreUnavailable(fault);
     }
   }
 
-  /** For what is acknowledged, and for the heartbeat, through which an idle sidecar learns of a loss and of its end. */
+  /** Checks that the files are still ours. Acknowledged writes use it, and so does the heartbeat of an idle sidecar. */
   function verified<T>(work: () => T): Promise<T> {
     const fault = closed ? undefined : file.fault();
     if (fault && !lost) log.error({}, fault);

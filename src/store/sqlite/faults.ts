@@ -15,7 +15,7 @@ const FAULTS: Record<number, string> = {
 
 export const faultOfCode = (code: number, path: string) => `the database ${path} ${FAULTS[code]}`;
 
-/** What an operator should read, or undefined for an error that is not the file's fault. */
+/** A message for the operator, or undefined for an error that the file did not cause. */
 export function describeFault(error: unknown, path: string): string | undefined {
   if (!(error instanceof Error)) return undefined;
   if ('syscall' in error) return faultOfCode('code' in error && error.code === 'ENOSPC' ? 13 : 14, path);

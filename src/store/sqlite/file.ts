@@ -13,7 +13,7 @@ import { requireOwnLog, watchIdentity } from './identity.js';
 import { MIGRATIONS } from './schema.js';
 
 export const IN_MEMORY = ':memory:';
-/** Reading every page of a larger file would hold up the start. Damage there is reported when it is met. */
+/** Reading every page of a larger file would delay the start. Its damage is reported when a query meets it. */
 const MAX_CHECKED_BYTES = 64 * 2 ** 20;
 /** 64 MiB. The writer checkpoints by itself only if large items fill the log before a background checkpoint is due. */
 const MAX_LOG_PAGES = 16_384;
@@ -21,7 +21,7 @@ const MAX_LOG_PAGES = 16_384;
 export interface DatabaseFile {
   connection: SqliteConnection;
   identity: Identity;
-  /** Why a write would not be there at the next start, if it would not. */
+  /** Why a write would be lost at the next start. Undefined if it would not. */
   fault(): string | undefined;
   /** Waits, on another thread, until the disk has what was written to the file. */
   sync(): Promise<void>;
@@ -33,13 +33,13 @@ export function openFile(path: string, keyFingerprint: string, log: Logger, keyF
   let watch: ReturnType<typeof watchIdentity> | undefined;
   const fault = () => watch?.fault();
   function close(): void {
-    // A connection that closes moves its log into the file, whoever's that now is. So only the lock goes.
+    // Closing a connection moves its log into the file, which may now be another database. So close only the lock.
     const closing = fault() ? opened.splice(0, 1) : [...opened.splice(0).reverse(), watch];
     for (const each of closing) each?.close();
   }
   try {
     if (path !== IN_MEMORY) {
-      // The kernel holds this lock for us, so it ends with the process however that dies.
+      // The kernel holds this lock, so it ends with the process however that dies.
       const lock = new Libsql(`${path}.lock`);
       opened.push(lock);
       lock.exec('PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE');

@@ -1,5 +1,5 @@
-// SQLite goes on writing to a file that was deleted, and lays whatever log it finds over whatever database it finds.
-// So each start puts a random stamp in the database's header, and notes it in a file beside the log.
+// SQLite keeps writing to a deleted file, and applies any log that it finds to any database that it finds. So each
+// start puts a random stamp in the database's header, and records it in a file beside the log.
 
 import { randomInt } from 'node:crypto';
 import { closeSync, existsSync, fdatasync, openSync, readFileSync, readSync, statSync, writeFileSync } from 'node:fs';
@@ -18,7 +18,7 @@ function stampIn(descriptor: number): number {
 
 const statOf = (path: string) => statSync(path, { throwIfNoEntry: false });
 
-/** To be called before SQLite opens the file, since to close any descriptor of it drops the process's locks. */
+/** Call it before SQLite opens the file, because closing any descriptor of the file drops the process's locks. */
 export function requireOwnLog(path: string): void {
   if (!statOf(path)?.size || !statOf(`${path}-wal`)?.size || !existsSync(`${path}.stamp`)) return;
   const stamps = readFileSync(`${path}.stamp`, 'utf8').match(/\d+/g)?.map(Number);
@@ -31,11 +31,11 @@ export function requireOwnLog(path: string): void {
   );
 }
 
-/** Stamps the open database. `keyFile` is of no use to SQLite, but without it no later start can read a session. */
+/** Stamps the open database. It also watches `keyFile`, without which no later start can read a session. */
 export function watchIdentity(path: string, { native }: SqliteConnection, keyFile?: string) {
   const descriptor = openSync(path, 'r');
   const stamp = randomInt(1, 2 ** 31);
-  // The header gets the stamp with a checkpoint, which a backup under way can put off.
+  // The stamp reaches the header at a checkpoint, which a running backup can delay.
   let accepted = [stamp, stampIn(descriptor)];
   const note = () => writeFileSync(`${path}.stamp`, `${accepted.join(' ')}\n`, { mode: 0o600, flush: true });
   note();
@@ -58,7 +58,7 @@ export function watchIdentity(path: string, { native }: SqliteConnection, keyFil
 
   missing();
   return {
-    /** Why a write would not be there at the next start, if it would not. */
+    /** Why a write would be lost at the next start. Undefined if it would not. */
     fault(): string | undefined {
       try {
         const file = missing();
@@ -67,7 +67,7 @@ export function watchIdentity(path: string, { native }: SqliteConnection, keyFil
         return `the database ${path} cannot be found (${codeOf(error)})`;
       }
     },
-    /** By this descriptor, since to close another would drop the locks. */
+    /** Use this descriptor, because closing another would drop the locks. */
     sync: () => promisify(fdatasync)(descriptor),
     close: () => closeSync(descriptor),
   };

@@ -1,5 +1,5 @@
-// Invariant: the tallies change only after a commit, so a failed one leaves nothing to undo.
-// No session is cached: the garbage collector's work on long-lived copies costs more than reading the row.
+// Invariant: the tallies change only after a commit, so a failed commit leaves nothing to undo. Sessions are not
+// cached, because garbage collection of long-lived copies costs more than reading the row.
 import type { SessionId } from '../../model/events.js';
 import { ownershipText } from '../../model/ownership.js';
 import { FORGET_EVIDENCE, type Rows, type SessionWrite } from '../database.js';
@@ -18,7 +18,7 @@ const UPDATE_UNINDEXED =
   'UPDATE vitals_sessions SET evidence_count = $2, recent_evidence = $3, body = $4, whose = $5 WHERE id = $1';
 const DELETE = 'DELETE FROM vitals_sessions WHERE id = $1';
 const PUT_CHUNK = 'REPLACE INTO vitals_evidence VALUES ($1, $2, $3, $4)';
-// As bytes, since libsql aborts on text that is not UTF-8. JSON holds no raw control character, so one can part it.
+// As bytes, because libsql aborts on text that is not UTF-8. A control character separates the JSON values.
 const LOAD = `
   SELECT wake_at + 0, evidence_count + 0, CAST(gauge || char(30) || recent_evidence || char(30) || body AS BLOB)
   FROM vitals_sessions WHERE id = ?`;
@@ -30,7 +30,7 @@ export function createSessionTable({ native, query, run }: SqliteConnection) {
   /** Begins one transaction's work on these sessions. */
   function load(ids: SessionId[]) {
     const rows: Rows = new Map();
-    /** As they are stored and tallied, which in a damaged row is not what the session says. */
+    /** The gauges as stored and tallied. In a damaged row they differ from what the session says. */
     const gauges = new Map<SessionId, string>();
     const moves: [from?: string, to?: string][] = [];
     for (const id of ids) {

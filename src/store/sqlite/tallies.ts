@@ -13,7 +13,7 @@ function withoutWhose(text: string): string {
 export function createTallies(query: SqliteConnection['query']) {
   const tallies = new Map<string, number>();
 
-  /** Sessions of one value may be counted under both of its keys. Whichever a leaving one takes from, the sums hold. */
+  /** Sessions with one value may be counted under both of its keys. The sums hold whichever key a session leaves. */
   function tally(gauge: string | undefined, change: number): void {
     if (!gauge) return;
     const key = tallies.has(gauge) || (change > 0 && tallies.size < MAX_VALUES) ? gauge : withoutWhose(gauge);

@@ -17,7 +17,6 @@ const CHARTS: Chart[] = [
   { title: 'Cost', figureOf: ({ cost_usd }) => cost_usd, format: dollars },
 ];
 
-/** `days` are dates, oldest first. */
 export function charts(days: string[], byDay: RunGroupView[], total: RunGroupView | undefined): HTMLElement[] {
   return CHARTS.map(({ title, figureOf, format, top }) => {
     const figure = (group: RunGroupView | undefined) => (group ? figureOf(group) : null);

@@ -38,7 +38,7 @@ async function load(): Promise<void> {
     ]);
     if (mine !== loads) return;
     show(byId('workloads'), workloadTable(workloads));
-    // A bar's height is a style, which the page's policy lets nobody copy as an attribute.
+    // Replaced whole, because the content security policy forbids copying a bar's `style` attribute.
     byId('charts').replaceChildren(...charts(days, byDay, total));
     show(byId('groups'), groupTable(by ?? '', groups));
     show(byId('runs'), runTable(runs));
@@ -68,7 +68,7 @@ function onRoute(): void {
   form.reset();
   for (const field of fields) {
     const byDefault = field.value;
-    // A list has no value for a choice that it does not offer.
+    // A select has an empty value for a choice that it does not offer.
     field.value = route.get(field.name) ?? byDefault;
     field.value ||= byDefault;
   }

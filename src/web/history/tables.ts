@@ -2,8 +2,8 @@ import { causeOf, durationOf, successOf } from '../../model/figures.js';
 import type { RunGroupView, RunView, WorkloadStatus, WorkloadView } from '../../model/runs.js';
 import type { State } from '../../model/states.js';
 import { ackButton } from '../ack.js';
-import { type Child, h } from '../dom.js';
-import { count, dollars, duration, percent, shortId, spaced } from '../format.js';
+import { type Child, h, table } from '../dom.js';
+import { count, dollars, dotted, duration, percent, shortId, spaced } from '../format.js';
 import { STATE_NAMES } from '../words.js';
 
 /** Each status borrows a state's colour. */
@@ -21,11 +21,9 @@ const took = (ms: number | null) => (ms === null ? '–' : duration(ms));
 const cost = (usd: number | null) => (usd === null ? 'unknown' : dollars(usd));
 const badge = (tone: State, text: string) => h('span', { class: 'state', 'data-state': tone }, text);
 
-function table(headings: string[], rows: Child[][], empty: string): HTMLElement {
-  if (rows.length === 0) return h('p', {}, empty);
-  const body = rows.map((cells) => h('tr', {}, ...cells.map((cell) => h('td', {}, cell))));
-  const head = h('tr', {}, ...headings.map((heading) => h('th', { scope: 'col' }, heading)));
-  return h('table', {}, h('thead', {}, head), h('tbody', {}, ...body));
+function tableOr(headings: string[], rows: Child[][], empty: string): HTMLElement {
+  const cells = rows.map((row) => row.map((cell) => h('td', {}, cell)));
+  return rows.length > 0 ? table(headings, cells) : h('p', {}, empty);
 }
 
 export function workloadTable(workloads: WorkloadView[]): HTMLElement {
@@ -41,7 +39,7 @@ export function workloadTable(workloads: WorkloadView[]): HTMLElement {
       : more.acknowledged && 'acknowledged',
   ]);
   const headings = ['Workload', 'Status', 'Last run', 'Failures in a row', 'Schedule', 'Next due', 'Incident'];
-  return table(headings, rows, 'No run has had the label "workload", and no schedule is declared.');
+  return tableOr(headings, rows, 'No run has had the label "workload", and no schedule is declared.');
 }
 
 export function groupTable(by: string, groups: RunGroupView[]): HTMLElement {
@@ -51,7 +49,7 @@ export function groupTable(by: string, groups: RunGroupView[]): HTMLElement {
     const figures = [count(runs), percent(successOf(group)), took(duration_ms.p50), took(duration_ms.p95)];
     return [key ?? '(none)', ...figures, cost(cost_usd) + unknown];
   });
-  return table([by, 'Runs', 'Success', 'Median', '95th percentile', 'Cost'], rows, 'No run matches.');
+  return tableOr([by, 'Runs', 'Success', 'Median', '95th percentile', 'Cost'], rows, 'No run matches.');
 }
 
 export function runTable(runs: RunView[]): HTMLElement {
@@ -60,9 +58,9 @@ export function runTable(runs: RunView[]): HTMLElement {
     h('a', { href: `./#session=${run.id}` }, h('code', {}, shortId(run.id)), run.attempt > 1 && ` try ${run.attempt}`),
     badge(run.state, STATE_NAMES[run.state]),
     spaced(run.reason),
-    [...Object.values(run.labels), run.owner ?? []].flat().join(' · '),
+    dotted(...Object.values(run.labels), run.owner),
     took(durationOf(run)),
     cost(run.usage.cost_usd),
   ]);
-  return table(['Began', 'Session', 'State', 'Reason', 'Whose', 'Took', 'Cost'], rows, 'No run matches.');
+  return tableOr(['Began', 'Session', 'State', 'Reason', 'Whose', 'Took', 'Cost'], rows, 'No run matches.');
 }

@@ -1,0 +1,101 @@
+import type { FastifyInstance } from 'fastify';
+import { policyOf } from '../config/settings.js';
+import { detailOf } from '../health/view.js';
+import type { Reply } from '../model/api.js';
+import { BadInput } from '../model/errors.js';
+import type { Labels, SessionId } from '../model/events.js';
+import { HASH_OR_PREFIX } from '../model/events.js';
+import { isWithin } from '../model/labels.js';
+import type { Workload } from '../model/runs.js';
+import type { Session } from '../model/session.js';
+import type { ReceiptView, SessionDetailView } from '../model/view.js';
+import { rawId } from '../normalize/allowlist.js';
+import { acknowledge, troubledSessions } from '../workloads/rules.js';
+import { FOR_OUTCOME, SCOPED } from './access.js';
+import { createQueryReader, PAGING } from './queries.js';
+import { Refusal } from './refusal.js';
+import type { Path, Services } from './services.js';
+import { senderRoute } from './services.js';
+import { readJson } from './small-body.js';
+import { listViews } from './views.js';
+import { visibleWorkloads } from './workload-routes.js';
+
+const ID_DIGITS = 32;
+
+const noSuchSession = () => new Refusal('not_found', 'no session has this id; it may have expired');
+
+/** A revision only rises, so a store that holds this revision or a later one holds the request. */
+export const receiptOf = ({ id, revision }: Session) => `${id}.${revision}`;
+
+export function registerSessionRoutes(app: FastifyInstance, services: Services): void {
+  const { settings, store, engine, exporting, hasher, record } = services;
+  const readQuery = createQueryReader(settings, PAGING);
+  const forSenders = senderRoute(services, 'any');
+
+  /** `others` have the prefix too, and may have expired. A whole id is returned as it is, whatever its labels. */
+  async function idByPrefix(prefix: string, labels?: Labels, others: SessionId[] = []): Promise<SessionId | undefined> {
+    if (!HASH_OR_PREFIX.test(prefix)) {
+      throw new Refusal(
+        'not_found',
+        'this is no hashed id or prefix of one; a raw id goes to POST /v1/sessions/lookup',
+      );
+    }
+    if (prefix.length === ID_DIGITS) return prefix;
+    const { sessions } = await store.sessions.list({ idPrefix: prefix, whose: { labels }, limit: 2 });
+    const [id, another] = new Set([...sessions.map((session) => session.id), ...others]);
+    if (another) throw new Refusal('ambiguous', 'several sessions have this prefix; give more of the id');
+    return id;
+  }
+
+  async function find(id: SessionId | undefined, scope?: Labels) {
+    const found = id === undefined ? undefined : await store.sessions.detail(id);
+    return found && isWithin(found.session.status.labels, scope) ? found : undefined;
+  }
+
+  async function detail(id: SessionId | undefined, scope?: Labels): Promise<SessionDetailView> {
+    const found = await find(id, scope);
+    if (!found) throw noSuchSession();
+    return detailOf(found.session, found.evidence, policyOf(settings), found.evidenceCount);
+  }
+
+  app.get(
+    '/v1/sessions',
+    SCOPED,
+    (request): Promise<Reply<'sessions'>> => listViews(store, readQuery(request), record),
+  );
+
+  app.get<Path<'id'>>('/v1/sessions/:id', SCOPED, async ({ params, holder }) =>
+    detail(await idByPrefix(params.id.toLowerCase(), holder.labels), holder.labels),
+  );
+
+  app.post('/v1/sessions/lookup', forSenders, async (request) => {
+    const id = rawId(Object(await readJson(request)).session_id);
+    if (id === undefined) throw new BadInput('session_id must be the id that Claude Code gave the session');
+    return detail(hasher.sessionId(id), request.holder.labels);
+  });
+
+  // An incident can outlive the session that it names, so the workloads are searched too.
+  app.post<Path<'id'>>('/v1/sessions/:id/ack', FOR_OUTCOME, async ({ params, holder }): Promise<Reply<'ack'>> => {
+    const prefix = params.id.toLowerCase();
+    const workloads = [...(await visibleWorkloads(store, holder.labels))];
+    const troubledIn = (workload: Workload) =>
+      troubledSessions(workload, Date.now()).filter((id) => id.startsWith(prefix));
+    const troubled = workloads.flatMap(([, workload]) => troubledIn(workload));
+    const id = await idByPrefix(prefix, holder.labels, troubled);
+    const isHeld = id && (await find(id, holder.labels)) && (await engine.acknowledge(id));
+    if (id === undefined || (!isHeld && troubled.length === 0)) throw noSuchSession();
+    for (const [name, workload] of workloads)
+      if (troubledIn(workload).length > 0) await store.workloads.update(name, acknowledge);
+    return { id, acknowledged: true };
+  });
+
+  app.get<Path<'receipt'>>('/v1/receipts/:receipt', forSenders, async ({ params, holder }): Promise<ReceiptView> => {
+    const [receipt = '', id, revision] = /^([\da-f]{32})\.(\d{1,15})$/.exec(params.receipt) ?? [];
+    const found = await find(id, holder.labels);
+    if (!found || found.session.revision < Number(revision))
+      throw new Refusal('not_found', 'the store does not hold this receipt');
+    const { queued, refused } = found.exports;
+    const fate = queued > 0 ? 'queued' : refused ? 'refused' : 'acknowledged';
+    return { receipt, session_id: found.session.id, export: exporting.status().traces.configured ? fate : 'none' };
+  });
+}
