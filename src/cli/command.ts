@@ -17,7 +17,6 @@ export function createCommand(name: string, description: string): Command {
     });
 }
 
-/** Commander's parser for a flag's value. */
 export function flagValue<T>(kind: z.ZodType<T>, subject = 'It'): (text: string) => T {
   return (text) => {
     const result = kind.safeParse(text);

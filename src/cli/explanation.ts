@@ -16,7 +16,6 @@ const TOKEN_HEADINGS = ['INPUT', 'OUTPUT', 'CACHE READ', 'CACHE CREATION'];
 const percent = (ratio: number | null) => (ratio === null ? '-' : `${Math.round(ratio * 100)}%`);
 const agentName = (agent: string | null | undefined) => (agent ? `subagent ${agent.slice(0, 6)}` : '');
 
-/** A section with no rows is left out. */
 function section(title: string, rows: string[][], heading?: string[]): string[] {
   return rows.length === 0 ? [] : ['', title, ...columns(heading ? [heading, ...rows] : rows, '  ')];
 }

@@ -2,7 +2,7 @@ import * as is from '../config/values.js';
 import { UserError } from '../model/errors.js';
 import { catchInterruptions } from '../run/checks/interruption.js';
 import { gate, type Waiting } from '../run/gate.js';
-import type { GateOptions } from '../run/options.js';
+import type { GateOptions } from '../run/plan.js';
 import { planGate } from '../run/plan.js';
 import { report } from '../run/report.js';
 import { budgetWarning } from '../run/warnings.js';

@@ -6,7 +6,6 @@ import { policyOf } from '../config/settings.js';
 import { createEngine } from '../engine/engine.js';
 import { viewOf } from '../health/view.js';
 import type { Logger } from '../model/logger.js';
-import type { SessionView } from '../model/view.js';
 import { createHasher } from '../normalize/hasher.js';
 import { createNormalizer } from '../normalize/normalizer.js';
 import { payloadOf } from '../server/body.js';
@@ -15,13 +14,12 @@ import { Refusal, refusalOf } from '../server/refusal.js';
 import { openStore } from '../store/open.js';
 import type { RecordedRequest } from './recording.js';
 
+type Judging = { until: number | undefined; settings: Settings; warn(message: string): void };
+
 /** Fixed, so that a recording gives the same ids each time. Whoever replays it has the raw ids anyway. */
 const DEFAULT_KEY = 'claude-vitals replay';
 
-export async function judgeRequests(
-  requests: RecordedRequest[],
-  { until, settings, warn }: { until: number | undefined; settings: Settings; warn(message: string): void },
-): Promise<{ sessions: SessionView[]; now: number }> {
+export async function judgeRequests(requests: RecordedRequest[], { until, settings, warn }: Judging) {
   const record = () => {};
   const complain = (_fields: object, message: string) => warn(message);
   const log: Logger = { debug() {}, info() {}, warn: complain, error: complain };

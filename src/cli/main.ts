@@ -30,16 +30,12 @@ ${Object.entries(COMMANDS)
 
 Run claude-vitals <command> --help for its options.`;
 
-/** What each command's file exports. It sets `process.exitCode` itself. */
-interface CommandModule {
-  main(args: string[]): Promise<void>;
-}
-
 async function dispatch([name = '--help', ...args]: string[]): Promise<void> {
   if (['--help', '-h', 'help'].includes(name)) return console.log(USAGE);
   if (['--version', '-V'].includes(name)) return console.log((await import('../config/version.js')).VERSION);
   if (!Object.hasOwn(COMMANDS, name)) throw new UserError(`unknown command "${name}"\n\n${USAGE}`);
-  const command: CommandModule = await import(`./${name}.js`);
+  // Each command's file exports `main`, and sets `process.exitCode` itself.
+  const command: { main(args: string[]): Promise<void> } = await import(`./${name}.js`);
   await command.main(args);
 }
 

@@ -6,7 +6,7 @@ import * as is from '../config/values.js';
 import { SIGNALS } from '../model/states.js';
 import { checkName, DEFAULT_TIMEOUT, sha256 } from '../run/checks/check.js';
 import type { CheckOptions } from '../run/checks/load-checks.js';
-import { OWN_DURATIONS } from '../run/options.js';
+import { OWN_DURATIONS } from '../run/plan.js';
 import { createCommand, flagValue, urlOption } from './command.js';
 
 function addCommandCheck(text: string, earlier: CheckOptions['check'] = []) {
@@ -23,15 +23,12 @@ function oneFile(path: string, earlier?: string): string {
 
 export function addCheckOptions(command: Command): Command {
   const duration = flagValue(is.positiveDuration);
+  const timeout = new Option('--check-timeout <duration>', 'the time limit of a check that sets none');
   return command
     .option('--check <name=command>', 'a shell command that must exit 0; may be repeated', addCommandCheck)
     .option('--checks <file>', 'a YAML file of checks', oneFile)
     .option('--sha256 <digest>', 'refuse a checks file that has any other SHA-256', flagValue(sha256))
-    .addOption(
-      new Option('--check-timeout <duration>', 'the time limit of a check that sets none')
-        .argParser(duration)
-        .default(duration(DEFAULT_TIMEOUT), DEFAULT_TIMEOUT),
-    );
+    .addOption(timeout.argParser(duration).default(duration(DEFAULT_TIMEOUT), DEFAULT_TIMEOUT));
 }
 
 /** The sidecar's settings that one run can override. */

@@ -92,7 +92,6 @@ export function clientOn({ url, send, json }: ReturnType<typeof createSender>, c
   return { url, ...methods };
 }
 
-/** `origin` names the setting in the error. */
 export function baseUrl(written: string, origin: string): string {
   const url = parseBaseUrl(written);
   if (url) return url;

@@ -1,7 +1,7 @@
 import { tokensIn } from '../config/lists.js';
 import { UserError } from '../model/errors.js';
-import { abortAfter } from './abort-after.js';
 import { printable } from './printable.js';
+import { abortAfter } from './waiting.js';
 
 /** Longer than the sidecar's slowest route, the flush. */
 const TIMEOUT_MS = 15_000;

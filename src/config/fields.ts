@@ -24,7 +24,6 @@ const durationMs = z.union([z.string(), z.number()]).transform(parseDurationMs);
 export const DURATION = mustBe(DURATION_HINT, durationMs.nonoptional());
 export const NONZERO_DURATION = mustBe(`${DURATION_HINT}, and not zero`, DURATION.refine(Boolean));
 
-/** An object that refuses unknown keys. */
 export function only<Shape extends z.ZodRawShape>(shape: Shape, hint = 'a JSON object') {
   const unknown = `is unknown; the fields are ${Object.keys(shape).join(', ')}`;
   return z.strictObject(shape, { error: ({ code }) => (code === 'unrecognized_keys' ? unknown : `must be ${hint}`) });

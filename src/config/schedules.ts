@@ -7,21 +7,15 @@ import * as is from './values.js';
 
 /** Time for a cluster to find a node and pull an image. */
 const DEFAULT_GRACE = '15m';
-const MAX_CRON_LENGTH = 256;
+
+/** With a colon, the library would read the expression as one date. */
+const CRON_TEXT = /^[^:]{1,256}$/;
 const CRON_HINT = 'a cron expression that comes due, such as "0 2 * * *" or @daily';
 
 const isTimezone = (timeZone: string) => tryOr(() => new Intl.DateTimeFormat('en', { timeZone }));
 
 export const SCHEDULE = only({
-  // With a colon, the library would read the expression as one date.
-  cron: mustBe(
-    CRON_HINT,
-    z
-      .string()
-      .max(MAX_CRON_LENGTH)
-      .trim()
-      .regex(/^[^:]+$/),
-  ),
+  cron: mustBe(CRON_HINT, z.string().trim().regex(CRON_TEXT)),
   timezone: mustBe('an IANA name, such as Europe/Berlin', z.string().refine(isTimezone)).default('UTC'),
   grace: DURATION.prefault(DEFAULT_GRACE),
   max_duration: NONZERO_DURATION.optional(),

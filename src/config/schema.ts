@@ -2,7 +2,7 @@
 
 import type { z } from 'zod';
 import type { ScheduleRequest } from '../model/api.js';
-import type { Labels } from '../model/events.js';
+import type { Labels } from '../model/labels.js';
 import { OTLP_SIGNALS } from '../model/outbox.js';
 import { DEFAULT_POLICY as POLICY, SOURCES } from '../model/policy.js';
 import { formatDuration } from '../model/time.js';

@@ -25,12 +25,7 @@ export function isInOwnDir(socket: string): boolean {
 export async function isListening(socket: string): Promise<boolean> {
   if (!isInOwnDir(socket)) return false;
   const connection = connect(socket);
-  try {
-    await once(connection, 'connect');
-    return true;
-  } catch {
-    return false;
-  } finally {
-    connection.destroy();
-  }
+  const connected = await once(connection, 'connect').catch(() => undefined);
+  connection.destroy();
+  return connected !== undefined;
 }

@@ -1,8 +1,9 @@
 // The `tokens` setting. An error names the entry and the field, and never quotes a value, which may be the secret.
+
 import { readFileSync } from 'node:fs';
 import { z } from 'zod';
-import type { Labels } from '../model/events.js';
 import { tryOr } from '../model/json.js';
+import type { Labels } from '../model/labels.js';
 import { only } from './fields.js';
 import * as is from './values.js';
 

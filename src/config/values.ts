@@ -5,8 +5,8 @@ import { homedir } from 'node:os';
 import { resolve } from 'node:path';
 import { z } from 'zod';
 import { UserError } from '../model/errors.js';
-import type { Labels } from '../model/events.js';
 import { parseOr } from '../model/json.js';
+import type { Labels } from '../model/labels.js';
 import { inPrometheus, LABEL_NAME, RESERVED_LABELS } from '../model/labels.js';
 import { DURATION_HINT, parseDurationMs } from '../model/time.js';
 import { parseAddress, parseBaseUrl } from './address.js';
@@ -100,7 +100,6 @@ export const labels = mustBe<Labels>(
 /** For scalars from JSON or from a program. */
 export const asText = (value: unknown) => (typeof value === 'object' || value === undefined ? value : String(value));
 
-/** `origin` names the value in the error. */
 export function read<T>(origin: string, kind: z.ZodType<T>, text: string | undefined): T | undefined {
   const result = kind.optional().safeParse(text);
   if (!result.success) throw new UserError(`${origin} must be ${kind.description}`);

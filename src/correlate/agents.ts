@@ -75,12 +75,7 @@ export function endSubagent(step: AttemptStep, id: Digest, error?: string): bool
 }
 
 /** A subagent has ended by itself. Unless a call waits for its result, the main agent owes a turn to read it. */
-export function subagentReturns(
-  step: AttemptStep,
-  id: Digest,
-  how: { error?: string; inBackground?: boolean } = {},
-): void {
-  const { error, inBackground } = how;
+export function subagentReturns(step: AttemptStep, id: Digest, error?: string, inBackground?: boolean): void {
   const isUnseen = !step.attempt.closed.includes(id);
   const wasRunning = endSubagent(step, id, error);
   const isAwaited = !inBackground && owing(step.attempt, 'tool').some(delegates);

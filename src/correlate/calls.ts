@@ -51,16 +51,11 @@ export function openCall(step: AttemptStep, call: Call): void {
   addEvidence(step, { kind: 'tool_started', at: call.since, agent: call.agent, name: call.name });
 }
 
-export function closeCall(
-  step: AttemptStep,
-  call: Call,
-  result: CallResult,
-  { at = step.now, durationMs }: { at?: number; durationMs?: number } = {},
-): void {
+export function closeCall(step: AttemptStep, call: Call, result: CallResult, at = step.now, durationMs = 0): void {
   const { attempt, change } = step;
   const { agent, name: tool } = call;
   // An approval fires no hook, so only the tool's run time shows when the wait ended.
-  releaseCall(step, call, at - (durationMs ?? 0));
+  releaseCall(step, call, at - durationMs);
   remove(attempt.obligations, call);
   // An elicitation's result may never arrive, but the wait cannot outlast the calls to its server.
   if (!owing(attempt, 'tool').some(({ name }) => name === 'mcp_tool')) closeWaits(step, isElicitationOfCall);

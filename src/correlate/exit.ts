@@ -1,7 +1,9 @@
 // What a process's exit does to its open work. Everything is closed, so that no span lacks its parent.
 
-import { isSignalled } from '../health/attempts.js';
-import { type AttemptStep, addEvidence, isAtLimit, lastTurn } from '../health/context.js';
+import { klona } from 'klona/json';
+import { isSignalled, liveAttempts } from '../health/attempts.js';
+import type { SessionStep } from '../health/context.js';
+import { type AttemptStep, addEvidence, attemptStep, isAtLimit, lastTurn } from '../health/context.js';
 import { owing, runningSubagents } from '../health/obligations.js';
 import { isAttended } from '../health/ownership.js';
 import { judgeRun } from '../health/runs.js';
@@ -12,7 +14,7 @@ import { isAtLeast } from '../model/manifest.js';
 import type { Attempt, Ending, Owed, Turn } from '../model/session.js';
 import { endSubagent } from './agents.js';
 import { settleAllOf, undecidedCall } from './calls.js';
-import { endingByModelEvent, endTurn, overruleTurn, sealDueTurns } from './turns.js';
+import { endingByModelEvent, endTurn, overruleTurn, reopenTurn, sealDueTurns } from './turns.js';
 
 /** A process with nothing more to do exits within this. */
 const AT_ONCE_MS = 300;
@@ -126,4 +128,28 @@ export function retireAttempt(step: AttemptStep): void {
 export function forgetAttempt(step: AttemptStep): void {
   retireAttempt({ ...step, now: step.attempt.exit?.at ?? step.attempt.aliveAt });
   retireUsage(step);
+}
+
+/** A Job's sidecar presumes that every process ends when it stops. `revive` undoes that after a later event. */
+export function presumeEnded(context: SessionStep): void {
+  context.session.final = true;
+  for (const attempt of liveAttempts(context.session)) {
+    const { obligations, subagents } = attempt;
+    attempt.beforeShutdown = klona({ obligations, subagents, end: lastTurn(attempt)?.end });
+    closeAttempt(attemptStep(context, attempt));
+  }
+}
+
+export function revive(context: SessionStep): void {
+  context.session.final = undefined;
+  for (const attempt of context.session.attempts) {
+    if (!attempt.beforeShutdown) continue;
+    const { end, obligations, subagents } = attempt.beforeShutdown;
+    const turn = lastTurn(attempt);
+    if (turn && end) turn.end = end;
+    else if (turn?.end) reopenTurn(attemptStep(context, attempt), turn);
+    attempt.obligations = obligations;
+    attempt.subagents = subagents;
+    attempt.exit = attempt.beforeShutdown = undefined;
+  }
 }

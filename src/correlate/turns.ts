@@ -1,6 +1,7 @@
 // The main agent is busy while a turn is open.
 
 import { markWork } from '../health/checks.js';
+import type { Placement } from '../health/clock.js';
 import { type AttemptStep, addEvidence, lastTurn, openTurn, turnNamed } from '../health/context.js';
 import { resetHabits } from '../health/loops.js';
 import { delegates, owing, runningSubagents } from '../health/obligations.js';
@@ -33,11 +34,7 @@ export function endingByModelEvent({ lastWord }: Turn): Ending | undefined {
 }
 
 /** `placed` is given for a late log record: the turn's likely start, and its latest possible start. */
-export function startTurn(
-  step: AttemptStep,
-  prompt: Digest | undefined,
-  placed?: { at: number; latest: number },
-): Turn {
+export function startTurn(step: AttemptStep, prompt: Digest | undefined, placed?: Placement): Turn {
   const { session, attempt, now } = step;
   const displaced = openTurn(attempt);
   if (displaced)
@@ -55,11 +52,7 @@ export function startTurn(
 }
 
 /** The main agent is working: in the open turn, in one that seemed over, or in one whose start we missed. */
-export function continueTurn(
-  step: AttemptStep,
-  prompt: Digest | undefined,
-  placed?: { at: number; latest: number },
-): Turn {
+export function continueTurn(step: AttemptStep, prompt: Digest | undefined, placed?: Placement): Turn {
   const { attempt } = step;
   let turn = lastTurn(attempt);
   const isNewPrompt = prompt !== undefined && turn !== turnNamed(attempt, prompt);
@@ -139,7 +132,8 @@ function sealTurn(step: AttemptStep, turn: Turn): void {
   turn.sealed = true;
   const durationMs = durationOf(turn);
   step.change.measurements.push({ metric: 'turnDuration', value: durationMs / 1000 });
-  turnSpan(step, turn, durationMs, resultOf(step, turn));
+  const { how, error } = resultOf(step, turn);
+  turnSpan(step, turn, durationMs, how, error);
 }
 
 function durationOf({ startedAt, resumed, end }: Turn): number {

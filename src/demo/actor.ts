@@ -31,7 +31,7 @@ export function createActor(api: Api, rawId: string, attended: boolean) {
   let promptId: string | undefined;
 
   function log(name: string, attributes: DemoLog['attributes']): void {
-    const common = { 'session.id': session.session_id, 'event.sequence': sequence++, 'prompt.id': promptId };
+    const common = { 'session.id': rawId, 'event.sequence': sequence++, 'prompt.id': promptId };
     unsent.push({ name, at: Date.now(), attributes: { ...common, ...attributes } });
   }
 
@@ -80,7 +80,7 @@ export function createActor(api: Api, rawId: string, attended: boolean) {
   }
 
   return {
-    rawId: session.session_id,
+    rawId,
     logPrompt,
     flush,
     hook,

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { Api } from '../client/api.js';
+import { poll } from '../client/waiting.js';
 import { DEMO_PREFIX } from '../model/events.js';
 import { STATES_BY_URGENCY, type State } from '../model/states.js';
 import type { SessionView } from '../model/view.js';
@@ -15,7 +15,6 @@ const NEVER = '2h';
 const AMPLE_BUDGET_USD = 100;
 /** The slowest scene needs one second of silence. The rest allows for a loaded sidecar. */
 const SETTLE_MS = 10_000;
-const POLL_MS = 200;
 
 export interface Played {
   wanted: State;
@@ -37,12 +36,8 @@ async function playScene(api: Api, wanted: State, counts: boolean): Promise<Play
   });
   await play(claude);
 
-  const deadline = Date.now() + SETTLE_MS;
-  for (;;) {
-    const session = await api.lookup(claude.rawId);
-    if (session?.state === wanted || Date.now() > deadline) return { wanted, session };
-    await sleep(POLL_MS);
-  }
+  const lookUp = () => api.lookup(claude.rawId);
+  return { wanted, session: await poll(lookUp, (session) => session?.state === wanted, SETTLE_MS) };
 }
 
 /** Plays ten new sessions in parallel. With `counts`, the sidecar treats them as real ones. */

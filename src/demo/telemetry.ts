@@ -1,4 +1,6 @@
 // Claude Code's log events, in OTLP's JSON form.
+import { SCOPE_PREFIX } from '../otlp/flat.js';
+
 export interface DemoLog {
   name: string;
   at: number;
@@ -16,7 +18,6 @@ export interface ModelRequest {
 const LARGE = { name: 'demo-large', usdPerToken: 5e-6, msPerToken: 0.15 };
 const SMALL = { name: 'demo-small', usdPerToken: 1e-6, msPerToken: 0.06 };
 
-/** The attributes of an `api_request` event. */
 export function modelRequest({ source, contextTokens, small, cacheMiss }: ModelRequest) {
   const model = small ? SMALL : LARGE;
   const cached = Math.round(contextTokens * (cacheMiss ? 0.15 : 0.9));
@@ -49,12 +50,7 @@ export function logsRequest(events: DemoLog[]): object {
     body: { stringValue: `claude_code.${name}` },
     attributes: keyValues({ 'event.name': name, 'event.timestamp': new Date(at).toISOString(), ...attributes }),
   }));
-  return {
-    resourceLogs: [
-      {
-        resource: { attributes: keyValues({ 'service.name': 'claude-code', team: 'demo' }) },
-        scopeLogs: [{ scope: { name: 'com.anthropic.claude_code.events' }, logRecords }],
-      },
-    ],
-  };
+  const resource = { attributes: keyValues({ 'service.name': 'claude-code', team: 'demo' }) };
+  const scope = { name: `${SCOPE_PREFIX}.events` };
+  return { resourceLogs: [{ resource, scopeLogs: [{ scope, logRecords }] }] };
 }

@@ -14,7 +14,6 @@ export interface Ingested {
   lastChange?: Change;
   /** New sessions for which there was no room. */
   refused: Set<SessionId>;
-  /** Sessions whose step threw. */
   failed: Set<SessionId>;
   /** A session or its workload was outside the token's scope. Its events were dropped, and nothing was forwarded. */
   foreign?: boolean;

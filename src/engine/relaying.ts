@@ -11,11 +11,7 @@ import type { Engine } from './engine.js';
 
 const SEND_EVERY_MS = 250;
 
-export interface Relaying {
-  status(): Promise<RelayStatus>;
-  flush(deadlineMs: number): Promise<void>;
-  stop(deadlineMs: number): Promise<void>;
-}
+export type Relaying = ReturnType<typeof startRelaying>;
 
 const queuedIn = async (store: Store) => (await store.summary(0)).outbox.relay.items;
 
@@ -33,15 +29,15 @@ export async function tickSessions(store: Store, engine: Engine): Promise<'done'
   return 'done';
 }
 
-export function startRelaying(parts: RelayParts, engine: Engine): Relaying {
+export function startRelaying(parts: RelayParts, engine: Engine) {
   const { store, log } = parts;
   const { round, status, close } = createRelay(parts);
   const sending = startPump(round, SEND_EVERY_MS, log);
   const ticking = startPump(() => tickSessions(store, engine), TICK_MS, log);
   return {
-    status: async () => ({ ...status, queued: await queuedIn(store) }),
-    flush: (deadlineMs) => within(deadlineMs, () => [sending.flush()]),
-    async stop(deadlineMs) {
+    status: async (): Promise<RelayStatus> => ({ ...status, queued: await queuedIn(store) }),
+    flush: (deadlineMs: number) => within(deadlineMs, () => [sending.flush()]),
+    async stop(deadlineMs: number) {
       await within(deadlineMs, (deadline) => [ticking.stop(AbortSignal.abort()), sending.stop(deadline)]);
       close();
     },

@@ -5,6 +5,7 @@ import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promi
 import { VERSION } from '../config/version.js';
 import type { Policy } from '../model/policy.js';
 import { SESSION_FORMAT } from '../model/session.js';
+import type { Step } from '../store/sessions/group.js';
 import { SLICE } from '../store/sessions/sweeps.js';
 import { isAhead, rewind } from '../workloads/rules.js';
 import type { EngineParts } from './step-with.js';
@@ -33,10 +34,8 @@ export function createReview(parts: EngineParts, policy: Policy, stopping: Abort
   /** Stored deadlines follow from the settings and rules that set them, so new ones must see every session once. */
   async function judgeAfresh(): Promise<void> {
     let context = await currentContext();
-    for await (const changes of store.sessions.updateAll(
-      (id, session) => stepWith([], context)(id, session),
-      rulesHash,
-    )) {
+    const step: Step = (id, session) => stepWith([], context)(id, session);
+    for await (const changes of store.sessions.updateAll(step, rulesHash)) {
       recordAll(changes);
       if (stopping.aborted) return;
       context = await currentContext();

@@ -1,5 +1,6 @@
-import type { EventsBySession, Labels } from '../model/events.js';
+import type { EventsBySession } from '../model/events.js';
 import { unwrapped } from '../model/events.js';
+import type { Labels } from '../model/labels.js';
 import { contradicts } from '../model/labels.js';
 import type { Logger } from '../model/logger.js';
 import type { Workload } from '../model/runs.js';

@@ -1,7 +1,7 @@
 import { dropped, type Recorder } from '../model/catalogue.js';
 import type { SignalStatus } from '../model/export-status.js';
 import type { Logger } from '../model/logger.js';
-import { decodeResponse } from '../otlp/messages.js';
+import { decodeResponse } from '../otlp/responses.js';
 import type { Destination } from './destination.js';
 import { ADVICE, type Failure, namesTemporality, type Outcome } from './failure.js';
 import { createSender, type OpenExporter } from './sender.js';

@@ -9,14 +9,7 @@ export const PROMETHEUS_CONTENT_TYPE = 'text/plain; version=0.0.4; charset=utf-8
 
 const EXPIRE_EVERY_MS = 2000;
 
-export interface Exporting {
-  prometheus(): Promise<string>;
-  status(): ExportingStatus;
-  /** Pushes the metrics and drains the outbox now. It resolves within the deadline, whatever the backend does. */
-  flush(deadlineMs: number): Promise<void>;
-  /** Like `flush`, but it retries until the deadline. What is left stays in the outbox. */
-  stop(deadlineMs: number): Promise<void>;
-}
+export type Exporting = Awaited<ReturnType<typeof startExporting>>;
 
 /** A queue with no exporter is kept as it would be for a failing backend, so that a lost setting loses no item. */
 function expireStranded({ backend, store, log, maxOutboxAgeMs }: SendingParts): Pump {
@@ -32,7 +25,7 @@ function expireStranded({ backend, store, log, maxOutboxAgeMs }: SendingParts): 
   return startPump(round, EXPIRE_EVERY_MS, log);
 }
 
-export async function startExporting(options: SendingParts & { maxAttentionSeries: number }): Promise<Exporting> {
+export async function startExporting(options: SendingParts & { maxAttentionSeries: number }) {
   const { backend, store, maxAttentionSeries } = options;
   const meter = store.isNew ? options.meter : withBoot(options.meter, Date.now());
   const newProducer = createGauges(store, meter, maxAttentionSeries);
@@ -50,13 +43,15 @@ export async function startExporting(options: SendingParts & { maxAttentionSerie
       scraped.acknowledge();
       return prometheusText([...gauges, ...(await meter.totals())]);
     },
-    status: () => ({
+    status: (): ExportingStatus => ({
       logs: statusOf('logs'),
       metrics: { ...statusOf('metrics'), temporality: backend.deltas ? 'delta' : 'cumulative' },
       traces: statusOf('traces'),
     }),
-    flush: async (deadlineMs) => sending?.flush(deadlineMs),
-    async stop(deadlineMs) {
+    /** Pushes the metrics and drains the outbox now. It resolves within the deadline, whatever the backend does. */
+    flush: async (deadlineMs: number) => sending?.flush(deadlineMs),
+    /** Like `flush`, but it retries until the deadline. What is left stays in the outbox. */
+    async stop(deadlineMs: number) {
       void stranded.stop(AbortSignal.abort());
       await sending?.stop(deadlineMs);
     },

@@ -1,5 +1,5 @@
 import type { FailureClass } from '../model/export-status.js';
-import { retryDelayMs } from '../otlp/messages.js';
+import { retryDelayMs } from '../otlp/responses.js';
 
 export const ADVICE: Record<FailureClass, string> = {
   unreachable: 'the backend cannot be reached: check the endpoint, its protocol and its certificate',

@@ -12,7 +12,7 @@ export interface GaugePoint {
 }
 
 /** The labels come first, so that no label can replace an attribute that alerts rely on. */
-function whose({ labels, attended, owner }: Pick<Status, 'labels' | 'attended' | 'owner'>): Attributes {
+function ownedBy({ labels, attended, owner }: Pick<Status, 'labels' | 'attended' | 'owner'>): Attributes {
   return { ...labels, attended: String(attended), ...(owner && { owner }) };
 }
 
@@ -26,15 +26,15 @@ export function gaugePoints(summary: Summary, now: number): Record<GaugeKey, Gau
       { attributes: { state, attended: 'false' }, value: summary.states[state].unattended },
     ]),
     attention: summary.attention.map(({ id, status }) => ({
-      attributes: { ...whose(status), 'session.id': id, state: status.state, reason: status.reason },
+      attributes: { ...ownedBy(status), 'session.id': id, state: status.state, reason: status.reason },
       value: 1,
     })),
     oldestAge: STATES.map((state) => ({ attributes: { state }, value: ageS(summary.states[state].oldestSince) })),
     signals: SIGNALS.map((signal) => ({ attributes: { signal }, value: summary.signals[signal] })),
     delivery: DELIVERIES.map((delivery) => ({ attributes: { delivery }, value: summary.deliveries[delivery] })),
-    flagged: summary.flagged.map((group) => ({
-      attributes: { ...whose(group), flag: group.flag },
-      value: group.sessions,
+    flagged: summary.flagged.map(({ flag, sessions, ...who }) => ({
+      attributes: { ...ownedBy(who), flag },
+      value: sessions,
     })),
     lastCompleted: workloads.flatMap(({ workload, completedAt }) =>
       completedAt ? { attributes: { workload }, value: Math.min(completedAt, now) / 1000 } : [],

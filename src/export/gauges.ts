@@ -13,7 +13,6 @@ import { createClearing } from './clearing.js';
 import { type GaugePoint, gaugePoints } from './gauge-points.js';
 import type { Meter } from './meter.js';
 
-/** The gauges as one consumer sees them. */
 export interface GaugeProducer {
   /** Empty on a replica that does not lead, and while the store is down, because unknown is not zero. */
   collect(): Promise<MetricData[]>;

@@ -1,7 +1,14 @@
 // The SDK's gRPC exporters can neither cancel a call nor report a partial success. So we use their serialisers, and make
 // the call with the library that they use.
 
-import { Client, type ClientUnaryCall, compressionAlgorithms, credentials, Metadata } from '@grpc/grpc-js';
+import {
+  Client,
+  type ClientUnaryCall,
+  compressionAlgorithms,
+  credentials,
+  Metadata,
+  type requestCallback,
+} from '@grpc/grpc-js';
 import { ProtobufMetricsSerializer, ProtobufTraceSerializer } from '@opentelemetry/otlp-transformer';
 import { VERSION } from '../config/version.js';
 import { GRPC_METHODS } from '../otlp/encoding.js';
@@ -33,15 +40,8 @@ function exporterOf<T>(serialize: (payload: T) => Uint8Array | undefined): OpenE
         const { report } = watch;
         const request = serialize(payload) ?? new Uint8Array();
         const options = { deadline: Date.now() + to.timeoutMs };
-        call = client.makeUnaryRequest(
-          GRPC_METHODS[to.signal],
-          bufferOf,
-          bufferOf,
-          request,
-          metadata,
-          options,
-          (error, reply) => report(error ? failureOf(error) : { reply }),
-        );
+        const done: requestCallback<Buffer> = (error, reply) => report(error ? failureOf(error) : { reply });
+        call = client.makeUnaryRequest(GRPC_METHODS[to.signal], bufferOf, bufferOf, request, metadata, options, done);
       },
       async shutdown() {
         call?.cancel();

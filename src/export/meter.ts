@@ -1,6 +1,5 @@
-import type { Resource } from '@opentelemetry/resources';
 import { MeterProvider, type MetricData, MetricReader } from '@opentelemetry/sdk-metrics';
-import { CATALOGUE, type MetricKey, type MetricSpec, type RecordedKey, type Recorder } from '../model/catalogue.js';
+import { CATALOGUE, type MetricKey, type RecordedKey, type Recorder } from '../model/catalogue.js';
 import { inPrometheus } from '../model/labels.js';
 import { type Attributes, BACKEND_QUEUES } from '../model/outbox.js';
 import { REASONS, STATES } from '../model/states.js';
@@ -14,13 +13,7 @@ interface MeterOptions {
   labelNames: readonly string[];
 }
 
-export interface Meter {
-  record: Recorder;
-  keeps(metric: MetricKey): boolean;
-  /** The counters and histograms since the process began. */
-  totals(): Promise<MetricData[]>;
-  resource(): Promise<Resource>;
-}
+export type Meter = Awaited<ReturnType<typeof createMeter>>;
 
 /** No version, because some back ends make it a label, and an upgrade would then double every series for a while. */
 export const SCOPE = { name: 'claude-vitals' };
@@ -64,7 +57,7 @@ function startAtZero(record: Recorder): void {
   }
 }
 
-export async function createMeter({ detail, backend, labelNames: given }: MeterOptions): Promise<Meter> {
+export async function createMeter({ detail, backend, labelNames: given }: MeterOptions) {
   // Of label names that collide in Prometheus, keep the first. Otherwise two sessions' series could be the same.
   const labelNames = given.filter((name, index) => given.map(inPrometheus).indexOf(inPrometheus(name)) === index);
   const reader = new OnDemandReader();
@@ -80,7 +73,7 @@ export async function createMeter({ detail, backend, labelNames: given }: MeterO
   const sums: Sums[] = [];
 
   for (const metric of (Object.keys(CATALOGUE) as MetricKey[]).filter(keeps)) {
-    const spec: MetricSpec = CATALOGUE[metric];
+    const spec = CATALOGUE[metric];
     const { name, type, unit, description, attributes, labelled, buckets = SHORT_BUCKETS_S } = spec;
     const register = (write: Write) => writers.set(metric, withCaps(write, spec, labelNames, record));
     if (type === 'histogram') {
@@ -100,7 +93,8 @@ export async function createMeter({ detail, backend, labelNames: given }: MeterO
     record,
     keeps,
     resource: async () => (await reader.collect()).resourceMetrics.resource,
-    async totals() {
+    /** The counters and histograms since the process began. */
+    async totals(): Promise<MetricData[]> {
       for (const { handOver } of sums) handOver();
       return (await reader.collect()).resourceMetrics.scopeMetrics.flatMap(({ metrics }) => metrics);
     },

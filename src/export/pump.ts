@@ -13,14 +13,7 @@ const STOPPING_BACKOFF_MS = 500;
 /** `more` asks for the next round at once, and `done` asks for it after the interval. */
 export type Round = (cancel: AbortSignal) => Promise<'more' | 'done' | Failure>;
 
-/** Runs rounds one at a time, and backs off while they fail. */
-export interface Pump {
-  /** Resolves when a round that began after the call has caught up or failed. */
-  flush(): Promise<void>;
-  cancelRound(): void;
-  /** Catches up, and retries transient failures, until `deadline` aborts. */
-  stop(deadline: AbortSignal): Promise<void>;
-}
+export type Pump = ReturnType<typeof startPump>;
 
 export function backoffMs(failures: number, retryAfterMs = 0): number {
   // The jitter keeps a fleet from returning all at once.
@@ -28,7 +21,8 @@ export function backoffMs(failures: number, retryAfterMs = 0): number {
   return Math.min(Math.max(own, retryAfterMs), MAX_BACKOFF_MS);
 }
 
-export function startPump(round: Round, intervalMs: number, log: Logger): Pump {
+/** Runs rounds one at a time, and backs off while they fail. */
+export function startPump(round: Round, intervalMs: number, log: Logger) {
   let flushes: (() => void)[] = [];
   let deadline: AbortSignal | undefined;
   let current = new AbortController();
@@ -69,12 +63,14 @@ export function startPump(round: Round, intervalMs: number, log: Logger): Pump {
     flushes = [];
   });
   return {
-    flush() {
+    /** Resolves when a round that began after the call has caught up or failed. */
+    flush(): Promise<void> {
       nap.abort();
       return deadline ? running : new Promise((resolve) => flushes.push(resolve));
     },
     cancelRound: () => current.abort(),
-    stop(stopBy) {
+    /** Catches up, and retries transient failures, until `stopBy` aborts. */
+    stop(stopBy: AbortSignal): Promise<void> {
       deadline = stopBy;
       stopBy.addEventListener('abort', () => {
         current.abort();

@@ -19,18 +19,11 @@ export async function forwardedProtobuf({ queue, json }: ForwardItem, pace: Pace
   const body = Buffer.from(json);
   const writer = protobuf.Writer.create();
   const { resources, readResource, readScope } = await openRequest(queue, 'json', body, pace);
+  const openLevel = (tag: number, header: Uint8Array) => writer.uint32(tag).fork().uint32(FIRST).bytes(header);
   for (const { resource, scopes } of resources) {
-    writer
-      .uint32(FIRST)
-      .fork()
-      .uint32(FIRST)
-      .bytes(encode(RESOURCE, readResource(resource)));
+    openLevel(FIRST, encode(RESOURCE, readResource(resource)));
     for (const { scope, items } of scopes) {
-      writer
-        .uint32(SECOND)
-        .fork()
-        .uint32(FIRST)
-        .bytes(encode(SCOPE, readScope(scope)));
+      openLevel(SECOND, encode(SCOPE, readScope(scope)));
       for (const item of items) {
         if (!item) throw new Error('a forwarded record is damaged');
         writer.uint32(SECOND).bytes(encode(LAYOUTS[queue].item, JSON.parse(bytesOf(body, item).toString())));
@@ -57,7 +50,6 @@ export async function forwardedRequest(items: ForwardItem[], encoding: Encoding)
 
 export interface ForwardedRecords {
   count: number;
-  /** A request with only these records. */
   slice(from: number, to: number): string;
 }
 

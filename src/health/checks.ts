@@ -39,11 +39,8 @@ export function takeResult(context: SessionStep, event: EventOf<'outcome'>): voi
 }
 
 /** Timestamps are compared only if both clocks are right, or both are ahead. */
-function isRepeatOrOvertaken(
-  { result }: DeclaredCheck,
-  { exitCode, digest, observedAt }: EventOf<'outcome'>,
-  now: number,
-): boolean {
+function isRepeatOrOvertaken({ result }: DeclaredCheck, event: EventOf<'outcome'>, now: number): boolean {
+  const { exitCode, digest, observedAt } = event;
   if (!result) return false;
   const isEqual = result.exitCode === exitCode && result.digest === digest && result.observedAt === observedAt;
   if (observedAt === undefined) return isEqual && !result.void;

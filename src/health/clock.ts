@@ -43,3 +43,10 @@ export function atTheLatest({ attempt, now }: AttemptContext, sentAt: number): n
   const at = delayMs >= 0 && delayMs <= BATCHING_MS ? sentAt : sentAt + delayMs;
   return Math.min(at, attempt.exit?.at ?? now);
 }
+
+/** A record's time on our clock. `isUnseen`: the hooks have not yet reported what came after it. */
+export interface Placement {
+  at: number;
+  latest: number;
+  isUnseen: boolean;
+}

@@ -47,11 +47,8 @@ export function createGrouping(by: string | undefined, { states, version, whose 
       for (const { costUsd, durations, ...counts } of groups.values()) {
         const all = joined(durations);
         const cost_usd = counts.unknown_cost === counts.runs ? null : Number(costUsd.toFixed(6));
-        views.push({
-          ...counts,
-          cost_usd,
-          duration_ms: { p50: await percentile(all, 0.5), p95: await percentile(all, 0.95) },
-        });
+        const duration_ms = { p50: await percentile(all, 0.5), p95: await percentile(all, 0.95) };
+        views.push({ ...counts, cost_usd, duration_ms });
       }
       const order = new Intl.Collator('en', { numeric: true }).compare;
       return views.sort((a, b) => (a.key === null ? 1 : b.key === null ? -1 : order(a.key, b.key)));

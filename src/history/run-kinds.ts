@@ -1,6 +1,7 @@
 // Runs that differ only in their figures are one kind, and a summary adds up kinds. The kinds of a finished day are
 // stored, so a month is read in thirty rows.
-import type { Labels } from '../model/events.js';
+
+import type { Labels } from '../model/labels.js';
 
 export interface RunKind {
   /** An index into `STATES`. */

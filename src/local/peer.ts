@@ -3,7 +3,7 @@
 import { readFile } from 'node:fs/promises';
 import type { Socket } from 'node:net';
 import { formatAddress } from '../config/address.js';
-import { outputOf } from './proc.js';
+import { outputOf } from './system.js';
 
 type Ports = Pick<Socket, 'localPort' | 'remoteAddress' | 'remotePort'>;
 

@@ -4,7 +4,7 @@
 import { readdir, readFile, readlink } from 'node:fs/promises';
 import { join } from 'node:path';
 import { codeOf } from '../model/errors.js';
-import { statOf } from './proc.js';
+import { statOf } from './system.js';
 
 export interface ClaudeProcess {
   pid: number;

@@ -1,5 +1,5 @@
-import { outputOf } from './proc.js';
 import type { ClaudeProcess } from './processes.js';
+import { outputOf } from './system.js';
 
 /** A stopped tmux server never answers. */
 const TIMEOUT_MS = 1000;

@@ -1,6 +1,8 @@
 // The HTTP API. `npm run openapi` makes openapi.json from these types, and their comments are its descriptions.
-import type { Labels, SessionId } from './events.js';
+
+import type { SessionId } from './events.js';
 import type { ExportingStatus } from './export-status.js';
+import type { Labels } from './labels.js';
 import type { OtlpSignal } from './outbox.js';
 import type { Gap, Sources } from './policy.js';
 import type { Rejection, RelayStatus } from './relay.js';

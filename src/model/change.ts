@@ -28,7 +28,6 @@ export interface Change {
   runs: RunUpdate[];
   /** Added by the engine, which applies the workload rules to `runs`. */
   workloads?: [name: string, update: WorkloadUpdate][];
-  /** Each run appears here once. */
   finishedRuns: RunView[];
   /** The budget breaker tripped: the hook's reply must deny the tool and stop the agent. */
   denial?: { costUsd: number; budgetUsd: number };

@@ -1,5 +1,6 @@
 // Everything that may pass the allowlist. No field holds content or a raw identifier.
 
+import type { Labels } from './labels.js';
 import type { ManifestEvent } from './manifest.js';
 import type { ForwardItem } from './outbox.js';
 import type { Gap, Limits, Sources } from './policy.js';
@@ -11,7 +12,6 @@ export type SessionId = string;
 export type Digest = string;
 /** On a relay: an encrypted raw session id. */
 export type Sealed = string;
-export type Labels = Record<string, string>;
 
 /** A raw session id that starts with this belongs to `doctor`, and never reaches a gauge or an alert. */
 export const CANARY_PREFIX = 'vitals-canary-';
@@ -145,9 +145,8 @@ export interface Run extends Partial<Limits> {
   link?: { traceId: string; spanId: string };
 }
 
-export type RunEvent = {
-  source: 'run';
-} /** `newAttempt` says that a process is about to start, so a resumed session's old verdict no longer holds. */ & (
+/** `newAttempt`: a process is about to start, so a resumed session's old verdict no longer holds. */
+export type RunEvent = { source: 'run' } & (
   | { kind: 'run_registered'; run: Run; checks: string[]; newAttempt: boolean }
   | { kind: 'run_exit'; exitCode: number; stoppedBy?: StopCause }
   /** `observedAt` is on the sender's clock. `durationMs` gives the check's start on our own clock. */
@@ -164,8 +163,8 @@ export interface Sender {
   demo?: boolean;
 }
 
-/** Events that are no evidence that the session is alive. */
-export type NoteEvent = { source: 'note' } /** Comes before the events that it describes. */ & (
+/** Events that are no evidence that the session is alive. A `sender` note comes before the events that it describes. */
+export type NoteEvent = { source: 'note' } & (
   | ({ kind: 'sender'; sealed?: Sealed } & Sender)
   /** A relay's heartbeat, which tells the gateway that no event has arrived. */
   | { kind: 'tick' }
@@ -225,7 +224,6 @@ export interface Batch {
   rejected: number;
   /** The labels of the token that sent it. */
   scope?: Labels;
-  /** Why records were rejected. */
   message?: string;
 }
 

@@ -1,5 +1,4 @@
 // A scope is the labels of a team's token. It is undefined for a token of the whole fleet.
-import type { Labels } from './events.js';
 
 export const isWithin = (labels: Labels, scope: Labels = {}) =>
   Object.entries(scope).every(([name, value]) => labels[name] === value);
@@ -21,3 +20,5 @@ export const RESERVED_LABELS = [...ON_METRICS, ...ON_SPAN_EVENTS, ...ADDED_BY_PR
 export const inPrometheus = (name: string) => name.replaceAll(/[._]+/g, '_');
 
 export const LABEL_NAME = /^[a-z][\w.]{0,63}$/i;
+
+export type Labels = Record<string, string>;

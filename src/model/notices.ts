@@ -52,7 +52,6 @@ interface Episode {
 interface Look {
   /** The sessions to notify about now. Each is here once in an episode. */
   due: SessionView[];
-  /** When the next delayed notice is due. */
   nextInMs?: number;
 }
 

@@ -34,7 +34,6 @@ export interface ForwardItem {
   json: string;
 }
 
-/** A relay's entry for its gateway. */
 export interface RelayItem extends Omit<ForwardItem, 'queue'> {
   queue: 'relay';
 }

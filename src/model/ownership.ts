@@ -1,4 +1,4 @@
-import type { Labels } from './events.js';
+import type { Labels } from './labels.js';
 
 export interface Ownership {
   owner?: string | null;

@@ -1,4 +1,4 @@
-import type { Labels } from './events.js';
+import type { Labels } from './labels.js';
 
 const MINUTE_MS = 60_000;
 const HOUR_MS = 60 * MINUTE_MS;

@@ -8,7 +8,6 @@ export const UNHEARD_MS = 60_000;
 export const RELAY_TIMEOUT_MS = 10_000;
 export const MAX_RELAY_ENTRIES = 128;
 
-/** Why a gateway left entries out. */
 export const REJECTIONS = {
   malformed: 'the gateway could not read some events: upgrade it',
   forbidden: "a session's labels are not those of VITALS_RELAY_TOKEN",

@@ -1,6 +1,7 @@
 // A run is an attempt as its users see it, and a workload is the runs that share a `workload` label.
 
-import type { Labels, SessionId } from './events.js';
+import type { SessionId } from './events.js';
+import type { Labels } from './labels.js';
 import type { Ownership } from './ownership.js';
 import type { Schedule } from './schedule.js';
 import type { Reason, State } from './states.js';
@@ -88,7 +89,6 @@ export interface OpenRun extends Pick<RunView, 'id' | 'attempt' | 'state'> {
   acknowledged?: boolean;
 }
 
-/** A workload as it is stored. */
 export interface Workload {
   /** A schedule from the settings is removed when the settings no longer list it. */
   schedule?: Schedule & { fromSettings?: boolean };

@@ -1,5 +1,7 @@
 // A session as it is stored: plain JSON in which every list has a cap. A field keeps its name until a migration is due.
-import type { Digest, Labels, Run, Sealed, Sender, SessionId, Task, Tokens } from './events.js';
+
+import type { Digest, Run, Sealed, Sender, SessionId, Task, Tokens } from './events.js';
+import type { Labels } from './labels.js';
 import type { ManifestEvent } from './manifest.js';
 import type { Gap } from './policy.js';
 import type { RunOutcome } from './runs.js';
@@ -222,7 +224,6 @@ export interface Agent {
   failuresInARow: number;
 }
 
-/** A subagent or a teammate. */
 export interface Subagent extends Agent {
   id: Digest;
   type: string;

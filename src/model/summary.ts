@@ -1,4 +1,5 @@
-import type { Labels, SessionId } from './events.js';
+import type { SessionId } from './events.js';
+import type { Labels } from './labels.js';
 import type { Queue } from './outbox.js';
 import type { Workload } from './runs.js';
 import type { Status } from './session.js';

@@ -1,5 +1,7 @@
 // The API's JSON. Every field here is public contract.
-import type { Labels, SessionId } from './events.js';
+
+import type { SessionId } from './events.js';
+import type { Labels } from './labels.js';
 import type { Delivery, Reason, Signal, State } from './states.js';
 
 export interface TokensView {

@@ -1,5 +1,6 @@
 import { dropped, type Recorder } from '../model/catalogue.js';
-import type { Batch, Digest, Event, EventsBySession, Labels, Sender } from '../model/events.js';
+import type { Batch, Digest, Event, EventsBySession, Sender } from '../model/events.js';
+import type { Labels } from '../model/labels.js';
 import { type Scalar, valueIn } from '../otlp/flat.js';
 import { MAX_VALUES } from '../otlp/outline.js';
 import type { Attributed } from '../otlp/types.js';

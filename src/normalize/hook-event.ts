@@ -26,15 +26,8 @@ function ownEvent(hook: StrippedHook, digest: Hasher['digest']): HookEvent {
     case 'PostToolUseFailure':
     case 'PermissionDenied': {
       const wakesMain = name === 'PostToolUse' ? hook.to_lead : undefined;
-      return {
-        source,
-        kind: 'tool_end',
-        tool,
-        call,
-        result: TOOL_RESULTS[name],
-        durationMs: hook.duration_ms,
-        wakesMain,
-      };
+      const [result, durationMs] = [TOOL_RESULTS[name], hook.duration_ms];
+      return { source, kind: 'tool_end', tool, call, result, durationMs, wakesMain };
     }
     case 'PermissionRequest':
       return { source, kind: 'permission_request', tool, input };
@@ -64,12 +57,10 @@ function ownEvent(hook: StrippedHook, digest: Hasher['digest']): HookEvent {
     }
     case 'Interrupt':
       return { source, kind: 'interrupt', by: hook.source === 'system' ? 'system' : (hook.via ?? 'person') };
-    case 'SubagentStop':
-      return {
-        source,
-        kind: 'subagent_stop',
-        inBackground: hook.background_tasks?.some(({ id }) => id === hook.agent_id),
-      };
+    case 'SubagentStop': {
+      const inBackground = hook.background_tasks?.some(({ id }) => id === hook.agent_id);
+      return { source, kind: 'subagent_stop', inBackground };
+    }
     case 'StopFailure':
       return { source, kind: 'stop_failure', error: hook.error ?? 'unknown' };
     case 'SubagentStart':

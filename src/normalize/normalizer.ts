@@ -1,7 +1,6 @@
 import { dropped } from '../model/catalogue.js';
-import type { Batch, Event, Labels } from '../model/events.js';
-import type { OtlpSignal } from '../model/outbox.js';
-import type { Encoding } from '../otlp/encoding.js';
+import type { Batch, Event } from '../model/events.js';
+import type { Labels } from '../model/labels.js';
 import { hookEvent } from './hook-event.js';
 import type { NormalizerOptions } from './options.js';
 import { type RunBody, readOutcome, readRun, readRunExit, withHashedIdIn } from './run-bodies.js';
@@ -9,17 +8,10 @@ import { openingNotes } from './sender.js';
 import { stripHook } from './strip-hook.js';
 import { createTelemetryNormalizer } from './telemetry.js';
 
-/** Turns a request into events. `labels` come from its headers. Each method throws `BadInput` for a bad request. */
-export interface Normalizer {
-  hook(json: unknown, labels?: Labels): Batch;
-  run(json: unknown, labels?: Labels): Batch;
-  runExit(json: unknown, labels?: Labels): Batch;
-  outcome(json: unknown, labels?: Labels): Batch;
-  /** The body is already decompressed. After `TooManyEntries`, nothing of it has been counted. */
-  otlp(signal: OtlpSignal, encoding: Encoding, body: Uint8Array, maxEntries?: number, labels?: Labels): Promise<Batch>;
-}
+export type Normalizer = ReturnType<typeof createNormalizer>;
 
-export function createNormalizer(options: NormalizerOptions): Normalizer {
+/** Each method turns a request into events, or throws `BadInput`. `labels` come from the request's headers. */
+export function createNormalizer(options: NormalizerOptions) {
   const { hasher, record } = options;
   const onDrop = (what: string) => record(dropped(what));
 
@@ -29,17 +21,20 @@ export function createNormalizer(options: NormalizerOptions): Normalizer {
     return { events: new Map().set(hasher.sessionId(rawSessionId), events), rejected: 0 };
   }
 
-  const runBatch = ({ rawSessionId: raw, event }: RunBody, labels?: Labels) =>
-    batchOf(raw, withHashedIdIn(event, raw, hasher), labels);
+  const runReader = (read: (json: unknown) => RunBody) => (json: unknown, labels?: Labels) => {
+    const { rawSessionId, event } = read(json);
+    return batchOf(rawSessionId, withHashedIdIn(event, rawSessionId, hasher), labels);
+  };
 
   return {
-    hook(json, labels) {
+    hook(json: unknown, labels?: Labels): Batch {
       const hook = stripHook(json, hasher.digest, onDrop);
       return batchOf(hook.session_id, hookEvent(hook, hasher.digest), labels);
     },
-    run: (json, labels) => runBatch(readRun(json), labels),
-    runExit: (json, labels) => runBatch(readRunExit(json), labels),
-    outcome: (json, labels) => runBatch(readOutcome(json), labels),
+    run: runReader(readRun),
+    runExit: runReader(readRunExit),
+    outcome: runReader(readOutcome),
+    /** The body is already decompressed. After `TooManyEntries`, nothing of it has been counted. */
     otlp: createTelemetryNormalizer(options),
   };
 }

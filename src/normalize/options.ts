@@ -16,7 +16,6 @@ export interface NormalizerOptions {
   forwarderFor?<S extends OtlpSignal>(signal: S, pace: Pace): Forwarding<S> | undefined;
 }
 
-/** Builds the forwarded copy of one request. */
 export interface Forwarding<S extends OtlpSignal> {
   openScope(resource: Attributed, scope: InstrumentationScope): ScopeForwarder<S>;
   /** Undefined if the request held none of Claude Code's records. */

@@ -1,7 +1,8 @@
 import { z } from 'zod';
 import { DURATION, mustBe, NONZERO_DURATION, only, readBy, readRequest } from '../config/fields.js';
-import type { Labels, Run, RunEvent } from '../model/events.js';
+import type { Run, RunEvent } from '../model/events.js';
 import { isObject } from '../model/json.js';
+import type { Labels } from '../model/labels.js';
 import { inPrometheus, LABEL_NAME, RESERVED_LABELS } from '../model/labels.js';
 import { SOURCES } from '../model/policy.js';
 import { STOP_CAUSES } from '../model/states.js';

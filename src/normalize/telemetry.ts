@@ -1,4 +1,5 @@
-import type { Batch, Labels } from '../model/events.js';
+import type { Batch } from '../model/events.js';
+import type { Labels } from '../model/labels.js';
 import type { OtlpSignal } from '../model/outbox.js';
 import type { Encoding } from '../otlp/encoding.js';
 import { flattenLog, SCOPE_PREFIX, valueIn } from '../otlp/flat.js';

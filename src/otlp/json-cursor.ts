@@ -46,7 +46,6 @@ export class JsonCursor {
     this.at = BYTE_ORDER_MARK.equals(body.subarray(0, 3)) ? 3 : 0;
   }
 
-  /** Moves to the start of the next value. */
   async kind(): Promise<'object' | 'list' | 'other'> {
     const byte = await this.next();
     return byte === OPEN_OBJECT ? 'object' : byte === OPEN_LIST ? 'list' : 'other';
@@ -101,7 +100,6 @@ export class JsonCursor {
     this.at++;
   }
 
-  /** Skips white space. */
   private async next(): Promise<number | undefined> {
     while (!this.scanSpace()) if (this.pace.isDue()) await this.pace.giveWay();
     return this.body[this.at];

@@ -74,10 +74,7 @@ export function jsonForm<T extends object>(type: protobuf.Type, message: unknown
 export function withBinaryIds(form: unknown): unknown {
   if (Array.isArray(form)) return form.map(withBinaryIds);
   if (!isObject(form)) return form;
-  return Object.fromEntries(
-    Object.entries(form).map(([name, value]) => [
-      name,
-      name in ID_SHAPES && typeof value === 'string' ? Buffer.from(value, 'hex') : withBinaryIds(value),
-    ]),
-  );
+  const binary = (name: string, value: unknown) =>
+    name in ID_SHAPES && typeof value === 'string' ? Buffer.from(value, 'hex') : withBinaryIds(value);
+  return Object.fromEntries(Object.entries(form).map(([name, value]) => [name, binary(name, value)]));
 }

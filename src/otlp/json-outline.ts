@@ -1,8 +1,7 @@
 import { BadInput } from '../model/errors.js';
-import type { OtlpSignal } from '../model/outbox.js';
 import { JsonCursor, type JsonRange } from './json-cursor.js';
+import type { Outlining } from './outline.js';
 import {
-  type CountEntry,
   type Item,
   MAX_AROUND_BYTES,
   MAX_VALUES,
@@ -10,7 +9,6 @@ import {
   PART_BYTES,
   type ResourceOutline,
 } from './outline.js';
-import type { Pace } from './pace.js';
 import { LAYOUTS } from './schema.js';
 import { METRIC_KINDS } from './types.js';
 
@@ -19,12 +17,7 @@ const MAX_PARSED_BYTES = 4 * 2 ** 20;
 
 const isParsable = ({ start, end, values }: JsonRange) => end - start <= MAX_PARSED_BYTES && values <= MAX_VALUES;
 
-export async function outlineJson(
-  signal: OtlpSignal,
-  body: Buffer,
-  pace: Pace,
-  count: CountEntry,
-): Promise<ResourceOutline[]> {
+export async function outlineJson({ signal, body, pace, count }: Outlining): Promise<ResourceOutline[]> {
   const layout = LAYOUTS[signal];
   const cursor = new JsonCursor(body, pace);
 

@@ -1,6 +1,9 @@
 // A request is first cut into its records, and each is then decoded alone. So one bad record spares the others,
 // other services' records are never decoded, and memory holds one decoded record at a time.
+
 import { BadInput } from '../model/errors.js';
+import type { OtlpSignal } from '../model/outbox.js';
+import type { Pace } from './pace.js';
 
 export interface Range {
   start: number;
@@ -29,10 +32,16 @@ export const MAX_AROUND_BYTES = 4096;
 
 export class TooManyEntries extends BadInput {}
 
-export type CountEntry = () => void;
+/** A request that is being cut into records. */
+export interface Outlining {
+  signal: OtlpSignal;
+  body: Buffer;
+  pace: Pace;
+  /** Call it for each resource, scope, record and data point. It throws past the request's limit. */
+  count(): void;
+}
 
-/** Returns a function to call for each resource, scope, record and data point of one request. */
-export function entryLimit(max: number): CountEntry {
+export function entryLimit(max: number): () => void {
   let entries = 0;
   return () => {
     if (++entries > max) {

@@ -1,11 +1,11 @@
 import protobuf from 'protobufjs';
 import { BadInput } from '../model/errors.js';
-import type { OtlpSignal } from '../model/outbox.js';
+import { tryOr } from '../model/json.js';
 import { jsonForm } from './json-form.js';
 import { undecodable } from './messages.js';
+import type { Outlining } from './outline.js';
 import {
   bytesOf,
-  type CountEntry,
   type Item,
   MAX_AROUND_BYTES,
   MAX_VALUES,
@@ -15,7 +15,6 @@ import {
   type ResourceOutline,
   TooManyEntries,
 } from './outline.js';
-import type { Pace } from './pace.js';
 import { LAYOUTS, RESOURCE, SCOPE } from './schema.js';
 import { METRIC_KINDS } from './types.js';
 
@@ -52,11 +51,7 @@ function isDecodable(type: protobuf.Type, bytes: Buffer): boolean {
 
 /** Undefined if the message is corrupt or too large. */
 export function decodeAlone<T extends object>(type: protobuf.Type, bytes: Buffer): T | undefined {
-  try {
-    return isDecodable(type, bytes) ? jsonForm<T>(type, type.decode(bytes)) : undefined;
-  } catch {
-    return undefined;
-  }
+  return tryOr(() => (isDecodable(type, bytes) ? jsonForm<T>(type, type.decode(bytes)) : undefined));
 }
 
 /** `start` and `end` bound its content, and `from` is where its tag begins. */
@@ -65,12 +60,7 @@ interface ProtoField extends Range {
   from: number;
 }
 
-export async function outlineProtobuf(
-  signal: OtlpSignal,
-  body: Buffer,
-  pace: Pace,
-  count: CountEntry,
-): Promise<ResourceOutline[]> {
+export async function outlineProtobuf({ signal, body, pace, count }: Outlining): Promise<ResourceOutline[]> {
   const reader = protobuf.Reader.create(body);
 
   async function eachField({ start, end }: Range, take: (field: ProtoField) => void): Promise<void> {
@@ -126,9 +116,8 @@ export async function outlineProtobuf(
     if ([...outside, ...beside].reduce((sum, { length }) => sum + length, 0) > MAX_AROUND_BYTES) return [metric];
     const after = Buffer.concat(beside);
     return runs.map((run) => {
-      const opening = protobuf.Writer.create()
-        .uint32(tag)
-        .uint32(run.end - run.start + after.length);
+      const size = run.end - run.start + after.length;
+      const opening = protobuf.Writer.create().uint32(tag).uint32(size);
       return { ...run, around: [Buffer.concat([...outside, opening.finish()]), after] };
     });
   }

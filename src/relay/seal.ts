@@ -12,7 +12,6 @@ export function createSeal(hashKey: Uint8Array) {
       const cipher = createCipheriv(CIPHER, key, iv);
       return Buffer.concat([iv, cipher.update(raw), cipher.final(), cipher.getAuthTag()]).toString('base64url');
     },
-    /** Throws if it is damaged. */
     unseal(sealed: string): string {
       const bytes = Buffer.from(sealed, 'base64url');
       const decipher = createDecipheriv(CIPHER, key, bytes.subarray(0, IV_BYTES));

@@ -5,7 +5,7 @@ import { once } from 'node:events';
 import { basename } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { exitCodeOfSignal, signalProcess } from '../local/process-group.js';
-import { familyOf } from '../local/process-tree.js';
+import { familyOf } from '../local/system.js';
 import { codeOf } from '../model/errors.js';
 
 /** Leaves most of Kubernetes' default 30 s for reporting the verdict. */
@@ -16,17 +16,11 @@ const POLL_MS = 100;
 /** A shell's status for a command that was not found. */
 const NOT_STARTED = 127;
 
-export interface AgentProcess {
-  /** `fault` is set if the program could not be started. */
-  exited: Promise<{ exitCode: number; fault?: string }>;
-  /** Passes the signal on. Resolves when the agent and all its descendants have exited, by force if needed. */
-  stop(signal: NodeJS.Signals): Promise<void>;
-}
-
-export function startAgent([program = '', ...args]: string[], env: NodeJS.ProcessEnv): AgentProcess {
+export function startAgent([program = '', ...args]: string[], env: NodeJS.ProcessEnv) {
   const child = spawn(program, args, { env, stdio: 'inherit' });
   const isRunning = () => child.exitCode === null && child.signalCode === null;
 
+  /** Passes the signal on. Resolves when the agent and all its descendants have exited, by force if needed. */
   async function stop(signal: NodeJS.Signals): Promise<void> {
     if (child.pid === undefined || !isRunning()) return;
     let family = familyOf([child.pid]);
@@ -48,7 +42,7 @@ export function startAgent([program = '', ...args]: string[], env: NodeJS.Proces
 
   const notStarted = (error: unknown) => `cannot start ${basename(program)} (${codeOf(error)})`;
   const exited = once(child, 'exit').then(
-    ([code, signal]) => ({ exitCode: code ?? exitCodeOfSignal(signal) }),
+    ([code, signal]) => ({ exitCode: code ?? exitCodeOfSignal(signal), fault: undefined }),
     (error) => ({ exitCode: NOT_STARTED, fault: notStarted(error) }),
   );
   return { exited, stop };

@@ -30,7 +30,6 @@ export interface ClaudeCommand {
   sessionId: string;
   /** The conversation goes on under a new id, because the old id is not known beforehand. */
   forked: boolean;
-  /** The value of the user's own --settings. */
   settings?: string;
   has(flag: string): boolean;
   /** The whole command, with our session id and with `settingsFile` in place of the user's settings. */

@@ -9,11 +9,8 @@ import type { LinkedRun } from './link.js';
 import type { RunPlan } from './plan.js';
 import { withSharedVerdict } from './sidecars.js';
 
-export async function finishRun(
-  { plan, sidecars, link }: LinkedRun,
-  exit: Exit,
-  cancel: AbortSignal,
-): Promise<RunResult> {
+export async function finishRun(run: LinkedRun, exit: Exit, cancel: AbortSignal): Promise<RunResult> {
+  const { plan, sidecars, link } = run;
   const { reporter, trail, unheard } = await link.close(exit, cancel.aborted);
   const result = await conclude({ ...plan, workspace: { ...plan.workspace, trail } }, sidecars.api, reporter, cancel);
   const others = `${unheard} other Claude Code ${unheard === 1 ? 'session' : 'sessions'}`;

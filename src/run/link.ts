@@ -32,7 +32,6 @@ const OLDEST_PLUGIN_VERSION = '2.1.240';
 
 export type AgentLink = Awaited<ReturnType<typeof linkAgent>>;
 
-/** A run whose agent can start. */
 export interface LinkedRun {
   plan: RunPlan;
   settings: Settings;

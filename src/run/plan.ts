@@ -3,7 +3,12 @@ import { accessSync, constants, statSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { promisify } from 'node:util';
+import type { Settings } from '../config/schema.js';
+import { variableOf } from '../config/schema.js';
+import type { Flags } from '../config/sources.js';
+import type { RunRequest } from '../model/api.js';
 import { codeOf, UserError } from '../model/errors.js';
+import type { Signal } from '../model/states.js';
 import { probeClaudeVersion } from '../setup/init/claude-version.js';
 import type { Layer } from '../setup/init/layers.js';
 import { isSetByPolicy, readLayers } from '../setup/init/layers.js';
@@ -11,10 +16,10 @@ import { PLUGIN_DIRS, PLUGIN_NAME } from './agent-options.js';
 import { runsHooks } from './agent-settings.js';
 import type { Check, Workspace } from './checks/check.js';
 import { withoutSecrets } from './checks/check.js';
+import type { CheckOptions } from './checks/load-checks.js';
 import { loadChecks, withBaselines } from './checks/load-checks.js';
 import { type ClaudeCommand, parseClaudeCommand } from './claude-command.js';
-import type { GateOptions, RunOptions } from './options.js';
-import { causesIn } from './options.js';
+import type { StopTrigger } from './exit-codes.js';
 import { readUserSettings, type UserSettings } from './user-settings.js';
 
 export interface GatePlan {
@@ -35,7 +40,6 @@ export interface RunPlan extends GatePlan {
   layers: Layer[];
   /** Whether a program's Claude Code may be given our plugin. */
   loadsPlugin: boolean;
-  /** Claude Code's version, if known. */
   version?: string;
 }
 
@@ -88,4 +92,40 @@ function assertWritable(file: string): void {
     throw new UserError(`cannot write ${file} (${codeOf(error)})`);
   }
   if (statSync(file, { throwIfNoEntry: false })?.isDirectory()) throw new UserError(`cannot write ${file} (EISDIR)`);
+}
+
+export const OWN_DURATIONS = ['stall_after', 'background_stall_after', 'wait_deadline'] as const;
+const TRACEPARENT = /^00-(?!0{32})[\da-f]{32}-(?!0{16})[\da-f]{16}-[\da-f]{2}$/;
+
+/** The options that `run`, `gate` and the Action share. */
+export interface GateOptions extends CheckOptions {
+  requireChecks?: boolean;
+  failOn?: Signal[];
+  json?: string;
+  junit?: string;
+  url?: string;
+}
+
+export interface RunOptions extends GateOptions {
+  program?: boolean;
+  deadline?: number;
+  stopOn?: StopTrigger[];
+  embedded?: boolean;
+  claudeVersion?: string;
+}
+
+export const causesIn = ({ failOn = [], stopOn = [] }: Pick<RunOptions, 'failOn' | 'stopOn'>) => [...failOn, ...stopOn];
+
+/** A limit that nobody gave is left out, so that a shared sidecar's own limit applies. */
+export function requestOf(settings: Settings, flags: Flags, env: NodeJS.ProcessEnv): Partial<RunRequest> {
+  const { owner, labels, budget_usd } = settings;
+  const given = OWN_DURATIONS.filter((name) => flags[name] || env[variableOf(name)]);
+  return {
+    owner,
+    labels,
+    budget_usd,
+    ...Object.fromEntries(given.map((name) => [name, settings[name] / 1000])),
+    // As W3C Trace Context asks, a malformed one is ignored.
+    traceparent: env.TRACEPARENT?.trim().match(TRACEPARENT)?.[0],
+  };
 }

@@ -13,7 +13,6 @@ export interface Sidecars {
   api: Api;
   /** The run's own sidecar alone. */
   own: Api;
-  /** The own sidecar's ingest token. */
   token: string;
   /** The info of the sidecar that exports. */
   info: Info;

@@ -2,9 +2,8 @@
 
 import { type FSWatcher, watch } from 'node:fs';
 import { join } from 'node:path';
-import { readProc } from '../local/proc.js';
-import { familyOf } from '../local/process-tree.js';
 import { claudeDir, processFiles, readProcess } from '../local/processes.js';
+import { familyOf, readProc } from '../local/system.js';
 import { MAX_SESSIONS } from './tap.js';
 
 /** No model answers sooner. The folder is polled as well as watched, because a host can run out of file watches. */

@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { abortAfter } from '../client/abort-after.js';
 import type { Api } from '../client/api.js';
+import { abortAfter } from '../client/waiting.js';
 import { exitCodeOfSignal } from '../local/process-group.js';
 import { startAgent } from './agent.js';
 import { createReporter } from './checks/reporter.js';

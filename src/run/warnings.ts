@@ -3,8 +3,8 @@ import { OLDEST_VERSION } from '../model/manifest.js';
 import { effectiveEnv } from '../setup/init/layers.js';
 import { managedTelemetry } from '../setup/init/suspects.js';
 import { routesOf, shownUrl } from '../setup/init/telemetry-route.js';
-import { causesIn } from './options.js';
 import type { GatePlan, RunPlan } from './plan.js';
+import { causesIn } from './plan.js';
 import type { Sidecars } from './sidecars.js';
 
 const INTERPRETER = /^(node|bun|deno|tsx|uv|python[\d.]*)$/;
@@ -14,7 +14,6 @@ export function budgetWarning({ options, budgetUsd }: GatePlan): string | undefi
   return "no --budget-usd was given, so over_budget depends on the sidecar's own budget";
 }
 
-/** Warnings to print before the run starts. */
 export function warningsOf(plan: RunPlan, { info, uplink }: Sidecars): string[] {
   const { command, hooks, version, userSettings, layers } = plan;
   const url = uplink?.api.url;

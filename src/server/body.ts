@@ -10,7 +10,6 @@ const GUNZIP_CHUNK_BYTES = 64 * 1024;
 /** That chunk, and zlib's own window and state. */
 const GUNZIP_BYTES = 2 * GUNZIP_CHUNK_BYTES;
 
-/** A body that has not been read yet. */
 export interface Payload {
   stream: Readable;
   encoding: Encoding;

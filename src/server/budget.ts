@@ -19,7 +19,6 @@ export interface Lease {
   release(): void;
 }
 
-/** `what` names the bytes in a refusal. */
 export function createBudget(largeBytes: number, what: string): () => Lease {
   let used = 0;
 

@@ -15,11 +15,7 @@ export function registerHistoryRoutes(app: FastifyInstance, { settings, store }:
   const readList = createQueryReader(settings, { ...OF_RUNS, ...PAGING });
   const readSummary = createQueryReader(settings, { ...OF_RUNS, by: groupingOf(settings) });
 
-  app.get(
-    '/v1/history',
-    SCOPED,
-    (request): Promise<Reply<'history'>> => store.history.list(inOrder(readList(request))),
-  );
+  app.get('/v1/history', SCOPED, (request) => store.history.list(inOrder(readList(request))));
 
   app.get('/v1/history/summary', SCOPED, async (request): Promise<Reply<'historySummary'>> => {
     const { by, ...filter } = inOrder(readSummary(request));

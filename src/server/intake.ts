@@ -14,7 +14,7 @@ import { TooManyEntries } from '../otlp/outline.js';
 import type { Permission } from './access.js';
 import { type Payload, readBody } from './body.js';
 import { createBudget, MIB, SMALL_BYTES } from './budget.js';
-import { abridgeJson, parseJson } from './json-body.js';
+import { abridgeJson, MAX_RUN_BYTES, parseJson } from './json-body.js';
 import { outOfScope, Refusal, refusalOf } from './refusal.js';
 import type { TakeRelayed } from './relay-intake.js';
 import type { SenderLimits } from './senders.js';
@@ -24,8 +24,6 @@ import { type Stamp, stamped } from './stamp.js';
 const MAX_OTLP_BYTES = 64 * MIB;
 /** A hook carries whole files, some of them twice. */
 const MAX_HOOK_BYTES = 32 * MIB;
-/** A run with every field at its cap is under 8 KiB. */
-export const MAX_RUN_BYTES = 64 * 1024;
 /** A relay sends at most 3 MiB of its queue at once. */
 const MAX_RELAY_BYTES = 4 * MIB;
 
@@ -72,19 +70,12 @@ export interface Accepted extends Pick<RelayReply, 'cause'> {
   lastChange?: Change;
   /** Records that were left out, for OTLP's partial success. */
   rejected: number;
-  /** Why records were rejected. */
   message?: string;
 }
 
-/** Resolves only after the commit. */
-export type Intake = (route: IngestRoute, payload: Payload, sender?: SenderLimits, stamp?: Stamp) => Promise<Accepted>;
+export type Intake = ReturnType<typeof createIntake>;
 
-export function createIntake(
-  normalizer: Normalizer,
-  engine: Engine,
-  record: Recorder,
-  takeRelayed?: TakeRelayed,
-): Intake {
+export function createIntake(normalizer: Normalizer, engine: Engine, record: Recorder, takeRelayed?: TakeRelayed) {
   // Two budgets, so that telemetry can never shut out a hook. Each fits the largest body and a little more.
   const leaseForOtlp = createBudget(MAX_OTLP_BYTES + 8 * MIB, 'the OTLP bodies in flight');
   const leaseForJson = createBudget(MAX_HOOK_BYTES + 8 * MIB, 'the hooks in flight');
@@ -133,7 +124,8 @@ export function createIntake(
     return inTurn(body.length, () => takeRelayed(parseJson(body), stamp, store));
   }
 
-  return async (route, payload, sender, stamp) => {
+  // Resolves only after the commit.
+  return async (route: IngestRoute, payload: Payload, sender?: SenderLimits, stamp?: Stamp): Promise<Accepted> => {
     sender?.admitRequest();
     const lease = route.reader === 'otlp' || route.reader === 'relay' ? leaseForOtlp() : leaseForJson();
     try {

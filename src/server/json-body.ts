@@ -1,10 +1,13 @@
 // A hook carries whole files, and the rules only need to know whether two are equal. Parsing them would copy them five
 // times and delay every other hook. So a long value is replaced by its digest first.
+
 import { createHash } from 'node:crypto';
+import type { FastifyRequest } from 'fastify';
 import { JsonCursor, parseJsonText } from '../otlp/json-cursor.js';
 import type { Range } from '../otlp/outline.js';
 import { Pace } from '../otlp/pace.js';
-import { MIB, SMALL_BYTES } from './budget.js';
+import { payloadOf, readBody } from './body.js';
+import { createBudget, MIB, SMALL_BYTES } from './budget.js';
 import { Refusal } from './refusal.js';
 
 /** We read the hook's own fields, and those of its tool's input. */
@@ -65,3 +68,13 @@ export async function abridgeJson(body: Buffer): Promise<Buffer> {
   const limit = `${MAX_FIELDS} fields, or over ${MAX_KEPT_BYTES / MIB} MiB in those that are up to ${SMALL_BYTES / 1024} KiB`;
   throw new Refusal('too_large', `the body holds over ${limit}`);
 }
+
+const takeLease = createBudget(0, 'the small bodies in flight');
+
+export async function readJson({ raw, headers }: FastifyRequest): Promise<unknown> {
+  const lease = takeLease();
+  return parseJson(await readBody(payloadOf(raw, headers, ['json']), MAX_RUN_BYTES, lease).finally(lease.release));
+}
+
+/** A run with every field at its cap is under 8 KiB. */
+export const MAX_RUN_BYTES = 64 * 1024;

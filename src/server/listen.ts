@@ -73,22 +73,14 @@ export async function reservePorts(settings: Settings): Promise<() => Promise<un
 
 type ListenerOptions = { settings: Settings; record: Recorder };
 
-export async function listen(
-  server: Server,
-  address: Address,
-  variable: string,
-  options: ListenerOptions,
-): Promise<Listener> {
+export async function listen(server: Server, address: Address, variable: string, options: ListenerOptions) {
   const close = await serveWithin(server, options, () => bind(server, address, variable));
   return { address: { host: address.host, port: (server.address() as AddressInfo).port }, close };
 }
 
 /** Caps a server's connections, and starts it. Resolves to the function that closes it. */
-export async function serveWithin(
-  server: Server,
-  { settings, record }: ListenerOptions,
-  start: () => Promise<unknown>,
-) {
+export async function serveWithin(server: Server, options: ListenerOptions, start: () => Promise<unknown>) {
+  const { settings, record } = options;
   const sockets = new Set<Socket>();
   server.maxConnections = MAX_CONNECTIONS[isGateway(settings) ? 'gateway' : 'sidecar'];
   server.on('connection', (socket) => sockets.add(socket.once('close', () => sockets.delete(socket))));

@@ -5,7 +5,7 @@ import { z } from 'zod';
 import { mustBe, readBy, readRequest } from '../config/fields.js';
 import type { Settings } from '../config/schema.js';
 import { BadInput } from '../model/errors.js';
-import type { Labels } from '../model/events.js';
+import type { Labels } from '../model/labels.js';
 import { contradicts, LABEL_NAME } from '../model/labels.js';
 import { STATES } from '../model/states.js';
 import { parseDurationMs, parseIsoTime } from '../model/time.js';

@@ -10,16 +10,13 @@ import { createRelayReader } from '../relay/body.js';
 import { Refusal } from './refusal.js';
 import type { Stamp } from './stamp.js';
 
-export type TakeRelayed = (
-  json: unknown,
-  stamp: Stamp | undefined,
-  commit: (batch: Batch) => Promise<unknown>,
-) => Promise<RelayReply>;
+export type TakeRelayed = ReturnType<typeof createRelayIntake>;
 
-export function createRelayIntake(options: NormalizerOptions): TakeRelayed {
+export function createRelayIntake(options: NormalizerOptions) {
   const read = createRelayReader(options);
 
-  return async (json, { labels, mayReportRuns } = {}, commit) => {
+  return async (json: unknown, stamp: Stamp | undefined, commit: (batch: Batch) => Promise<unknown>) => {
+    const { labels, mayReportRuns } = stamp ?? {};
     const { events, malformed } = read(json, labels);
     const reply: RelayReply = { rejected: malformed, cause: malformed > 0 ? 'malformed' : undefined };
     function leaveOut(cause: Rejection, count: number): void {

@@ -15,16 +15,10 @@ const BYTES_PER_REQUEST = 256 * 1024;
 /** Far more addresses than are ever over their rate at once. A forgotten address gets a full allowance. */
 const MAX_RATED_SENDERS = 20_000;
 
-export interface SenderLimits {
-  /** Throws if the sender has used up its rate. */
-  admitRequest(): void;
-  chargeBytes(bytes: number): void;
-  admitsSession(id: SessionId): boolean;
-}
+export type SenderOf = ReturnType<typeof createSenders>;
+export type SenderLimits = ReturnType<SenderOf>;
 
-export type SenderOf = (peer: string | undefined, forwardedFor: string | string[] | undefined) => SenderLimits;
-
-export function createSenders(settings: Settings, record: Recorder, clock = () => performance.now()): SenderOf {
+export function createSenders(settings: Settings, record: Recorder, clock = () => performance.now()) {
   const addressOf = createAddressOf(settings);
   // A NAT or a Collector is one sender, so the default share is large enough for a fleet.
   const maxSessions = settings.sender_max_sessions ?? Math.ceil(settings.max_sessions / 2);
@@ -77,19 +71,20 @@ export function createSenders(settings: Settings, record: Recorder, clock = () =
     return true;
   }
 
-  return (peer = '', forwardedFor) => {
+  return (peer = '', forwardedFor?: string | string[]) => {
     const address = addressOf(peer, forwardedFor?.toString());
     return {
-      admitRequest() {
+      /** Throws if the sender has used up its rate. */
+      admitRequest(): void {
         if ((fullAt.get(address) ?? 0) - clock() >= BURST_SECONDS * 1000) {
           throw new Refusal('sender_rate', `this sender is over VITALS_SENDER_MAX_RATE (${rate} requests a second)`);
         }
         spend(address, 1);
       },
-      chargeBytes(bytes) {
+      chargeBytes(bytes: number): void {
         if (bytes >= BYTES_PER_REQUEST) spend(address, bytes / BYTES_PER_REQUEST);
       },
-      admitsSession: (id) => admitsSession(address, id),
+      admitsSession: (id: SessionId) => admitsSession(address, id),
     };
   };
 }

@@ -25,7 +25,6 @@ export interface Services {
   chargeReply: ChargeReply;
   /** Present on a gateway. */
   senderOf: SenderOf | undefined;
-  /** Present with `VITALS_LOCAL_NAMES`. */
   findNames: (() => Promise<Names>) | undefined;
   /** Present on a relay. */
   relay: Relaying | undefined;

@@ -3,8 +3,9 @@ import { policyOf } from '../config/settings.js';
 import { detailOf } from '../health/view.js';
 import type { Reply } from '../model/api.js';
 import { BadInput } from '../model/errors.js';
-import type { Labels, SessionId } from '../model/events.js';
+import type { SessionId } from '../model/events.js';
 import { HASH_OR_PREFIX } from '../model/events.js';
+import type { Labels } from '../model/labels.js';
 import { isWithin } from '../model/labels.js';
 import type { Workload } from '../model/runs.js';
 import type { Session } from '../model/session.js';
@@ -12,11 +13,11 @@ import type { ReceiptView, SessionDetailView } from '../model/view.js';
 import { rawId } from '../normalize/allowlist.js';
 import { acknowledge, troubledSessions } from '../workloads/rules.js';
 import { FOR_OUTCOME, SCOPED } from './access.js';
+import { readJson } from './json-body.js';
 import { createQueryReader, PAGING } from './queries.js';
 import { Refusal } from './refusal.js';
 import type { Path, Services } from './services.js';
 import { senderRoute } from './services.js';
-import { readJson } from './small-body.js';
 import { listViews } from './views.js';
 import { visibleWorkloads } from './workload-routes.js';
 
@@ -35,10 +36,8 @@ export function registerSessionRoutes(app: FastifyInstance, services: Services):
   /** `others` have the prefix too, and may have expired. A whole id is returned as it is, whatever its labels. */
   async function idByPrefix(prefix: string, labels?: Labels, others: SessionId[] = []): Promise<SessionId | undefined> {
     if (!HASH_OR_PREFIX.test(prefix)) {
-      throw new Refusal(
-        'not_found',
-        'this is no hashed id or prefix of one; a raw id goes to POST /v1/sessions/lookup',
-      );
+      const advice = 'a raw id goes to POST /v1/sessions/lookup';
+      throw new Refusal('not_found', `this is no hashed id or prefix of one; ${advice}`);
     }
     if (prefix.length === ID_DIGITS) return prefix;
     const { sessions } = await store.sessions.list({ idPrefix: prefix, whose: { labels }, limit: 2 });
@@ -58,11 +57,7 @@ export function registerSessionRoutes(app: FastifyInstance, services: Services):
     return detailOf(found.session, found.evidence, policyOf(settings), found.evidenceCount);
   }
 
-  app.get(
-    '/v1/sessions',
-    SCOPED,
-    (request): Promise<Reply<'sessions'>> => listViews(store, readQuery(request), record),
-  );
+  app.get('/v1/sessions', SCOPED, (request) => listViews(store, readQuery(request), record));
 
   app.get<Path<'id'>>('/v1/sessions/:id', SCOPED, async ({ params, holder }) =>
     detail(await idByPrefix(params.id.toLowerCase(), holder.labels), holder.labels),

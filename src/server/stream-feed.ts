@@ -1,7 +1,8 @@
 // Turns the store's changes into the stream's events. It runs only while a client listens, and briefly afterwards.
 
 import type { Recorder } from '../model/catalogue.js';
-import type { Labels, SessionId } from '../model/events.js';
+import type { SessionId } from '../model/events.js';
+import type { Labels } from '../model/labels.js';
 import type { Session } from '../model/session.js';
 import type { Store } from '../store/open.js';
 import { audienceOf } from './stream-audience.js';
@@ -15,18 +16,9 @@ const MAX_PENDING = 200;
 /** Well inside the idle limit of common proxies, and the page calls itself stale after three are missed. */
 const HEARTBEAT_MS = 5000;
 
-export interface StreamFeed {
-  /** Returns what to send a new client first. A heartbeat follows as soon as the store answers. */
-  join(lastEventId: string | undefined): string;
-  stop(): void;
-}
+export type StreamFeed = ReturnType<typeof startFeed>;
 
-export function startFeed(
-  store: Store,
-  broadcast: (text: string) => void,
-  record: Recorder,
-  scope?: Labels,
-): StreamFeed {
+export function startFeed(store: Store, broadcast: (text: string) => void, record: Recorder, scope?: Labels) {
   let audience = audienceOf(store, scope);
   let history = createStreamHistory();
   const pending = new Map<SessionId, Session | undefined>();
@@ -76,7 +68,8 @@ export function startFeed(
   const unwatch = store.sessions.watch(onChange, onMissed);
 
   return {
-    join(lastEventId) {
+    /** Returns what to send a new client first. A heartbeat follows as soon as the store answers. */
+    join(lastEventId: string | undefined): string {
       void sendHeartbeat();
       return history.after(lastEventId);
     },

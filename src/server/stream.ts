@@ -1,7 +1,7 @@
 import type { ServerResponse } from 'node:http';
 import type { FastifyInstance } from 'fastify';
 import { dropped } from '../model/catalogue.js';
-import type { Labels } from '../model/events.js';
+import type { Labels } from '../model/labels.js';
 import { Refusal } from './refusal.js';
 import type { Services } from './services.js';
 import { type StreamFeed, startFeed } from './stream-feed.js';

@@ -3,7 +3,7 @@ import { viewOf } from '../health/view.js';
 import { dropped, type Recorder } from '../model/catalogue.js';
 import { tryOr } from '../model/json.js';
 import type { Session } from '../model/session.js';
-import type { SessionView } from '../model/view.js';
+import type { SessionsView, SessionView } from '../model/view.js';
 import type { Store } from '../store/open.js';
 import type { ListQuery } from '../store/sessions/reading.js';
 
@@ -17,7 +17,7 @@ export function soundViewOf(session: Session, record: Recorder): SessionView | u
   return view;
 }
 
-export async function listViews(store: Store, query: ListQuery, record: Recorder) {
+export async function listViews(store: Store, query: ListQuery, record: Recorder): Promise<SessionsView> {
   // By id, because a session whose state changes meanwhile can appear twice.
   const views = new Map<string, SessionView>();
   let { cursor } = query;

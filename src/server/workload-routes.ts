@@ -4,7 +4,7 @@ import { SCHEDULE } from '../config/schedules.js';
 import { shortText } from '../config/values.js';
 import type { Reply } from '../model/api.js';
 import { BadInput } from '../model/errors.js';
-import type { Labels } from '../model/events.js';
+import type { Labels } from '../model/labels.js';
 import { isWithin } from '../model/labels.js';
 import type { WorkloadUpdate } from '../model/runs.js';
 import { WORKLOAD_STATUSES, type Workload, type WorkloadView } from '../model/runs.js';
@@ -12,9 +12,9 @@ import { MAX_WORKLOADS } from '../model/schedule.js';
 import type { Store } from '../store/open.js';
 import { acknowledge, declare, forget, labelsOfWorkload, workloadView } from '../workloads/rules.js';
 import { FOR_OUTCOME, SCOPED } from './access.js';
+import { readJson } from './json-body.js';
 import { outOfScope, Refusal } from './refusal.js';
 import type { Path, Services } from './services.js';
-import { readJson } from './small-body.js';
 
 type Named = Path<'name'>;
 

@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import { UserError } from '../model/errors.js';
 
 /** The one row that every version of the schema has. */
@@ -17,14 +18,14 @@ export interface Identity {
 export const OUTDATED = 'a newer claude-vitals has upgraded the database. Replace this replica with that release';
 
 export const READ_META = 'SELECT version, key_fingerprint, instance_id FROM vitals_meta';
+/** Every start rewrites the row, so that a read-only database fails then and not at the first event. */
+export const CLEAR_META = 'DELETE FROM vitals_meta';
+export const PUT_META = 'INSERT INTO vitals_meta VALUES ($1, $2, $3)';
+
+export const identityOf = (meta?: Meta): Identity => ({ instanceId: meta?.instance_id ?? randomUUID(), isNew: !meta });
 
 /** The migrations that the database still lacks. Throws if it must not be used at all. */
-export function pendingMigrations(
-  migrations: readonly string[],
-  meta: Meta | undefined,
-  keyFingerprint: string,
-  where: string,
-): string[] {
+export function pendingMigrations(migrations: string[], meta: Meta | undefined, keyFingerprint: string, where: string) {
   if (meta && meta.version > migrations.length) {
     throw new UserError(
       `${where} was written by a newer claude-vitals (schema ${meta.version}; this one reads up to ${migrations.length}). Upgrade, or use another database.`,

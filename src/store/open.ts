@@ -7,8 +7,7 @@ import { readCounts } from './counts.js';
 import type { Database, StoreOptions } from './database.js';
 import { createOutbox } from './outbox.js';
 import { settleRetention } from './retention.js';
-import { createCommit } from './sessions/commit.js';
-import { createSessions } from './sessions/sessions.js';
+import { createCommit, createSessions } from './sessions/sessions.js';
 import { createWriteQueue } from './sessions/write-queue.js';
 import { summarize } from './summary.js';
 
@@ -67,7 +66,6 @@ export async function openStore({ clock = Date.now, confirmedDeletions = [], ...
   };
 }
 
-/** Only the chosen driver is loaded. */
 async function openDatabase(options: StoreOptions): Promise<Database> {
   const { location } = options;
   if ('sqlite' in location) return (await import('./sqlite/database.js')).openSqlite(location, options);

@@ -213,11 +213,7 @@ function countWithin(entries: OutboxEntry[], bytes: number): number {
 }
 
 /** Undefined for a damaged span. Damage deeper in an item shows when it is encoded or sent. */
-function itemOf(
-  queue: Queue,
-  { id, session, queued_at }: OutboxEntry,
-  body: string | undefined,
-): OutboxItem | undefined {
+function itemOf(queue: Queue, { id, session, queued_at }: OutboxEntry, body?: string): OutboxItem | undefined {
   if (body === undefined) return undefined;
   if (queue !== 'spans') return { queue, key: `${id} ${queued_at}`, json: body };
   const span = parseOr<Span>(body);

@@ -1,4 +1,7 @@
 // Paths are relative, so the page also works behind a proxy that serves it under a prefix.
+import type { StreamEvent } from '../model/api.js';
+import { createParser } from './eventsource-parser.js';
+
 const TOKEN_KEY = 'claude-vitals-read-token';
 /** A hung request must fail, so that the page does not look current. */
 const TIMEOUT_MS = 15_000;
@@ -35,4 +38,17 @@ export async function hashOf(rawId: string): Promise<string | undefined> {
   return request('v1/sessions/lookup', AbortSignal.timeout(TIMEOUT_MS), headers, body)
     .then(async (response) => (await response.json()).id)
     .catch(() => undefined);
+}
+
+export async function* streamEvents(lastEventId: string | undefined, signal: AbortSignal): AsyncGenerator<StreamEvent> {
+  const response = await request('v1/stream', signal, new Headers(lastEventId ? { 'last-event-id': lastEventId } : {}));
+  const reader = response.body?.pipeThrough(new TextDecoderStream()).getReader();
+  const events: StreamEvent[] = [];
+  const parser = createParser({
+    onEvent: ({ event, id, data }) => events.push({ event, id, data: JSON.parse(data) } as StreamEvent),
+  });
+  for (let chunk = await reader?.read(); chunk?.value !== undefined; chunk = await reader?.read()) {
+    parser.feed(chunk.value);
+    yield* events.splice(0);
+  }
 }

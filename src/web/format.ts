@@ -41,5 +41,4 @@ export function duration(ms: number): string {
   return ms < 10_000 ? `${Number((ms / 1000).toFixed(1))}s` : wholeSeconds(ms);
 }
 
-/** Joins the parts that are present. */
 export const dotted = (...parts: unknown[]): string => parts.filter(Boolean).join(' · ');

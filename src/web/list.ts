@@ -39,12 +39,7 @@ function row(session: SessionView, route: PageRoute, now: number, tabStop: boole
 }
 
 /** The list is one stop for the Tab key, at the row last visited. The arrow keys move within it. */
-export function rows(
-  sessions: SessionView[],
-  route: PageRoute,
-  now: number,
-  visitedId: string | undefined,
-): HTMLElement[] {
+export function rows(sessions: SessionView[], route: PageRoute, now: number, visitedId?: string): HTMLElement[] {
   const tabStop = sessions.find((session) => session.id === visitedId) ?? sessions[0];
   return sessions.map((session) => row(session, route, now, session === tabStop));
 }

@@ -1,7 +1,6 @@
 // Keeps the sessions up to date, and tracks whether they are. Only a heartbeat makes the page live.
 import type { StreamEvents } from '../model/view.js';
-import { Refused } from './api.js';
-import { streamEvents } from './event-stream.js';
+import { Refused, streamEvents } from './api.js';
 import { agreesWithGauge, type Fleet, listFleet } from './fleet.js';
 
 /** Three missed heartbeats. */

@@ -1,6 +1,6 @@
 // The cost comes from the history, so it stays when a session expires.
 import type { Reply } from '../model/api.js';
-import { recentSpending } from '../model/spending.js';
+import { recentSpending } from '../model/figures.js';
 import type { SessionView } from '../model/view.js';
 import { getJson } from './api.js';
 import { dollars } from './format.js';

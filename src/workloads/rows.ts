@@ -1,4 +1,4 @@
-import { parseOr } from '../model/json.js';
+import { parseOr, tryOr } from '../model/json.js';
 import type { Workload, WorkloadUpdate } from '../model/runs.js';
 import { MAX_WORKLOADS } from '../model/schedule.js';
 import type { Sql } from '../model/sql.js';
@@ -25,12 +25,8 @@ export interface FoundWorkload {
 /** A workload that cannot be read starts afresh, and its next run repairs it. */
 function workloadOf({ completed_at, body }: FoundWorkload): Workload {
   const completedAt = completed_at || undefined;
-  try {
-    // At time zero the rules change nothing. They only throw if the record is damaged.
-    return asOf({ ...JSON.parse(body), completedAt }, 0);
-  } catch {
-    return { completedAt };
-  }
+  // At time zero the rules change nothing. They only throw if the record is damaged.
+  return tryOr(() => asOf({ ...JSON.parse(body), completedAt }, 0)) ?? { completedAt };
 }
 
 export function foldWorkload(found: FoundWorkload, updates: WorkloadUpdate[], now: number) {

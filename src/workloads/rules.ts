@@ -1,7 +1,8 @@
 // A workload's status follows from its runs. A pass clears every run that was last heard from before it.
 // Each update alters the record that it is given.
 
-import type { Labels, SessionId } from '../model/events.js';
+import type { SessionId } from '../model/events.js';
+import type { Labels } from '../model/labels.js';
 import { contradicts } from '../model/labels.js';
 import { MAX_SKEW_MS } from '../model/policy.js';
 import type { OpenRun, RunUpdate, Workload, WorkloadStatus, WorkloadUpdate, WorkloadView } from '../model/runs.js';

@@ -164,8 +164,8 @@ test("a named workload's completion is reported to the store", () => {
   const session = inTurn({ labels: { workload: 'nightly' } })
     .send(stop())
     .wait('1s');
-  const [{ run, bearing, heardAt }] = session.send(outcome('tests', 0)).change.runs;
-  assert.deepEqual([run.labels.workload, bearing, heardAt], ['nightly', 'passed', START + 1000]);
+  const [{ run, outcome: runOutcome, heardAt }] = session.send(outcome('tests', 0)).change.runs;
+  assert.deepEqual([run.labels.workload, runOutcome, heardAt], ['nightly', 'passed', START + 1000]);
 });
 
 test("no sender's clock can keep a verdict green", () => {

@@ -16,11 +16,11 @@ import {
   timeline,
 } from '../support/timeline.js';
 
-const bearingAfter = (play) => {
+const outcomeAfter = (play) => {
   const session = timeline({ labels: { workload: 'nightly' } });
   let last;
-  session.onRun = ({ bearing }) => {
-    last = bearing;
+  session.onRun = ({ outcome }) => {
+    last = outcome;
   };
   play(session.send(hook('prompt')));
   return last;
@@ -50,35 +50,35 @@ test('a later registration can say that nobody attends, and not that somebody do
 test('a run is trouble once its failure cannot be revised, and passes once it is over', () => {
   const failure = hook('stop_failure', { error: 'overloaded' });
   assert.equal(
-    bearingAfter((run) => run.send(failure)),
+    outcomeAfter((run) => run.send(failure)),
     'trouble',
   );
   assert.equal(
-    bearingAfter((run) => run.send(failure, sessionEnd())),
+    outcomeAfter((run) => run.send(failure, sessionEnd())),
     'trouble',
   );
   assert.equal(
-    bearingAfter((run) => run.send(stop(), outcome('tests', 1))),
+    outcomeAfter((run) => run.send(stop(), outcome('tests', 1))),
     'trouble',
   );
   assert.equal(
-    bearingAfter((run) => run.send(sessionEnd())),
+    outcomeAfter((run) => run.send(sessionEnd())),
     'running',
   );
   assert.equal(
-    bearingAfter((run) => run.send(sessionEnd()).wait('5s')),
+    outcomeAfter((run) => run.send(sessionEnd()).wait('5s')),
     'trouble',
   );
   assert.equal(
-    bearingAfter((run) => run.send(stop())),
+    outcomeAfter((run) => run.send(stop())),
     'running',
   );
   assert.equal(
-    bearingAfter((run) => run.send(stop(), exit(0))),
+    outcomeAfter((run) => run.send(stop(), exit(0))),
     'passed',
   );
   assert.equal(
-    bearingAfter((run) => run.send(interrupt(), exit(0))),
+    outcomeAfter((run) => run.send(interrupt(), exit(0))),
     'inconclusive',
   );
 });

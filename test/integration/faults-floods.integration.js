@@ -4,7 +4,7 @@ import { once } from 'node:events';
 import { connect } from 'node:http2';
 import { test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { decodeResponse } from '#dist/otlp/messages.js';
+import { decodeResponse } from '#dist/otlp/responses.js';
 import { scrape } from '../export/helpers.js';
 import { acknowledged, assertUnharmed, detailOf, inParallel, startProbed } from '../faults/rig.js';
 import { grpcCall, hook, LOGS_METHOD, MIB, openPost, PROTOBUF } from '../server/requests.js';

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { recentSpending } from '#dist/model/spending.js';
+import { recentSpending } from '#dist/model/figures.js';
 
 process.env.TZ = 'Europe/Berlin';
 /** The clocks went forward on the day before. */

@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { connect } from 'node:http2';
 import { test } from 'node:test';
 import { compressionAlgorithms, status } from '@grpc/grpc-js';
-import { decodeResponse } from '#dist/otlp/messages.js';
+import { decodeResponse } from '#dist/otlp/responses.js';
 import { encodeRequest } from '../support/encode-request.js';
 import { eventually } from '../support/eventually.js';
 import { startSidecar } from '../support/sidecar.js';

@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { familyOf } from '#dist/local/process-tree.js';
+import { familyOf } from '#dist/local/system.js';
 import { tempDir } from './cli.js';
 
 /** Writes `files`, a map from path to content, and returns their folder. */

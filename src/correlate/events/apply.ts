@@ -8,23 +8,19 @@ import type { Event, HookEvent, LogEvent, NoteEvent, UsagePoint } from '../../mo
 import { contradicts } from '../../model/labels.js';
 import type { Attempt } from '../../model/session.js';
 import { applyBreaker } from '../breaker.js';
-import { findGone } from '../exit.js';
+import { findGone, presumeEnded, revive } from '../exit.js';
 import { isRepeatedHook } from '../repeats.js';
 import { attemptForHook, attemptForLogs, attemptForUsage, attemptOfGone, hasLogged } from '../routing.js';
-import { presumeEnded, revive } from '../shutdown.js';
 import { noteTypedAhead } from '../typed-ahead.js';
 import { applyHook, noteEqualStop } from './hooks.js';
 import { applyLog } from './logs.js';
 import { applyRunEvent } from './runs.js';
 
 type LogBatch = [LogEvent, ...LogEvent[]];
+type Conclude = (context: SessionStep) => void;
 
 /** One batch can hold several turns. `conclude` is called around each, so that each gets its transitions. */
-export function applyEvents(
-  context: SessionStep,
-  events: readonly Event[],
-  conclude: (context: SessionStep) => void,
-): void {
+export function applyEvents(context: SessionStep, events: readonly Event[], conclude: Conclude): void {
   const [first] = events;
   // One team's token cannot touch another's session, even if it knows the id.
   if (first?.kind === 'sender' && contradicts(context.session.status.labels, first.scope)) return;
@@ -77,7 +73,7 @@ function takeHook(context: SessionStep, event: HookEvent): void {
   if (event.kind === 'tool_start') applyBreaker(step, event);
 }
 
-function takeLogs(context: SessionStep, batch: LogBatch, conclude: (context: SessionStep) => void): void {
+function takeLogs(context: SessionStep, batch: LogBatch, conclude: Conclude): void {
   const attempt = attemptForLogs(context, batch);
   const step = attemptStep(context, attempt);
   const [{ sentAt, sequence = -1 }] = batch;

@@ -1,5 +1,3 @@
-// What each hook does.
-
 import { markWork } from '../../health/checks.js';
 import {
   type AttemptStep,
@@ -94,7 +92,7 @@ const HOOKS: HookRules = {
     );
     markWork(step);
     if (call && agent && wakesMain) oweWake(step, { inInbox: true });
-    if (call) closeCall(step, call, result, { durationMs });
+    if (call) closeCall(step, call, result, now, durationMs);
     else if (id === undefined || !attempt.closed.includes(id)) {
       // The call's start was lost, or came before we were up. After an interruption or a failure, ignore it.
       rememberClosed(attempt, id);
@@ -155,7 +153,7 @@ const HOOKS: HookRules = {
   stop_failure(step, { agent, prompt, error }) {
     const { attempt } = step;
     const isSubagent = [...attempt.subagents, ...owing(attempt, 'task')].some(({ id }) => agent && id === agent);
-    if (agent && isSubagent) subagentReturns(step, agent, { error });
+    if (agent && isSubagent) subagentReturns(step, agent, error);
     else if (agent || isKnownAtRest(attempt, prompt)) endCompaction(step, undefined);
     else if (!isStale(attempt, prompt)) {
       stopTurn(step, prompt, { how: 'failed', reason: error });
@@ -182,7 +180,7 @@ const HOOKS: HookRules = {
     if (agent) startSubagent(step, agent, agentType);
   },
   subagent_stop(step, { agent, inBackground }) {
-    if (agent) subagentReturns(step, agent, { inBackground });
+    if (agent) subagentReturns(step, agent, undefined, inBackground);
     const subagent = subagentNamed(step.attempt, agent);
     if (subagent && inBackground && hasOtherHook(step.attempt, 'SubagentStop')) subagent.mayBeVetoed = true;
     // `TeammateIdle` lists no tasks.

@@ -2,6 +2,7 @@
 // advances the agents. So the same rules work whether hooks arrive, stop arriving or never arrive.
 
 import { markWork } from '../../health/checks.js';
+import type { Placement } from '../../health/clock.js';
 import { atTheLatest, onOurClock } from '../../health/clock.js';
 import {
   type AttemptStep,
@@ -56,12 +57,6 @@ const VETO_CAP = 8;
 /** The turn ends with this call, and no reply follows it. */
 const FINAL_TOOL = 'StructuredOutput';
 
-/** A record's time on our clock. `isUnseen`: the hooks have not yet reported what came after it. */
-interface Placement {
-  at: number;
-  latest: number;
-  isUnseen: boolean;
-}
 type LogRules = { [K in LogEvent['kind']]: (step: AttemptStep, event: EventOf<K>, placed: Placement) => void };
 
 const RECORDS: LogRules = {
@@ -101,7 +96,7 @@ const RECORDS: LogRules = {
     // A hook that arrived since would be the subagent's `StopFailure`, or would show that it went on.
     const isUnheard = telemetryLeads(attempt) || (attempt.hooks.lastAt ?? 0) < placed.at;
     if (event.thread === 'subagent' && event.agent && !event.tooLong && isUnheard)
-      subagentReturns(step, event.agent, { error: event.error });
+      subagentReturns(step, event.agent, event.error);
   },
 
   api_refusal(step, event, placed) {
@@ -138,7 +133,7 @@ const RECORDS: LogRules = {
     markProgress(step, call.agent);
     if (accepted) return;
     attempt.hooks.overtaken = true;
-    closeCall(step, call, 'denied', placed);
+    closeCall(step, call, 'denied', placed.at);
     const wentOn = owing(attempt, 'tool').some((open) => !open.agent && open.since > placed.at);
     // If a program asked the person, it passes the refusal to the model, and the turn goes on.
     if (turn && byPerson && !wentOn && attempt.attended !== false) turn.rejected = true;
@@ -151,7 +146,7 @@ const RECORDS: LogRules = {
     if (!call) return;
     // The call's hook usually arrives long before this record, so the hook seems to be lost.
     attempt.hooks.overtaken = true;
-    closeCall(step, call, failed ? 'failed' : 'ok', { at, durationMs });
+    closeCall(step, call, failed ? 'failed' : 'ok', at, durationMs);
     markProgress(step, call.agent);
     markWork(step, latest);
     const turn = openTurn(attempt);
@@ -333,12 +328,9 @@ function callDecided({ attempt }: AttemptStep, { call: id, tool }: EventOf<'tool
 }
 
 /** A decision opens no turn, because a teammate's decision also names no agent. */
-function callFromLog(
-  step: AttemptStep,
-  { call: id, tool, agent }: EventOf<'tool_decision'>,
-  placed: Placement,
-): Call | undefined {
+function callFromLog(step: AttemptStep, event: EventOf<'tool_decision'>, placed: Placement): Call | undefined {
   const { attempt } = step;
+  const { call: id, tool, agent } = event;
   const turn = openTurn(attempt);
   const isUnheard = telemetryLeads(attempt) || (turn && !turn.hooked);
   if (!placed.isUnseen || !isUnheard || (id && knowsCall(attempt, id))) return undefined;

@@ -23,20 +23,15 @@ function parentFor({ attempt }: AttemptStep, agent: Digest | undefined): Parent 
   return { turn: lastTurn(attempt), subagent: subagentNamed(attempt, agent) };
 }
 
-export function turnSpan(
-  step: AttemptStep,
-  turn: Turn,
-  durationMs: number,
-  result: { how: string; error?: string },
-): void {
+export function turnSpan(step: AttemptStep, turn: Turn, durationMs: number, how: string, error?: string): void {
   if (!step.policy.exportSpans) return;
   const { session, attempt } = step;
   const attributes = {
     ...ownershipAttributes(session.status),
-    ...operation(step, 'invoke_agent', result.error),
+    ...operation(step, 'invoke_agent', error),
     'gen_ai.agent.name': MAIN_AGENT,
     'claude_code.turn.number': turn.number,
-    'claude_code.turn.end': result.how,
+    'claude_code.turn.end': how,
     'claude_code.attempt.number': attempt.number,
     'claude_code.turn.cost_usd': turn.costUsd,
     'claude_code.context_tokens': attempt.usage.contextTokens,
@@ -45,7 +40,7 @@ export function turnSpan(
   const name = `invoke_agent ${MAIN_AGENT}`;
   const startedAt = turn.resumed?.at ?? turn.startedAt;
   const link = session.run?.link;
-  addSpan(step, { turn }, { key, name, startedAt, durationMs, failed: !!result.error, link, attributes });
+  addSpan(step, { turn }, { key, name, startedAt, durationMs, failed: !!error, link, attributes });
 }
 
 export function subagentSpan(step: AttemptStep, subagent: Subagent, durationMs: number, error?: string): void {

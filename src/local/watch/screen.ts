@@ -9,7 +9,6 @@ const CLEAR_LINE = '\x1b[K';
 const CLEAR_BELOW = '\x1b[J';
 
 export interface Screen {
-  /** Absent where no table is shown. */
   draw?(lines: string[]): void;
   notice(notice: Notice): void;
   fault(text: string): void;

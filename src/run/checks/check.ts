@@ -64,6 +64,12 @@ export interface CheckFinding {
   rewritten?: string[];
 }
 
+export type Checker<K extends Check['kind']> = (
+  check: CheckOf<K>,
+  at: Workspace,
+  signal: AbortSignal,
+) => Promise<CheckFinding>;
+
 export interface CheckResult extends CheckFinding {
   name: string;
   durationMs: number;

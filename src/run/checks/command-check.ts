@@ -4,7 +4,7 @@ import { tmpdir } from 'node:os';
 import { delimiter, join, resolve } from 'node:path';
 import { exitCodeOfSignal, runInGroup } from '../../local/process-group.js';
 import { UserError } from '../../model/errors.js';
-import type { Check, CheckOf, Workspace } from './check.js';
+import type { Check, Checker, CheckOf, Workspace } from './check.js';
 import { fingerprintOf } from './files.js';
 
 /** Enough for a test runner's closing summary. */
@@ -30,7 +30,7 @@ export async function withCommandBaseline(check: CheckOf<'command'>, { dir }: Wo
   return { ...check, named };
 }
 
-export async function checkCommand(check: CheckOf<'command'>, workspace: Workspace, signal: AbortSignal) {
+export const checkCommand: Checker<'command'> = async (check, workspace, signal) => {
   const { strictScript } = await import('./strict-script.js');
   const rewritten: string[] = [];
   for (const [path, before] of check.named ?? []) {
@@ -51,7 +51,7 @@ export async function checkCommand(check: CheckOf<'command'>, workspace: Workspa
   } finally {
     await rm(scratch, { recursive: true, force: true });
   }
-}
+};
 
 function causeOf(exitCode: number, scriptsOwn: number): string {
   if (exitCode === exitCodeOfSignal('SIGPIPE')) {

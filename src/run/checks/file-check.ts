@@ -1,6 +1,6 @@
 import { stat } from 'node:fs/promises';
 import { resolve } from 'node:path';
-import type { Check, CheckFinding, CheckOf, Workspace } from './check.js';
+import type { Check, Checker, CheckOf, Workspace } from './check.js';
 import { failure } from './check.js';
 import { sha256Of } from './files.js';
 
@@ -16,11 +16,7 @@ export async function withFileBaseline(check: CheckOf<'file'>, { dir }: Workspac
   return stats?.isFile() ? { ...check, before: { digest: await sha256Of(path), modifiedAt: stats.mtimeMs } } : check;
 }
 
-export async function checkFile(
-  check: CheckOf<'file'>,
-  workspace: Workspace,
-  signal: AbortSignal,
-): Promise<CheckFinding> {
+export const checkFile: Checker<'file'> = async (check, workspace, signal) => {
   const { before, sha256 } = check;
   const path = resolve(workspace.dir, check.path);
   const stats = await statOrAbsent(path);
@@ -38,4 +34,4 @@ export async function checkFile(
     return { ...failure(cause), digest };
   }
   return { exitCode: 0, digest };
-}
+};

@@ -2,8 +2,8 @@
 
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { abortAfter } from '../../client/abort-after.js';
-import type { Check, CheckFinding, CheckOf, GitBaseline, Workspace } from './check.js';
+import { abortAfter } from '../../client/waiting.js';
+import type { Check, Checker, CheckOf, GitBaseline, Workspace } from './check.js';
 import { failure } from './check.js';
 import { fingerprintOf, modifiedAt } from './files.js';
 import { gitIn, lineOf } from './git.js';
@@ -66,11 +66,7 @@ export async function withGitBaseline(check: CheckOf<'git'>, workspace: Workspac
   return { ...check, before: { ignoreRules, fingerprints, strays, recordedStrays: recorded } };
 }
 
-export async function checkGit(
-  check: CheckOf<'git'>,
-  workspace: Workspace,
-  signal: AbortSignal,
-): Promise<CheckFinding> {
+export const checkGit: Checker<'git'> = async (check, workspace, signal) => {
   const { before } = check;
   const isEarlier = async (file: string) => (await modifiedAt(file)) < (workspace.startedAt ?? 0);
   const { top, inWorkTree, strays, recorded, overlooked } = await openRepository(check, workspace, signal, isEarlier);
@@ -100,7 +96,7 @@ export async function checkGit(
   ]);
   if (astray.size > 0) faults.push(`changed outside the allowed paths: ${shortList([...astray])}`);
   return faults.length > 0 ? failure(faults.join('; ')) : { exitCode: 0 };
-}
+};
 
 function shortList(paths: string[]): string {
   const shown = paths.slice(0, PATHS_SHOWN).map((path) => JSON.stringify(path));

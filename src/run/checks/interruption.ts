@@ -1,5 +1,5 @@
 import { basename } from 'node:path';
-import { readProc, statOf } from '../../local/proc.js';
+import { readProc, statOf } from '../../local/system.js';
 
 /** What a terminal, a CI runner and Kubernetes send to end a job. */
 const ENDING_SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP', 'SIGQUIT'] as const;

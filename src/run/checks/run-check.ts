@@ -1,4 +1,4 @@
-import { abortAfter } from '../../client/abort-after.js';
+import { abortAfter } from '../../client/waiting.js';
 import { formatDuration } from '../../model/time.js';
 import { CHECK_EXIT, type Check, type CheckFinding, type CheckResult, failure, type Workspace } from './check.js';
 import { checkCommand } from './command-check.js';

@@ -1,7 +1,8 @@
+import { poll } from '../../client/waiting.js';
 import type { ExportingStatus } from '../../model/export-status.js';
 import { OTLP_SIGNALS, type OtlpSignal } from '../../model/outbox.js';
 import type { RelayStatus } from '../../model/relay.js';
-import { ifPermitted, type Probe, poll } from './probe.js';
+import { ifPermitted, type Probe } from './probe.js';
 import { error, type Finding, judged, type Result, skipped, warning } from './report.js';
 
 function unacknowledged(signal: OtlpSignal, status: ExportingStatus): Finding {

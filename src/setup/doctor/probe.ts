@@ -1,5 +1,4 @@
 import { randomUUID } from 'node:crypto';
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { Api } from '../../client/api.js';
 import { ApiError } from '../../client/request.js';
 import type { Info } from '../../model/api.js';
@@ -13,16 +12,6 @@ export interface Probe {
   hooks: ConfiguredHook[];
   canary: Canary;
   timeoutMs: number;
-}
-
-const POLL_MS = 200;
-
-/** Resolves to the first value that is `done`, or to the last one read before the timeout. */
-export async function poll<T>(read: () => Promise<T>, done: (value: T) => unknown, timeoutMs: number): Promise<T> {
-  for (const deadline = Date.now() + timeoutMs; ; await sleep(POLL_MS)) {
-    const value = await read();
-    if (done(value) || Date.now() >= deadline) return value;
-  }
 }
 
 export const lacksToken = (error: unknown) =>

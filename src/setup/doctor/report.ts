@@ -61,11 +61,7 @@ export function judged(proof: string, findings: Finding[] = []): Result {
 
 export const failed = (finding: Finding): Result => judged('', [finding]);
 
-export function reportOf(
-  results: Record<BoundaryName, Result>,
-  url: string,
-  version: string | undefined,
-): DoctorReport {
+export function reportOf(results: Record<BoundaryName, Result>, url: string, version?: string): DoctorReport {
   const boundaries = BOUNDARIES.map((name) => ({ name, ...results[name] }));
   const errors = boundaries.flatMap(({ findings }) => findings).filter(isError);
   const isUntried = results.transport.findings.length > 0;

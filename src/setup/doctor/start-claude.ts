@@ -4,7 +4,7 @@
 import { randomBytes } from 'node:crypto';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
-import { abortAfter } from '../../client/abort-after.js';
+import { abortAfter } from '../../client/waiting.js';
 import { runInGroup } from '../../local/process-group.js';
 import { fieldsIn } from '../../local/processes.js';
 import { CANARY_UUID_PREFIX } from '../../model/events.js';

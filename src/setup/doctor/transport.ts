@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import type { Api } from '../../client/api.js';
 import { ApiError } from '../../client/request.js';
+import { poll } from '../../client/waiting.js';
 import type { Info } from '../../model/api.js';
 import { UserError } from '../../model/errors.js';
 import { isAtLeast } from '../../model/manifest.js';
@@ -12,7 +13,7 @@ import type { Suspect } from '../init/suspects.js';
 import { RUN_INIT, suspectsForHooks, suspectsForTelemetry } from '../init/suspects.js';
 import { isOn, routeOf, shownUrl } from '../init/telemetry-route.js';
 import { configuredHooks, runsCopiedScript } from './configured.js';
-import { lacksToken, type Probe, poll } from './probe.js';
+import { lacksToken, type Probe } from './probe.js';
 import { error, type Finding, failed, judged, type Result, warning } from './report.js';
 import { startClaude } from './start-claude.js';
 
@@ -45,7 +46,6 @@ function whyUnidentified(url: string, fault: UserError): Finding {
   return lost('another_program', `another program answers at ${url}`, fix);
 }
 
-/** The result of a real start of Claude Code. */
 export interface Arrival {
   result: Result;
   detail?: SessionDetailView;

@@ -1,5 +1,5 @@
 import { delimiter } from 'node:path';
-import { outputOf } from '../../local/proc.js';
+import { outputOf } from '../../local/system.js';
 
 /** `--version` answers in well under a second, but a first start from a cold disk is slow. */
 const PROBE_TIMEOUT_MS = 20_000;

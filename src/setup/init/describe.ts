@@ -21,7 +21,6 @@ function hookEntries(settings: ClaudeSettings, others: ClaudeSettings, url: stri
   return [...events].flatMap(([action, names]) => [`hooks: ${names.join(', ')}`, `    ${action}`]);
 }
 
-/** The change as a diff. */
 export function describe({ file, settings: after, record }: SettingsPlan): string {
   const before = file.settings;
   const names = Object.keys({ ...before.env, ...after.env }).filter((name) => before.env?.[name] !== after.env?.[name]);

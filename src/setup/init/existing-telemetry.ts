@@ -16,7 +16,6 @@ export interface Surroundings {
   note: Note;
 }
 
-/** Shown with every mention of `--redirect`. */
 export const KEEP_BOTH =
   "To keep both, start the sidecar with VITALS_FORWARD=logs,metrics and that backend's OTEL_EXPORTER_OTLP_* variables, and it passes the telemetry on.";
 

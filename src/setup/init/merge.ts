@@ -12,7 +12,6 @@ export interface Additions {
   hooks: Record<string, unknown[]>;
 }
 
-/** What it takes to undo a merge. */
 export interface Undo {
   /** `before` is absent for a variable that was not set. */
   variables: Record<string, { written: string; before?: unknown }>;

@@ -4,7 +4,7 @@ import { createHash } from 'node:crypto';
 import { existsSync, readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { clientDir } from '../../config/data-dir.js';
-import type { Labels } from '../../model/events.js';
+import type { Labels } from '../../model/labels.js';
 import type { Sources } from '../../model/policy.js';
 import type { Undo } from './merge.js';
 import { ourHooks } from './our-hooks.js';

@@ -12,7 +12,6 @@ import { sameUrl } from './our-hooks.js';
 
 export interface Relay {
   gateway: Connection;
-  /** Where Claude Code reaches the relay. */
   local: Connection;
   /** Absent if the relay already runs, and not as our service. */
   service?: ServicePlan;

@@ -13,7 +13,6 @@ export interface ClaudeSettings {
 
 export interface SettingsFile {
   path: string;
-  /** Absent when there is no such file. */
   text?: string;
   mode?: number;
   settings: ClaudeSettings;

@@ -2,9 +2,9 @@
 
 import { existsSync, readFileSync, rmSync } from 'node:fs';
 import { homedir } from 'node:os';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { type Connection, createClient } from '../../client/api.js';
 import { ApiError } from '../../client/request.js';
+import { poll } from '../../client/waiting.js';
 import { defaultDataDir } from '../../config/data-dir.js';
 import { loadSettings } from '../../config/settings.js';
 import { UserError } from '../../model/errors.js';
@@ -53,7 +53,6 @@ export async function planService(url: string, given: Variables = {}, fixed: Var
   return { manager, unit, record: { url, variables, dataDir }, isInstalled };
 }
 
-/** Resolves once the sidecar answers. */
 export async function installService({ manager, unit, record }: ServicePlan): Promise<void> {
   const { url } = record;
   if ((await isAnswering({ url })) && !(await manager.isRunning()))
@@ -62,10 +61,8 @@ export async function installService({ manager, unit, record }: ServicePlan): Pr
   // The unit is private, because it may hold a backend's key.
   replaceFile(manager.unitPath, unit);
   await manager.start();
-  for (const end = Date.now() + START_TIMEOUT_MS; !(await isAnswering({ url })); await sleep(200)) {
-    if (Date.now() > end)
-      throw new UserError(`the service is installed, but nothing answers at ${url}. See why: ${manager.showLog}`);
-  }
+  if (await poll(() => isAnswering({ url }), Boolean, START_TIMEOUT_MS)) return;
+  throw new UserError(`the service is installed, but nothing answers at ${url}. See why: ${manager.showLog}`);
 }
 
 /** Resolves to a message for the person. The data is never removed. */

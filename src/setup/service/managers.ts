@@ -15,7 +15,6 @@ const TIMEOUT_MS = 30_000;
 export interface Manager {
   kind: ServiceKind;
   unitPath: string;
-  /** The command that shows the sidecar's log. */
   showLog: string;
   isThere(): Promise<boolean>;
   isRunning(): Promise<boolean>;

@@ -17,15 +17,11 @@ interface HeartbeatRow {
   now: number;
 }
 
-export function createHeartbeat(
-  { using }: Connections,
-  join: () => Promise<unknown>,
-  record: Recorder,
-): (now: number, missed: boolean) => Promise<Gap[]> {
+export function createHeartbeat({ using }: Connections, join: () => Promise<unknown>, record: Recorder) {
   /** This replica's last beat, and how far the database's clock was ahead, within `doubtMs`. */
   let last: { now: number; offsetMs: number; doubtMs: number } | undefined;
 
-  return async (now, missed) => {
+  return async (now: number, missed: boolean): Promise<Gap[]> => {
     const startedAt = performance.now();
     // Joining detects a restart of the database.
     await join();

@@ -1,7 +1,6 @@
-import { randomUUID } from 'node:crypto';
 import pg from 'pg';
 import { UserError } from '../../model/errors.js';
-import { type Identity, type Meta, pendingMigrations, READ_META } from '../meta.js';
+import { CLEAR_META, type Identity, identityOf, type Meta, PUT_META, pendingMigrations, READ_META } from '../meta.js';
 import { causeOf, clientConfig } from './connections.js';
 import { LOCKS } from './locks.js';
 import { MIGRATIONS } from './schema.js';
@@ -44,10 +43,9 @@ async function migrateOn(client: pg.Client, keyFingerprint: string): Promise<Ide
     throw new UserError(`${WHERE} has the encoding ${rows[0].encoding}, and UTF8 is needed`);
   const [meta] = rows[0].empty ? [] : (await client.query<Meta>(READ_META)).rows;
   for (const sql of pendingMigrations(MIGRATIONS, meta, keyFingerprint, WHERE)) await client.query(sql);
-  const instanceId = meta?.instance_id ?? randomUUID();
-  // It always writes, so that a read-only server fails now and not at the first event.
-  await client.query('DELETE FROM vitals_meta');
-  await client.query('INSERT INTO vitals_meta VALUES ($1, $2, $3)', [MIGRATIONS.length, keyFingerprint, instanceId]);
+  const identity = identityOf(meta);
+  await client.query(CLEAR_META);
+  await client.query(PUT_META, [MIGRATIONS.length, keyFingerprint, identity.instanceId]);
   await client.query('COMMIT');
-  return { instanceId, isNew: !meta };
+  return identity;
 }

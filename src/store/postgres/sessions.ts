@@ -65,12 +65,7 @@ export async function lockSessions(send: SendSql, ids: SessionId[]): Promise<Row
 }
 
 /** Sends the statements without waiting. The sessions in `absent` had no row before. */
-export function sendWrites(
-  send: SendSql,
-  writes: Writes,
-  absent: SessionId[],
-  evicted: SessionId[],
-): Promise<unknown>[] {
+export function sendWrites(send: SendSql, writes: Writes, absent: SessionId[], evicted: SessionId[]) {
   const updated: unknown[][] = [];
   const chunks: unknown[][] = [];
   const deleted = absent.filter((id) => !writes.sessions.has(id));

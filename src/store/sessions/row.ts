@@ -1,7 +1,7 @@
 import type { Gauge } from '../../health/gauge.js';
 import { gaugeOf } from '../../health/gauge.js';
 import { StoreUnavailable } from '../../model/errors.js';
-import { parseOr } from '../../model/json.js';
+import { parseOr, tryOr } from '../../model/json.js';
 import type { Session } from '../../model/session.js';
 import { SESSION_FORMAT } from '../../model/session.js';
 import { DELIVERIES, SIGNALS, STATES_BY_URGENCY } from '../../model/states.js';
@@ -22,16 +22,14 @@ export type StoredRow = [wakeAt: number, evidenceCount: number, recentEvidence: 
 
 /** Undefined if it is damaged. An earlier format is upgraded on reading, and stored by the next step. */
 export function parseSession(body: string): Session | undefined {
-  try {
-    const stored: Session | SessionV1 = JSON.parse(body);
-    // A newer format must not count as damaged, which would delete the session.
-    if (stored.format > SESSION_FORMAT) throw new StoreUnavailable(OUTDATED);
+  const stored = parseOr<Session | SessionV1>(body);
+  if (!stored) return undefined;
+  // A newer format must not count as damaged, which would delete the session.
+  if (stored.format > SESSION_FORMAT) throw new StoreUnavailable(OUTDATED);
+  return tryOr(() => {
     const session = stored.format === 1 ? upgradeV1(stored) : stored;
     return hasPlace(session) ? session : undefined;
-  } catch (error) {
-    if (error instanceof StoreUnavailable) throw error;
-    return undefined;
-  }
+  });
 }
 
 /** Checks only what the store itself reads. The engine and the views each guard against deeper damage. */

@@ -1,8 +1,14 @@
+import { dropped } from '../../model/catalogue.js';
 import type { SessionId } from '../../model/events.js';
+import { FORGET_WORKLOADS } from '../../workloads/rows.js';
+import type { Counts } from '../counts.js';
 import type { Database, StoreOptions } from '../database.js';
-import type { Step, Update } from './group.js';
+import type { Outbox } from '../outbox.js';
+import type { GroupWrites, Step, Update } from './group.js';
+import { planGroup } from './group.js';
 import type { ListQuery } from './reading.js';
 import { detail, list, pages } from './reading.js';
+import { RUN_HEADROOM } from './room.js';
 import { createSweeps } from './sweeps.js';
 import type { Submit } from './write-queue.js';
 
@@ -16,5 +22,41 @@ export function createSessions(database: Database, submit: Submit, options: Stor
     pages: (query: ListQuery) => pages(database, query),
     detail: (id: SessionId) => detail(database, id, options.record),
     watch: database.watchers.add,
+  };
+}
+
+/** Returns the function that commits a group of updates in one transaction. */
+export function createCommit(database: Database, counts: Counts, outbox: Outbox, options: Required<StoreOptions>) {
+  const { maxSessions, retention, record, log, clock } = options;
+
+  function count(what: string, value: number): void {
+    if (value > 0) record(dropped(what, value));
+  }
+
+  return async (updates: Update[]): Promise<GroupWrites> => {
+    const ids = [...new Set(updates.flatMap((update) => update.ids))];
+    const runs = new Set(updates.flatMap((update) => (update.registers ? update.ids : [])));
+    const room = { free: maxSessions - counts.sessions, headroom: Math.floor(maxSessions * RUN_HEADROOM), runs };
+    const { plan, evicted } = await database.commit(ids, room, (rows, freed) => {
+      const plan = planGroup(updates, rows, { ...room, free: room.free + freed }, clock());
+      if (retention.history === 0) plan.runs.clear();
+      return plan;
+    });
+
+    counts.sessions += plan.growth - evicted;
+    count('ended_session', evicted);
+    count('session', plan.refusedSessions);
+    count('evidence', plan.droppedEvidence);
+    count('damaged_row', plan.damaged.length);
+    for (const session of plan.damaged) log.error({ session }, 'a stored session was damaged, and is dropped');
+    if (plan.spans.length > 0) outbox.added('spans', plan.spans);
+    if (plan.relayEntries.length > 0) outbox.added('relay', plan.relayEntries);
+    if (plan.workloads.size > 0) {
+      await database.query(FORGET_WORKLOADS).then(
+        (forgotten) => count('workload', forgotten.length),
+        (err) => log.warn({ err }, 'could not trim the workloads'),
+      );
+    }
+    return plan;
   };
 }

@@ -6,6 +6,7 @@ type SqlValue = Parameter | null;
 export interface SqliteConnection {
   native: Libsql.Database;
   transaction<T>(work: () => T): T;
+  /** Returns the number of rows changed. */
   run(sql: string, values: readonly SqlValue[]): number;
   writes(): number;
   text(sql: string, values: readonly SqlValue[]): string | null;
@@ -54,10 +55,8 @@ export function connect(path: string): SqliteConnection {
    * libsql's `all` holds a kilobyte until a full garbage collection, which an idle process never runs. `get` does not.
    */
   function asOneRow(select: string): string {
-    const names = native
-      .prepare(select)
-      .columns()
-      .map(({ name }) => name);
+    const columns = native.prepare(select).columns();
+    const names = columns.map(({ name }) => name);
     return asBytes(`SELECT json_group_array(${asJson(names)}) FROM (${select})`);
   }
 

@@ -1,11 +1,10 @@
 // Opens the database file, or says why it must not be used. Nothing here ever resets it.
 
-import { randomUUID } from 'node:crypto';
 import { statSync } from 'node:fs';
 import Libsql from 'libsql';
 import { UserError } from '../../model/errors.js';
 import type { Logger } from '../../model/logger.js';
-import { type Identity, type Meta, pendingMigrations, READ_META } from '../meta.js';
+import { CLEAR_META, identityOf, type Meta, PUT_META, pendingMigrations, READ_META } from '../meta.js';
 import { keepCopy } from './backup.js';
 import { connect, type SqliteConnection } from './connection.js';
 import { describeFault, faultOfCode } from './faults.js';
@@ -18,17 +17,9 @@ const MAX_CHECKED_BYTES = 64 * 2 ** 20;
 /** 64 MiB. The writer checkpoints by itself only if large items fill the log before a background checkpoint is due. */
 const MAX_LOG_PAGES = 16_384;
 
-export interface DatabaseFile {
-  connection: SqliteConnection;
-  identity: Identity;
-  /** Why a write would be lost at the next start. Undefined if it would not. */
-  fault(): string | undefined;
-  /** Waits, on another thread, until the disk has what was written to the file. */
-  sync(): Promise<void>;
-  close(): void;
-}
+export type DatabaseFile = ReturnType<typeof openFile>;
 
-export function openFile(path: string, keyFingerprint: string, log: Logger, keyFile?: string): DatabaseFile {
+export function openFile(path: string, keyFingerprint: string, log: Logger, keyFile?: string) {
   const opened: { close(): void }[] = [];
   let watch: ReturnType<typeof watchIdentity> | undefined;
   const fault = () => watch?.fault();
@@ -57,12 +48,14 @@ export function openFile(path: string, keyFingerprint: string, log: Logger, keyF
     if (meta && pending.length > 0) {
       const copy = `${path}.schema-${meta.version}`;
       keepCopy(connection, copy);
-      log.info(
-        {},
-        `upgrading the database. ${copy} is a copy for the earlier release: delete it once you do not need it`,
-      );
+      const advice = 'delete it once you do not need it';
+      log.info({}, `upgrading the database. ${copy} is a copy for the earlier release: ${advice}`);
     }
-    const identity = connection.transaction(() => migrate(connection, pending, meta, keyFingerprint));
+    const identity = identityOf(meta);
+    connection.transaction(() => {
+      for (const sql of [...pending, CLEAR_META]) connection.native.exec(sql);
+      connection.run(PUT_META, [MIGRATIONS.length, keyFingerprint, identity.instanceId]);
+    });
     if (path !== IN_MEMORY) watch = watchIdentity(path, connection, keyFile);
     return { connection, identity, fault, sync: async () => watch?.sync(), close };
   } catch (error) {
@@ -81,18 +74,4 @@ function checkPages({ query }: SqliteConnection, path: string): void {
 function readMeta({ query }: SqliteConnection): Meta | undefined {
   const isNew = query(`SELECT name FROM sqlite_schema WHERE name = 'vitals_meta'`).length === 0;
   return isNew ? undefined : query<Meta>(READ_META)[0];
-}
-
-/** It always writes, so that a read-only file fails now and not at the first event. */
-function migrate(
-  { native, run }: SqliteConnection,
-  pending: string[],
-  meta: Meta | undefined,
-  keyFingerprint: string,
-): Identity {
-  for (const sql of pending) native.exec(sql);
-  const instanceId = meta?.instance_id ?? randomUUID();
-  native.exec('DELETE FROM vitals_meta');
-  run('INSERT INTO vitals_meta VALUES ($1, $2, $3)', [MIGRATIONS.length, keyFingerprint, instanceId]);
-  return { instanceId, isNew: !meta };
 }

@@ -67,7 +67,7 @@ export function watchIdentity(path: string, { native }: SqliteConnection, keyFil
         return `the database ${path} cannot be found (${codeOf(error)})`;
       }
     },
-    /** Use this descriptor, because closing another would drop the locks. */
+    /** Waits on another thread for the disk. It uses this descriptor, because closing another would drop the locks. */
     sync: () => promisify(fdatasync)(descriptor),
     close: () => closeSync(descriptor),
   };
