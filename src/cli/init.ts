@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { Option } from 'commander';
+import { InvalidArgumentError, Option } from 'commander';
 import type { Connection } from '../client/api.js';
 import { printable } from '../client/printable.js';
 import { isLocal } from '../config/address.js';
@@ -44,6 +44,12 @@ interface InitOptions extends ClaudeOptions, Partial<Choices> {
 
 const DROP_IN = 'claude-vitals.json';
 
+function onlyCommand(transport: string): string {
+  if (transport === 'command') return transport;
+  const why = 'with http hooks, whatever answers on the port could approve a tool';
+  throw new InvalidArgumentError(`Leave the flag out: ${why}.`);
+}
+
 function parse(args: string[]): InitOptions {
   const command = createCommand('init', 'Connects Claude Code to the sidecar. A token is taken from VITALS_TOKEN.');
   const relay = 'reach the gateway through a service on this machine, or fail (default: where one can run)';
@@ -51,6 +57,7 @@ function parse(args: string[]): InitOptions {
   const start = new Option('--start', 'also install and start the user service, then run doctor');
   const service = new Option('--service <kind>', 'print a user unit that runs the sidecar');
   return withClaudeOptions(command)
+    .addOption(new Option('--transport <kind>').argParser(onlyCommand).hideHelp())
     .addOption(new Option('--sources <which>', 'what to connect (default: both)').choices(SOURCES))
     .addOption(new Option('--temporality <kind>', sums).choices(['cumulative', 'delta']))
     .option('--owner <name>', 'whom alerts name (default: your login, for a gateway)', flagValue(shortText))

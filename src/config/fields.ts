@@ -24,16 +24,17 @@ const durationMs = z.union([z.string(), z.number()]).transform(parseDurationMs);
 export const DURATION = mustBe(DURATION_HINT, durationMs.nonoptional());
 export const NONZERO_DURATION = mustBe(`${DURATION_HINT}, and not zero`, DURATION.refine(Boolean));
 
+/** An object that refuses unknown keys. The message of that issue is only the list of fields. */
 export function only<Shape extends z.ZodRawShape>(shape: Shape, hint = 'a JSON object') {
-  const unknown = `is unknown; the fields are ${Object.keys(shape).join(', ')}`;
-  return z.strictObject(shape, { error: ({ code }) => (code === 'unrecognized_keys' ? unknown : `must be ${hint}`) });
+  const fields = Object.keys(shape).join(', ');
+  return z.strictObject(shape, { error: ({ code }) => (code === 'unrecognized_keys' ? fields : `must be ${hint}`) });
 }
 
 /** Such as "VITALS_TOKENS: entry 2: can must be…". `origin` names the whole value. */
 export function describeIssue(issue: z.core.$ZodIssue, ...origin: string[]): string {
   const subject = [...origin, ...issue.path.map((key) => (typeof key === 'number' ? `entry ${key + 1}` : String(key)))];
-  if (issue.code === 'unrecognized_keys') subject.push('a field');
-  return `${subject.join(': ') || 'the body'}${/^(must|is) /.test(issue.message) ? '' : ':'} ${issue.message}`;
+  const message = issue.code === 'unrecognized_keys' ? `the only fields are ${issue.message}` : issue.message;
+  return `${subject.join(': ') || 'the body'}${/^(must|is) /.test(message) ? '' : ':'} ${message}`;
 }
 
 /** Reads a request's body or query. Throws `BadInput`. */
@@ -41,7 +42,7 @@ export function readRequest<T>(schema: z.ZodType<T>, input: unknown): T {
   const result = schema.safeParse(input);
   if (result.success) return result.data;
   const unknown = result.error.issues.find((issue) => issue.code === 'unrecognized_keys');
-  if (unknown)
-    throw new BadInput(`${unknown.keys.find((key) => FIELD_NAME.test(key)) ?? 'a field'} ${unknown.message}`);
+  const name = unknown?.keys.find((key) => FIELD_NAME.test(key)) ?? 'a field';
+  if (unknown) throw new BadInput(`${name} is unknown; the fields are ${unknown.message}`);
   throw new BadInput(result.error.issues.map((issue) => describeIssue(issue)).join('; '));
 }

@@ -48,7 +48,7 @@ const ENTRY = only({
   revoked: is.boolean.default(false),
 })
   .refine(({ token, token_file }) => !token !== !token_file, 'it needs either token or token_file')
-  .transform(({ token_file = [], token = token_file, ...entry }): NamedToken => ({ ...entry, token }));
+  .transform(({ token_file = [], token = token_file, labels, ...entry }): NamedToken => ({ ...entry, token, labels }));
 
 const LIST_HINT = `a list of at most ${MAX_TOKENS} entries, such as [{"name": "docs", "token": "…", "can": ["ingest"]}]`;
 const ENTRIES = z.array(z.record(z.string(), z.unknown().transform(is.asText))).max(MAX_TOKENS);

@@ -236,6 +236,8 @@ export interface Info {
   /** Where it serves /metrics, unless that is off. */
   ops_port?: number;
 
+  /** False on a relay, which does not serve `POST /v1/relay`. */
+  takes_relays: boolean;
   /** The sender's resource attributes that it keeps as labels. */
   label_names: string[];
   /** Present on a relay. */

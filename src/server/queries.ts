@@ -6,7 +6,7 @@ import { mustBe, readBy, readRequest } from '../config/fields.js';
 import type { Settings } from '../config/schema.js';
 import { BadInput } from '../model/errors.js';
 import type { Labels } from '../model/labels.js';
-import { contradicts, LABEL_NAME } from '../model/labels.js';
+import { contradicts } from '../model/labels.js';
 import { STATES } from '../model/states.js';
 import { parseDurationMs, parseIsoTime } from '../model/time.js';
 import { outOfScope } from './refusal.js';
@@ -33,9 +33,13 @@ const limit = parameter(`a whole number from 1 to ${MAX_PAGE}`, z.coerce.number(
 export const PAGING = { limit: limit.transform((given) => given ?? DEFAULT_PAGE), cursor: once };
 export const OF_RUNS = { since: time, until: time, version: once };
 
+/** A reply quotes only what could be a label's name. */
+const quoted = (name: unknown) => (/^[a-z][\w.-]{0,63}$/i.test(`${name}`) ? `"${name}"` : 'a name in the query');
+
 export function groupingOf({ label_names }: Settings) {
   const names = [...label_names, 'owner', 'version', 'model', 'day'];
-  return parameter(`one of ${names.join(', ')}`, z.enum(names));
+  const error = ({ input }: { input: unknown }) => `must be one of ${names.join(', ')}, and ${quoted(input)} is not`;
+  return once.refine((name) => !name || names.includes(name), { error });
 }
 
 /** `own` are the route's parameters beside `state`, `owner` and the labels. */
@@ -48,10 +52,8 @@ export function createQueryReader<Own extends z.ZodRawShape>({ label_names }: Se
 
   return ({ query, holder }: FastifyRequest) => {
     const unknown = Object.keys(Object(query)).find((name) => !allowed.includes(name));
-    if (unknown !== undefined) {
-      const name = LABEL_NAME.test(unknown.replaceAll('-', '_')) ? `"${unknown}"` : 'a name in the query';
-      throw new BadInput(`${name} is neither a parameter nor a label that is kept; use ${allowed.join(', ')}`);
-    }
+    const advice = `is neither a parameter nor a label that is kept; use ${allowed.join(', ')}`;
+    if (unknown !== undefined) throw new BadInput(`${quoted(unknown)} ${advice}`);
     const { state, owner } = readRequest(commonSchema, query);
     const given = Object.entries(readRequest(labelSchema, query)).filter(([, value]) => value);
     const labels = Object.fromEntries(given) as Labels;

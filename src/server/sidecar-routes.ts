@@ -23,6 +23,7 @@ export function registerSidecarRoutes(app: FastifyInstance, services: Services):
     budget_enforce: settings.budget_enforce,
     gateway: isGateway(settings),
     ops_port: settings.ops_addr === 'off' ? undefined : settings.ops_addr.port,
+    takes_relays: !relay,
     label_names: settings.label_names,
     relay: await relay?.status(),
     export: exporting.status(),

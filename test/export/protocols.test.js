@@ -131,7 +131,7 @@ for (const protocol of PROTOCOLS) {
       test('an item that cannot be encoded is dropped alone', async (t) => {
         const { backend, rig, outbox } = await start(t, { OTEL_METRICS_EXPORTER: 'none' });
         const damaged = { queue: 'logs', key: 'damaged', json: '{"resourceLogs":[{' };
-        await Promise.all([forwardedLog('a'), damaged, forwardedLog('b')].map(rig.store.enqueue));
+        await Promise.all([forwardedLog('a'), damaged, forwardedLog('b')].map(rig.store.outbox.enqueue));
         await rig.flush();
         assert.deepEqual(bodies(backend), ['a', 'b']);
         assert.deepEqual(await outbox('logs'), { queued: 0, exported: 2, dropped: 1 });

@@ -5,6 +5,7 @@ import { test } from 'node:test';
 import { fileURLToPath } from 'node:url';
 import { gzipSync } from 'node:zlib';
 import { readRecording } from '#dist/cli/recording.js';
+import { createForwarding } from '#dist/forward/forwarder.js';
 import { forwardedProtobuf } from '#dist/forward/request.js';
 import { OTLP_SIGNALS } from '#dist/model/outbox.js';
 import { createHasher } from '#dist/normalize/hasher.js';
@@ -61,13 +62,9 @@ test('the traces of all recordings, each request sent twice, are whole trees tha
 });
 
 test('converting a record at a time gives the bytes of converting the whole request', async () => {
-  const forward = { signals: OTLP_SIGNALS, identity: 'hash', attributes: [] };
-  const normalizer = createNormalizer({
-    hasher: createHasher(new Uint8Array(32)),
-    record() {},
-    labelNames: [],
-    forward,
-  });
+  const options = { hasher: createHasher(new Uint8Array(32)), record() {}, labelNames: [] };
+  const forwarderFor = createForwarding({ ...options, signals: OTLP_SIGNALS, identity: 'hash', attributes: [] });
+  const normalizer = createNormalizer({ ...options, forwarderFor });
   for (const signal of OTLP_SIGNALS) {
     assert.notDeepEqual(inJson(signal), []);
     for (const { body } of inJson(signal)) {

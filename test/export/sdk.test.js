@@ -28,7 +28,7 @@ async function exportOnce(t, { env, args, protocol } = {}) {
 
 describe('the real process', { concurrency: 3 }, () => {
   for (const protocol of PROTOCOLS) {
-    test(`exports over ${protocol} with the official exporters, which never add Claude Code's options`, async (t) => {
+    test(`exports over ${protocol} with the official libraries, and never adds Claude Code's options`, async (t) => {
       const own = `127.0.0.1:${await freePort()}`;
       const env = ({ url }) => ({
         VITALS_HTTP_ADDR: own,
@@ -48,7 +48,8 @@ describe('the real process', { concurrency: 3 }, () => {
       await sidecar.post('/v1/flush', {});
       assert.deepEqual(new Set(backend.accepted().map(({ signal }) => signal)), new Set(['metrics', 'traces']));
       for (const { headers } of backend.requests) {
-        assert.match(headers['user-agent'], /^claude-vitals\/\S+ OTel-OTLP-Exporter-JavaScript\//);
+        const library = protocol === 'grpc' ? 'grpc-node-js' : 'OTel-OTLP-Exporter-JavaScript';
+        assert.match(headers['user-agent'], new RegExp(`^claude-vitals/\\S+ ${library}/`));
         assert.deepEqual([headers.authorization, headers['content-encoding']], [undefined, undefined]);
       }
     });

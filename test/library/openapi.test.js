@@ -43,7 +43,7 @@ test('the file, the server and the API page have the same routes and tokens', as
   subscribe('fastify.initialization', ({ fastify }) =>
     fastify.addHook('onRoute', ({ method, url, config }) => {
       if (method === 'HEAD' || !url.startsWith('/v1/')) return;
-      served.push(`${method} ${url.replace(/:(\w+)/g, '{$1}')} ${config?.scope ?? 'read'}`);
+      served.push(`${method} ${url.replace(/:(\w+)/g, '{$1}')} ${config?.needs ?? 'read'}`);
     }),
   );
   await start(t);

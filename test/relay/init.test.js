@@ -74,11 +74,11 @@ test('init --url sets up a relay by default, and the direct hook where none woul
   isDirect(await bare.init(), /no service manager/, bare);
   assert.equal((await bare.attempt(['--yes', '--relay'])).code, 2);
 
-  const info = { name: 'claude-vitals', forward: [] };
-  const older = await listen(t, (_, response) => response.end(JSON.stringify(info)));
-  isDirect(await init(['--url', asRemote(older)]), /takes no relays/);
+  const info = { name: 'claude-vitals', forward: [], takes_relays: false, label_names: [] };
+  const other = await listen(t, (_, response) => response.end(JSON.stringify(info)));
+  isDirect(await init(['--url', asRemote(other)]), /takes no relays/);
   Object.assign(info, { takes_relays: true, budget_enforce: true });
-  isDirect(await init(['--url', asRemote(older)]), /budget breaker/);
+  isDirect(await init(['--url', asRemote(other)]), /budget breaker/);
 
   await init();
   assert.match(hookOf(laptop).command, /curl /);

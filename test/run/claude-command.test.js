@@ -53,7 +53,8 @@ test('a command that run could not follow is refused', () => {
 test('the resume command works in a shell whatever the folder is called, and repeats no secret of a wrapper', () => {
   const folder = `it's $(a) "b"`;
   const root = writeFiles({ [`${folder}/claude`]: 'echo "$@"' });
-  const line = resumeCommand(parse(`env KEY=secret ./claude --session-id ${ID}`), `${root}/${folder}`);
+  const { sessionId, launcher } = parse(`env KEY=secret ./claude --session-id ${ID}`);
+  const line = resumeCommand(sessionId, `${root}/${folder}`, launcher);
   assert.doesNotMatch(line, /secret/);
   assert.equal(shell(root, `chmod +x */claude; ${line}`), `--resume ${ID}`);
 });

@@ -1,6 +1,7 @@
+// What the two steps and the keeper say to each other, and to the GitHub runner.
+
 import { randomUUID } from 'node:crypto';
 import { appendFileSync } from 'node:fs';
-// What the two steps and the keeper say to each other, and to the GitHub runner.
 import { join } from 'node:path';
 import { UserError } from '../../model/errors.js';
 import type { RunResult } from '../../run/conclude.js';

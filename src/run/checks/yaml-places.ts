@@ -37,8 +37,10 @@ export function parseYaml<T>(source: string, path: string, schema: z.ZodType<T>)
   const result = schema.safeParse(document.toJS());
   if (result.success) return result.data;
   const mistakes = result.error.issues.map((issue) => {
-    const keys = issue.code === 'unrecognized_keys' ? [...issue.path, ...issue.keys.slice(0, 1)] : issue.path;
-    return mistake(offsetOf(document, keys), `${keys.join('.') || 'the file'} ${issue.message}`);
+    const isUnknown = issue.code === 'unrecognized_keys';
+    const keys = isUnknown ? [...issue.path, ...issue.keys.slice(0, 1)] : issue.path;
+    const message = isUnknown ? `is unknown here. Use: ${issue.message}` : issue.message;
+    return mistake(offsetOf(document, keys), `${keys.join('.') || 'the file'} ${message}`);
   });
   throw new UserError(mistakes.join('\n'));
 }

@@ -28,7 +28,7 @@ export function gatewayBehind(url: string | undefined): Connection | undefined {
 
 /** Something that the gateway does for direct senders, and would not do behind a relay. */
 export function reasonAgainstRelay(info: Info | undefined): string | undefined {
-  if (info?.relay) return 'the gateway is itself a relay';
+  if (info && !info.takes_relays) return 'the gateway takes no relays';
   if (info?.budget_enforce) return "the gateway's budget breaker cannot stop an agent behind a relay";
   return info?.forward.length ? 'the gateway forwards telemetry, which a relay does not pass on to it' : undefined;
 }

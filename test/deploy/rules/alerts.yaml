@@ -2,7 +2,7 @@
 rule_files: [../../../deploy/helm/claude-vitals/files/alerts.yaml]
 evaluation_interval: 1m
 tests:
-  - name: through a sidecar of version 0.1, a workload's overdue wait pages, and a person's own does not
+  - name: a workload's overdue wait pages, and a session's flag alone does not
     interval: 1m
     input_series:
       - {
@@ -17,18 +17,29 @@ tests:
           series: 'claude_code_health_flagged{instance="pod-2", flag="wait_overdue", attended="false", owner="dev-1"}',
           values: "1x20",
         }
+      - series: 'claude_code_health_workload_incident_seconds{workload="nightly", owner="ops", state="waiting_human", reason="permission", session_id="a1"}'
+        values: "_x15 900x5"
+      - series: 'claude_code_health_workload_last_cleared_seconds{workload="nightly"}'
+        values: "0x20"
     alert_rule_test:
-      - { eval_time: 9m, alertname: ClaudeWorkloadWaitOverdue }
-      - eval_time: 10m
+      - { eval_time: 14m, alertname: ClaudeWorkloadWaitOverdue }
+      - eval_time: 15m
         alertname: ClaudeWorkloadWaitOverdue
         exp_alerts:
-          - exp_labels: { severity: critical, notify: pager, state: waiting_human, workload: nightly, owner: ops }
+          - exp_labels:
+              severity: critical
+              notify: pager
+              state: waiting_human
+              reason: permission
+              workload: nightly
+              owner: ops
+              session_id: a1
             exp_annotations:
               summary: "nightly has waited for ops past its deadline"
-              session_url: "http://127.0.0.1:4318/#session="
+              session_url: "http://127.0.0.1:4318/#session=a1"
               runbook_url: docs/runbook.md#claudeworkloadwaitoverdue
 
-  - name: through a sidecar of version 0.1, lasting uncertainty pages for a workload, but not a short spell or a sleeping laptop
+  - name: a workload's uncertain incident pages, and an uncertain session alone does not
     interval: 1m
     input_series:
       - {
@@ -43,9 +54,13 @@ tests:
           series: 'claude_code_health_attention{instance="laptop", owner="dev-1", session_id="c1", state="uncertain", reason="monitor_gap"}',
           values: "1x40",
         }
+      - series: 'claude_code_health_workload_incident_seconds{workload="a", state="uncertain", reason="monitor_gap", session_id="a1"}'
+        values: "_x30 1800x10"
+      - series: 'claude_code_health_workload_last_cleared_seconds{workload="a"}'
+        values: "0x40"
     alert_rule_test:
-      - { eval_time: 28m, alertname: ClaudeWorkloadUncertain }
-      - eval_time: 31m
+      - { eval_time: 34m, alertname: ClaudeWorkloadUncertain }
+      - eval_time: 35m
         alertname: ClaudeWorkloadUncertain
         exp_alerts:
           - exp_labels:

@@ -210,20 +210,6 @@ tests:
           - { labels: '{alertname="ClaudeWorkloadFailed", session_id="a1"}', value: 55 }
           - { labels: '{alertname="ClaudeWorkloadOverdue"}', value: 10 }
 
-  - name: a sidecar of version 0.1 still pages, with one last push or until its session clears
-    interval: 1m
-    input_series:
-      - series: 'claude_code_health_attention{pod="pod-1", workload="nightly", state="failed", reason="server_error", session_id="a1"}'
-        values: "_ 1"
-      - series: 'claude_code_health_attention{pod="pod-2", workload="other", state="stalled", reason="tool", session_id="b1"}'
-        values: "_ 1 1 1 0"
-    promql_expr_test:
-      - expr: sum by (alertname, session_id) (count_over_time(ALERTS{alertstate="firing"}[60d]))
-        eval_time: 1h
-        exp_samples:
-          - { labels: '{alertname="ClaudeWorkloadFailed", session_id="a1"}', value: 11 }
-          - { labels: '{alertname="ClaudeWorkloadStalled", session_id="b1"}', value: 3 }
-
   - name: a session with no workload never pages
     interval: 1m
     input_series:

@@ -27,23 +27,25 @@ async function startStream(t, holder = {}) {
   const probe = { watchers: 0, down: false, skewMs: 0 };
   const clock = () => Date.now() + probe.skewMs;
   const engine = createEngine({ store, policy: DEFAULT_POLICY, record, log, clock, monitorGaps: false });
-  const forward = { signals: [], identity: 'drop', attributes: [] };
-  const normalizer = createNormalizer({ hasher, record, labelNames: [], forward });
+
+  const normalizer = createNormalizer({ hasher, record, labelNames: [] });
   const app = Fastify().decorateRequest('holder', { getter: () => holder });
   registerStream(app, {
     chargeReply: createReplyBudget(),
     record,
     store: {
       summary: (limit) => (probe.down ? Promise.reject(new Error('down')) : store.summary(limit)),
-      list: store.list,
-      watch(listener, onMissed) {
-        const unwatch = store.sessions.watch(listener);
-        probe.miss = onMissed;
-        probe.watchers += 1;
-        return () => {
-          probe.watchers -= 1;
-          unwatch();
-        };
+      sessions: {
+        ...store.sessions,
+        watch(listener, onMissed) {
+          const unwatch = store.sessions.watch(listener);
+          probe.miss = onMissed;
+          probe.watchers += 1;
+          return () => {
+            probe.watchers -= 1;
+            unwatch();
+          };
+        },
       },
     },
   });

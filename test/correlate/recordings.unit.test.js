@@ -2,8 +2,8 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { assertMark } from '../support/marks.js';
+import { RECORDINGS, readRecording } from '../support/recorded.js';
 import { timeline } from '../support/timeline.js';
-import { RECORDINGS, readRecording } from './recorded.js';
 
 const CONDITIONS = {
   'as recorded': { copies: 1, shiftMs: 0 },

@@ -64,7 +64,7 @@ for (const queue of ['spans', 'logs']) {
       const drainer = await openDrainer(t, queue, (names) => (names.length > 7 ? failure : undefined));
       const batches = ['a', 'b', 'c'].map((prefix) => namesUpTo(100, prefix));
       for (const names of batches) await drainer.add(names);
-      await drainer.outbox.drain();
+      await drainer.drain();
       assert.deepEqual(drainer.taken, batches.flat());
       assert.ok(drainer.requests() < 120, `${drainer.requests()} requests`);
     });
@@ -78,7 +78,7 @@ for (const queue of ['spans', 'logs']) {
         );
         const all = [namesUpTo(40), ...namesUpTo(8, 'later').map((each) => [each])];
         for (const names of all) await drainer.add(names);
-        await drainer.outbox.drain();
+        await drainer.drain();
         const good = all.flat().filter((each) => !bad.includes(each));
         assert.deepEqual(drainer.taken.toSorted(), good.toSorted());
         const { total, dropped } = drainer.store;
@@ -100,10 +100,10 @@ for (const queue of ['spans', 'logs']) {
       await drainer.add(['old']);
       drainer.time.now = HOUR_MS;
       await drainer.add(['new']);
-      await drainer.outbox.drain(50);
+      await drainer.drain(50);
       assert.equal(await drainer.queued(), 2);
       drainer.time.now++;
-      await drainer.outbox.drain(50);
+      await drainer.drain(50);
       assert.deepEqual(
         [await drainer.queued(), drainer.store.total('outboxDropped', { queue, cause: 'expired' })],
         [1, 1],
@@ -116,14 +116,14 @@ test('an old item is still sent to a backend that works, as after a long sleep',
   const drainer = await openDrainer(t, 'spans', () => undefined);
   await drainer.add(['old']);
   drainer.time.now = 10 * HOUR_MS;
-  await drainer.outbox.drain();
+  await drainer.drain();
   assert.deepEqual(drainer.taken, ['old']);
 });
 
 test('a backend that refuses everything is not sent each forwarded record alone', async (t) => {
   const drainer = await openDrainer(t, 'logs', () => FAILURES['a refusal']);
   for (const prefix of namesUpTo(20)) await drainer.add(namesUpTo(200, `${prefix}.`));
-  await drainer.outbox.drain();
+  await drainer.drain();
   assert.equal(drainer.store.total('outboxDropped', { queue: 'logs', cause: 'refused' }), 20);
   assert.ok(drainer.requests() < 60, `${drainer.requests()} requests`);
 });

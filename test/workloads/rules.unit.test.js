@@ -11,12 +11,13 @@ const { exit, hook, outcome, register, sessionEnd, stop } = on;
 
 /** A workload and its runs on one clock, which starts at midnight. */
 function nightly(schedule) {
-  const record = {};
+  let record = {};
   const sessions = [];
   const incidents = new Set();
   let now = on.START;
   const apply = (rule, at = now) => {
-    const { incident } = asOf(record, at, rule);
+    record = (rule ?? asOf)(record, at);
+    const { incident } = record;
     if (incident) incidents.add(JSON.stringify(incident));
     assert.ok(!incident || incident.atS > (record.clearedAtS ?? 0), 'an open incident is later than the last clearing');
     return self;

@@ -2,8 +2,8 @@
 import assert from 'node:assert/strict';
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { test } from 'node:test';
+import { readRecording } from '../support/recorded.js';
 import { timeline } from '../support/timeline.js';
-import { readRecording } from './recorded.js';
 
 const FOLDER = new URL('timelines/', import.meta.url);
 

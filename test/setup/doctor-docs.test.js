@@ -16,14 +16,13 @@ test('the docs list every verdict, in the order in which they are tried', () => 
 });
 
 test('the docs list exactly the findings that doctor can make', () => {
-  const source = readdirSync(new URL('src/client/doctor', root))
-    .map((name) => read(`src/client/doctor/${name}`))
-    .concat(read('src/client/init/suspects.ts'))
+  const source = readdirSync(new URL('src/setup/doctor', root))
+    .map((name) => read(`src/setup/doctor/${name}`))
+    .concat(read('src/setup/init/suspects.ts'))
     .join();
-  const codes = found(
-    source,
-    /(?:\b(?:error|warning|gap|lost)\(\s*|code: |\[\s*(?='\w+_(?:event|hook)')|,\n {6}(?='[a-z_]+',))'(\w+)'/g,
-  ).filter((word) => !DELIVERIES.includes(word));
+  const codes = found(source, /(?:\b(?:error|warning|lost|report|suspect)\(\s*|code: )'(\w+)'/g).filter(
+    (word) => !DELIVERIES.includes(word),
+  );
   assert.deepEqual(new Set(firstColumn(section('delivery', 'Findings'))), new Set(codes));
 });
 
