@@ -11,7 +11,7 @@ const FIELD_NAME = /^[a-z][A-Za-z_-]{0,31}$/;
 export function mustBe<T>(hint: string, schema: z.ZodType<T>): z.ZodType<T> {
   const checked = z.unknown().transform((value, context) => {
     const result = schema.safeParse(value);
-    if (!result.success) context.addIssue(value === undefined || value === null ? 'is required' : `must be ${hint}`);
+    if (!result.success) context.addIssue(value === undefined ? 'is required' : `must be ${hint}`);
     return result.data as T;
   });
   return checked.describe(hint);

@@ -44,7 +44,7 @@ export function groupingOf({ label_names }: Settings) {
 
 /** `own` are the route's parameters beside `state`, `owner` and the labels. */
 export function createQueryReader<Own extends z.ZodRawShape>({ label_names }: Settings, own: Own) {
-  const labelNames = label_names.filter((name) => !(name in own));
+  const labelNames = label_names.filter((name) => !Object.hasOwn(own, name));
   const allowed = [...Object.keys(own), 'state', 'owner', ...labelNames];
   const ownSchema = z.object(own);
   const commonSchema = z.object({ state: states.optional(), owner: once });
