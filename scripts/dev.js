@@ -1,4 +1,4 @@
-// Rebuilds and retests whenever a file in src or test changes. Arguments name the test files. The default is the unit tests.
+// Rebuilds and retests on each change in src or test. Arguments name the test files; the default is the unit tests.
 
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';

@@ -1,4 +1,4 @@
-// How we validate with zod. A message names the field and what it must be. It never quotes a value, which may be secret.
+// Helpers for zod. A message names the field and what it must be. It never quotes a value, which may be secret.
 
 import { z } from 'zod';
 import { BadInput } from '../model/errors.js';

@@ -6,7 +6,7 @@ import { type GivenSettings, SCHEMA, SETTING_NAMES, type SettingName, type Setti
 import { type Flags, fromFile, fromFlags, fromProgram, fromVariables, type Written } from './sources.js';
 import { faultsOfTokens } from './tokens.js';
 
-/** Flags win over variables, and variables over the file. Flags are text, keyed as in the file: `{ ops_addr: 'off' }`. */
+/** Flags win over variables, and variables over the file. Flags are keyed as in the file: `{ ops_addr: 'off' }`. */
 export function loadSettings(env: NodeJS.ProcessEnv, flags: Flags = {}): Promise<Settings> {
   return settle(env, fromFlags(flags), flags.config);
 }

@@ -1,4 +1,4 @@
-// The kinds of value that a setting or a flag can have. Scalars arrive as text, also from YAML, so all sources read alike.
+// The kinds of value that a setting or a flag can have. Every source, even YAML, gives scalars as text.
 
 import { isIP } from 'node:net';
 import { homedir } from 'node:os';

@@ -1,5 +1,5 @@
-// After our clock is set back, a session's times lie in the future. Nothing would fall due until the clock caught up, and a
-// check that fails now would seem older than the work that it checked.
+// After our clock is set back, a session's times lie in the future. Nothing would fall due until the clock caught up,
+// and a check that fails now would seem older than the work that it checked.
 
 import { klona } from 'klona/json';
 import { isObject } from '../model/json.js';
@@ -13,7 +13,7 @@ type Branches<T> = {
   [Key in KeyOf<T> as [TimesIn<FieldOf<T, Key>>] extends [never] ? never : Key]: TimesIn<FieldOf<T, Key>>;
 };
 
-/** The shape of `T`, reduced to `true` at each `Time`. A new time in the model does not compile until it is listed below. */
+/** The shape of `T`, reduced to `true` at each `Time`. A new time does not compile until it is listed below. */
 type TimesIn<T> = [T] extends [number] ? TagOf<T> : [T] extends [object] ? TimesInside<T> : never;
 type TagOf<T> = 'clock' extends keyof T ? true : never;
 type TimesInside<T> = [T] extends [readonly (infer Item)[]] ? TimesIn<Item> : NotEmpty<Branches<T>>;

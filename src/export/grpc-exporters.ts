@@ -1,5 +1,5 @@
-// The SDK's gRPC exporters can neither cancel a call nor report a partial success. So we use their serialisers, and make
-// the call with the library that they use.
+// The SDK's gRPC exporters can neither cancel a call nor report a partial success. So we use their serialisers,
+// and make the call with the library that they use.
 
 import {
   Client,

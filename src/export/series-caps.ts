@@ -1,4 +1,4 @@
-// Senders choose some attributes' values, so each has a cap. Past it the value is `other`, which keeps every total right.
+// Senders choose some attributes' values, so each has a cap. Past it the value is `other`, so totals stay right.
 import { dropped, type MetricSpec, type Recorder } from '../model/catalogue.js';
 import type { Attributes } from '../model/outbox.js';
 

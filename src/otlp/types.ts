@@ -1,4 +1,4 @@
-// OTLP's JSON form: ids are hex, and 64-bit integers are decimal strings. proto/otlp.proto has the fields left out here.
+// OTLP's JSON form: ids are hex, and 64-bit integers are decimal strings. proto/otlp.proto has the other fields.
 
 export interface AnyValue {
   stringValue?: string;

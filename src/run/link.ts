@@ -78,7 +78,7 @@ export async function linkAgent(plan: RunPlan, request: Partial<RunRequest>, sid
     heardAt: tap.heardAt,
     /** From now on, each tool call is denied and its agent stopped. */
     denyTools: tap.denyTools,
-    /** Tells the sidecars that the agent has gone. `unheard` counts the sessions that a job with a budget started and that sent nothing. */
+    /** Tells the sidecars that the agent has gone. Under a budget, `unheard` counts sessions that sent nothing. */
     async close(exit: Exit, isHurried: boolean) {
       await tap.drain(isHurried ? HURRIED_DRAIN_MS : DRAIN_MS, command ? 0 : QUIET_MS);
       const unheard = startedSessions().filter((id) => !tap.heardAt.has(id)).length;

@@ -14,7 +14,7 @@ const STORED_WITHIN_MS = 5000;
 export async function watchRun(run: LinkedRun, until: AbortSignal): Promise<StopTrigger | undefined> {
   const { api, uplink } = run.sidecars;
   if (stopCausesOf(run.plan).length === 0) return once(until, 'abort').then(() => undefined);
-  // A shared sidecar has its own limits, and a resumed session's cost. While it lacks events it would see a false stall.
+  // A shared sidecar has its own limits, and a resumed session's cost. While it lacks events it sees a false stall.
   const shared = uplink && (async (id: string) => (uplink.lack() ? undefined : uplink.api.lookup(id)));
   return Promise.race([api.lookup, shared ?? []].flat().map((lookUp) => watchFor(run, lookUp, until)));
 }

@@ -29,7 +29,7 @@ const MAX_RELAY_BYTES = 4 * MIB;
 
 /** Enough to share a transaction. */
 const SMALL_BATCHES_AT_ONCE = 32;
-/** Twice the records in Claude Code's largest batch. A record can be two bytes, so a body's size does not bound them. */
+/** Twice the records in Claude Code's largest batch. A limit on bytes is not enough: a record can be two. */
 const MAX_SMALL_BATCH_ENTRIES = 1024;
 /** With more batches waiting, one could wait until its sender has given up. */
 const MAX_LARGE_BATCHES_WAITING = 8;

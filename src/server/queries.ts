@@ -1,4 +1,4 @@
-// Reads the query of a route that lists. An unknown filter is refused, because an ignored filter would match everything.
+// Reads the query of a route that lists. An unknown filter is refused: if ignored, it would match everything.
 
 import type { FastifyRequest } from 'fastify';
 import { z } from 'zod';

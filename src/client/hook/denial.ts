@@ -11,8 +11,8 @@ export function denial(why: string): HookReply {
 }
 
 /**
- * The only text that a hook ever prints. None of it comes from a reply, so no reply can approve a tool, change its input
- * or add to the model's context.
+ * The only text that a hook ever prints. None of it comes from a reply, so no reply can approve a tool,
+ * change its input or add to the model's context.
  */
 export const DENIAL = JSON.stringify(denial('it is over its budget'));
 

@@ -1,5 +1,5 @@
-// Starts the installed Claude Code with the user's real settings, and gives it no prompt. So it calls no model and runs no
-// tool, and still sends its start and end hooks and its first log events.
+// Starts the installed Claude Code with the user's real settings, and gives it no prompt. So it calls no model
+// and runs no tool, and still sends its start and end hooks and its first log events.
 
 import { randomBytes } from 'node:crypto';
 import { homedir } from 'node:os';

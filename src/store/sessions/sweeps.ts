@@ -84,7 +84,7 @@ export function createSweeps(database: Sql, submit: Submit, { record, log }: Sto
       lastTroubled = troubled[LAG_PAGE - 1]?.id ?? '';
     },
 
-    /** Steps every session. Skipped if the last finished sweep had the same `rulesHash`, unless the clock was set back. */
+    /** Steps every session. Skipped if the last sweep had the same `rulesHash`, unless the clock was set back. */
     async *updateAll(step: Step, rulesHash?: string): AsyncIterable<Change[]> {
       if (rulesHash && (await database.query(IS_SWEPT, [rulesHash])).length > 0) return;
       for (let after: SessionId | undefined = ''; after !== undefined; ) {
