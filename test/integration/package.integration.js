@@ -48,7 +48,7 @@ async function assertInstalledCopyServes(t, project) {
   }
   const url = await eventually(() => /^ {2}HTTP +(\S+)\s/m.exec(output)?.[1] ?? assert.fail(output));
 
-  assert.ok((await fetchPageFiles(url)).has('/assets/server/page/main.js'));
+  assert.ok((await fetchPageFiles(url)).has('/assets/web/main.js'));
   const { stdout } = await promisify(execFile)(command, ['demo', '--url', url], options);
   assert.equal(stdout.match(/^ok /gm).length, 10);
   // Protobuf needs the declarations in proto/, which JSON does not.
