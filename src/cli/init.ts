@@ -7,14 +7,19 @@ import { loadSettings } from '../config/settings.js';
 import { labels, shortText } from '../config/values.js';
 import type { Info } from '../model/api.js';
 import { UserError } from '../model/errors.js';
-import type { Sources } from '../model/policy.js';
-import { SOURCES } from '../model/policy.js';
+import { SOURCES, type Sources } from '../model/policy.js';
 import { additionsFor, managedAdditionsFor, type Setup } from '../setup/init/additions.js';
 import { askSidecar, choose, chooseSocket, chooseVersion, defaultOwner } from '../setup/init/choose.js';
 import { describe } from '../setup/init/describe.js';
 import { carrierFor, uncopied } from '../setup/init/hook-install.js';
-import type { Layer } from '../setup/init/layers.js';
-import { effectiveEnv, projectSettingsPaths, readLayers, readManaged, userSettingsPath } from '../setup/init/layers.js';
+import {
+  effectiveEnv,
+  type Layer,
+  projectSettingsPaths,
+  readLayers,
+  readManaged,
+  userSettingsPath,
+} from '../setup/init/layers.js';
 import { ourHooks, sameUrl } from '../setup/init/our-hooks.js';
 import { carryOut, changesFile, planConnection, planRemoval, type SettingsPlan } from '../setup/init/plan.js';
 import { anyRecords, type Choices, type Installed, installedIn } from '../setup/init/record.js';

@@ -1,6 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import type { SettingName } from '../config/schema.js';
-import { flagOf, SCHEMA } from '../config/schema.js';
+import { flagOf, SCHEMA, type SettingName } from '../config/schema.js';
 import type { Flags } from '../config/sources.js';
 import * as is from '../config/values.js';
 import { SIGNALS } from '../model/states.js';

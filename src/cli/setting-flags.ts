@@ -1,6 +1,5 @@
 import { type Command, Option } from 'commander';
-import type { Settings } from '../config/schema.js';
-import { flagOf, SCHEMA, type SettingName } from '../config/schema.js';
+import { flagOf, SCHEMA, type SettingName, type Settings } from '../config/schema.js';
 import { loadSettings } from '../config/settings.js';
 import type { Flags } from '../config/sources.js';
 import * as is from '../config/values.js';

@@ -1,7 +1,6 @@
 import { z } from 'zod';
 import { tryOr } from '../model/json.js';
-import type { Schedule } from '../model/schedule.js';
-import { MAX_WORKLOADS, nextTime } from '../model/schedule.js';
+import { MAX_WORKLOADS, nextTime, type Schedule } from '../model/schedule.js';
 import { DURATION, mustBe, NONZERO_DURATION, only } from './fields.js';
 import * as is from './values.js';
 

@@ -2,8 +2,14 @@
 
 import { klona } from 'klona/json';
 import { isSignalled, liveAttempts } from '../health/attempts.js';
-import type { SessionStep } from '../health/context.js';
-import { type AttemptStep, addEvidence, attemptStep, isAtLimit, lastTurn } from '../health/context.js';
+import {
+  type AttemptStep,
+  addEvidence,
+  attemptStep,
+  isAtLimit,
+  lastTurn,
+  type SessionStep,
+} from '../health/context.js';
 import { owing, runningSubagents } from '../health/obligations.js';
 import { isAttended } from '../health/ownership.js';
 import { judgeRun } from '../health/runs.js';

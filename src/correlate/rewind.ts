@@ -3,8 +3,7 @@
 
 import { klona } from 'klona/json';
 import { isObject } from '../model/json.js';
-import type { Gap } from '../model/policy.js';
-import { MAX_SKEW_MS } from '../model/policy.js';
+import { type Gap, MAX_SKEW_MS } from '../model/policy.js';
 import type { Session } from '../model/session.js';
 
 type KeyOf<Union> = Union extends unknown ? keyof Union : never;

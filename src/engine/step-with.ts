@@ -1,10 +1,8 @@
-import type { Recorder } from '../model/catalogue.js';
-import { dropped } from '../model/catalogue.js';
+import { dropped, type Recorder } from '../model/catalogue.js';
 import type { Change, StepContext, StepFunction } from '../model/change.js';
 import type { Event } from '../model/events.js';
 import type { Logger } from '../model/logger.js';
-import type { Gap } from '../model/policy.js';
-import { MAX_SKEW_MS } from '../model/policy.js';
+import { type Gap, MAX_SKEW_MS } from '../model/policy.js';
 import { addEntry } from '../relay/outbound.js';
 import { stepAnySource } from '../relay/relayed.js';
 import type { Store } from '../store/open.js';

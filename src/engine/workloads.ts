@@ -1,7 +1,5 @@
-import type { EventsBySession } from '../model/events.js';
-import { unwrapped } from '../model/events.js';
-import type { Labels } from '../model/labels.js';
-import { contradicts } from '../model/labels.js';
+import { type EventsBySession, unwrapped } from '../model/events.js';
+import { contradicts, type Labels } from '../model/labels.js';
 import type { Logger } from '../model/logger.js';
 import type { Workload } from '../model/runs.js';
 import type { Schedule } from '../model/schedule.js';

@@ -1,6 +1,11 @@
 import type { Resource } from '@opentelemetry/resources';
-import type { MetricData, ResourceMetrics } from '@opentelemetry/sdk-metrics';
-import { AggregationTemporality, type DataPoint, type Histogram } from '@opentelemetry/sdk-metrics';
+import {
+  AggregationTemporality,
+  type DataPoint,
+  type Histogram,
+  type MetricData,
+  type ResourceMetrics,
+} from '@opentelemetry/sdk-metrics';
 import type { SendExport } from './channel.js';
 import { seriesKey } from './clearing.js';
 import { isTransient } from './failure.js';

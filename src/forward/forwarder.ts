@@ -9,8 +9,7 @@ import { valueIn } from '../otlp/flat.js';
 import type { Pace } from '../otlp/pace.js';
 import { LAYOUTS } from '../otlp/schema.js';
 import type { Attributed, InstrumentationScope, KeyValue } from '../otlp/types.js';
-import type { ForwardOptions } from './attribute-filter.js';
-import { type AttributeFilter, createAttributeFilter, mapText } from './attribute-filter.js';
+import { type AttributeFilter, createAttributeFilter, type ForwardOptions, mapText } from './attribute-filter.js';
 import { FORWARD_ITEM, type ItemContext } from './items.js';
 import { dottedName, FORWARDED } from './rules.js';
 

@@ -1,6 +1,5 @@
 // A session's owner and labels come from its token, else its run, else its sender, else the sidecar's settings.
-import type { Labels } from '../model/labels.js';
-import { inPrometheus, RESERVED_LABELS } from '../model/labels.js';
+import { inPrometheus, type Labels, RESERVED_LABELS } from '../model/labels.js';
 import type { Attributes } from '../model/outbox.js';
 import type { Attempt, Status } from '../model/session.js';
 import type { AttemptContext, SessionContext } from './context.js';

@@ -2,8 +2,7 @@
 
 import { randomUUID } from 'node:crypto';
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import type { Recorder } from '../model/catalogue.js';
-import { dropped } from '../model/catalogue.js';
+import { dropped, type Recorder } from '../model/catalogue.js';
 import { BadInput } from '../model/errors.js';
 import { tryOr } from '../model/json.js';
 import { ownershipFilter } from '../model/ownership.js';

@@ -1,6 +1,12 @@
 import { dropped, type Recorder } from '../model/catalogue.js';
-import type { EventOf } from '../model/events.js';
-import { CANARY_PREFIX, CANARY_UUID_PREFIX, DEMO_PREFIX, type Event, type Sender } from '../model/events.js';
+import {
+  CANARY_PREFIX,
+  CANARY_UUID_PREFIX,
+  DEMO_PREFIX,
+  type Event,
+  type EventOf,
+  type Sender,
+} from '../model/events.js';
 import type { Labels } from '../model/labels.js';
 import { valueIn } from '../otlp/flat.js';
 import type { Attributed } from '../otlp/types.js';

@@ -1,10 +1,10 @@
 import { BadInput } from '../model/errors.js';
 import { JsonCursor, type JsonRange } from './json-cursor.js';
-import type { Outlining } from './outline.js';
 import {
   type Item,
   MAX_AROUND_BYTES,
   MAX_VALUES,
+  type Outlining,
   oversizedHeader,
   PART_BYTES,
   type ResourceOutline,

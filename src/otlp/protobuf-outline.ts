@@ -3,12 +3,12 @@ import { BadInput } from '../model/errors.js';
 import { tryOr } from '../model/json.js';
 import { jsonForm } from './json-form.js';
 import { undecodable } from './messages.js';
-import type { Outlining } from './outline.js';
 import {
   bytesOf,
   type Item,
   MAX_AROUND_BYTES,
   MAX_VALUES,
+  type Outlining,
   oversizedHeader,
   PART_BYTES,
   type Range,

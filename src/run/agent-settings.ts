@@ -1,8 +1,7 @@
 // Variables go into the --settings file, because that outranks the user's settings files, which outrank the process's
 // environment.
 
-import type { Variables } from '../setup/init/claude-settings.js';
-import { hookSettings, signalEnv, telemetryEnv, type Wiring } from '../setup/init/claude-settings.js';
+import { hookSettings, signalEnv, telemetryEnv, type Variables, type Wiring } from '../setup/init/claude-settings.js';
 import { isOn, prometheusPortOf } from '../setup/init/telemetry-route.js';
 import type { ClaudeCommand } from './claude-command.js';
 import type { UserSettings } from './user-settings.js';

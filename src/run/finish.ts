@@ -3,8 +3,7 @@
 import { isSetByPolicy } from '../setup/init/layers.js';
 import { managedTelemetry, suspectsForHooks } from '../setup/init/suspects.js';
 import type { Exit } from './checks/reporter.js';
-import type { RunResult } from './conclude.js';
-import { conclude } from './conclude.js';
+import { conclude, type RunResult } from './conclude.js';
 import type { LinkedRun } from './link.js';
 import type { RunPlan } from './plan.js';
 import { withSharedVerdict } from './sidecars.js';

@@ -6,8 +6,7 @@ import { isUnreported } from '../model/figures.js';
 import type { SessionDetailView } from '../model/view.js';
 import { createReporter, declarationOf, type KnownSession, LOGS_MS, POLL_MS, workspaceOf } from './checks/reporter.js';
 import { conclude, costGapsOf } from './conclude.js';
-import type { GatePlan } from './plan.js';
-import { hasBudget } from './plan.js';
+import { type GatePlan, hasBudget } from './plan.js';
 
 /** For a process that is still exiting. */
 const WAIT_MS = 5000;

@@ -11,8 +11,7 @@ import { resumeCommand } from './claude-command.js';
 import type { RunResult } from './conclude.js';
 import { fails, judge, raisedSignals, totalCost, worstOf } from './exit-codes.js';
 import { junitOf } from './junit.js';
-import type { GatePlan } from './plan.js';
-import { causesIn, hasBudget } from './plan.js';
+import { causesIn, type GatePlan, hasBudget } from './plan.js';
 
 /** Enough to see how the turn ended. The JSON has the whole timeline. */
 const LAST_EVENTS = 6;

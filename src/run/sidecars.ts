@@ -3,8 +3,7 @@
 import type { Api } from '../client/api.js';
 import type { Acknowledgement, Info } from '../model/api.js';
 import { createReporter } from './checks/reporter.js';
-import type { RunResult } from './conclude.js';
-import { flushExports } from './conclude.js';
+import { flushExports, type RunResult } from './conclude.js';
 import { fails } from './exit-codes.js';
 import type { Uplink } from './uplink.js';
 

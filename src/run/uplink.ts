@@ -2,8 +2,7 @@
 
 import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit from 'p-limit';
-import type { Connection } from '../client/api.js';
-import { clientOn } from '../client/api.js';
+import { type Connection, clientOn } from '../client/api.js';
 import { isDenial } from '../client/hook/denial.js';
 import { postHook, withoutContent } from '../client/hook/forward.js';
 import { type ApiError, createSender } from '../client/request.js';

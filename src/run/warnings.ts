@@ -3,8 +3,7 @@ import { OLDEST_VERSION } from '../model/manifest.js';
 import { effectiveEnv } from '../setup/init/layers.js';
 import { managedTelemetry } from '../setup/init/suspects.js';
 import { routesOf, shownUrl } from '../setup/init/telemetry-route.js';
-import type { GatePlan, RunPlan } from './plan.js';
-import { causesIn } from './plan.js';
+import { causesIn, type GatePlan, type RunPlan } from './plan.js';
 import type { Sidecars } from './sidecars.js';
 
 const INTERPRETER = /^(node|bun|deno|tsx|uv|python[\d.]*)$/;

@@ -11,8 +11,6 @@ import type { Services } from './services.js';
 import { receiptOf } from './session-routes.js';
 import { stampOf } from './stamp.js';
 
-const DOLLARS = new Intl.NumberFormat('en-US', { style: 'currency', currency: 'USD', maximumFractionDigits: 4 });
-
 export function registerIngestRoutes(app: FastifyInstance, { intake, senderOf, settings, authorize }: Services): void {
   const mayReportRuns = (authorization?: string) => !!tryOr(() => authorize('outcome', authorization, true));
 
@@ -42,5 +40,7 @@ function acknowledge(reply: FastifyReply, change: Change | undefined, source: st
 }
 
 function breakerReply({ costUsd, budgetUsd }: NonNullable<Change['denial']>): HookReply {
-  return denial(`it has cost ${DOLLARS.format(costUsd)}, over its budget of ${DOLLARS.format(budgetUsd)}`);
+  // Made here, because the first `Intl` object adds 5 MiB to the process.
+  const dollars = new Intl.NumberFormat('en-US', { style: 'currency', currency: 'USD', maximumFractionDigits: 4 });
+  return denial(`it has cost ${dollars.format(costUsd)}, over its budget of ${dollars.format(budgetUsd)}`);
 }

@@ -1,8 +1,7 @@
 // Plain HTTP for the kubelet and Prometheus. Only /metrics can need a token.
 
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
-import type { Address } from '../config/address.js';
-import { isLoopback } from '../config/address.js';
+import { type Address, isLoopback } from '../config/address.js';
 import { PROMETHEUS_CONTENT_TYPE } from '../export/exporting.js';
 import { MEDIA_TYPES } from '../otlp/encoding.js';
 import { createOriginCheck } from './access.js';

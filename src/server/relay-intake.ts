@@ -2,8 +2,7 @@
 
 import type { RelayReply } from '../model/api.js';
 import { dropped } from '../model/catalogue.js';
-import type { Batch } from '../model/events.js';
-import { unwrapped } from '../model/events.js';
+import { type Batch, unwrapped } from '../model/events.js';
 import type { Rejection } from '../model/relay.js';
 import type { NormalizerOptions } from '../normalize/options.js';
 import { createRelayReader } from '../relay/body.js';

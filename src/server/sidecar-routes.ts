@@ -4,8 +4,7 @@ import { VERSION } from '../config/version.js';
 import { isOwnUser } from '../local/peer.js';
 import type { Info, Reply } from '../model/api.js';
 import { MANIFEST_VERSION } from '../model/manifest.js';
-import type { Services } from './services.js';
-import { senderRoute } from './services.js';
+import { type Services, senderRoute } from './services.js';
 
 /** Enough for a few retries, and short enough for a CI step to wait. */
 const FLUSH_DEADLINE_MS = 5000;

@@ -2,10 +2,8 @@
 
 import type { IncomingHttpHeaders } from 'node:http';
 import { unescape as percentDecoded } from 'node:querystring';
-import type { Batch } from '../model/events.js';
-import { type Event, unwrapped } from '../model/events.js';
-import type { Labels } from '../model/labels.js';
-import { contradicts, labelHeader } from '../model/labels.js';
+import { type Batch, type Event, unwrapped } from '../model/events.js';
+import { contradicts, type Labels, labelHeader } from '../model/labels.js';
 import { labelValue } from '../normalize/allowlist.js';
 import type { Holder } from './access.js';
 import { outOfScope } from './refusal.js';

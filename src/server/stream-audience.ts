@@ -1,8 +1,7 @@
 // The sessions that a feed's clients may see: the whole fleet, or one team's.
 
 import type { SessionId } from '../model/events.js';
-import type { Labels } from '../model/labels.js';
-import { isWithin } from '../model/labels.js';
+import { isWithin, type Labels } from '../model/labels.js';
 import type { Session } from '../model/session.js';
 import { STATES, type State } from '../model/states.js';
 import type { Store } from '../store/open.js';

@@ -8,8 +8,7 @@ import { type ForwardItem, type OutboxItem, QUEUES, type Queue, type Span } from
 import { MAX_SKEW_MS } from '../model/policy.js';
 import type { Parameter } from '../model/sql.js';
 import type { Counts } from './counts.js';
-import type { StoreOptions } from './database.js';
-import { type Database, firstInOutbox, type QueuedItem, queuedItem } from './database.js';
+import { type Database, firstInOutbox, type QueuedItem, queuedItem, type StoreOptions } from './database.js';
 
 /** For each queue, so that forwarded telemetry never pushes out a span. */
 const MAX_QUEUE_BYTES = 128 * 2 ** 20;

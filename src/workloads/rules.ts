@@ -2,8 +2,7 @@
 // Each update alters the record that it is given.
 
 import type { SessionId } from '../model/events.js';
-import type { Labels } from '../model/labels.js';
-import { contradicts } from '../model/labels.js';
+import { contradicts, type Labels } from '../model/labels.js';
 import { MAX_SKEW_MS } from '../model/policy.js';
 import type { OpenRun, RunUpdate, Workload, WorkloadStatus, WorkloadUpdate, WorkloadView } from '../model/runs.js';
 import { nextTime } from '../model/schedule.js';

@@ -2,8 +2,7 @@
 // advances the agents. So the same rules work whether hooks arrive, stop arriving or never arrive.
 
 import { markWork } from '../../health/checks.js';
-import type { Placement } from '../../health/clock.js';
-import { atTheLatest, onOurClock } from '../../health/clock.js';
+import { atTheLatest, onOurClock, type Placement } from '../../health/clock.js';
 import {
   type AttemptStep,
   addEvidence,

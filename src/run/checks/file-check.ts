@@ -1,7 +1,6 @@
 import { stat } from 'node:fs/promises';
 import { resolve } from 'node:path';
-import type { Check, Checker, CheckOf, Workspace } from './check.js';
-import { failure } from './check.js';
+import { type Check, type Checker, type CheckOf, failure, type Workspace } from './check.js';
 import { sha256Of } from './files.js';
 
 function statOrAbsent(path: string) {

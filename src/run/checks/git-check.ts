@@ -3,8 +3,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { abortAfter } from '../../client/waiting.js';
-import type { Check, Checker, CheckOf, GitBaseline, Workspace } from './check.js';
-import { failure } from './check.js';
+import { type Check, type Checker, type CheckOf, failure, type GitBaseline, type Workspace } from './check.js';
 import { fingerprintOf, modifiedAt } from './files.js';
 import { gitIn, lineOf } from './git.js';
 import { IGNORE_FILES, outsideToolFolders, rulesInFile, standingRules } from './ignore-rules.js';

@@ -4,8 +4,7 @@
 import { readFile } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import type { Workspace } from './check.js';
-import type { Git } from './git.js';
-import { lineOf } from './git.js';
+import { type Git, lineOf } from './git.js';
 
 export const IGNORE_FILES = ':(top,glob)**/.gitignore';
 

@@ -3,8 +3,7 @@
 import { poll } from '../../client/waiting.js';
 import type { StreamEvent } from '../../model/api.js';
 import type { ReceiptView } from '../../model/view.js';
-import type { Probe } from './probe.js';
-import { ifPermitted, lacksToken } from './probe.js';
+import { ifPermitted, lacksToken, type Probe } from './probe.js';
 import { error, failed, judged, type Result, skipped } from './report.js';
 
 /** Behind a load balancer, a single read could hit the only replica that has the receipt. */

@@ -3,13 +3,10 @@
 import { DEFAULT_HTTP_ADDR } from '../../config/address.js';
 import type { Variables } from '../init/claude-settings.js';
 import { copiedScript } from '../init/hook-install.js';
-import type { Layer } from '../init/layers.js';
-import { envOf, readLayers } from '../init/layers.js';
-import type { OurHook } from '../init/our-hooks.js';
-import { ourHooks } from '../init/our-hooks.js';
+import { envOf, type Layer, readLayers } from '../init/layers.js';
+import { type OurHook, ourHooks } from '../init/our-hooks.js';
 import { readRecord } from '../init/record.js';
-import type { Finding } from './report.js';
-import { error } from './report.js';
+import { error, type Finding } from './report.js';
 
 export type ConfiguredHook = OurHook & { layer: Layer };
 

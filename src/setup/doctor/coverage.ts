@@ -1,8 +1,7 @@
 import { isOptional, MANIFEST_VERSION, manifestFor, OLDEST_VERSION } from '../../model/manifest.js';
 import { RUN_INIT } from '../init/suspects.js';
 import type { Probe } from './probe.js';
-import type { Finding, Result } from './report.js';
-import { error, judged, skipped, warning } from './report.js';
+import { error, type Finding, judged, type Result, skipped, warning } from './report.js';
 import type { Arrival } from './transport.js';
 
 /** The two hooks that a start with no prompt fires. */

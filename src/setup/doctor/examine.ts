@@ -8,12 +8,10 @@ import type { Delivery } from '../../model/states.js';
 import { sameUrl } from '../init/our-hooks.js';
 import { tryBackend } from './backend.js';
 import { tryOutcome, tryStorage, watchStream } from './canary.js';
-import type { Configured } from './configured.js';
-import { configuredHooks } from './configured.js';
+import { type Configured, configuredHooks } from './configured.js';
 import { tryCoverage } from './coverage.js';
 import { clashes, hookMistakes, telemetryMistakes } from './mistakes.js';
-import type { Probe } from './probe.js';
-import { createCanary } from './probe.js';
+import { createCanary, type Probe } from './probe.js';
 import { BOUNDARIES, type BoundaryName, error, failed, judged, type Result, reportOf, skipped } from './report.js';
 import { identify, tryTransport } from './transport.js';
 

@@ -3,8 +3,7 @@
 
 import { PROTOCOLS } from '../../model/export-status.js';
 import { HOOKS_ALONE, KEEP_BOTH } from './existing-telemetry.js';
-import type { Layer } from './layers.js';
-import { envOf, isSetByPolicy, mergedVariables, settingsIn } from './layers.js';
+import { envOf, isSetByPolicy, type Layer, mergedVariables, settingsIn } from './layers.js';
 import { sameUrl } from './our-hooks.js';
 import { isOn, routeOf, shownUrl } from './telemetry-route.js';
 

@@ -1,8 +1,7 @@
 import { StoreUnavailable } from '../../model/errors.js';
 import type { SessionId } from '../../model/events.js';
 import type { Database, StoreOptions } from '../database.js';
-import type { Meta } from '../meta.js';
-import { OUTDATED, READ_META } from '../meta.js';
+import { type Meta, OUTDATED, READ_META } from '../meta.js';
 import { evictionsFor } from '../sessions/room.js';
 import { TALLIES } from '../sessions/row.js';
 import { createWatchers } from '../sessions/watchers.js';

@@ -1,9 +1,7 @@
-import type { Gauge } from '../../health/gauge.js';
-import { gaugeOf } from '../../health/gauge.js';
+import { type Gauge, gaugeOf } from '../../health/gauge.js';
 import { StoreUnavailable } from '../../model/errors.js';
 import { parseOr, tryOr } from '../../model/json.js';
-import type { Session } from '../../model/session.js';
-import { SESSION_FORMAT } from '../../model/session.js';
+import { SESSION_FORMAT, type Session } from '../../model/session.js';
 import { DELIVERIES, SIGNALS, STATES_BY_URGENCY } from '../../model/states.js';
 import { OUTDATED } from '../meta.js';
 import type { EvidenceTail } from './evidence.js';

@@ -5,8 +5,7 @@ import type { Change } from '../../model/change.js';
 import { StoreUnavailable } from '../../model/errors.js';
 import type { SessionId } from '../../model/events.js';
 import type { Sql } from '../../model/sql.js';
-import type { StoreOptions } from '../database.js';
-import { firstInOutbox } from '../database.js';
+import { firstInOutbox, type StoreOptions } from '../database.js';
 import type { Step } from './group.js';
 import type { Submit } from './write-queue.js';
 

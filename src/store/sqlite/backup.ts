@@ -1,8 +1,7 @@
 import { renameSync, rmSync, writeFileSync } from 'node:fs';
 import Libsql from 'libsql';
 import { UserError } from '../../model/errors.js';
-import type { SqliteConnection } from './connection.js';
-import { connect } from './connection.js';
+import { connect, type SqliteConnection } from './connection.js';
 import { describeFault } from './faults.js';
 import { requireOwnLog } from './identity.js';
 
