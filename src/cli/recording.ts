@@ -3,7 +3,7 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import { readText } from '../config/files.js';
 import { UserError } from '../model/errors.js';
-import { parseOr } from '../model/json.js';
+import { tryOr } from '../model/json.js';
 import { parseIsoTime } from '../model/time.js';
 import { MEDIA_TYPES } from '../otlp/encoding.js';
 
@@ -34,7 +34,7 @@ export function parseRecording(recording: string | Iterable<string | object>, na
 function requestIn(line: string | object, place: string): RecordedRequest | [] {
   const fault = (message: string) => new UserError(`${place}: ${message}`);
   // The parser's own message quotes the line, which may hold a prompt.
-  const parsed = typeof line === 'string' ? parseOr(line, () => true) : line;
+  const parsed = typeof line === 'string' ? tryOr(() => JSON.parse(line)) : line;
   if (parsed === undefined) throw fault('not valid JSON; a recording has one JSON object on each line');
   const entry: Record<string, unknown> = Object(parsed);
   const { path, json, base64 } = entry;

@@ -35,8 +35,7 @@ const OWN_SETTINGS: SettingName[] = ['owner', 'labels', 'budget_usd', ...OWN_DUR
 
 /** The flag may be repeated. An empty list is refused: an unset variable leaves one, and it would gate nothing. */
 function causes<T extends string>(choices: readonly T[]) {
-  const list = is.listOf(is.oneOf(choices));
-  const read = flagValue(list.refine(({ length }) => length > 0).describe(list.description ?? ''));
+  const read = flagValue(is.notEmpty(is.listOf(is.oneOf(choices))));
   return (text: string, earlier: T[] = []) => [...earlier, ...read(text)];
 }
 

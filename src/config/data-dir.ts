@@ -44,7 +44,7 @@ export function prepareStorage(settings: Settings, env: NodeJS.ProcessEnv): Stor
     return { location: settings.hash_key ? { sqlite } : { sqlite, keyFile: join(dir, KEY_FILE) }, key };
   } catch (error) {
     if (error instanceof UserError) throw error;
-    const { code } = error as NodeJS.ErrnoException;
+    const code = codeOf(error);
     throw new UserError(`cannot use the data directory ${dir} (${code}). Set VITALS_DATA_DIR to a writable directory.`);
   }
 }

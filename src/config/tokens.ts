@@ -34,17 +34,13 @@ const MAX_TOKENS = 500;
 const SECRETS = is.listOf(is.token);
 const secretsInFile = (path: string) => tryOr(() => SECRETS.parse(readFileSync(is.path.parse(path), 'utf8')));
 
-/** An empty `labels`, as a template leaves it, must not turn a team's token into the whole fleet's. */
-function notEmpty<T extends object>(schema: z.ZodType<T>) {
-  return schema.refine((value) => Object.keys(value).length > 0, `must be ${schema.description}`);
-}
-
 const ENTRY = only({
   name: is.matching(/^[a-z\d][\w.-]{0,63}$/i, 'up to 64 letters, digits, dots, hyphens and underscores'),
-  token: notEmpty(SECRETS).optional(),
-  token_file: notEmpty(is.scalar('the path of a readable file that holds the token', secretsInFile)).optional(),
-  can: notEmpty(is.listOf(is.oneOf(ABILITIES))),
-  labels: notEmpty(is.labels).optional(),
+  token: is.notEmpty(SECRETS).optional(),
+  token_file: is.notEmpty(is.scalar('the path of a readable file that holds the token', secretsInFile)).optional(),
+  can: is.notEmpty(is.listOf(is.oneOf(ABILITIES))),
+  // An empty `labels`, as a template leaves it, must not turn a team's token into the whole fleet's.
+  labels: is.notEmpty(is.labels).optional(),
   revoked: is.boolean.default(false),
 })
   .refine(({ token, token_file }) => !token !== !token_file, 'it needs either token or token_file')

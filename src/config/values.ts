@@ -45,6 +45,11 @@ export function listOf<T>(item: z.ZodType<T>, maxItems = Infinity) {
   return mustBe(hint, distinct);
 }
 
+export function notEmpty<T extends object>(kind: z.ZodType<T>) {
+  const hint = kind.description ?? '';
+  return kind.refine((value) => Object.keys(value).length > 0, `must be ${hint}`).describe(hint);
+}
+
 /** A structure, which outside the settings file is written as JSON. */
 export function json<T>(hint: string, schema: z.ZodType<T>) {
   const parse = (value: unknown) => (typeof value === 'string' ? parseOr(value.trim() || '[]') : value);

@@ -4,7 +4,7 @@ import { dirname, resolve } from 'node:path';
 import { z } from 'zod';
 import { readText } from '../config/files.js';
 import { UserError } from '../model/errors.js';
-import { parseOr } from '../model/json.js';
+import { tryOr } from '../model/json.js';
 
 const strings = z.array(z.string()).optional();
 const FILESYSTEM = z.looseObject({ allowRead: strings, denyRead: strings, allowWrite: strings, denyWrite: strings });
@@ -30,7 +30,7 @@ export async function readUserSettings(value: string | undefined): Promise<UserS
 
 function parse(text: string, origin: string): UserSettings {
   // The parser's own message quotes the text, which may hold a key.
-  const json = parseOr(text.trim() || '{}', () => true);
+  const json: unknown = tryOr(() => JSON.parse(text.trim() || '{}'));
   if (json === undefined) throw new UserError(`${origin} is not valid JSON`);
   const result = SETTINGS.safeParse(json);
   if (result.success) return result.data;
