@@ -110,9 +110,11 @@ export function attemptForLogs(context: SessionStep, batch: [LogEvent, ...LogEve
   const last = batch.at(-1) ?? first;
   for (const attempt of session.attempts) {
     // We missed a new process's start, and added its turn to the attempt before. Its log restarts the sequence.
-    const isRestarted =
-      attempt.logs && clashes(attempt.logs, first) && batch.some(({ prompt }) => isUnlogged(attempt, prompt));
-    if (isRestarted) attempt.logs = attempt.hooks.unregistered = undefined;
+    const { logs } = attempt;
+    if (!logs || !clashes(logs, first) || !batch.some(({ prompt }) => isUnlogged(attempt, prompt))) continue;
+    const { ranges, firstAt, earliest, latest } = logs;
+    attempt.earlierLogs = { ranges, firstAt, earliest, latest };
+    attempt.logs = attempt.hooks.unregistered = undefined;
   }
   const possible = session.attempts.filter(({ logs }) => !logs || !clashes(logs, first));
   const repeats = ({ logs }: Attempt) => logs && holds(logs, first);

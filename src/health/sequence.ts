@@ -1,7 +1,8 @@
 // Tracks one process's log records. Each process restarts the sequence, so a record's number and time identify it
 // together.
+
 import type { LogEvent } from '../model/events.js';
-import type { Attempt, LogSource } from '../model/session.js';
+import type { Attempt, LogSource, SeenRecords } from '../model/session.js';
 import { type AttemptStep, hasRoom, slide } from './context.js';
 
 /** Each lost batch adds a range. */
@@ -10,15 +11,20 @@ const UNNUMBERED_KEPT = 128;
 
 export const highest = ({ ranges }: LogSource) => ranges.at(-1)?.[1] ?? -1;
 
-export function holds({ ranges }: LogSource, { sequence = -1 }: LogEvent): boolean {
+export function holds({ ranges }: SeenRecords, { sequence = -1 }: LogEvent): boolean {
   return ranges.some(([from, to]) => from <= sequence && sequence <= to);
 }
 
 /** Whether the process has used this number for another record. */
-export function clashes(logs: LogSource, event: LogEvent): boolean {
+export function clashes(logs: SeenRecords, event: LogEvent): boolean {
   const { sequence, sentAt } = event;
   if (sequence === logs.ranges[0]?.[0] && sequence !== undefined) return sentAt !== logs.firstAt;
   return holds(logs, event) && (sentAt < logs.earliest || sentAt > logs.latest);
+}
+
+/** Whether the record repeats one from the log that the attempt had before a restart. */
+export function repeatsEarlierLog({ earlierLogs }: Attempt, event: LogEvent): boolean {
+  return !!earlierLogs && holds(earlierLogs, event) && !clashes(earlierLogs, event);
 }
 
 export function continues({ ranges }: LogSource, first: LogEvent, last: LogEvent): boolean {

@@ -146,6 +146,8 @@ export interface Attempt {
   usage: Usage;
   hooks: HookSource;
   logs?: LogSource;
+  /** The log of a process that exited unseen, and whose turns this attempt holds too. It identifies late copies. */
+  earlierLogs?: SeenRecords;
   /** Calls and subagents that ended recently, so that a duplicate or a late record does not reopen them. */
   closed: Digest[];
   /** Tools of calls that closed before their decision was logged, for versions whose logs have no call ids. */
@@ -365,3 +367,5 @@ export interface LogSource {
   /** When the metrics were last sent. */
   meteredAt?: number;
 }
+
+export type SeenRecords = Pick<LogSource, 'ranges' | 'firstAt' | 'earliest' | 'latest'>;

@@ -141,3 +141,13 @@ test('a logged Stop that comes after the exit is no finished work while the log 
   late(hookRan('SubagentStart', sub)).is('uncertain', 'no_hooks');
   late(hookRan('SubagentStart', sub), log('subagent_completed')).is('outcome_unknown', 'no_checks');
 });
+
+test('a late copy of the log of a process that exited unseen does not hide the failure of the next', () => {
+  const session = timeline().send([userPrompt(), request(), reply()]);
+  const copy = session.lastRequest;
+  session.wait('5s').send(hook('prompt', p2));
+  session.deliver([{ ...userPrompt(p2), sequence: 0, sentAt: session.now }]);
+  session.send(sessionEnd(p2)).is('failed', 'ended_mid_turn');
+  session.wait('1s').deliver(copy).wait('3m').is('failed', 'ended_mid_turn');
+  assert.equal(session.view.attempts.length, 1);
+});

@@ -2,7 +2,7 @@
 
 import { isLateness, learnDelay, onOurClock } from '../../health/clock.js';
 import { type AttemptStep, addEvidence, attemptStep, type SessionStep, turnNamed } from '../../health/context.js';
-import { addRecord, hasSequenceGap, highest } from '../../health/sequence.js';
+import { addRecord, hasSequenceGap, highest, repeatsEarlierLog } from '../../health/sequence.js';
 import { addUsagePoint } from '../../health/usage.js';
 import type { Event, HookEvent, LogEvent, NoteEvent, UsagePoint } from '../../model/events.js';
 import { contradicts } from '../../model/labels.js';
@@ -74,6 +74,7 @@ function takeHook(context: SessionStep, event: HookEvent): void {
 }
 
 function takeLogs(context: SessionStep, batch: LogBatch, conclude: Conclude): void {
+  if (context.session.attempts.some((each) => batch.every((event) => repeatsEarlierLog(each, event)))) return;
   const attempt = attemptForLogs(context, batch);
   const step = attemptStep(context, attempt);
   const [{ sentAt, sequence = -1 }] = batch;
