@@ -1,3 +1,4 @@
+import { sourcesOf } from '../model/figures.js';
 import { formatDuration } from '../model/time.js';
 import type {
   AttemptView,
@@ -48,6 +49,7 @@ function overview(session: SessionDetailView, now: number, local?: LocalName): s
     ['Next', session.next_action],
     ['Resume', (session.ended && local?.resume) || ''],
     ['Signals', session.signals.join(', ')],
+    ['Source', sourcesOf(session)],
     ['Delivery', session.delivery],
     ['Hooks missing', session.unregistered_hooks.join(', ')],
     ['Tools denied', session.denied_tools.join(', ')],

@@ -118,7 +118,8 @@ export async function startSidecar(given: Settings, env: NodeJS.ProcessEnv, log 
       relay = (await import('../engine/relaying.js')).startRelaying(parts, engine);
     }
 
-    const machine = startThisMachine({ settings, env, engine, hasher, log });
+    const normalizer = createNormalizer(allowlist);
+    const machine = startThisMachine({ settings, env, engine, hasher, normalizer, record, log });
     started.push(machine.stop);
 
     const takeRelayed = relay ? undefined : createRelayIntake(allowlist);
@@ -132,9 +133,10 @@ export async function startSidecar(given: Settings, env: NodeJS.ProcessEnv, log 
       hasher,
       record,
       findNames: machine.findNames,
+      isAlive: machine.isAlive,
       authorize: createAuthorize(settings),
       refuse: createRefuse(record, log, settings.tokens),
-      intake: createIntake(createNormalizer(allowlist), engine, record, takeRelayed),
+      intake: createIntake(normalizer, engine, record, takeRelayed),
       attachments: createAttachments(settings.final_on_exit),
       chargeReply: createReplyBudget(),
       senderOf: isGateway(settings) ? createSenders(settings, record) : undefined,

@@ -4,6 +4,7 @@ import { printable, printableJson } from '../client/printable.js';
 import { isCalled, listSessions, namesFor } from '../local/sessions.js';
 import { UserError } from '../model/errors.js';
 import { recentSpending } from '../model/figures.js';
+import { UPDATE_PLUGIN } from '../model/plugin.js';
 import type { RelayStatus } from '../model/relay.js';
 import { STATES } from '../model/states.js';
 import type { SessionView } from '../model/view.js';
@@ -65,6 +66,8 @@ export async function main(args: string[]): Promise<void> {
   else if (words.length > 0) console.log('No session has that name or id.');
   else if (options.state) console.log('No session is in those states.');
   else console.log('No sessions yet. Connect Claude Code with "claude-vitals init", or try "claude-vitals demo".');
+  if (sessions.some(({ plugin_mismatch }) => plugin_mismatch))
+    console.log(`A session's plugin is of another version than the sidecar, which ignores it. ${UPDATE_PLUGIN}`);
   // The history needs the read token.
   const spent = words.length === 0 && (await recentSpending(api.historySummary, dollars).catch(() => ''));
   if (spent) console.log(spent);

@@ -88,7 +88,7 @@ export function clientOn({ url, send, json }: ReturnType<typeof createSender>, c
     async stream(signal: AbortSignal = new AbortController().signal): Promise<AsyncIterable<StreamEvent>> {
       return streamEvents(await send('/v1/stream', { token: reading, signal }));
     },
-  } satisfies Record<keyof Routes, unknown>;
+  } satisfies Record<Exclude<keyof Routes, 'report' | 'watch'>, unknown>;
   return { url, ...methods };
 }
 

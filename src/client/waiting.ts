@@ -19,3 +19,16 @@ export async function poll<T>(read: () => Promise<T>, done: (value: T) => unknow
     if (done(value) || Date.now() >= deadline) return value;
   }
 }
+
+/** Does the work now and after each pause. The returned function stops it, and resolves when it has stopped. */
+export function repeat(work: () => Promise<void>, pauseMs: number): () => Promise<void> {
+  const stopping = new AbortController();
+  const loop = (async () => {
+    do await work();
+    while (await sleep(pauseMs, true, { signal: stopping.signal }).catch(() => false));
+  })();
+  return () => {
+    stopping.abort();
+    return loop;
+  };
+}

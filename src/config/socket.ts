@@ -29,3 +29,6 @@ export async function isListening(socket: string): Promise<boolean> {
   connection.destroy();
   return connected !== undefined;
 }
+
+/** Where the plugin leaves the reports that the sidecar at `url` did not take. `~` is the home, on every system. */
+export const spoolOf = (url: string) => `~/.local/state/claude-vitals-spool/${new URL(url).port || 80}`;

@@ -1,15 +1,16 @@
 // Finds the next time at which a session can change without an event.
+
 import { decidingAttempts, liveAttempts } from '../health/attempts.js';
 import { owedChecks } from '../health/checks.js';
 import { type AttemptContext, attemptContext, type SessionContext } from '../health/context.js';
 import { hooksDueAt, staleAt } from '../health/delivery.js';
-import { haltStandsAt, resultDoubtedAt, vetoDoubtedAt, waitDoubtedAt } from '../health/doubts.js';
 import { dueAt, obligationsOf, owing } from '../health/obligations.js';
 import { deadlinesOfRun } from '../health/runs.js';
 import { burnRateClearsAt, waitOverdueAt } from '../health/signals.js';
 import { leavesGaugesAt } from '../health/status.js';
-import { lapseOf } from './lapses.js';
-import { sealsAt } from './turns.js';
+import { haltStandsAt } from '../health/verdict.js';
+import { sealsAt } from '../ledger/turns.js';
+import { deadlinesOfAuthority } from './authority.js';
 
 /** Long enough for `doctor` to read its receipts. */
 const CANARY_LIFE_MS = 10 * 60_000;
@@ -28,8 +29,7 @@ export function expiresAt(context: SessionContext): number {
 function deadlinesOfVerdict(context: AttemptContext): (number | undefined)[] {
   const { attempt } = context;
   const owed = [...obligationsOf(attempt), ...owedChecks(context)].map((each) => dueAt(each, context));
-  const doubts = [...owing(attempt, 'answer').map(waitDoubtedAt), vetoDoubtedAt(attempt), resultDoubtedAt(attempt)];
-  return [...owed, ...doubts, hooksDueAt(context)];
+  return [...owed, hooksDueAt(context)];
 }
 
 export function nextDeadline(context: SessionContext): number {
@@ -37,7 +37,7 @@ export function nextDeadline(context: SessionContext): number {
   const deadlines = [waitOverdueAt(context), burnRateClearsAt(context), staleAt(context), leavesGaugesAt(session)];
   for (const attempt of session.attempts) {
     const own = attemptContext(context, attempt);
-    deadlines.push(lapseOf(own)?.dueAt, sealsAt(attempt), haltStandsAt(attempt), ...deadlinesOfRun(own));
+    deadlines.push(...deadlinesOfAuthority(own), sealsAt(attempt), haltStandsAt(attempt), ...deadlinesOfRun(own));
   }
   for (const attempt of decidingAttempts(session))
     deadlines.push(...deadlinesOfVerdict(attemptContext(context, attempt)));

@@ -2,9 +2,9 @@
 // and a check that fails now would seem older than the work that it checked.
 
 import { klona } from 'klona/json';
+import type { Session } from '../inference/state.js';
 import { isObject } from '../model/json.js';
 import { type Gap, MAX_SKEW_MS } from '../model/policy.js';
-import type { Session } from '../model/session.js';
 
 type KeyOf<Union> = Union extends unknown ? keyof Union : never;
 type FieldOf<Union, Key> = Union extends unknown ? NonNullable<Union[Key & keyof Union]> : never;
@@ -39,8 +39,9 @@ const TIMES: TimesIn<Session> = {
     progressAt: true,
     exit: at,
     run: { unresolvedSince: true, endedAt: true },
-    beforeShutdown: { obligations, subagents, end: at },
-    turns: { startedAt: true, stoppedAt: true, end: at, lastWord: at, resumed: at },
+    plugin: { heardAt: true, silentAt: true, held: at, hint: at },
+    beforeShutdown: { obligations: { since: true, releasedAt: true }, subagents, end: at },
+    turns: { startedAt: true, stoppedAt: true, end: at, lastModelEvent: at, resumed: at },
     main: { progressAt: true },
     subagents,
     obligations,

@@ -2,18 +2,19 @@
 
 import { klona } from 'klona/json';
 import { isSuperseded } from '../health/attempts.js';
-import { attemptStep, type SessionStep } from '../health/context.js';
+import { attemptStep, pluginOf, type SessionStep } from '../health/context.js';
 import { judgeRun } from '../health/runs.js';
 import { judgeFlags, judgeState } from '../health/status.js';
+import { endLapsedTurn } from '../inference/lapses.js';
+import { sealDueTurns } from '../ledger/turns.js';
 import { noChange, type StepFunction } from '../model/change.js';
 import type { SessionId } from '../model/events.js';
 import { SESSION_FORMAT, type Session } from '../model/session.js';
+import { applyEvents } from './apply.js';
+import { fallBack, fallsBackAt, judgeDoubts } from './authority.js';
+import { closeOpenWork, forgetSurplusAttempts, retireAttempt } from './closing.js';
 import { expiresAt, nextDeadline } from './deadlines.js';
-import { applyEvents } from './events/apply.js';
-import { closeOpenWork, retireAttempt } from './exit.js';
-import { endLapsedTurn } from './lapses.js';
 import { rewound } from './rewind.js';
-import { sealDueTurns } from './turns.js';
 
 export const step: StepFunction = (id, stored, events, { now, policy, gaps }) => {
   const change = noChange(now);
@@ -80,10 +81,13 @@ function crossDeadlines(context: SessionStep, now: number): boolean {
 }
 
 function conclude(context: SessionStep): void {
+  forgetSurplusAttempts(context);
   const attemptSteps = context.session.attempts.map((attempt) => attemptStep(context, attempt));
   for (const each of attemptSteps) {
+    if (context.now >= (fallsBackAt(each.attempt) ?? Infinity)) fallBack(each);
     if (each.attempt.exit) closeOpenWork(each);
-    else endLapsedTurn(each);
+    else if (!pluginOf(each.attempt)) endLapsedTurn(each);
+    judgeDoubts(each);
   }
   judgeState(context);
   judgeFlags(context);

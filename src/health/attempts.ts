@@ -1,8 +1,9 @@
 // An attempt is one process's part of a session. A resume, a retry and a second terminal each add one, and they can
 // overlap.
+
 import type { Agent, Attempt, Session } from '../model/session.js';
 import { isLateness } from './clock.js';
-import { lastTurn } from './context.js';
+import { lastTurn, pluginOf } from './context.js';
 import { obligationsOf } from './obligations.js';
 
 export function newAgent(now: number): Agent {
@@ -20,10 +21,9 @@ export function newAttempt(number: number, startedAt: number): Attempt {
     subagents: [],
     obligations: [],
     deniedTools: [],
-    usage: { models: [], contextTokens: 0, series: [] },
+    usage: { models: [], told: {}, contextTokens: 0, series: [] },
     hooks: { shared: [], unlogged: { PreToolUse: 0, PermissionRequest: 0 } },
     closed: [],
-    undecidedTools: [],
   };
 }
 
@@ -39,7 +39,8 @@ export function isSuperseded({ attempts }: Session, attempt: Attempt): boolean {
     const aliveAt = Math.max(attempt.aliveAt, sentAt);
     return startedAt > aliveAt || (startedAt === aliveAt && number > attempt.number);
   }
-  return !attempt.exit && attempts.some(tookOver);
+  const plugin = pluginOf(attempt);
+  return !attempt.exit && (!plugin || !!plugin.isSilent) && attempts.some(tookOver);
 }
 
 /** From 128 up, an exit code stands for a signal. */

@@ -38,15 +38,15 @@ export function missedSome({ gaps }: SessionContext, since: number, until = Infi
 }
 
 /** It may be running or may have ended recently. */
-export function subagentNamed({ subagents }: Attempt, id: Digest | undefined): Subagent | undefined {
+export function subagentNamed<S extends Subagent>({ subagents }: { subagents: S[] }, id: Digest | undefined) {
   return subagents.find((subagent) => subagent.id === id);
 }
 
-export function lastTurn({ turns }: Attempt): Turn | undefined {
+export function lastTurn<T extends Turn>({ turns }: { turns: T[] }): T | undefined {
   return turns.at(-1);
 }
 
-export function openTurn(attempt: Attempt): Turn | undefined {
+export function openTurn<T extends Turn>(attempt: { turns: T[] }): T | undefined {
   const turn = lastTurn(attempt);
   return turn?.end ? undefined : turn;
 }
@@ -73,14 +73,11 @@ export function remove<T>(list: T[], item: T): void {
   if (index >= 0) list.splice(index, 1);
 }
 
-export function turnNamed({ turns }: Attempt, prompt: Digest | undefined): Turn | undefined {
+export function turnNamed<T extends Turn>({ turns }: { turns: T[] }, prompt: Digest | undefined): T | undefined {
   return prompt === undefined
     ? undefined
     : turns.findLast((turn) => turn.prompt === prompt || turn.laterPrompt === prompt);
 }
 
-/** Whether the turn has stopped, and a veto is still possible. */
-export const isProvisional = ({ end }: Turn) => end?.how === 'finished' && !end.confirmed;
-
-/** After a reply hits its length limit, Claude Code asks for more three times, and then gives up with no record. */
-export const isAtLimit = ({ lastWord }: Turn) => (lastWord?.replies ?? 0) > 3;
+/** The plugin, while it is the attempt's authority. */
+export const pluginOf = ({ plugin }: Attempt) => (plugin?.isLost ? undefined : plugin);

@@ -1,11 +1,14 @@
 // The delivery verdicts, in the order of their table. Only `doctor` can find `persistence_unverified`, because a
 // session that we can read was stored.
+
+import type { ManifestEvent } from '../model/manifest.js';
+import { isOptional, TOOL_EVENTS } from '../model/manifest.js';
+import type { Attempt } from '../model/session.js';
 import type { Delivery } from '../model/states.js';
 import { latestAttempt } from './attempts.js';
-import { type AttemptContext, attemptContext, limitOf, type SessionContext } from './context.js';
-import { hasCallAcrossGap } from './doubts.js';
+import { type AttemptContext, attemptContext, limitOf, missedSome, pluginOf, type SessionContext } from './context.js';
+import { owing } from './obligations.js';
 import { hasSequenceGap } from './sequence.js';
-import { hasHookRecords, unregisteredHooks } from './sources.js';
 
 /** Hooks arrive before the telemetry that reports them, so this only allows for a slow path. */
 const HOOK_GRACE_MS = 60_000;
@@ -28,6 +31,9 @@ export function deliveryOf(context: SessionContext): Delivery {
 
 function faultOfSources(context: AttemptContext): Delivery | undefined {
   const { attempt, now } = context;
+  // The plugin's reports heal themselves, and the verdict needs no other source.
+  const plugin = pluginOf(attempt);
+  if (plugin) return plugin.dropped > 0 ? 'coverage_gap' : undefined;
   const expectsHooks = expectsHooksFrom(context);
   // A run that promised both sources has reported its exit, so no more is to come.
   const isSettled =
@@ -59,4 +65,17 @@ export function staleAt(context: SessionContext): number | undefined {
 
 function expectsHooksFrom({ session, policy }: SessionContext): boolean {
   return (session.run?.sources ?? policy.sources) !== 'telemetry';
+}
+
+export const hasHookRecords = ({ hooks }: Attempt) => hooks.reportedAt !== undefined;
+
+/** Hooks may have been lost while a call that is still open was under way. */
+export function hasCallAcrossGap(context: AttemptContext): boolean {
+  const { attempt } = context;
+  return owing(attempt, 'tool').length > 0 && missedSome(context, attempt.hooks.lastAt ?? attempt.progressAt);
+}
+
+export function unregisteredHooks(attempt: Attempt): ManifestEvent[] {
+  const isNeeded = (event: string) => !isOptional(event) && !(pluginOf(attempt) && TOOL_EVENTS.includes(event));
+  return attempt.hooks.unregistered?.filter(isNeeded) ?? [];
 }

@@ -1,4 +1,5 @@
 // Detects loops and repeated failures in an agent's last calls. Inputs are compared by keyed digest.
+import type { Digest } from '../model/events.js';
 import type { Policy } from '../model/policy.js';
 import type { Agent, Call } from '../model/session.js';
 import { slide } from './context.js';
@@ -16,14 +17,32 @@ const ONLY_READS = new Set([
   'TaskOutput',
 ]);
 
+export interface CallEnd {
+  result: 'ok' | 'failed' | 'denied' | 'cancelled';
+  output?: Digest;
+}
+
 export function noteCall(agent: Agent | undefined, { input }: Call, { loopWindow, loopRepeats }: Policy): void {
   if (agent && input) slide(agent.recentInputs, input, loopWindow * loopRepeats);
 }
 
-export function noteResult(agent: Agent | undefined, { name, input }: Call, result: string, policy: Policy): void {
+export function noteResult(agent: Agent | undefined, call: Call, { result, output }: CallEnd, policy: Policy): void {
+  const { name, input } = call;
   if (!agent || result === 'cancelled') return;
   agent.failuresInARow = result === 'ok' ? 0 : agent.failuresInARow + 1;
   if (result === 'ok' && input && !ONLY_READS.has(name)) slide(agent.recentChanges, input, policy.loopWindow);
+  if (result === 'ok' && input && output) noteOutput(agent, input, output, policy);
+}
+
+/** A call whose output has changed is polling that sees progress, so its earlier repeats no longer count. */
+function noteOutput(agent: Agent, input: Digest, output: Digest, { loopWindow }: Policy): void {
+  const outputs = agent.recentOutputs ?? [];
+  const earlier = outputs.find(([known]) => known === input);
+  const last = agent.recentInputs.lastIndexOf(input);
+  if (earlier && earlier[1] !== output)
+    agent.recentInputs = agent.recentInputs.filter((each, index) => each !== input || index === last);
+  agent.recentOutputs = outputs.filter((each) => each !== earlier);
+  slide(agent.recentOutputs, [input, output], loopWindow);
 }
 
 export function isLooping({ recentInputs, recentChanges }: Agent, { loopWindow, loopRepeats }: Policy): boolean {
@@ -48,5 +67,6 @@ export function isLooping({ recentInputs, recentChanges }: Agent, { loopWindow, 
 export function resetHabits(agent: Agent): void {
   agent.recentInputs = [];
   agent.recentChanges = [];
+  agent.recentOutputs = undefined;
   agent.failuresInARow = 0;
 }

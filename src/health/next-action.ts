@@ -47,6 +47,7 @@ const NEXT_ACTIONS: { [S in keyof typeof REASONS]: Record<Reason<S>, string> } =
     no_telemetry:
       'Only telemetry could tell what came next, and it has not. Look at the session itself, then run doctor.',
     unconfirmed: 'Nothing has confirmed what it waits for, or who attends. Look at the session itself.',
+    suspended: 'The process has stopped reporting in mid-work. It may be suspended or asleep. Look at its terminal.',
   },
   stalled: {
     tool: `Check that the process is alive, and how long this tool should take, ${BEFORE_A_NUDGE}`,
@@ -55,8 +56,9 @@ const NEXT_ACTIONS: { [S in keyof typeof REASONS]: Record<Reason<S>, string> } =
     background: `Check that the background work is alive, and how long it should take, ${BEFORE_A_NUDGE}`,
     never_started: 'Check that the process started and can reach the sidecar.',
     wake_up: 'A scheduled wake-up did not come. Check that the process is alive.',
+    exit: 'It has replied and has not exited. Find what holds it, such as a hook, and end it.',
   },
-  working: { tool: NONE, model: NONE, compaction: NONE },
+  working: { tool: NONE, model: NONE, compaction: NONE, exit: NONE },
   waiting_background: {
     tasks: 'Background work is still running. Watch its age; do not restart.',
     scheduled: 'A wake-up is scheduled. Do not restart.',

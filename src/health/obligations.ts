@@ -82,6 +82,14 @@ const KINDS: { [K in Obligation['kind']]: ObligationKind<ObligationOf<K>> } = {
         ? 'this version does not say when it is due'
         : Math.max(since, at + skewOf(context.attempt)) + limitOf(context, 'stallAfterMs'),
   },
+  // The process's last report. It is owed by a process that has one prompt, once it has nothing else to do.
+  exit: {
+    what: 'its exit',
+    debtor: 'the process',
+    pending: working('exit'),
+    overdue: 'exit',
+    deadline: ({ since }, context) => since + limitOf(context, 'stallAfterMs'),
+  },
   // Anything from the process.
   start: {
     what: 'a first report',
@@ -133,11 +141,11 @@ export function delegates({ name }: Call): boolean {
   return name === 'Agent' || name === 'Task';
 }
 
-export function owing<K extends Owed['kind']>({ obligations }: Attempt, kind: K): ObligationOf<K>[] {
-  return obligations.filter((owed) => owed.kind === kind) as ObligationOf<K>[];
+export function owing<O extends Owed, K extends O['kind']>({ obligations }: { obligations: readonly O[] }, kind: K) {
+  return obligations.filter((owed) => owed.kind === kind) as Extract<O, { kind: K }>[];
 }
 
-export function runningSubagents({ subagents }: Attempt): Subagent[] {
+export function runningSubagents<S extends Subagent>({ subagents }: { subagents: S[] }): S[] {
   return subagents.filter(({ endedAt }) => endedAt === undefined);
 }
 

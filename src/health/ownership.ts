@@ -2,15 +2,10 @@
 import { inPrometheus, type Labels, RESERVED_LABELS } from '../model/labels.js';
 import type { Attributes } from '../model/outbox.js';
 import type { Attempt, Status } from '../model/session.js';
-import type { AttemptContext, SessionContext } from './context.js';
+import type { SessionContext } from './context.js';
 
 export function isAttended({ session, policy, attempt }: SessionContext & { attempt?: Attempt }): boolean {
   return session.run?.attended ?? attempt?.attended ?? policy.attended;
-}
-
-/** A person or a program can send `/clear`. Only the main agent's log records show which it was. */
-export function mayBeAttended({ session, attempt }: AttemptContext): boolean {
-  return !!attempt.cleared && (session.run?.attended ?? attempt.attended) === undefined;
 }
 
 export function ownerOf({ session, policy }: SessionContext): string | undefined {

@@ -1,6 +1,7 @@
 // Each attempt's own verdict, which goes into the history and outlives the session.
 
 import type { Measurement } from '../model/catalogue.js';
+import { sumOf } from '../model/plugin.js';
 import type { RunOutcome, RunView } from '../model/runs.js';
 import type { Attempt, RunStatus } from '../model/session.js';
 import { ATTENTION_STATES, type State } from '../model/states.js';
@@ -11,7 +12,6 @@ import { owedChecks } from './checks.js';
 import { type AttemptContext, type AttemptStep, limitOf } from './context.js';
 import { dueAt } from './obligations.js';
 import { isAttended } from './ownership.js';
-import { totalSpend } from './usage.js';
 import { verdictOfAttempt } from './verdict.js';
 import { checkView, spendView } from './view.js';
 
@@ -27,7 +27,7 @@ export function judgeRun(step: AttemptStep, isFinal = false): void {
   const isLatest = attempt === latestAttempt(session);
   const endedAt = attempt.exit?.at ?? (isSuperseded(session, attempt) ? attempt.aliveAt : undefined);
   const { state, reason } = verdictOfRun(step, isLatest, isFinal);
-  const { costUsd, input, output } = totalSpend(attempt.usage.models);
+  const { costUsd, input, output } = sumOf(attempt.usage.models);
   const { owner, labels } = before && !isLatest ? before : session.status;
   const run: RunStatus = {
     state,
@@ -43,14 +43,14 @@ export function judgeRun(step: AttemptStep, isFinal = false): void {
     version: attempt.version,
     checks: isLatest ? session.checks.map(checkView) : (before?.checks ?? []),
     spent: costUsd + input + output,
-    bearing: 'running',
+    outcome: 'running',
   };
   attempt.run = run;
 
   const awaitsChecks = isLatest && owedChecks(step).some((check) => now < dueAt(check, step));
   const finishes = !attempt.finished && (isFinal || (now >= (finishesAt(step) ?? Infinity) && !awaitsChecks));
   if (finishes) attempt.finished = true;
-  run.bearing = runOutcomeOf(step, run);
+  run.outcome = runOutcomeOf(step, run);
   const demo = session.sender.demo ? (isFinal ? 'expired' : 'live') : undefined;
   if (!finishes && demo !== 'expired' && JSON.stringify(run) === JSON.stringify(before)) return;
 
@@ -58,7 +58,7 @@ export function judgeRun(step: AttemptStep, isFinal = false): void {
   const costByModel = Object.fromEntries(attempt.usage.models.map((usage) => [usage.model, usage.costUsd]));
   const checkedAt = run.checks.map(({ at }) => (at ? Date.parse(at) : 0));
   const heardAt = Math.max(attempt.aliveAt, endedAt ?? 0, ...checkedAt);
-  change.runs.push({ run: view, costByModel, outcome: run.bearing, heardAt, scope: session.sender.scope, demo });
+  change.runs.push({ run: view, costByModel, outcome: run.outcome, heardAt, scope: session.sender.scope, demo });
   if (!finishes || demo) return;
   change.finishedRuns.push(view);
   announceRun(step, view);
@@ -109,7 +109,7 @@ function runOutcomeOf(context: AttemptContext, { state, reason, attended, endedA
 }
 
 function runView({ session, attempt }: AttemptContext, run: RunStatus): RunView {
-  const usage = spendView(totalSpend(attempt.usage.models));
+  const usage = spendView(sumOf(attempt.usage.models));
   return {
     id: session.id,
     attempt: attempt.number,
@@ -128,8 +128,10 @@ function runView({ session, attempt }: AttemptContext, run: RunStatus): RunView 
 }
 
 /** An attempt whose log has only failed requests is known to have cost nothing. */
-function isCostKnown({ usage, logs, turns }: Attempt): boolean {
-  return usage.models.length > 0 || (!!logs && turns.every(({ logged, end }) => logged && end?.how === 'failed'));
+function isCostKnown({ usage, logs, turns, plugin }: Attempt): boolean {
+  return (
+    usage.models.length > 0 || !!plugin || (!!logs && turns.every(({ logged, end }) => logged && end?.how === 'failed'))
+  );
 }
 
 /** Taken from the run's row, so that the metrics and the history agree. */

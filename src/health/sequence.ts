@@ -22,11 +22,6 @@ export function clashes(logs: SeenRecords, event: LogEvent): boolean {
   return holds(logs, event) && (sentAt < logs.earliest || sentAt > logs.latest);
 }
 
-/** Whether the record repeats one from the log that the attempt had before a restart. */
-export function repeatsEarlierLog({ earlierLogs }: Attempt, event: LogEvent): boolean {
-  return !!earlierLogs && holds(earlierLogs, event) && !clashes(earlierLogs, event);
-}
-
 export function continues({ ranges }: LogSource, first: LogEvent, last: LogEvent): boolean {
   return ranges.some(([from, to]) => first.sequence === to + 1 || last.sequence === from - 1);
 }

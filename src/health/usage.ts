@@ -1,48 +1,43 @@
-// An attempt's usage comes from request events. Metrics count only until the first such event, so nothing counts twice.
+// The log, the metrics and the plugin each report the same usage, and each can lack some of it. An attempt's usage is
+// the most that any of them has reported, so nothing counts twice.
 
 import type { EventOf, UsagePoint } from '../model/events.js';
 import type { Attributes } from '../model/outbox.js';
+import type { UsageTotals } from '../model/plugin.js';
+import { MAX_MODELS, noUsage, sumOf, USAGE_MEASURES } from '../model/plugin.js';
 import type { ModelUsage, Session, Spend, Usage } from '../model/session.js';
-import { type AttemptStep, hasRoom, slide } from './context.js';
+import { type AttemptStep, hasRoom, limitOf, slide } from './context.js';
 import { labelsOf } from './ownership.js';
 
-const MAX_MODELS = 8;
 /** The name for models and tools past the cap, so that the total stays right. */
 const OTHER = 'other';
 /** Five measures for each model, thread and kind of agent. */
 const MAX_SERIES = 200;
 /** A retry is at most a few exports old. */
 const POINT_TIMES_KEPT = 4;
+/** Two sums of the same costs can differ by this much. */
+const ROUNDING = 1e-12;
 const BURN_BUCKETS = 10;
 const SLOWEST_TOOLS_KEPT = 5;
 /** More than a session uses, because all MCP tools share one name here. */
 const MAX_TOOLS = 24;
 
 const TOKEN_TYPES = { input: 'input', output: 'output', cacheRead: 'cache_read', cacheCreation: 'cache_creation' };
-const MEASURES = ['costUsd', 'input', 'output', 'cacheRead', 'cacheCreation'] as const;
 
-function noSpend(): Spend {
-  return { costUsd: 0, input: 0, output: 0, cacheRead: 0, cacheCreation: 0 };
-}
-
-export function totalSpend(models: readonly ModelUsage[]): Spend {
-  const total = noSpend();
-  for (const model of models) for (const measure of MEASURES) total[measure] += model[measure];
-  return total;
-}
+type Measure = keyof UsageTotals;
 
 export function modelsOf({ earlierUsage, attempts }: Session): ModelUsage[] {
   return earlierUsage.concat(...attempts.map(({ usage }) => usage.models));
 }
 
-export const sessionSpend = (session: Session) => totalSpend(modelsOf(session));
+export const sessionSpend = (session: Session) => sumOf(modelsOf(session));
 
 export function byModel(models: readonly ModelUsage[]): ModelUsage[] {
   const sums = new Map<string, ModelUsage>();
   for (const usage of models) {
     const model = sums.size < MAX_MODELS || sums.has(usage.model) ? usage.model : OTHER;
-    const sum = sums.get(model) ?? { model, requests: 0, durationMs: 0, ...noSpend() };
-    for (const measure of [...MEASURES, 'requests', 'durationMs'] as const) sum[measure] += usage[measure];
+    const sum = sums.get(model) ?? { model, ...noUsage() };
+    for (const measure of USAGE_MEASURES) sum[measure] += usage[measure];
     sums.set(model, sum);
   }
   return [...sums.values()];
@@ -61,39 +56,66 @@ export function cacheHitRatio(spend: Spend): number | null {
 }
 
 export function addRequest(step: AttemptStep, event: EventOf<'api_request'>): void {
-  const { usage } = step.attempt;
-  if (!usage.fromEvents) {
-    if (usage.models.length > 0) usage.credit = totalSpend(usage.models);
-    usage.fromEvents = true;
-    usage.models = [];
-    usage.series = [];
-  }
-  const model = usageOf(step, event.model);
-  model.requests++;
-  model.durationMs += event.durationMs;
-  if (event.thread === 'main') usage.contextTokens = contextSize(event.tokens);
-  for (const measure of MEASURES)
-    add(step, model, measure, measure === 'costUsd' ? event.costUsd : event.tokens[measure]);
+  const { costUsd, tokens, durationMs } = event;
+  const request: UsageTotals = { costUsd, ...tokens, durationMs, requests: 1 };
+  if (event.thread === 'main') step.attempt.usage.contextTokens = contextSize(tokens);
+  for (const measure of USAGE_MEASURES) add(step, event.model, measure, tell(step, 'log', measure, request[measure]));
 }
 
-/** Returns false for a point that adds nothing. */
+/** `earlier` is the part of the plugin's totals that a session which has since expired counted. */
+export function addTotals(step: AttemptStep, totals: ModelUsage[], earlier: UsageTotals | undefined): void {
+  const { models } = step.attempt.usage;
+  const [reported, counted] = [sumOf(totals), sumOf(models)];
+  for (const measure of USAGE_MEASURES) {
+    let uncounted = reported[measure] - (earlier?.[measure] ?? 0) - counted[measure];
+    for (const { model, [measure]: total } of totals) {
+      const amount = Math.min(uncounted, total - (models.find((known) => known.model === model)?.[measure] ?? 0));
+      add(step, model, measure, amount);
+      uncounted -= Math.max(0, amount);
+    }
+  }
+}
+
+/** Adds to what a source has reported. Returns how much of the amount no other source has reported before. */
+function tell({ attempt: { usage } }: AttemptStep, source: keyof Usage['told'], measure: Measure, amount: number) {
+  usage.told[source] ??= noUsage();
+  usage.told[source][measure] += amount;
+  return Math.min(amount, usage.told[source][measure] - sumIn(usage.models, measure));
+}
+
+const sumIn = (parts: UsageTotals[], measure: Measure) => parts.reduce((sum, part) => sum + part[measure], 0);
+
+/** Returns false for a point that is older than one that we have. A repeated total still shows that the process lives. */
 export function addUsagePoint(step: AttemptStep, point: UsagePoint): boolean {
-  const { usage } = step.attempt;
-  const { cumulative, startedAt, sentAt, value } = point;
-  if (usage.fromEvents) return false;
+  const { session, attempt, now } = step;
+  const { usage } = attempt;
+  const { cumulative, startedAt, sentAt, value, measure } = point;
   const isSame = (known: Usage['series'][number]) => !cumulative || known.startedAt === startedAt;
   let series = usage.series.find((known) => known.id === point.series && isSame(known));
   if (!series) {
     if (!hasRoom(step, usage.series, MAX_SERIES, 'usage_series')) return false;
-    series = { id: point.series, startedAt, total: 0, times: [] };
+    // A total that began an expiry's length before this session did was counted by the session that expired.
+    const unseenMs = sentAt - startedAt - (now - session.firstSeenAt);
+    const wasCounted = cumulative && startedAt > 0 && unseenMs > limitOf(step, 'expireAfterMs');
+    series = { id: point.series, startedAt, total: wasCounted ? value : 0, times: [] };
     usage.series.push(series);
   }
   // A delta may arrive late, as far back as we remember. A cumulative total that dips is an older one.
-  const floor = series.times.length < POINT_TIMES_KEPT ? -Infinity : Math.min(...series.times);
-  if (cumulative ? value <= series.total : sentAt <= floor || series.times.includes(sentAt)) return false;
-  add(step, usageOf(step, point.model), point.measure, cumulative ? value - series.total : value);
-  if (cumulative) series.total = value;
-  else slide(series.times, sentAt, POINT_TIMES_KEPT);
+  const floor = series.times.length < (cumulative ? 1 : POINT_TIMES_KEPT) ? -Infinity : Math.min(...series.times);
+  const isOld = cumulative
+    ? value <= series.total && sentAt <= floor
+    : sentAt <= floor || series.times.includes(sentAt);
+  if (isOld) return false;
+  slide(series.times, sentAt, cumulative ? 1 : POINT_TIMES_KEPT);
+  let amount = tell(step, 'metric', measure, cumulative ? Math.max(0, value - series.total) : value);
+  if (cumulative) series.total = Math.max(series.total, value);
+
+  // A point does not name its process. Beside an exact source, it may be one that another attempt has counted.
+  const hasOtherSource = usage.told.log || attempt.plugin;
+  const told = session.attempts.flatMap((each) => each.usage.told.metric ?? []);
+  const counted = session.attempts.flatMap((each) => each.usage.models);
+  if (hasOtherSource) amount = Math.min(amount, sumIn(told, measure) - sumIn(counted, measure));
+  add(step, point.model, measure, amount);
   return true;
 }
 
@@ -102,22 +124,18 @@ function usageOf(step: AttemptStep, name: string): ModelUsage {
   const known = models.find(({ model }) => model === name);
   if (known) return known;
   if (name !== OTHER && !hasRoom(step, models, MAX_MODELS, 'model')) return usageOf(step, OTHER);
-  const added = { model: name, requests: 0, durationMs: 0, ...noSpend() };
+  const added = { model: name, ...noUsage() };
   models.push(added);
   return added;
 }
 
-function add(step: AttemptStep, usage: ModelUsage, measure: keyof Spend, amount: number): void {
-  const { credit } = step.attempt.usage;
-  const { model } = usage;
-  usage[measure] += amount;
-  const counted = Math.min(amount, credit?.[measure] ?? 0);
-  if (credit) credit[measure] -= counted;
-  const value = amount - counted;
-  if (value <= 0) return;
+function add(step: AttemptStep, name: string, measure: Measure, value: number): void {
+  if (value < ROUNDING) return;
+  const usage = usageOf(step, name);
+  usage[measure] += value;
   if (measure === 'costUsd') addToBurn(step, value);
-  if (step.session.sender.demo) return;
-  const attributes: Attributes = { ...labelsOf(step), model };
+  if (step.session.sender.demo || measure === 'requests' || measure === 'durationMs') return;
+  const attributes: Attributes = { ...labelsOf(step), model: usage.model };
   if (measure !== 'costUsd') attributes.type = TOKEN_TYPES[measure];
   step.change.measurements.push({ metric: measure === 'costUsd' ? 'cost' : 'tokens', value, attributes });
 }

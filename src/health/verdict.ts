@@ -1,12 +1,11 @@
 // Derives the state from what is owed, in the order of the table in docs/states.md.
-import type { Attempt, Obligation, Turn } from '../model/session.js';
+import type { Attempt, Doubt, Obligation, Turn } from '../model/session.js';
 import { STATES, type Verdict } from '../model/states.js';
 import { decidingAttempts, isSignalled, isSuperseded } from './attempts.js';
 import { failedCheck, owedChecks } from './checks.js';
 import { type AttemptContext, attemptContext, lastTurn, type SessionContext } from './context.js';
-import { doubtAboutEnding, doubtAboutSilence, doubtAboutWait, haltStandsAt, mayBeVetoed } from './doubts.js';
 import { dueAt, IN_BACKGROUND, kindOf, obligationsOf } from './obligations.js';
-import { isAttended, mayBeAttended } from './ownership.js';
+import { isAttended } from './ownership.js';
 
 const NEW: Verdict = { state: 'idle', reason: 'new' };
 
@@ -21,7 +20,7 @@ export function verdictOf(context: SessionContext): { verdict: Verdict; attempt?
 }
 
 export function verdictOfAttempt(context: AttemptContext): Verdict {
-  const { attempt, now } = context;
+  const { attempt } = context;
   const turn = lastTurn(attempt);
   const ending = turn && endingOf(turn, context);
   const owed = obligationsOf(attempt);
@@ -31,18 +30,25 @@ export function verdictOfAttempt(context: AttemptContext): Verdict {
 
   if (owed.length > 0 && isSuperseded(context.session, attempt)) return { state: 'idle', reason: 'interrupted' };
   const waits = owed.filter((each) => each.kind === 'answer');
-  const wait = waits.find((each) => !doubtAboutWait(each, context)) ?? waits[0];
-  if (wait) return doubtAboutWait(wait, context) ?? kindOf(wait).pending(wait);
+  const wait = waits.find(({ doubt }) => !doubt) ?? waits[0];
+  if (wait) return uncertain(wait.doubt) ?? kindOf(wait).pending(wait);
 
-  const overdue = owed.find((each) => now >= dueAt(each, context));
-  if (overdue) return doubtAboutSilence(overdue, context) ?? stalledOn(overdue);
-  const doubt = doubtAboutEnding(context);
+  const { doubts = {} } = attempt;
+  const overdue = overdueOf(context, owed);
+  if (overdue) return uncertain(doubts.silence) ?? stalledOn(overdue);
+  const doubt = uncertain(doubts.ending ?? doubts.work);
   if (doubt) return doubt;
 
   const pending = owed.find(({ agent, kind }) => !agent && kind !== 'wake_up') ?? owed[0];
   if (pending) return pending.agent ? IN_BACKGROUND : kindOf(pending).pending(pending);
   return turn ? (ending ?? outcomeOf(context)) : NEW;
 }
+
+export function overdueOf(context: AttemptContext, owed = obligationsOf(context.attempt)): Obligation | undefined {
+  return owed.find((each) => context.now >= dueAt(each, context));
+}
+
+const uncertain = (reason: Doubt | undefined): Verdict | undefined => reason && { state: 'uncertain', reason };
 
 function stalledOn(owed: Obligation): Verdict {
   return { state: 'stalled', reason: (!owed.agent && kindOf(owed).overdue) || 'background' };
@@ -63,7 +69,7 @@ export function endingOf({ end }: Turn, context: AttemptContext): Verdict | unde
     case 'cut_short':
       if (isAttended(context) || context.now < (haltStandsAt(context.attempt) ?? 0))
         return { state: 'idle', reason: 'interrupted' };
-      if (mayBeAttended(context)) return { state: 'uncertain', reason: 'unconfirmed' };
+      if (context.attempt.doubts?.failure) return uncertain(context.attempt.doubts.failure);
       return { state: 'failed', reason: (end.reason === 'ended_mid_turn' && context.attempt.stoppedBy) || end.reason };
     case 'interrupted':
       return { state: 'idle', reason: 'interrupted' };
@@ -79,9 +85,20 @@ export function endingOf({ end }: Turn, context: AttemptContext): Verdict | unde
 function outcomeOf(context: AttemptContext): Verdict {
   const { session, now } = context;
   if (failedCheck(session)) return { state: 'outcome_missing', reason: 'check_failed' };
+  // Only a check can show that the work is done although a hook objected.
+  if (session.checks.length === 0 && Object(lastTurn(context.attempt)?.end).objected)
+    return { state: 'uncertain', reason: 'unconfirmed' };
   if (session.checks.length === 0) return { state: 'outcome_unknown', reason: 'no_checks' };
   const owed = owedChecks(context);
   if (owed.some((check) => now >= dueAt(check, context))) return { state: 'outcome_missing', reason: 'no_result' };
-  if (owed.length > 0 || mayBeVetoed(context.attempt)) return { state: 'outcome_unknown', reason: 'pending' };
+  if (owed.length > 0 || context.attempt.doubts?.stop) return { state: 'outcome_unknown', reason: 'pending' };
   return { state: 'complete', reason: 'verified' };
+}
+
+const NEXT_TURN_MS = 2000;
+
+/** A process that survives a halt starts its queued work at once. The halt is a failure only after this time. */
+export function haltStandsAt(attempt: Attempt): number | undefined {
+  const end = lastTurn(attempt)?.end;
+  return end?.how === 'cut_short' && !attempt.exit ? end.at + NEXT_TURN_MS : undefined;
 }

@@ -1,3 +1,4 @@
+import { sumOf } from '../model/plugin.js';
 import type { Policy } from '../model/policy.js';
 import type { Attempt, DeclaredCheck, Obligation, Session, Spend, Wait } from '../model/session.js';
 import type { State } from '../model/states.js';
@@ -13,12 +14,12 @@ import type {
 } from '../model/view.js';
 import { decidingAttempts, endedAt, isSuperseded, latestAttempt, liveAttempts } from './attempts.js';
 import { owedChecks } from './checks.js';
-import { type AttemptContext, lastTurn } from './context.js';
+import { type AttemptContext, lastTurn, pluginOf } from './context.js';
+import { unregisteredHooks } from './delivery.js';
 import { nextActionFor } from './next-action.js';
 import { kindOf, obligationsOf, owing, runningSubagents } from './obligations.js';
 import { isAttended } from './ownership.js';
-import { isCostComplete, unregisteredHooks } from './sources.js';
-import { byModel, cacheHitRatio, modelsOf, sessionSpend, totalSpend } from './usage.js';
+import { byModel, cacheHitRatio, modelsOf, sessionSpend } from './usage.js';
 
 export function viewOf(session: Session): SessionView {
   const { status, attempts } = session;
@@ -41,6 +42,7 @@ export function viewOf(session: Session): SessionView {
     acknowledged: status.acknowledged ?? false,
     usage: { ...spendView(sessionSpend(session)), context_tokens: contextTokens },
     ...(session.sender.canary && { canary: true }),
+    ...(session.sender.hasOtherPlugin && { plugin_mismatch: true }),
   };
 }
 
@@ -126,10 +128,11 @@ function attemptView(context: AttemptContext): AttemptView {
     exit_code: exit?.code ?? null,
     attended: isAttended(context),
     superseded: isSuperseded(context.session, context.attempt),
+    plugin: !!pluginOf(context.attempt),
     hooks: context.attempt.hooks.lastAt !== undefined,
     telemetry: context.attempt.logs !== undefined,
-    cost_complete: isCostComplete(context.attempt),
-    usage: spendView(totalSpend(usage.models)),
+    cost_complete: !context.attempt.doubts?.cost,
+    usage: spendView(sumOf(usage.models)),
   };
 }
 

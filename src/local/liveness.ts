@@ -1,5 +1,5 @@
 // Reports each listed process that has gone. A process that was never listed is never reported.
-import { setTimeout as sleep } from 'node:timers/promises';
+import { repeat } from '../client/waiting.js';
 import type { EventOf } from '../model/events.js';
 import { type ClaudeProcess, listProcesses, mayBeAlive } from './processes.js';
 
@@ -57,13 +57,5 @@ export function createLiveness(dir: string, tell: TellDeath): (now: number) => P
 
 export function watchLiveness(dir: string, tell: TellDeath, onError: (error: unknown) => void): () => Promise<void> {
   const look = createLiveness(dir, tell);
-  const stopping = new AbortController();
-  const loop = (async () => {
-    do await look(Date.now()).catch(onError);
-    while (await sleep(LOOK_EVERY_MS, true, { signal: stopping.signal }).catch(() => false));
-  })();
-  return () => {
-    stopping.abort();
-    return loop;
-  };
+  return repeat(() => look(Date.now()).catch(onError), LOOK_EVERY_MS);
 }

@@ -4,6 +4,7 @@ import type { SessionId } from './events.js';
 import type { ExportingStatus } from './export-status.js';
 import type { Labels } from './labels.js';
 import type { OtlpSignal } from './outbox.js';
+import type { PluginReply, WatchRequest } from './plugin.js';
 import type { Gap, Sources } from './policy.js';
 import type { Rejection, RelayStatus } from './relay.js';
 import type { HistoryView, RunGroupView, WorkloadView } from './runs.js';
@@ -16,6 +17,10 @@ export interface Routes {
   otlp: { route: `POST /v1/${OtlpSignal}`; token: 'ingest'; otlp: true };
   /** Takes one of Claude Code's hook events. */
   hook: { route: 'POST /v1/hooks'; token: 'ingest'; body: HookRequest; reply: HookReply; receipt: true };
+  /** Takes the plugin's report on its process. Only the plugin writes one, and its form changes between releases. */
+  report: { route: 'POST /v1/plugin'; token: 'ingest'; body: { session_id: string }; reply: PluginReply };
+  /** Held open by the plugin, so that the sidecar sees its process die. A gateway answers 204 at once. */
+  watch: { route: 'POST /v1/plugin/watch'; token: 'ingest'; body: WatchRequest; reply: Record<string, never> };
   /** Takes a relay's queued events. Runs and check results among them need a token that can report those. */
   relay: { route: 'POST /v1/relay'; token: 'ingest'; body: RelayRequest; reply: RelayReply };
   /** Declares a run, and the checks that it must pass. */

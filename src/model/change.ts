@@ -31,6 +31,8 @@ export interface Change {
   finishedRuns: RunView[];
   /** The budget breaker tripped: the hook's reply must deny the tool and stop the agent. */
   denial?: { costUsd: number; budgetUsd: number };
+  /** For the reply to the plugin: what its process may cost before the breaker trips. */
+  limitUsd?: number;
 }
 
 export type StepFunction = (

@@ -3,6 +3,7 @@
 import type { Labels } from './labels.js';
 import type { ManifestEvent } from './manifest.js';
 import type { ForwardItem } from './outbox.js';
+import type { ProcessState } from './plugin.js';
 import type { Gap, Limits, Sources } from './policy.js';
 import type { ApiErrorClass, StopCause } from './states.js';
 
@@ -41,11 +42,18 @@ interface HookBase {
 }
 
 export type HookEvent = HookBase &
+  /** `carriesWork`: `/clear` has just left another session with work in the background. */
   (
-    | { kind: 'session_start'; cause: 'startup' | 'resume' | 'clear' | 'compact' | 'other'; inTerminal?: boolean }
+    | {
+        kind: 'session_start';
+        carriesWork?: boolean;
+        cause: 'startup' | 'resume' | 'clear' | 'compact' | 'other';
+        inTerminal?: boolean;
+      }
     /** `left` is false for the reason `other`, and true for every reason that a person chose. */
     | { kind: 'session_end'; left: boolean }
-    | { kind: 'prompt' }
+    /** `withoutTools`: the set-up has no tool hooks. */
+    | { kind: 'prompt'; withoutTools?: boolean }
     /** `input` digests the tool's full name with its input. `timeoutMs` is the limit that the call declares. */
     | { kind: 'tool_start'; tool: string; call?: Digest; input: Digest; timeoutMs?: number }
     /** `wakesMain`: it sent a teammate's message to its lead. */
@@ -56,8 +64,11 @@ export type HookEvent = HookBase &
         result: 'ok' | 'failed' | 'denied';
         durationMs?: number;
         wakesMain?: boolean;
+        output?: Digest;
       }
     | { kind: 'batch_end' }
+    /** A call of an agent that a hook runs. It is no work of the session's agents. */
+    | { kind: 'hook_call' }
     | { kind: 'permission_request'; tool: string; input: Digest }
     /** A `Notification` that asks for a person. */
     | { kind: 'person_needed'; reason: 'permission' | 'elicitation' }
@@ -66,14 +77,17 @@ export type HookEvent = HookBase &
     /** `request` digests the elicitation's id, or its server's name where it has none. */
     | { kind: 'elicitation'; request: Digest }
     | { kind: 'elicitation_result'; request: Digest }
-    /** `tasks` is absent when Claude Code did not say. `wakeUp.at` is on the sender's clock. */
-    | { kind: 'stop'; tasks?: Task[]; wakeUp?: { at?: number }; afterVeto?: boolean }
-    | { kind: 'stop_failure'; error: ApiErrorClass }
-    /** A `client` is the program that drives a headless process, and `system` is another hook or Claude Code itself. */
+    /** `tasks` is absent when Claude Code did not say. `wakeUp.at` is on the sender's clock. `reply` digests its text. */
+    | { kind: 'stop'; tasks?: Task[]; wakeUp?: { at?: number }; afterVeto?: boolean; reply?: Digest }
+    | { kind: 'stop_failure'; error: ApiErrorClass; reply?: Digest }
+    /** A `client` is a program or another session that drives the process. `system` is a hook or Claude Code itself. */
     | { kind: 'interrupt'; by: 'person' | 'client' | 'system' }
     | { kind: 'subagent_start'; agentType: string }
-    /** Also fired when a teammate goes idle. `inBackground`: the subagent is among the session's tasks. */
-    | { kind: 'subagent_stop'; inBackground?: boolean }
+    /**
+     * Also fired when a teammate goes idle. `inBackground`: the subagent is among the session's tasks. `isAwaited`: it is
+     * not, and is no teammate either, so a call, a command, a workflow or another subagent takes its result.
+     */
+    | { kind: 'subagent_stop'; inBackground?: boolean; isAwaited?: boolean }
     | { kind: 'compaction_start' }
     | { kind: 'compaction_end' }
     | { kind: 'other_hook' }
@@ -119,6 +133,9 @@ export type LogEvent = LogBase &
     | { kind: 'hook_ran'; event: ManifestEvent; vetoed?: boolean; shared?: boolean }
     /** `hook_execution_start` for `UserPromptSubmit`. If a hook refuses the prompt, no `hook_ran` follows. */
     | { kind: 'prompt_hooks_started'; shared?: boolean }
+    /** The same for `Stop`, where another hook runs beside ours. */
+    | { kind: 'stop_hooks_started' }
+    | { kind: 'skill_activated' }
     /** Kept only for its place in the sequence. */
     | { kind: 'other_log' }
   );
@@ -134,6 +151,16 @@ export interface UsagePoint {
   cumulative: boolean;
   startedAt: number;
   sentAt: number;
+}
+
+/** The plugin's report, with every id digested. */
+export interface ReportEvent extends ProcessState {
+  source: 'plugin';
+  kind: 'report';
+  /** When the report was made. A report from the spool has a later `sentAt`. */
+  madeAt: number;
+  /** The same time on the clock of the process's log records, which a gateway shifts for a relay. */
+  clockAt: number;
 }
 
 export interface Run extends Partial<Limits> {
@@ -161,6 +188,8 @@ export interface Sender {
   scope?: Labels;
   canary?: boolean;
   demo?: boolean;
+  /** Its plugin speaks another protocol than ours, so the reports are ignored. */
+  hasOtherPlugin?: boolean;
 }
 
 /** Events that are no evidence that the session is alive. A `sender` note comes before the events that it describes. */
@@ -171,6 +200,8 @@ export type NoteEvent = { source: 'note' } & (
   /** `behind`: the session's exports are late or were refused. False once the backend has caught up. */
   | { kind: 'export_lag'; behind: boolean }
   | { kind: 'acknowledged' }
+  /** The plugin's held request closed this long ago. `isAlive`: this machine still lists the process. */
+  | { kind: 'watch_closed'; stay: Digest; agoMs: number; isAlive: boolean }
   /** The sidecar stops with its Job, so no more evidence will come. */
   | { kind: 'shutdown' }
   /**
@@ -203,7 +234,7 @@ export interface RelayEntry {
   deniedOverUsd?: number;
 }
 
-export type Event = HookEvent | LogEvent | UsagePoint | RunEvent | NoteEvent | RelayEntry;
+export type Event = HookEvent | LogEvent | UsagePoint | ReportEvent | RunEvent | NoteEvent | RelayEntry;
 export type EventOf<K extends Event['kind']> = Extract<Event, { kind: K }>;
 
 export type ModelEvent = EventOf<'api_request' | 'api_error'>;

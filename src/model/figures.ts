@@ -2,7 +2,7 @@
 
 import type { RunGroupView, RunView, WorkloadView } from './runs.js';
 import { ATTENTION_STATES } from './states.js';
-import type { CheckView } from './view.js';
+import type { CheckView, SessionDetailView } from './view.js';
 
 export function durationOf({ started_at, ended_at }: RunView): number | null {
   return ended_at === null ? null : Date.parse(ended_at) - Date.parse(started_at);
@@ -43,4 +43,12 @@ export async function recentSpending(summarize: Summarize, dollars: (amount: num
       : `${group.unknown_cost > 0 ? 'at least ' : ''}${dollars(group.cost_usd)}`;
   });
   return totals.some(Boolean) ? `Cost of runs begun today: ${today}, yesterday: ${yesterday}` : '';
+}
+
+/** What the latest attempt's verdict rests on, in words. */
+export function sourcesOf({ attempts }: Pick<SessionDetailView, 'attempts'>): string {
+  const last = attempts.at(-1);
+  const others = (['hooks', 'telemetry'] as const).filter((source) => last?.[source]).join(' and ');
+  if (last?.plugin) return `the plugin${others && `, with ${others}`}`;
+  return others && `inferred from ${others}, with no plugin`;
 }

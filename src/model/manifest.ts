@@ -37,6 +37,17 @@ export const MANIFEST_EVENTS = Object.keys(FIRST_VERSION) as ManifestEvent[];
 /** `SubagentStop` reports the same unless another hook vetoes it, so a set-up without this hook is not broken. */
 export const isOptional = (event: string) => event === 'TeammateIdle';
 
+/** The plugin replaces these, which would each start a process for every tool call. */
+export const TOOL_EVENTS: readonly string[] = [
+  'PreToolUse',
+  'PostToolUse',
+  'PostToolUseFailure',
+  'PostToolBatch',
+] satisfies ManifestEvent[];
+
+/** The first version that was seen to run the plugin. An earlier one may lack an event, and then loads none of it. */
+export const FIRST_PLUGIN_VERSION = '2.1.358';
+
 function rankOf(version: string): number {
   const [major = 0, minor = 0, patch = 0] = version.split('.').map((part) => Number.parseInt(part, 10));
   return (major * 1e5 + minor) * 1e6 + patch;

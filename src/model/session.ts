@@ -1,15 +1,16 @@
 // A session as it is stored: plain JSON in which every list has a cap. A field keeps its name until a migration is due.
 
-import type { Digest, Run, Sealed, Sender, SessionId, Task, Tokens } from './events.js';
+import type { Digest, HookEvent, LogEvent, Run, Sealed, Sender, SessionId, Task, Tokens } from './events.js';
 import type { Labels } from './labels.js';
 import type { ManifestEvent } from './manifest.js';
+import type { Background, UsageTotals } from './plugin.js';
 import type { Gap } from './policy.js';
 import type { RunOutcome } from './runs.js';
-import type { ApiErrorClass, Delivery, Reason, Signal, State, StopCause } from './states.js';
+import type { Delivery, Reason, Signal, State, StopCause } from './states.js';
 import type { CheckView } from './view.js';
 
 /** Raise it, with a migration in the store, when a stored session can no longer be read as it is. */
-export const SESSION_FORMAT = 2;
+export const SESSION_FORMAT = 3;
 
 /** Milliseconds on our own clock. Any number can be assigned to it: the tag only lets `correlate/rewind.ts` find it. */
 export type Time = number & { clock?: 'ours' };
@@ -42,7 +43,7 @@ export interface RunStatus extends Pick<Status, 'state' | 'reason' | 'attended' 
   checks: CheckView[];
   /** Changes whenever the usage does. */
   spent: number;
-  bearing: RunOutcome;
+  outcome: RunOutcome;
 }
 
 export interface Session {
@@ -109,14 +110,11 @@ export interface Attempt {
   registered?: boolean;
   /** How many `SessionStart` hooks came. A second may be a duplicate, or another process that started with it. */
   starts?: number;
-  /** `/clear` began it, so its first hook does not say whether a person attends. */
-  cleared?: boolean;
   attended?: boolean;
   version?: string;
   /**
    * `left`: a person chose to exit. `byHook`: `SessionEnd` arrived. `found`: no event reported the exit, and the
-   * machine's process list showed it `killed` while working, or just `gone`. `unheardAgents`: subagents that only the
-   * log has started since the exit, and has not ended.
+   * machine's process list showed it `killed` while working, or just `gone`.
    */
   exit?: {
     at: Time;
@@ -125,14 +123,13 @@ export interface Attempt {
     byHook?: boolean;
     found?: 'killed' | 'gone';
     leftWork?: boolean;
-    unheardAgents?: number;
   };
   /** What ended it, as reported by whoever ran it. */
   stoppedBy?: StopCause;
   run?: RunStatus;
   /** Its run has been counted and announced. Late evidence still corrects its row. */
   finished?: boolean;
-  /** The sidecar presumed an exit when it stopped. This holds what it closed then, in case that was wrong. */
+  /** We presumed an exit, as the sidecar stopped or the plugin's watch closed. This holds what it closed then, in case that was wrong. */
   beforeShutdown?: Pick<Attempt, 'obligations' | 'subagents'> & { end?: Turn['end'] };
   /** The budget breaker denied its last tool call. */
   overBudget?: boolean;
@@ -141,21 +138,39 @@ export interface Attempt {
   main: Agent;
   subagents: Subagent[];
   /** Everything that is owed except the models' replies, which follow from which agents are busy. */
-  obligations: Owed[];
+  obligations: readonly Owed[];
   deniedTools: string[];
   usage: Usage;
   hooks: HookSource;
   logs?: LogSource;
-  /** The log of a process that exited unseen, and whose turns this attempt holds too. It identifies late copies. */
-  earlierLogs?: SeenRecords;
+  /** Present once the plugin inside the process has reported. */
+  plugin?: PluginSource;
+  doubts?: Doubts;
   /** Calls and subagents that ended recently, so that a duplicate or a late record does not reopen them. */
   closed: Digest[];
-  /** Tools of calls that closed before their decision was logged, for versions whose logs have no call ids. */
-  undecidedTools: string[];
+}
+
+export type Doubt = Reason<'uncertain'>;
+
+/** Where missing evidence explains the events as well as the obvious reading does. It is written anew at each step. */
+export interface Doubts {
+  /** Whatever is owed, and not yet overdue, may not be under way. */
+  work?: Doubt;
+  /** What is overdue may not be a stall. */
+  silence?: Doubt;
+  /** The last turn may not have ended as it seems to. */
+  ending?: Doubt;
+  /** A turn that was cut short may be no failure. */
+  failure?: Doubt;
+  /** Another hook may have vetoed the last `Stop`, so no check can complete the session yet. */
+  stop?: true;
+  /** Some model request is missing from the usage. */
+  cost?: true;
 }
 
 export type Ending =
-  | { how: 'finished' | 'interrupted' }
+  /** `objected`: a `Stop` hook vetoed or halted the reply, and the turn ended anyway. */
+  | { how: 'finished' | 'interrupted'; objected?: boolean }
   | { how: 'failed'; reason: Reason<'failed'> }
   /**
    * Another hook stopped the turn, or the process exited during it. This is a failure unless a person attends. `call`
@@ -167,16 +182,6 @@ export type Ending =
   /** The process has gone, and the evidence does not show whether it finished. */
   | { how: 'unknown' };
 
-/** The main agent's last model event in the log. Without hooks, it is the only sign of how a turn ended. */
-export interface LastModelEvent {
-  at: Time;
-  /** Versions that log no reply end on a `request`. After a `setback`, Claude Code may retry. */
-  kind: 'request' | 'reply' | 'setback' | 'error';
-  error?: ApiErrorClass;
-  /** Replies in a row, with no tool call between them. */
-  replies?: number;
-}
-
 export interface Turn {
   number: number;
   prompt?: Digest;
@@ -186,30 +191,10 @@ export interface Turn {
   /** `confirmed`: no veto can have followed, because the terminal went idle or the process exited at once. */
   end?: Ending & { at: Time; byHook?: boolean; confirmed?: boolean };
   costUsd: number;
-  /** Whether a hook, and whether the log, has named this turn. */
-  hooked?: boolean;
+  /** The plugin's id for it. */
+  id?: Digest;
+  /** Whether the log has named this turn. */
   logged?: boolean;
-  /** `Stop` hooks that have arrived and are not yet logged. */
-  unloggedStops?: number;
-  /** `Stop` hooks that equal the previous one and are not yet logged. They may be duplicates. */
-  equalStops?: number;
-  /** When the last `Stop` hook came, duplicates included. */
-  stoppedAt?: Time;
-  /** Logged vetoes of `Stop` since the last tool call. */
-  vetoes?: number;
-  /** Claude Code retries after the first refusal in a turn, and not after the second. */
-  wasRefused?: boolean;
-  lastWord?: LastModelEvent;
-  /** Whether the prompt has passed every `UserPromptSubmit` hook, as far as we know. */
-  promptHooks?: 'started' | 'passed';
-  /** A tool has returned, and its batch has not ended. */
-  awaitsBatch?: boolean;
-  /** A person typed a prompt in mid-turn, and the model has not got it yet. `maybe`: the hook may be a duplicate. */
-  typedAhead?: true | 'maybe';
-  /** Prompt hooks received, without duplicates, minus those that the log has reported. */
-  unloggedPrompts?: number;
-  /** A person rejected a tool, and the main agent has done nothing since. */
-  rejected?: boolean;
   /** A person typed a command after the turn ended. */
   typedAfter?: boolean;
   /** The turn's span has been exported and can no longer grow. */
@@ -223,6 +208,8 @@ export interface Agent {
   /** The inputs of its last calls in this turn, and of those calls that changed something. */
   recentInputs: Digest[];
   recentChanges: Digest[];
+  /** The last output of each recent input, for telling polling from a loop. */
+  recentOutputs?: [input: Digest, output: Digest][];
   failuresInARow: number;
 }
 
@@ -234,16 +221,6 @@ export interface Subagent extends Agent {
   startedAt: Time;
   /** A finished subagent is kept for a while, so that its late model requests find it. */
   endedAt?: Time;
-  /** A `Stop` has listed it as a task. A later `Stop` that omits it shows that it has ended. */
-  listed?: boolean;
-  /** The log says that another hook vetoed its last stop. */
-  vetoed?: boolean;
-  /** Another hook could have vetoed its stop, and nothing shows yet whether it did. */
-  mayBeVetoed?: boolean;
-  /** It started after its call had returned, as a teammate does. A failure's hook does not name the kind. */
-  seemsTeammate?: true;
-  /** A teammate's `SubagentStop` has come, but not the `TeammateIdle` that follows unless it is vetoed. */
-  awaitsIdle?: boolean;
 }
 
 /** `agent` is the subagent that waits for it. health/obligations.ts says what each kind means. */
@@ -258,10 +235,9 @@ export type Obligation = { agent?: Digest; since: Time } & (
       timeoutMs?: number;
       /** When its wait for a person ended. */
       releasedAt?: Time;
+      /** It has asked for permission, and the answer is known. */
       asked?: boolean;
       decided?: boolean;
-      /** The call has started a subagent that we know. */
-      delegated?: boolean;
     }
   | { kind: 'compaction' }
   | {
@@ -270,17 +246,13 @@ export type Obligation = { agent?: Digest; since: Time } & (
       /** The tool call or the elicitation that waits. */
       id?: Digest;
       tool?: string;
-      /** When a notification last said that a dialog is open. */
-      noticedAt?: Time;
+      doubt?: Doubt;
     }
   /** An `unseen` task is a subagent that we know only from its call's result. */
   | { kind: 'task'; name: Task['type'] | 'unseen'; id?: Digest }
-  /**
-   * The main agent owes a turn. `id` is the subagent whose result calls for it. `queued`: it waits for the open turn to
-   * end, and is then `doubted`, because that turn may have read the result. `inInbox`: a teammate's message, which
-   * neither a prompt nor an interruption clears. `mayBeCopy`: it rests on a hook that may be a duplicate.
-   */
-  | { kind: 'wake'; id?: Digest; queued?: boolean; doubted?: boolean; inInbox?: boolean; mayBeCopy?: boolean }
+  /** The main agent owes a turn. `id` is the subagent whose result calls for it. `queued`: the open turn must end first. */
+  | { kind: 'wake'; id?: Digest; queued?: boolean }
+  | { kind: 'exit' }
   /** `at` is on the sender's clock. */
   | { kind: 'wake_up'; at?: number }
   | { kind: 'check'; name: string }
@@ -300,18 +272,14 @@ export interface Spend extends Tokens {
   costUsd: number;
 }
 
-export interface ModelUsage extends Spend {
+export interface ModelUsage extends UsageTotals {
   model: string;
-  requests: number;
-  durationMs: number;
 }
 
 export interface Usage {
   models: ModelUsage[];
-  /** Usage comes from request events, and the metrics are ignored. */
-  fromEvents?: boolean;
-  /** What the counters already took from the metrics, and must not take again from the events. */
-  credit?: Spend;
+  /** The sum of what each source has reported. `models` has the most that any of them has. */
+  told: { log?: UsageTotals; metric?: UsageTotals };
   contextTokens: number;
   /** A cumulative series is identified by its start time too. `times` are those of a delta series' last points. */
   series: { id: Digest; startedAt: number; total: number; times: number[] }[];
@@ -343,6 +311,34 @@ export interface HookSource {
   overtaken?: boolean;
   /** A hook of this turn ran and did not arrive. */
   missed?: boolean;
+  /** The set-up leaves the tool hooks to the plugin. */
+  withoutTools?: boolean;
+}
+
+/** What we know of the plugin in the attempt's process. */
+export interface PluginSource {
+  stay: Digest;
+  /** The last report's number, and the last moment in it. */
+  number: number;
+  serial: number;
+  heardAt: Time;
+  /** The last report's time on the sender's clock, for comparing it with log records. */
+  sentAt: number;
+  /** Its next report is overdue at this time. */
+  silentAt: Time;
+  isSilent?: boolean;
+  /** It has stopped reporting while its process goes on, so inference has taken over. */
+  isLost?: boolean;
+  isOneShot: boolean;
+  isBusy: boolean;
+  seesHooks: boolean;
+  dropped: number;
+  /** What it had reported to a session that we no longer have. */
+  earlierUsage?: UsageTotals;
+  /** Hooks and log records that came after its last report. Inference needs them if no other report comes. */
+  held: { at: Time; event: HookEvent | LogEvent }[];
+  /** From hooks, for a plugin that cannot see them: how a turn is ending, and what its `Stop` listed. */
+  hint?: { at: Time; ending?: Ending; background?: Background };
 }
 
 /** One process's log records. Times other than `arrivedAt` are on the sender's clock. */
@@ -360,10 +356,7 @@ export interface LogSource {
   firstDelayMs: number;
   arrivedAt?: Time;
   unnumbered: string[];
-  /** When a tool call of the main agent was last decided. */
-  decidedAt?: number;
-  /** A refusal has been logged, and its request has not yet. */
-  refused?: boolean;
+
   /** When the metrics were last sent. */
   meteredAt?: number;
 }

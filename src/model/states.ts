@@ -51,9 +51,9 @@ export type StopCause = (typeof STOP_CAUSES)[number];
 export const REASONS = {
   failed: [...API_ERRORS, 'ended_mid_turn', 'halted', 'agent_failed', ...STOP_CAUSES],
   waiting_human: ['permission', 'question', 'plan_approval', 'elicitation', 'deferred'],
-  uncertain: ['no_hooks', 'possibly_interrupted', 'monitor_gap', 'no_telemetry', 'unconfirmed'],
-  stalled: ['tool', 'model', 'compaction', 'background', 'never_started', 'wake_up'],
-  working: ['tool', 'model', 'compaction'],
+  uncertain: ['no_hooks', 'possibly_interrupted', 'monitor_gap', 'no_telemetry', 'unconfirmed', 'suspended'],
+  stalled: ['tool', 'model', 'compaction', 'background', 'never_started', 'wake_up', 'exit'],
+  working: ['tool', 'model', 'compaction', 'exit'],
   waiting_background: ['tasks', 'scheduled'],
   outcome_missing: ['check_failed', 'no_result'],
   complete: ['verified'],

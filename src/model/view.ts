@@ -32,6 +32,8 @@ export interface SessionView {
   usage: { cost_usd: number; cache_hit_ratio: number | null; context_tokens: number; tokens: TokensView };
   /** Present only on a session that `doctor` made. */
   canary?: true;
+  /** Present if its plugin is of another version than the sidecar, which then ignores the plugin. */
+  plugin_mismatch?: true;
 }
 
 export interface CheckView {
@@ -68,6 +70,7 @@ export interface Evidence {
     | 'delivery'
     | 'session_started'
     | 'session_ended'
+    | 'plugin_lost'
     | 'run_registered'
     | 'run_exited'
     | 'turn_started'
@@ -97,7 +100,7 @@ export type EvidenceView = Omit<Evidence, 'at'> & { at: string };
 
 /** Something that the session waits for. */
 export interface ObligationView {
-  kind: 'start' | 'reply' | 'tool' | 'compaction' | 'answer' | 'task' | 'wake' | 'wake_up' | 'check';
+  kind: 'start' | 'reply' | 'tool' | 'compaction' | 'answer' | 'task' | 'wake' | 'wake_up' | 'exit' | 'check';
   /** What is owed and who owes it, in words. */
   what: string;
   owed_by: string;
@@ -121,6 +124,8 @@ export interface AttemptView {
   attended: boolean;
   /** A later process has taken over, and this one has not been heard from since. */
   superseded: boolean;
+  /** Whether the plugin inside the process reports for it. If not, its verdict is inferred from hooks and telemetry. */
+  plugin: boolean;
   /** Whether any of its hooks has arrived. */
   hooks: boolean;
   /** Whether any of its log events has arrived. */

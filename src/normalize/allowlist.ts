@@ -1,5 +1,5 @@
 // The shape of every string that is kept. A string that does not fit becomes a fixed word or is left out, never
-// truncated. `claude-vitals hook` loads this file on every event, so it imports nothing.
+// truncated. `claude-vitals hook` and the plugin load this file, so it imports nothing.
 
 /** Far longer than a UUID or a tool call's id. */
 export const MAX_ID_LENGTH = 256;
@@ -77,4 +77,17 @@ export function labelValue(value: unknown): string | undefined {
 export function amount(value: unknown, max: number): number | undefined {
   const number = typeof value === 'string' && value !== '' ? Number(value) : value;
   return typeof number === 'number' && number >= 0 && number <= max ? number : undefined;
+}
+
+/** An editor drives Claude Code as the SDK does, but for a person. */
+export const ATTENDED_ENTRY_POINT = /^(cli|claude-(vscode|desktop|jetbrains).*)$/;
+
+/** Only in these tools is `timeout` known to be a limit in milliseconds. */
+export function declaredTimeout(tool: unknown, timeout: unknown): number | undefined {
+  return oneOf(['Bash', 'PowerShell', 'TaskOutput'], tool) && amount(timeout, MAX_DURATION_MS);
+}
+
+/** The HTTP status in the reply that Claude Code writes for an API error. */
+export function statusIn(reply: unknown): number | undefined {
+  return amount(/^(?:[^·\n]{0,40}· )?API Error: \D{0,40}\b([45]\d\d)\b/.exec(String(reply))?.[1], 599);
 }

@@ -6,7 +6,7 @@ import { MAX_VALUES } from '../otlp/outline.js';
 import type { Attributed } from '../otlp/types.js';
 import { MAX_ID_LENGTH, rawId } from './allowlist.js';
 import type { NormalizerOptions } from './options.js';
-import { dropIdFromModel, openingNotes, senderOf } from './sender.js';
+import { dropIdFromModel, openingNotes, senderFrom } from './sender.js';
 
 /** Over twice the records in a Collector's default batch. Each session costs a kilobyte of heap until its commit. */
 export const MAX_SESSIONS = 20_000;
@@ -74,7 +74,7 @@ export class Collector {
         return;
       }
       events = this.events.get(id) ?? [];
-      this.sender ??= senderOf(this.resource, this.options.labelNames, this.record);
+      this.sender ??= senderFrom((name) => valueIn(this.resource, name), this.options.labelNames, this.record);
       events.push(...openingNotes(rawSessionId, this.options, this.labels, this.sender));
       this.events.set(id, events);
       this.introduced.set(rawSessionId, events);

@@ -1,9 +1,9 @@
 import { dropped, type Recorder } from '../model/catalogue.js';
 import type { Digest, LogEvent, ModelCall } from '../model/events.js';
 import { MANIFEST_EVENTS, type ManifestEvent } from '../model/manifest.js';
-import type { ApiErrorClass } from '../model/states.js';
 import type { FlatLog, Scalar } from '../otlp/flat.js';
-import { agentId, amount, MAX_DURATION_MS, modelName, rawId, toolName } from './allowlist.js';
+import { ATTENDED_ENTRY_POINT, agentId, amount, MAX_DURATION_MS, modelName, rawId, toolName } from './allowlist.js';
+import { apiError } from './api-error.js';
 
 /** The only attributes of a log record that the health rules read. */
 export const LOG_ATTRIBUTES = [
@@ -42,19 +42,8 @@ export const MAX_REQUEST_TOKENS = 1e8;
 export const MAX_REQUEST_USD = 10_000;
 
 const HOOK_EVENTS = new Map<unknown, ManifestEvent>(MANIFEST_EVENTS.map((name) => [name, name]));
-const STATUS_ERRORS: Record<number, ApiErrorClass> = {
-  400: 'invalid_request',
-  401: 'authentication_failed',
-  402: 'billing_error',
-  403: 'authentication_failed',
-  404: 'model_not_found',
-  413: 'invalid_request',
-  429: 'rate_limit',
-  529: 'overloaded',
-};
 
-/** An editor drives Claude Code as the SDK does, but for a person. Other entry points leave it to `query_source`. */
-const ATTENDED_ENTRY_POINT = /^(cli|claude-(vscode|desktop|jetbrains).*)$/;
+/** Other entry points leave it to `query_source` whether a person attends. */
 const HEADLESS_ENTRY_POINT = /^sdk-/;
 /** No record says that a reply hit its length limit, but its size does. */
 const OUTPUT_LIMITS = [8192, 16_384, 32_000, 64_000, 128_000];
@@ -64,11 +53,6 @@ const TOO_LONG = /prompt is too long|input is too long/i;
 export interface LogContext {
   digest(raw: string): Digest;
   record: Recorder;
-}
-
-function apiError(statusCode: Scalar | undefined): ApiErrorClass {
-  const status = amount(statusCode, 599) ?? 0;
-  return STATUS_ERRORS[status] ?? (status >= 500 ? 'server_error' : 'unknown');
 }
 
 /** What follows the first colon is an output style or a subagent's name. */
@@ -113,6 +97,8 @@ export function logEvent(log: Log, context: LogContext): LogEvent {
   // Each event is one literal, because spreading the common fields would cost more than reading the record.
   switch (log.name) {
     case 'hook_execution_start':
+      if (values.hook_event === 'Stop' && !agent && Number(values.num_hooks) > 1)
+        return { source, sequence, sentAt, prompt, kind: 'stop_hooks_started' };
       if (values.hook_event !== 'UserPromptSubmit') break;
       return { source, sequence, sentAt, prompt, kind: 'prompt_hooks_started', shared: Number(values.num_hooks) > 1 };
     case 'hook_execution_complete': {
@@ -145,15 +131,16 @@ export function logEvent(log: Log, context: LogContext): LogEvent {
       return { source, sequence, sentAt, prompt, agent, kind: 'api_request', costUsd, tokens, cutBy, ...call };
     }
     case 'api_error': {
-      const error = apiError(values.status_code);
+      const error = apiError(undefined, amount(values.status_code, 599));
       const tooLong = TOO_LONG.test(String(values.error));
       return { source, sequence, sentAt, prompt, agent, kind: 'api_error', error, tooLong, ...modelCall(log, context) };
     }
     case 'api_refusal':
     case 'assistant_response':
       return { source, sequence, sentAt, prompt, agent, kind: log.name, thread: threadOf(values.query_source).thread };
+    case 'skill_activated':
     case 'subagent_completed':
-      return { source, sequence, sentAt, prompt, agent, kind: 'subagent_completed' };
+      return { source, sequence, sentAt, prompt, agent, kind: log.name };
     case 'tool_decision': {
       const [tool, call] = [toolName(values.tool_name), digestOf(values.tool_use_id, context)];
       const accepted = values.decision === 'accept';

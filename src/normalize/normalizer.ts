@@ -3,6 +3,7 @@ import type { Batch, Event } from '../model/events.js';
 import type { Labels } from '../model/labels.js';
 import { hookEvent } from './hook-event.js';
 import type { NormalizerOptions } from './options.js';
+import { createReportReader } from './report.js';
 import { type RunBody, readOutcome, readRun, readRunExit, withHashedIdIn } from './run-bodies.js';
 import { openingNotes } from './sender.js';
 import { stripHook } from './strip-hook.js';
@@ -31,6 +32,7 @@ export function createNormalizer(options: NormalizerOptions) {
       const hook = stripHook(json, hasher.digest, onDrop);
       return batchOf(hook.session_id, hookEvent(hook, hasher.digest), labels);
     },
+    report: createReportReader(options),
     run: runReader(readRun),
     runExit: runReader(readRunExit),
     outcome: runReader(readOutcome),

@@ -8,8 +8,6 @@ import {
   type Sender,
 } from '../model/events.js';
 import type { Labels } from '../model/labels.js';
-import { valueIn } from '../otlp/flat.js';
-import type { Attributed } from '../otlp/types.js';
 import { labelValue, version } from './allowlist.js';
 import type { Hasher } from './hasher.js';
 import type { NormalizerOptions } from './options.js';
@@ -25,6 +23,8 @@ export function withHashedId(text: string, rawSessionId: string, hasher: Hasher)
 
 export function dropIdFromModel(event: Event, rawSessionId: string): void {
   if ('model' in event && holdsId(event.model, rawSessionId)) event.model = 'other';
+  if (event.kind !== 'report') return;
+  for (const usage of event.usage) if (holdsId(usage.model, rawSessionId)) usage.model = 'other';
 }
 
 /** Ignores case, because macOS's uuidgen writes capitals. */
@@ -51,16 +51,16 @@ export function hashingIds(rawSessionIds: ReadonlySet<string>, hasher: Hasher): 
   };
 }
 
-export function senderOf(resource: Attributed, labelNames: string[], record: Recorder): Sender {
+export function senderFrom(read: (name: string) => unknown, labelNames: string[], record: Recorder): Sender {
   function chosen(name: string): string | undefined {
-    const value = valueIn(resource, name);
+    const value = read(name);
     if (value === undefined || value === '') return undefined;
     const label = labelValue(String(value));
     if (!label) record(dropped('bad_label'));
     return label;
   }
   const sender: Sender = {};
-  const known = version(valueIn(resource, 'service.version'));
+  const known = version(read('service.version'));
   if (known) sender.version = known;
   const owner = chosen('owner');
   if (owner) sender.owner = owner;

@@ -1,18 +1,24 @@
 // The allowlist for hooks. The sidecar applies it to every hook, and `claude-vitals hook` applies it before sending. So
 // stripping twice must give the same event as stripping once.
+
 import { BadInput } from '../model/errors.js';
-import { API_ERRORS, type ApiErrorClass } from '../model/states.js';
+import { isObject } from '../model/json.js';
+import { MAX_TASKS } from '../model/plugin.js';
+import type { ApiErrorClass } from '../model/states.js';
 import {
   agentId,
   agentType,
   amount,
+  declaredTimeout,
   MAX_DURATION_MS,
   MAX_ID_LENGTH,
   matching,
   oneOf,
   rawId,
+  statusIn,
   toolName,
 } from './allowlist.js';
+import { apiError } from './api-error.js';
 import { inputText } from './input-text.js';
 
 const EVENT_NAME = /^[A-Z][A-Za-z]{0,47}$/;
@@ -21,14 +27,10 @@ const START_SOURCES = ['startup', 'resume', 'clear', 'compact'] as const;
 const END_REASONS = ['clear', 'resume', 'logout', 'prompt_input_exit', 'bypass_permissions_disabled'] as const;
 const NOTICES = ['permission_prompt', 'elicitation_dialog', 'elicitation_url_dialog', 'idle_prompt'] as const;
 const TASK_TYPES = ['shell', 'monitor', 'subagent', 'teammate'] as const;
-/** Only in these is `timeout` known to be a limit in milliseconds. */
-const TOOLS_WITH_TIMEOUT = ['Bash', 'PowerShell', 'TaskOutput'];
 /** The year 2286. */
 export const MAX_TIME_MS = 1e13;
 /** A task's status is free text, and the list should hold only live work. So any other status counts as live. */
 const FINISHED = ['completed', 'failed', 'killed', 'stopped', 'cancelled', 'canceled', 'done', 'error'];
-/** More than anyone runs at once. The tasks that fit keep the session waiting anyway. */
-export const MAX_TASKS = 64;
 
 /** Still hook JSON. Its ids are raw, because the sidecar must match them with those in telemetry. */
 export interface StrippedHook {
@@ -37,7 +39,9 @@ export interface StrippedHook {
   prompt_id?: string;
   agent_id?: string;
   agent_type?: string;
-  source?: (typeof START_SOURCES)[number] | 'system';
+  source?: (typeof START_SOURCES)[number] | 'system' | 'session';
+  /** Our own hook command adds this where the set-up has no tool hooks. */
+  tool_hooks?: false;
   via?: 'client';
   /** Only its presence is kept. */
   model?: 'named';
@@ -45,6 +49,8 @@ export interface StrippedHook {
   tool_name?: string;
   tool_use_id?: string;
   tool_input?: string;
+  tool_response?: string;
+  last_assistant_message?: string;
   tool_timeout_ms?: number;
   duration_ms?: number;
   to_lead?: true;
@@ -70,6 +76,16 @@ function inputDigest({ tool_name, tool_input }: Json, digest: Digester, onDrop: 
   return digest(text);
 }
 
+/** Some tools report how long they took, which differs on each call. */
+function outputDigest({ hook_event_name, tool_response }: Json, digest: Digester): string | undefined {
+  if (hook_event_name !== 'PostToolUse' || tool_response === undefined) return undefined;
+  const { durationMs: _, durationSeconds: __, ...output } = isObject(tool_response) ? tool_response : { tool_response };
+  return digest(inputText(output, () => {}));
+}
+
+const replyDigest = ({ last_assistant_message: reply }: Json, digest: Digester) =>
+  typeof reply === 'string' && reply ? digest(reply) : undefined;
+
 function liveTasks(tasks: unknown, onDrop: OnDrop): StrippedHook['background_tasks'] {
   if (!Array.isArray(tasks)) return undefined;
   const live = tasks.filter((task: Json | null) => task && !oneOf(FINISHED, task.status));
@@ -89,15 +105,12 @@ function writesToLead({ tool_name, tool_input, to_lead }: Json): boolean {
   return tool_name === 'SendMessage' && (to_lead === true || Object(tool_input).to === 'team-lead');
 }
 
-function declaredTimeout({ tool_name, tool_input, tool_timeout_ms }: Json): number | undefined {
-  if (!oneOf(TOOLS_WITH_TIMEOUT, tool_name)) return undefined;
-  return amount(tool_timeout_ms ?? Object(tool_input).timeout, MAX_DURATION_MS);
-}
-
 function ownFields(hook: Json, digest: Digester, onDrop: OnDrop): Partial<StrippedHook> {
   switch (hook.hook_event_name) {
     case 'SessionStart':
       return { source: oneOf(START_SOURCES, hook.source), model: hook.model ? 'named' : undefined };
+    case 'UserPromptSubmit':
+      return { tool_hooks: hook.tool_hooks === false ? false : undefined };
     case 'SessionEnd':
       return { reason: oneOf(END_REASONS, hook.reason) };
     case 'PreToolUse':
@@ -106,7 +119,7 @@ function ownFields(hook: Json, digest: Digester, onDrop: OnDrop): Partial<Stripp
         tool_name: toolName(hook.tool_name),
         tool_use_id: rawId(hook.tool_use_id),
         tool_input: inputDigest(hook, digest, onDrop),
-        tool_timeout_ms: declaredTimeout(hook),
+        tool_timeout_ms: declaredTimeout(hook.tool_name, hook.tool_timeout_ms ?? Object(hook.tool_input).timeout),
       };
     case 'PostToolUse':
     case 'PostToolUseFailure':
@@ -116,6 +129,7 @@ function ownFields(hook: Json, digest: Digester, onDrop: OnDrop): Partial<Stripp
         tool_use_id: rawId(hook.tool_use_id),
         duration_ms: amount(hook.duration_ms, MAX_DURATION_MS),
         to_lead: writesToLead(hook) || undefined,
+        tool_response: outputDigest(hook, digest),
       };
     case 'Notification':
       return { notification_type: oneOf(NOTICES, hook.notification_type) };
@@ -130,13 +144,17 @@ function ownFields(hook: Json, digest: Digester, onDrop: OnDrop): Partial<Stripp
         background_tasks: liveTasks(hook.background_tasks, onDrop),
         session_crons: nextWakeUp(hook.session_crons),
         stop_hook_active: hook.stop_hook_active === true || undefined,
+        last_assistant_message: replyDigest(hook, digest),
       };
     case 'SubagentStop':
       return { background_tasks: liveTasks(hook.background_tasks, onDrop) };
     case 'Interrupt':
-      return { source: oneOf(['system'], hook.source), via: oneOf(['client'], hook.via) };
+      return { source: oneOf(['system', 'session'], hook.source), via: oneOf(['client'], hook.via) };
     case 'StopFailure':
-      return { error: oneOf(API_ERRORS, hook.error) };
+      return {
+        error: apiError(hook.error, statusIn(hook.last_assistant_message)),
+        last_assistant_message: replyDigest(hook, digest),
+      };
     case 'SubagentStart':
       return { agent_type: agentType(hook.agent_type) };
     default:

@@ -8,15 +8,17 @@ import { BadInput } from '../model/errors.js';
 import type { Event, EventsBySession } from '../model/events.js';
 import type { Labels } from '../model/labels.js';
 import { MANIFEST_EVENTS } from '../model/manifest.js';
+import { MAX_TASKS } from '../model/plugin.js';
 import { SOURCES } from '../model/policy.js';
 import { MAX_RELAY_ENTRIES } from '../model/relay.js';
 import { API_ERRORS, STOP_CAUSES } from '../model/states.js';
 import { agentType, labelValue, MAX_DURATION_MS, modelName, rawId, toolName, version } from '../normalize/allowlist.js';
 import { MAX_REQUEST_TOKENS, MAX_REQUEST_USD } from '../normalize/log-event.js';
 import type { NormalizerOptions } from '../normalize/options.js';
+import { processStateSchema } from '../normalize/report.js';
 import { CHECK, CHECKS, DIGEST, LABELS, withHashedIdIn } from '../normalize/run-bodies.js';
 import { dropIdFromModel, openingNotes } from '../normalize/sender.js';
-import { MAX_TASKS, MAX_TIME_MS } from '../normalize/strip-hook.js';
+import { MAX_TIME_MS } from '../normalize/strip-hook.js';
 import { MAX_SESSION_TOKENS, MAX_SESSION_USD, TOKEN_TYPES } from '../normalize/usage-point.js';
 
 /** More than one step takes. */
@@ -59,21 +61,33 @@ function eventSchema({ hasher, labelNames }: NormalizerOptions): z.ZodType<Event
   const keptLabels = z.object(Object.fromEntries(labelNames.map((name) => [name, label.optional()])));
 
   return z.discriminatedUnion('kind', [
-    hook(['prompt', 'batch_end', 'idle_notice', 'compaction_start', 'compaction_end', 'other_hook']),
-    hook('session_start', { cause: z.enum(['startup', 'resume', 'clear', 'compact', 'other']), inTerminal: maybe }),
+    hook('prompt', { withoutTools: maybe }),
+    hook(['hook_call', 'batch_end', 'idle_notice', 'compaction_start', 'compaction_end', 'other_hook']),
+    hook('session_start', {
+      cause: z.enum(['startup', 'resume', 'clear', 'compact', 'other']),
+      inTerminal: maybe,
+      carriesWork: maybe,
+    }),
     hook('session_end', { left: flag }),
     hook('tool_start', { tool, call, input: digest, timeoutMs: duration.optional() }),
-    hook('tool_end', { tool, call, result: z.enum(['ok', 'failed', 'denied']), durationMs: elapsed, wakesMain: maybe }),
+    hook('tool_end', {
+      tool,
+      call,
+      result: z.enum(['ok', 'failed', 'denied']),
+      durationMs: elapsed,
+      wakesMain: maybe,
+      output: call,
+    }),
     hook('permission_request', { tool, input: digest }),
     hook('person_needed', { reason: z.enum(['permission', 'elicitation']) }),
     hook(['elicitation', 'elicitation_result'], { request: digest }),
-    hook('stop', { tasks: z.array(task).max(MAX_TASKS).optional(), wakeUp, afterVeto: maybe }),
-    hook('stop_failure', { error }),
+    hook('stop', { tasks: z.array(task).max(MAX_TASKS).optional(), wakeUp, afterVeto: maybe, reply: call }),
+    hook('stop_failure', { error, reply: call }),
     hook('interrupt', { by: z.enum(['person', 'client', 'system']) }),
     hook('subagent_start', { agentType: readBy(agentType) }),
-    hook('subagent_stop', { inBackground: maybe }),
+    hook('subagent_stop', { inBackground: maybe, isAwaited: maybe }),
 
-    log(['subagent_completed', 'other_log']),
+    log(['subagent_completed', 'stop_hooks_started', 'skill_activated', 'other_log']),
     log('user_prompt', { command: flag, attended: maybe }),
     log('api_request', { ...modelCall, costUsd: upTo(MAX_REQUEST_USD), cutBy: error.optional(), tokens }),
     log('api_error', { ...modelCall, error, tooLong: maybe }),
@@ -93,6 +107,8 @@ function eventSchema({ hasher, labelNames }: NormalizerOptions): z.ZodType<Event
       startedAt: z.number(),
       sentAt: z.number(),
     }).refine(({ measure, value }) => measure !== 'costUsd' || value <= MAX_SESSION_USD),
+
+    from('plugin', processStateSchema(hasher).shape)('report', { madeAt: time, clockAt: time }),
 
     run('run_registered', {
       checks: CHECKS,
@@ -126,6 +142,7 @@ function eventSchema({ hasher, labelNames }: NormalizerOptions): z.ZodType<Event
       labels: (keptLabels as z.ZodType<Record<string, string>>).optional(),
     }),
     note('shutdown'),
+    note('watch_closed', { stay: digest, agoMs: duration, isAlive: flag }),
     note('process_gone', { startedAt: time, aliveAt: time, goneAt: time, killedAtWork: flag, othersStartedAt: times }),
   ]);
 }

@@ -39,6 +39,7 @@ function add(total: Change, change: Change, relayed: Relayed | undefined): void 
   total.session = session;
   total.dueAt = change.dueAt;
   total.denial = change.denial;
+  total.limitUsd = change.limitUsd;
   for (const list of ['evidence', 'outbox', 'measurements', 'runs', 'finishedRuns'] as const)
     (total[list] as unknown[]).push(...change[list]);
 }
@@ -90,6 +91,7 @@ function offsetOf({ at, sentAt, gaps }: RelayEntry, earlierMs: number, isFirst: 
 /** A duplicate record is detected by its own times, so those keep the stream's first shift. */
 function shifted(event: Event, { shiftMs, offsetMs }: Relayed): Event {
   if (event.source === 'log') return { ...event, sentAt: event.sentAt + shiftMs };
+  if (event.source === 'plugin') return { ...event, clockAt: event.clockAt + shiftMs };
   if (event.source === 'metric')
     return { ...event, sentAt: event.sentAt + shiftMs, startedAt: event.startedAt + shiftMs };
   if (event.kind === 'outcome' && event.observedAt) return { ...event, observedAt: event.observedAt + shiftMs };

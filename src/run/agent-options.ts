@@ -6,11 +6,12 @@ import { isLocal } from '../config/address.js';
 import { tokensIn } from '../config/lists.js';
 import { WHOLE_MANIFEST_VERSION } from '../model/manifest.js';
 import { hookSettings, type Wiring } from '../setup/init/claude-settings.js';
+import { isSetByPolicy, readLayers } from '../setup/init/layers.js';
+import { PLUGIN_DIR, PLUGIN_DIRS } from '../setup/init/plugin.js';
 import { agentVariables } from './agent-settings.js';
 
-/** Claude Code loads the plugins in these folders, and a plugin can hold hooks. */
-export const PLUGIN_DIRS = 'CLAUDE_CODE_PLUGIN_DIRS';
-export const PLUGIN_NAME = 'claude-vitals-hooks';
+/** The plugin that holds a program's hooks. */
+export const HOOKS_PLUGIN = 'claude-vitals-hooks';
 
 function wiringTo(url: string, token?: string, version = WHOLE_MANIFEST_VERSION): Wiring {
   // curl cannot strip content, and its arguments would show a token.
@@ -39,11 +40,15 @@ export function agentOptions(
   const { url = env.VITALS_URL, token = sidecar.url ? undefined : tokensIn(env.VITALS_TOKEN)[0] } = sidecar;
   if (!url) return { env, settings: {} };
   const wiring = wiringTo(baseUrl(url, 'url'), token, sidecar.claudeVersion);
-  // With the run's plugin as well, every hook would run twice.
-  const plugins = env[PLUGIN_DIRS]?.split(':').filter((dir) => !basename(dir).startsWith(PLUGIN_NAME));
-  const variables = agentVariables(wiring, {}, env);
+  // With the run's hooks as well, every hook would run twice.
+  const others = env[PLUGIN_DIRS]?.split(':').filter((dir) => dir && !basename(dir).startsWith(HOOKS_PLUGIN)) ?? [];
+  // Under `run`, the environment already says whether the plugin may load, and where it reports.
+  const isInRun = !sidecar.url && env.VITALS_PLUGIN !== undefined;
+  const mayLoad = !isInRun && !isSetByPolicy(readLayers(), 'disableSideloadFlags');
+  const plugins = [...new Set(mayLoad ? [...others, PLUGIN_DIR] : others)];
+  const variables = { ...agentVariables(wiring, {}, env), ...(isInRun && { VITALS_PLUGIN: `${env.VITALS_PLUGIN}` }) };
   return {
-    env: { ...env, ...variables, [PLUGIN_DIRS]: plugins?.join(':') },
+    env: { ...env, ...variables, [PLUGIN_DIRS]: plugins.join(':') || undefined },
     // Here the variables outrank the settings files. But the SDK puts settings on a command line, so a token rules this
     // out.
     settings: { hooks: hookSettings(wiring), ...(!token && { env: variables }) },

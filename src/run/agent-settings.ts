@@ -1,6 +1,8 @@
 // Variables go into the --settings file, because that outranks the user's settings files, which outrank the process's
 // environment.
 
+import { socketOf } from '../config/socket.js';
+import type { PluginTarget } from '../model/plugin.js';
 import { hookSettings, signalEnv, telemetryEnv, type Variables, type Wiring } from '../setup/init/claude-settings.js';
 import { isOn, prometheusPortOf } from '../setup/init/telemetry-route.js';
 import type { ClaudeCommand } from './claude-command.js';
@@ -43,5 +45,12 @@ export function agentVariables<T = string>(wiring: Wiring, own: Record<string, T
     ...(servesPrometheus && { OTEL_METRICS_EXPORTER: 'prometheus,otlp' }),
     // For a `claude-vitals verify` among the user's hooks.
     VITALS_URL: wiring.url,
+    VITALS_PLUGIN: JSON.stringify(targetOf(wiring)),
   };
+}
+
+/** It replaces the options of whichever copy of the plugin loads. The owner and the labels stay that copy's own. */
+function targetOf({ url, carrier }: Wiring): Partial<PluginTarget> {
+  const own = carrier && 'socket' in carrier ? carrier.socket : undefined;
+  return { url, socket: own ?? (socketOf(url) ? 'auto' : ''), spool: '' };
 }

@@ -15,6 +15,7 @@ const RESUMING = ['resume', 'continue', 'from-pr'];
 const OPTIONS = {
   settings: { type: 'string' },
   'session-id': { type: 'string' },
+  print: { type: 'boolean', short: 'p' },
   resume: { type: 'boolean', short: 'r' },
   continue: { type: 'boolean', short: 'c' },
   worktree: { type: 'boolean', short: 'w' },

@@ -28,8 +28,10 @@ export interface RunResult {
 
 export function costGapsOf(views: SessionDetailView[]): string[] {
   const gaps = views.flatMap(({ attempts }) => attempts.filter(({ cost_complete }) => !cost_complete));
-  const causeOf = ({ telemetry }: AttemptView) =>
-    telemetry ? "some of a session's telemetry is missing" : 'a session sent no telemetry';
+  function causeOf({ plugin, telemetry }: AttemptView): string {
+    if (plugin) return "some of a session's reports are missing";
+    return telemetry ? "some of a session's telemetry is missing" : 'a session sent no telemetry';
+  }
   return [...new Set(gaps.map(causeOf))];
 }
 

@@ -18,9 +18,9 @@ export async function finishRun(run: LinkedRun, exit: Exit, cancel: AbortSignal)
   return sidecars.uplink ? withSharedVerdict(result, sidecars.uplink, cancel.aborted) : result;
 }
 
-function whyNoHooks({ hooks, loadsPlugin, command, layers }: RunPlan): string[] {
+function whyNoHooks({ hooks, sideloads, command, layers }: RunPlan): string[] {
   const suspects = suspectsForHooks(layers).map(({ message }) => message);
-  if (!command && !loadsPlugin) suspects.push('disableSideloadFlags is set in the managed settings');
+  if (!command && hooks && !sideloads) suspects.push('disableSideloadFlags is set in the managed settings');
   return hooks || suspects.length > 0 ? suspects : ["Claude Code's flags turn hooks off"];
 }
 

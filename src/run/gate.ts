@@ -35,7 +35,8 @@ export async function gate(plan: GatePlan, api: Api, rawIds: string[], waiting: 
       const awaitsLogs = !view.ended || (hasBudget(plan) && costGapsOf([view]).length > 0);
       return awaitsLogs && waitedMs < Math.min(wait ?? LOGS_MS, LOGS_MS);
     }
-    const hasNoHooks = view.state === 'working' && view.attempts.at(-1)?.hooks === false;
+    const hasNoHooks =
+      view.state === 'working' && view.attempts.slice(-1).some(({ hooks, plugin }) => !hooks && !plugin);
     return waitedMs < (wait ?? (hasNoHooks ? WAIT_WITHOUT_HOOKS_MS : WAIT_MS));
   }
 

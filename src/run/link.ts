@@ -10,8 +10,10 @@ import { DEFAULT_POLICY } from '../model/policy.js';
 import { hookSettings, type Variables, type Wiring } from '../setup/init/claude-settings.js';
 import { carrierFor, uncopied } from '../setup/init/hook-install.js';
 import { envOf } from '../setup/init/layers.js';
-import { PLUGIN_DIRS, PLUGIN_NAME } from './agent-options.js';
+import { PLUGIN_DIR, PLUGIN_DIRS } from '../setup/init/plugin.js';
+import { HOOKS_PLUGIN } from './agent-options.js';
 import { agentSettings, agentVariables } from './agent-settings.js';
+import type { KnownSession } from './checks/reporter.js';
 import { createReporter, declarationOf, type Exit } from './checks/reporter.js';
 import type { ClaudeCommand } from './claude-command.js';
 import { hasBudget, type RunPlan } from './plan.js';
@@ -55,13 +57,14 @@ export async function linkAgent(plan: RunPlan, request: Partial<RunRequest>, sid
     await uplink?.register({ ...declared, session_id }, isStart);
   }
   const socket = join(scratchDir, 'hooks.sock');
-  const tap = await startTap(sidecars, socket, register);
+  const tap = await startTap(sidecars, socket, register, plan.budgetUsd);
   const wiring: Wiring = {
     url: tap.url,
     version: plan.version ?? (command ? OLDEST_VERSION : WHOLE_MANIFEST_VERSION),
     carrier: uncopied(carrierFor(socket)),
     protocol: 'http/json',
     cumulative: isCumulative(info),
+    withoutTools: plan.hasPlugin,
   };
   if (command) {
     await api.registerRun({ ...declared, session_id: command.sessionId, new_attempt: true });
@@ -89,7 +92,9 @@ export async function linkAgent(plan: RunPlan, request: Partial<RunRequest>, sid
       const working = sessions.filter(({ view }) => view.reason !== 'new');
       if (working.length > 0) reporter.forget(sessions.flatMap((each) => (working.includes(each) ? [] : each.rawId)));
       // The agent's exit status says nothing about an earlier session that ended by itself.
-      const over = working.slice(0, -1).flatMap(({ rawId, view }) => (view.ended ? rawId : []));
+      const heardAt = ({ rawId }: KnownSession) => tap.heardAt.get(rawId) ?? 0;
+      const earlier = working.toSorted((a, b) => heardAt(a) - heardAt(b)).slice(0, -1);
+      const over = earlier.flatMap(({ rawId, view }) => (view.ended ? rawId : []));
       await reporter.exit(exit, over);
       if (tap.overflowed()) reporter.giveUp(`the program had more than ${MAX_SESSIONS} sessions, which is the limit`);
       return { reporter, trail: tap.trailSince(linkedAt), unheard };
@@ -97,19 +102,24 @@ export async function linkAgent(plan: RunPlan, request: Partial<RunRequest>, sid
   };
 }
 
-function byFlags({ userSettings, layers }: RunPlan, command: ClaudeCommand, wiring: Wiring, scratchDir: string) {
+function withPlugins({ workspace, sideloads }: RunPlan, ...more: string[]): Variables {
+  const dirs = [workspace.env[PLUGIN_DIRS], ...more, PLUGIN_DIR];
+  return sideloads ? { [PLUGIN_DIRS]: dirs.filter(Boolean).join(':') } : {};
+}
+
+function byFlags(plan: RunPlan, command: ClaudeCommand, wiring: Wiring, scratchDir: string) {
+  const { userSettings, layers } = plan;
   const file = join(scratchDir, 'settings.json');
   writeFileSync(file, JSON.stringify(agentSettings(userSettings, wiring, envOf(layers))), { mode: 0o600 });
-  return { argv: command.argv(file), variables: {} as Variables };
+  return { argv: command.argv(file), variables: withPlugins(plan) };
 }
 
-function byEnvironment({ words, workspace, loadsPlugin, layers }: RunPlan, wiring: Wiring, scratchDir: string) {
-  const plugins = [workspace.env[PLUGIN_DIRS], ...writePlugins(scratchDir, wiring)].filter(Boolean).join(':');
-  const variables = agentVariables(wiring, {}, envOf(layers));
-  return { argv: words, variables: loadsPlugin ? { ...variables, [PLUGIN_DIRS]: plugins } : variables };
+function byEnvironment(plan: RunPlan, wiring: Wiring, scratchDir: string) {
+  const variables = agentVariables(wiring, {}, envOf(plan.layers));
+  return { argv: plan.words, variables: { ...variables, ...withPlugins(plan, ...writePlugins(scratchDir, wiring)) } };
 }
 
-export const pluginDir = (scratchDir: string) => join(scratchDir, PLUGIN_NAME);
+export const pluginDir = (scratchDir: string) => join(scratchDir, HOOKS_PLUGIN);
 
 /** One unknown event voids all of a plugin's hooks, so the newer events are in a second plugin. */
 function writePlugins(scratchDir: string, wiring: Wiring): string[] {

@@ -7,10 +7,13 @@ import { type Settings, variableOf } from '../config/schema.js';
 import type { Flags } from '../config/sources.js';
 import type { RunRequest } from '../model/api.js';
 import { codeOf, UserError } from '../model/errors.js';
+import { FIRST_PLUGIN_VERSION, isAtLeast, OLDEST_VERSION } from '../model/manifest.js';
 import type { Signal } from '../model/states.js';
 import { probeClaudeVersion } from '../setup/init/claude-version.js';
 import { isSetByPolicy, type Layer, readLayers } from '../setup/init/layers.js';
-import { PLUGIN_DIRS, PLUGIN_NAME } from './agent-options.js';
+import { loadsPlugin, PLUGIN_DIR, PLUGIN_DIRS } from '../setup/init/plugin.js';
+import { suspectsForHooks } from '../setup/init/suspects.js';
+import { HOOKS_PLUGIN } from './agent-options.js';
 import { runsHooks } from './agent-settings.js';
 import { type Check, type Workspace, withoutSecrets } from './checks/check.js';
 import { type CheckOptions, loadChecks, withBaselines } from './checks/load-checks.js';
@@ -34,8 +37,10 @@ export interface RunPlan extends GatePlan {
   userSettings: UserSettings;
   hooks: boolean;
   layers: Layer[];
-  /** Whether a program's Claude Code may be given our plugin. */
-  loadsPlugin: boolean;
+  /** Whether Claude Code may be given our plugins by their folders. */
+  sideloads: boolean;
+  /** A real start has shown that the plugin loads. */
+  hasPlugin: boolean;
   version?: string;
 }
 
@@ -64,17 +69,28 @@ export async function planRun(words: string[], options: RunOptions, budgetUsd?: 
   const [program, ...args] = (hooks && command?.launcher) || [];
   const version = options.claudeVersion ?? (program && (await probeClaudeVersion(program, plan.workspace.env, args)));
   const layers = readLayers();
-  const loadsPlugin = !command && (await allowsPlugins(layers, plan.workspace));
+  const mayLoad = hooks && !isSetByPolicy(layers, 'disableSideloadFlags');
+  const launcher = command?.launcher;
+  const isTried = mayLoad && launcher && isAtLeast(version || OLDEST_VERSION, FIRST_PLUGIN_VERSION);
+  const hasPlugin = !!isTried && suspectsForHooks(layers).length === 0 && (await triesPlugin(launcher, plan.workspace));
+  const sideloads = launcher ? hasPlugin : mayLoad && (await allowsPlugins(plan.workspace));
   const checks = await withBaselines(plan.checks, plan.workspace);
-  return { ...plan, checks, options, words, command, userSettings, hooks, layers, loadsPlugin, version };
+  return { ...plan, checks, options, words, command, userSettings, hooks, layers, sideloads, hasPlugin, version };
 }
 
-/**
- * Under `disableSideloadFlags` Claude Code would refuse to start. A policy may be in no file, so ask Claude Code too.
- */
-async function allowsPlugins(layers: Layer[], { env }: Workspace): Promise<boolean> {
-  if (isSetByPolicy(layers, 'disableSideloadFlags')) return false;
-  const options = { env: { ...env, [PLUGIN_DIRS]: join(tmpdir(), PLUGIN_NAME) }, timeout: 10_000 };
+/** The user's and the project's settings are left out, so that their own hooks do not fire twice. */
+function triesPlugin(launcher: string[], { env }: Workspace): Promise<boolean> {
+  const target = JSON.stringify({ socket: join(tmpdir(), 'unused.sock') });
+  return loadsPlugin({
+    launcher,
+    args: ['--setting-sources', ''],
+    env: { ...env, [PLUGIN_DIRS]: PLUGIN_DIR, VITALS_PLUGIN: target },
+  });
+}
+
+/** Under `disableSideloadFlags` Claude Code would refuse to start. That policy may be in no file, so ask Claude Code. */
+async function allowsPlugins({ env }: Workspace): Promise<boolean> {
+  const options = { env: { ...env, [PLUGIN_DIRS]: join(tmpdir(), HOOKS_PLUGIN) }, timeout: 10_000 };
   return promisify(execFile)('claude', ['plugin', 'marketplace', 'list'], options).then(
     () => true,
     ({ stdout, stderr }) => !`${stdout}${stderr}`.includes('disableSideloadFlags'),

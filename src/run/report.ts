@@ -65,7 +65,7 @@ function missingSources({ sessions, advice }: RunResult, watchesLoops: boolean):
   const attempts = sessions.flatMap(({ view }) => view.attempts.slice(-1));
   const costs = { hooks: `waits${watchesLoops ? ' and loops' : ''} went unseen`, telemetry: 'the cost is unknown' };
   return (['hooks', 'telemetry'] as const).flatMap((source) => {
-    const silent = attempts.filter((attempt) => !attempt[source]).length;
+    const silent = attempts.filter((attempt) => !attempt[source] && !attempt.plugin).length;
     const whose = attempts.length > 1 ? ` from ${silent} of the ${attempts.length} sessions` : '';
     const causes = advice?.[source].length ? `: ${advice[source].join('; ')}` : '';
     return silent > 0 ? `no ${source} arrived${whose}, so ${costs[source]}${causes}` : [];

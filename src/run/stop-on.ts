@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Api } from '../client/api.js';
+import type { State } from '../model/states.js';
 import type { SessionDetailView } from '../model/view.js';
 import { raisedSignals, type StopTrigger } from './exit-codes.js';
 import type { LinkedRun } from './link.js';
@@ -37,9 +38,23 @@ async function watchFor({ plan, settings, link: { heardAt } }: LinkedRun, lookUp
     const views = [...looks.values()].map(({ view }) => view);
     const neverStarted = heardAt.size === 0 && performance.now() - startedAt > settings.stall_after;
     const holding: StopTrigger[] = raisedSignals(views, plan.budgetUsd);
-    if (neverStarted || views.some(({ state, ended }) => state === 'stalled' && !ended)) holding.push('stalled');
+    if (
+      neverStarted ||
+      owesExit(plan, views, settings.stall_after) ||
+      views.some(({ state, ended }) => state === 'stalled' && !ended)
+    )
+      holding.push('stalled');
     const cause = stopCausesOf(plan).find((each) => holding.includes(each));
     if (cause) return cause;
   }
   return undefined;
+}
+
+const AT_REST: readonly State[] = ['failed', 'outcome_missing', 'complete', 'outcome_unknown'];
+
+/** Claude Code has given its last reply long ago, and still runs. One that reads a stream may wait for more input. */
+function owesExit({ command }: RunPlan, views: SessionDetailView[], limitMs: number): boolean {
+  const isOver = ({ state, ended, since }: SessionDetailView) =>
+    (ended || (AT_REST.includes(state) && !command?.has('input-format'))) && Date.now() - Date.parse(since) > limitMs;
+  return !!command?.launcher && command.has('print') && views.length > 0 && views.every(isOver);
 }

@@ -1,4 +1,4 @@
-// The agent sends everything to this listener: hooks by a private socket, and telemetry by loopback. It learns each
+// The agent sends everything to this listener: hooks and reports by a private socket, and telemetry by loopback. It learns each
 // session's id, registers it before its first event, and passes the traffic on to the run's sidecars.
 
 import { randomUUID } from 'node:crypto';
@@ -9,10 +9,13 @@ import { buffer } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { gunzipSync } from 'node:zlib';
 import { DENIAL } from '../client/hook/denial.js';
+import type { PluginReply } from '../model/plugin.js';
+import { REPORT_PATH, WATCH_PATH } from '../model/plugin.js';
 import { rawId } from '../normalize/allowlist.js';
 import { SCOPE_PREFIX, valueIn } from '../otlp/flat.js';
 import type { Attributed } from '../otlp/types.js';
 import type { Trail } from './checks/check.js';
+import { createJobBudget } from './job-budget.js';
 import type { Sidecars } from './sidecars.js';
 
 /** Each session is looked up and gets every check's result. */
@@ -36,7 +39,12 @@ function sessionsIn({ resourceLogs = [] }: Logs): unknown[] {
 }
 
 /** `register` is called for each new session until it succeeds. `isStart`: the event says that a process begins. */
-export async function startTap({ api, token, uplink }: Sidecars, socket: string, register: Register) {
+export async function startTap(
+  { api, token, uplink }: Sidecars,
+  socket: string,
+  register: Register,
+  budgetUsd?: number,
+) {
   /** When each session was last heard from, in the order of their starts. */
   const heardAt = new Map<string, number>();
   const registrations = new Map<string, Promise<unknown>>();
@@ -46,6 +54,7 @@ export async function startTap({ api, token, uplink }: Sidecars, socket: string,
   const visited = new Set<string>();
   let spokeOfWorktree = false;
   let deniesTools = false;
+  const budget = createJobBudget(budgetUsd);
   let [overflowed, lastTrafficAt, pending] = [false, 0, 0];
 
   async function meet(written: unknown, isStart = false): Promise<void> {
@@ -82,6 +91,22 @@ export async function startTap({ api, token, uplink }: Sidecars, socket: string,
     return isCall && isDenied ? new Response(DENIAL, { headers: { 'content-type': type } }) : reply;
   }
 
+  async function takeReport(body: Buffer, type: string): Promise<Response> {
+    const report = Object(JSON.parse(body.toString()));
+    await meet(report.session_id, report.number === 1);
+    spokeOfWorktree ||= report.spokeOfWorktree === true;
+    const reply = await toOwnSidecar('POST', REPORT_PATH, body, type);
+    if (!reply.ok) return reply;
+    const replies = [await reply.json(), await uplink?.report(laneOf(report.session_id), body)];
+    const limits = [
+      budget.limitFor(report),
+      deniesTools ? -1 : Infinity,
+      ...replies.map((each) => Object(each).limit_usd ?? Infinity),
+    ];
+    const limit = Math.min(...limits);
+    return Response.json({ limit_usd: limit < Infinity ? limit : undefined } satisfies PluginReply);
+  }
+
   /** A request with no known session waits behind the first session's registration. */
   const laneOf = (id: unknown) =>
     typeof id === 'string' && heardAt.has(id) ? id : (heardAt.keys().next().value ?? '');
@@ -95,6 +120,9 @@ export async function startTap({ api, token, uplink }: Sidecars, socket: string,
     const body = headers['content-encoding'] === 'gzip' ? gunzipSync(sent) : sent;
     const type = headers['content-type'] ?? '';
     if (route === '/v1/hooks') return takeHook(body, type);
+    if (route === REPORT_PATH) return takeReport(body, type);
+    // `run` sees its agent exit, and needs no watch.
+    if (route === WATCH_PATH) return new Response(null, { status: 204 });
 
     const ids =
       route === '/v1/logs' && type.includes('json') ? [...new Set(sessionsIn(JSON.parse(body.toString())))] : [];

@@ -9,6 +9,7 @@ import { type ApiError, createSender } from '../client/request.js';
 import { isLocal } from '../config/address.js';
 import { isListening, socketOf } from '../config/socket.js';
 import type { ExitRequest, OutcomeRequest, RunRequest } from '../model/api.js';
+import { REPORT_PATH } from '../model/plugin.js';
 
 /** A hook's command gives up after 2 s. */
 const HOOK_WAIT_MS = 1000;
@@ -136,6 +137,10 @@ export async function openUplink(connection: Connection) {
         : async () => (await post('/v1/hooks', body)).json();
       return isDenial(await enqueue(rawId, body.length, call));
     },
+
+    /** Resolves to the sidecar's reply, if it comes in time. */
+    report: (rawId: string, body: Buffer) =>
+      enqueue(rawId, body.length, async () => (await post(REPORT_PATH, body)).json()),
 
     telemetry: (rawId: string, route: string, body: Buffer, contentType: string) =>
       enqueue(rawId, body.length, () => postAndRead(route, body, contentType)),

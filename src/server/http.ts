@@ -20,6 +20,7 @@ import type { Services } from './services.js';
 import { registerSessionRoutes } from './session-routes.js';
 import { registerSidecarRoutes } from './sidecar-routes.js';
 import { registerStream } from './stream.js';
+import { registerWatches } from './watches.js';
 import { registerWorkloadRoutes } from './workload-routes.js';
 
 declare module 'fastify' {
@@ -112,6 +113,7 @@ export async function startHttp(services: Services, log: Logger): Promise<Listen
     registerHistoryRoutes(guarded, services);
     registerWorkloadRoutes(guarded, services);
     services.attachments.register(guarded);
+    registerWatches(guarded, services, log);
     registerStream(guarded, services);
   });
 

@@ -3,6 +3,7 @@ import { denial } from '../client/hook/denial.js';
 import type { Acknowledgement, HookReply, RelayReply } from '../model/api.js';
 import type { Change } from '../model/change.js';
 import { tryOr } from '../model/json.js';
+import type { PluginReply } from '../model/plugin.js';
 import { MEDIA_TYPES } from '../otlp/encoding.js';
 import { encodeResponse } from '../otlp/responses.js';
 import { payloadOf } from './body.js';
@@ -23,6 +24,7 @@ export function registerIngestRoutes(app: FastifyInstance, { intake, senderOf, s
       if (route.reader === 'relay') stamp.mayReportRuns = mayReportRuns(headers.authorization);
       const accepted = await intake(route, payload, sender, stamp);
       if (route.reader === 'relay') return accepted satisfies RelayReply;
+      if (route.reader === 'report') return { limit_usd: accepted.lastChange?.limitUsd } satisfies PluginReply;
       if (route.reader !== 'otlp') return acknowledge(reply, accepted.lastChange, route.source);
       reply.type(MEDIA_TYPES[payload.encoding]);
       return encodeResponse(route.source, payload.encoding, accepted.rejected, accepted.message);

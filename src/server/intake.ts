@@ -8,6 +8,7 @@ import type { Recorder } from '../model/catalogue.js';
 import type { Change } from '../model/change.js';
 import type { Batch } from '../model/events.js';
 import type { OtlpSignal } from '../model/outbox.js';
+import { REPORT_PATH } from '../model/plugin.js';
 import type { Normalizer } from '../normalize/normalizer.js';
 import type { Encoding } from '../otlp/encoding.js';
 import { TooManyEntries } from '../otlp/outline.js';
@@ -24,6 +25,8 @@ import { type Stamp, stamped } from './stamp.js';
 const MAX_OTLP_BYTES = 64 * MIB;
 /** A hook carries whole files, some of them twice. */
 const MAX_HOOK_BYTES = 32 * MIB;
+/** A report with every list at its cap is under half of this. */
+export const MAX_REPORT_BYTES = MIB / 2;
 /** A relay sends at most 3 MiB of its queue at once. */
 const MAX_RELAY_BYTES = 4 * MIB;
 
@@ -37,7 +40,7 @@ const MAX_LARGE_BATCHES_WAITING = 8;
 export type IngestRoute = { needs: Permission; maxBytes: number; encodings: Encoding[] } & (
   | { source: OtlpSignal; reader: 'otlp' }
   | { source: 'relay'; reader: 'relay' }
-  | { source: 'hooks' | 'runs'; reader: Exclude<keyof Normalizer, 'otlp'> }
+  | { source: 'hooks' | 'runs' | 'plugin'; reader: Exclude<keyof Normalizer, 'otlp'> }
 );
 
 export function otlpRoute(source: OtlpSignal): IngestRoute {
@@ -50,6 +53,10 @@ function runRoute(reader: 'run' | 'runExit' | 'outcome'): IngestRoute {
 
 export const INGEST_ROUTES = new Map<string, IngestRoute>([
   ['/v1/hooks', { source: 'hooks', reader: 'hook', needs: 'ingest', maxBytes: MAX_HOOK_BYTES, encodings: ['json'] }],
+  [
+    REPORT_PATH,
+    { source: 'plugin', reader: 'report', needs: 'ingest', maxBytes: MAX_REPORT_BYTES, encodings: ['json'] },
+  ],
   ['/v1/logs', otlpRoute('logs')],
   ['/v1/metrics', otlpRoute('metrics')],
   ['/v1/traces', otlpRoute('traces')],
@@ -116,7 +123,7 @@ export function createIntake(normalizer: Normalizer, engine: Engine, record: Rec
       );
     }
     if (route.reader !== 'relay') {
-      const json = parseJson(body.length > SMALL_BYTES ? await abridgeJson(body) : body);
+      const json = parseJson(route.reader === 'hook' && body.length > SMALL_BYTES ? await abridgeJson(body) : body);
       return store(normalizer[route.reader](json, labels));
     }
     // This also stops a loop, in which a relay sends to itself under another name.
@@ -136,8 +143,8 @@ export function createIntake(normalizer: Normalizer, engine: Engine, record: Rec
       return accepted;
     } catch (error) {
       const { code } = refusalOf(error);
-      // A relay keeps what we did not take, so nothing is missed.
-      if (route.reader === 'relay') throw error;
+      // A relay and a plugin keep what we did not take, so nothing is missed.
+      if (route.reader === 'relay' || route.reader === 'report') throw error;
       // Only a large batch is sure to be sent again.
       const isLargeBatch = route.reader === 'otlp' && (payload.bytes ?? 0) > SMALL_BYTES;
       if (code === 'store_unavailable' || (code === 'overloaded' && !isLargeBatch)) engine.noteMissed();

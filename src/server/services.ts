@@ -26,6 +26,8 @@ export interface Services {
   /** Present on a gateway. */
   senderOf: SenderOf | undefined;
   findNames: (() => Promise<Names>) | undefined;
+  /** Whether this machine lists a living process for a raw session id. */
+  isAlive(rawSessionId: string): Promise<boolean>;
   /** Present on a relay. */
   relay: Relaying | undefined;
   store: Store;

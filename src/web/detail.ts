@@ -1,3 +1,4 @@
+import { sourcesOf } from '../model/figures.js';
 import type { AttemptView, CheckView, ObligationView, SessionDetailView } from '../model/view.js';
 import { ackButton } from './ack.js';
 import { flag, hasBrokenDelivery, stateBadge } from './badges.js';
@@ -95,7 +96,10 @@ export function detail(session: SessionDetailView, now: number): Child[] {
     section('Attempts', session.attempts.length > 1 && pairs(session.attempts.map(attempt))),
     section('Checks', pairs(session.checks.map(check))),
     section('Signals', pairs(session.signals.map((signal) => [flag(signal), SIGNAL_MEANINGS[signal]]))),
-    section('Delivery', pairs([verdict, ['Missing hooks', session.unregistered_hooks.join(', ')]])),
+    section(
+      'Delivery',
+      pairs([verdict, ['Source', sourcesOf(session)], ['Missing hooks', session.unregistered_hooks.join(', ')]]),
+    ),
     section('Time in finished work', timeSpent(breakdown)),
     section('Time by tool', timeByTool(breakdown)),
     section('Slowest tools', slowestTools(breakdown)),

@@ -10,6 +10,7 @@ const KIND_NAMES: Record<EvidenceView['kind'], string> = {
   delivery: 'Delivery',
   session_started: 'Session started',
   session_ended: 'Session ended',
+  plugin_lost: 'The plugin stopped reporting',
   run_registered: 'Run registered',
   run_exited: 'Run exited',
   turn_started: 'Turn started',

@@ -5,6 +5,9 @@ const busy = (p) => ({ ...p, main: 'busy', on: 'model', exit: undefined, dialog:
 const orStillThere = (p) => [p, { ...p, exit: undefined }];
 
 export const BLIND_SPOTS = {
+  'a ! command, and the turn after it until its first request ends, without the plugin': (p, { hasTyped }) =>
+    hasTyped && ['new', 'finished', 'failed', 'interrupted'].map((main) => ({ ...p, main })),
+  'a suspended process, without the plugin': (p) => p.suspended && [{ ...p, suspended: false }],
   'a shell, a schedule or a declared timeout, without hooks': (p, { lacks }) =>
     lacks('hooks') && [{ ...p, shells: 0, scheduled: false, timeoutMs: 0 }],
   'a teammate, or a subagent that /clear has carried over, without hooks': (p, { lacks }) =>

@@ -1,12 +1,18 @@
 // The ways in which a recording is judged. Each gives the requests `{ sentAt, at, path, events }` as they would arrive,
 // and the marks. `sentAt` is when a request would have arrived undisturbed.
 const isTelemetry = ({ path }) => path === '/v1/logs' || path === '/v1/metrics';
+const isPlugin = ({ path }) => path.startsWith('/v1/plugin');
 const isHook = ({ path }) => path === '/v1/hooks';
+
+function restampReport(report, move) {
+  const isTime = (key) => ['at', 'madeAt', 'clockAt'].includes(key);
+  return JSON.parse(JSON.stringify(report), (key, value) => (isTime(key) ? move(value) : value));
+}
 
 /** Moves every time that the sender wrote. */
 function restamp(request, move) {
   const moved = (event) => ({
-    ...event,
+    ...(event.kind === 'report' ? restampReport(event, move) : event),
     ...(event.sentAt && { sentAt: move(event.sentAt) }),
     ...(event.startedAt && { startedAt: move(event.startedAt) }),
     ...(event.wakeUp?.at && { wakeUp: { at: move(event.wakeUp.at) } }),
@@ -37,7 +43,7 @@ function unhurried(recording, random) {
 function repeated(recording, random) {
   const lags = recording.requests.map((request) => {
     if (random.chance(0.5)) return undefined;
-    if (isTelemetry(request)) return random.below(10_000);
+    if (isTelemetry(request) || request.path === '/v1/plugin') return random.below(10_000);
     return isHook(request) && random.chance(0.3) ? random.below(2000) : 0;
   });
   const waits = recording.requests.flatMap((request, i) => (isHook(request) && lags[i] ? [[request.at, lags[i]]] : []));
@@ -83,4 +89,29 @@ export const CONDITIONS = {
   }),
   'with hooks cut off': cutOff('hooks', isHook),
   'with telemetry cut off': cutOff('telemetry', isTelemetry),
+};
+
+/** Where the sidecar can see the process, it learns that the plugin has gone. A gateway hears only silence. */
+const pluginGoesPartway = atEitherPace(({ requests, marks }, random) => {
+  const reports = requests.filter(({ path }) => path === '/v1/plugin');
+  const from = random.pick(reports)?.at ?? Infinity;
+  const kept = requests.filter((request) => !isPlugin(request) || request.at < from);
+  const notes = reports
+    .filter(({ at }) => at < from)
+    .flatMap(({ events }) => events)
+    .map(([id, events]) => [id, [{ source: 'note', kind: 'watch_closed', stay: events.at(-1).stay, isAlive: true }]]);
+  const closed = random.chance(0.5) ? notes : [];
+  const watches = closed.map((note) => ({ sentAt: from, at: from, path: '/v1/plugin/watch', events: [note] }));
+  return { requests: [...kept, ...watches], marks, lost: 'plugin', from };
+});
+
+/** For a script that was played with the plugin, and so with no tool hooks. */
+export const WITHOUT_PLUGIN = {
+  'with the plugin gone from the start': atEitherPace(({ requests, marks }) => ({
+    requests: requests.filter((request) => !isPlugin(request)),
+    marks,
+    lost: 'plugin',
+    from: 0,
+  })),
+  'with the plugin gone partway': pluginGoesPartway,
 };

@@ -10,15 +10,16 @@ const AT_REST = {
   deferred: ['waiting_human'],
 };
 
-/** SIGKILL leaves no trace, unless `run` reports the exit. */
-const isKnownGone = (p) => p.exit && (p.signal !== 'SIGKILL' || p.run);
+/** SIGKILL leaves no trace, unless `run` reports the exit or the plugin's watch closes. */
+const isKnownGone = (p) => p.exit && (p.signal !== 'SIGKILL' || p.run || p.plugin);
 const isAttended = (p) => p.mode === 'terminal';
 
 function atRest(p) {
   // Another hook ended the turn. A headless process that stays for more input may be at rest or have failed.
   if (p.main === 'halted')
     return isAttended(p) ? ['idle'] : p.exit && p.mode === 'print' ? ['failed'] : ['idle', 'failed'];
-  return AT_REST[p.main];
+  // Claude Code has overridden a hook's vetoes. Only the plugin sees that, and nothing says who was right.
+  return p.objected && p.plugin ? ['uncertain'] : AT_REST[p.main];
 }
 
 function afterExit(p) {
@@ -26,12 +27,20 @@ function afterExit(p) {
   // `/compact` is no work of the agent's.
   if (p.main === 'busy' && p.on === 'compaction' && p.after === 'finished') return [cutShort, 'outcome_unknown'];
   if (p.main === 'busy') return [cutShort];
-  if (!p.subagents && (!p.shells || isAttended(p))) return atRest(p);
+  if (!p.subagents && (!(p.shells || p.scheduled) || isAttended(p))) return atRest(p);
   return p.main === 'finished' ? [cutShort] : [cutShort, ...atRest(p)];
 }
 
 export function statesOfProcess(p, silenceMs) {
   if (isKnownGone(p)) return afterExit(p);
+  // Its person has put the work aside, which is no stall.
+  const isPutAside = (state) => p.suspended && ['working', 'stalled', 'waiting_background'].includes(state);
+  return statesOfLiving(p, silenceMs).flatMap((state) =>
+    isPutAside(state) ? ['uncertain', ...(state === 'stalled' ? [] : [state])] : state,
+  );
+}
+
+function statesOfLiving(p, silenceMs) {
   if (p.main === 'failed') return ['failed'];
   if (p.mayStayFailed) return ['failed', ...statesOfProcess({ ...p, mayStayFailed: false }, silenceMs)];
   if (p.dialog) return ['waiting_human'];

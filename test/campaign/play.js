@@ -5,10 +5,12 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { startProcess } from './process.js';
 import { seeded } from './random.js';
 import { openStage, until } from './stage.js';
-import { isMainBusy, STEPS } from './steps.js';
+import { isMainBusy, STEPS, WHILE_SUSPENDED } from './steps.js';
 import { contradiction, cutBy, truthOf } from './truth.js';
 
 const MAX_STEPS = 14;
+/** Longer than the plugin's pause before it tries again. */
+const RECONNECT_MS = 3000;
 
 export function optionsFor(seed, interactive) {
   const random = seeded(`options ${seed}`);
@@ -23,6 +25,8 @@ export function optionsFor(seed, interactive) {
     cumulative: random.chance(0.2),
     // Wherever it can, the sandbox asks somebody about each http hook.
     sandbox: random.chance(0.1) && random.pick(mode === 'print' ? ['command', 'http'] : ['command']),
+    agentHook: random.chance(0.15),
+    suspends: interactive && random.chance(0.5),
   };
 }
 
@@ -38,9 +42,10 @@ export async function play({ options, steps, seed }) {
   async function start({ mode = options.mode, bare = options.bare, args, session }) {
     const id = sessions[session];
     const isRun = options.run && !processes.some((p) => p.session === session && !p.exit);
-    if (isRun) stage.record('/v1/runs', { session_id: id, new_attempt: true, ...(bare && { sources: 'telemetry' }) });
-    const p = await startProcess(stage, { mode, bare, args });
-    Object.assign(p, { session, stats, isRun, cut: (signal) => cutBy(p, signal) });
+    if (isRun)
+      stage.recorder.record('/v1/runs', { session_id: id, new_attempt: true, ...(bare && { sources: 'telemetry' }) });
+    const p = await startProcess(stage, { mode, bare, args, suspends: options.suspends });
+    Object.assign(p, { session, stats, isRun, plugin: options.plugin && !bare, cut: (signal) => cutBy(p, signal) });
     // A resume takes up the wake-ups of the history that it reads, and so does a fork unless their process lives.
     const holders = processes.filter(({ isScheduled }) => isScheduled);
     const leavesThem = args.includes('--fork-session') && holders.some(({ exit }) => !exit);
@@ -96,10 +101,32 @@ export async function play({ options, steps, seed }) {
       },
     },
   };
-  const fitting = () =>
-    Object.entries({ ...(current.exit ? AFTER_EXIT : STEPS), ...SECOND_PROCESS }).filter(([, { when }]) =>
-      when(current, options),
+  // An outage loses hooks and log records for good, so only the plugin can be judged after one.
+  const { recorder } = stage;
+  const OUTAGE = {
+    'the sidecar goes away': {
+      weight: 1.5,
+      when: (p) =>
+        p.plugin && !p.exit && !recorder.isDown && !options.run && !options.sandbox && processes.length === 1,
+      play: recorder.goDown,
+    },
+    'the sidecar is back': {
+      weight: 12,
+      when: () => recorder.isDown,
+      async play() {
+        recorder.isDown = false;
+        await sleep(RECONNECT_MS);
+      },
+    },
+  };
+  function fitting() {
+    if (current.isSuspended) return Object.entries(WHILE_SUSPENDED);
+    const own = current.exit ? AFTER_EXIT : STEPS;
+    const all = recorder.isDown ? { ...(!current.exit && own), ...OUTAGE } : { ...own, ...SECOND_PROCESS, ...OUTAGE };
+    return Object.entries(all).filter(
+      ([name, { when }]) => when(current, options) && !(recorder.isDown && name === '/clear'),
     );
+  }
 
   async function mark(step) {
     await stage.quiet();
@@ -110,10 +137,17 @@ export async function play({ options, steps, seed }) {
       p.hasReported = true;
       const fault = contradiction(p);
       if (fault) throw new Error(fault);
-      if (p.isRun) stage.record('/v1/runs/exit', { session_id: sessions[p.session], exit_code: p.exit.code ?? 137 });
+      if (p.isRun)
+        stage.recorder.record('/v1/runs/exit', { session_id: sessions[p.session], exit_code: p.exit.code ?? 137 });
     }
     const truth = processes.map((p) => ({ session: p.session, ...truthOf(p), ...(p.isRun && { run: true }) }));
-    stage.note({ step, actor: processes.indexOf(current), left: [...left], truth: JSON.parse(JSON.stringify(truth)) });
+    stage.recorder.note({
+      step,
+      isDown: recorder.isDown,
+      actor: processes.indexOf(current),
+      left: [...left],
+      truth: JSON.parse(JSON.stringify(truth)),
+    });
     // What follows a mark must bear a later time.
     await sleep(2);
   }
@@ -124,7 +158,7 @@ export async function play({ options, steps, seed }) {
   try {
     await start({ args: ['--session-id', sessions[0]], session: 0 });
     await mark('start');
-    for (let i = 0; i < length; i++) {
+    for (let i = 0; i < length || (recorder.isDown && !steps); i++) {
       const choices = fitting();
       const [name, n] = steps?.[i] ?? [random.weighted(choices)?.[0], random.below(6)];
       const step = choices.find(([known]) => known === name)?.[1];
@@ -133,9 +167,9 @@ export async function play({ options, steps, seed }) {
       await step.play(current, n, stage);
       await mark(name);
     }
-    return { script: { options, steps: played }, lines: stage.lines };
+    return { script: { options, steps: played }, lines: stage.recorder.lines };
   } catch (error) {
-    return { script: { options, steps: played }, lines: stage.lines, error: error.message };
+    return { script: { options, steps: played }, lines: stage.recorder.lines, error: error.message };
   } finally {
     await stage.close();
   }

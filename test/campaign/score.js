@@ -1,12 +1,10 @@
 // Judges a recording under each condition, and grades every verdict against the truth.
-import { step } from '#dist/correlate/step.js';
-import { DEFAULT_POLICY } from '#dist/model/policy.js';
-import { createHasher } from '#dist/normalize/hasher.js';
-import { createNormalizer } from '#dist/normalize/normalizer.js';
+
 import { BLIND_SPOTS } from './blind-spots.js';
-import { CONDITIONS } from './conditions.js';
+import { CONDITIONS, WITHOUT_PLUGIN } from './conditions.js';
 import { statesOfSession } from './oracle.js';
 import { seeded } from './random.js';
+import { decode, replay } from './replay.js';
 
 /** Past every short timer, past a stall, and past a stall of background work. */
 const SILENCES_MS = [150_000, 1_200_000, 10_800_000];
@@ -17,69 +15,39 @@ const UNLOGGED_STEP =
   /^(SIG|the other process|close the terminal|one api error: (?!refusal|max_tokens|broken_reply|too_long))/;
 const PASS = { source: 'run', kind: 'outcome', check: 'tests', exitCode: 0, durationMs: 0 };
 
-const normalizer = createNormalizer({
-  hasher: createHasher(Buffer.from('key')),
-  record() {},
-  labelNames: [],
-  forward: { signals: [], identity: 'drop', attributes: [] },
-});
-const READERS = { '/v1/hooks': normalizer.hook, '/v1/runs': normalizer.run, '/v1/runs/exit': normalizer.runExit };
-
-async function decode(lines) {
-  const requests = [];
-  const marks = [];
-  for (const { path, json, ...line } of lines) {
-    const at = Date.parse(line.at);
-    if (!path) marks.push({ ...line, at });
-    else {
-      const batch =
-        READERS[path]?.(json) ?? (await normalizer.otlp(path.slice(4), 'json', Buffer.from(JSON.stringify(json))));
-      requests.push({ sentAt: at, at, path, events: [...batch.events] });
-    }
-  }
-  return { requests, marks };
-}
-
-/** The session's state after each silence, and its transitions on the way. */
-function replay(id, requests, times) {
-  let session;
-  const transitions = [];
-  function take(events, now) {
-    const change = step(id, session, events, { now, policy: DEFAULT_POLICY, gaps: [] });
-    session = change.session;
-    transitions.push(...change.evidence.filter(({ kind }) => kind === 'transition'));
-    return session?.status;
-  }
-  for (const { at, events } of requests.toSorted((a, b) => a.at - b.at)) take(new Map(events).get(id), at);
-  return { statuses: times.map((now) => take([], now)), transitions };
-}
-
-function gradeOf(state, right, excused) {
+function gradeOf(state, right) {
   if (right.includes(state)) return 'exact';
   if (state === 'uncertain') return 'uncertain';
-  if (excused.includes(state)) return 'blind spot';
+
   if (GREEN.includes(state) && !right.some((each) => GREEN.includes(each))) return 'false green';
   if (state === 'complete') return 'false green';
   return PAGES.includes(state) && !right.some((each) => PAGES.includes(each)) ? 'false page' : 'wrong';
 }
 
 /** One session's processes at each mark, in the order in which they last acted. */
-function historyOf(marks, number) {
+function historyOf(marks, number, pluginGoesAt) {
   const actedAt = [];
-  return marks.map(({ truth, actor, left = [], step: name, at }, index) => {
+  return marks.map(({ truth, actor, left = [], step: name, at, isDown }, index) => {
     if (name !== 'the other process') actedAt[actor] = index;
     const processes = truth
-      .map((p, i) => ({ ...p, index: i }))
+      .map((p, i) => ({ ...p, index: i, plugin: p.plugin && at < pluginGoesAt }))
       .filter(({ session }) => session === number && !left.includes(number));
-    return { at, name, actor, processes: processes.sort((a, b) => actedAt[a.index] - actedAt[b.index]) };
+    return { at, name, actor, isDown, processes: processes.sort((a, b) => actedAt[a.index] - actedAt[b.index]) };
   });
 }
 
 function* gradesOfSession(id, number, { marks, requests: all, lost, from, lateMs = 0, checks }, options) {
   const requests = all.filter(({ events }) => events.some(([named]) => named === id));
-  const history = historyOf(marks, number);
-  const isFinished = ({ processes }) =>
-    processes.length > 0 && statesOfSession(processes, 0).join() === 'outcome_unknown';
+  const history = historyOf(marks, number, lost === 'plugin' ? from : Infinity);
+  const gaps = marks.flatMap(({ step: name, at }, i) => {
+    const began = marks.slice(0, i).findLast((mark) => mark.step === 'the sidecar goes away');
+    return name === 'the sidecar is back' ? { from: began.at, to: marks[i - 1].at + 1 } : [];
+  });
+  const firstOutageAt = marks.find(({ isDown }) => isDown)?.at ?? Infinity;
+  /** Nobody can ask a sidecar that is down. After an outage, only the plugin knows what happened. */
+  const isUnjudged = ({ at, isDown, processes }) => isDown || (at >= firstOutageAt && !hasPlugin(processes));
+  const isFinished = ({ processes, isDown }) =>
+    !isDown && processes.length > 0 && statesOfSession(processes, 0).join() === 'outcome_unknown';
   const checked = checks ? history.findIndex(isFinished) : -1;
   if (checked >= 0) requests.push({ sentAt: history[checked].at, at: history[checked].at, events: [[id, [PASS]]] });
 
@@ -97,33 +65,44 @@ function* gradesOfSession(id, number, { marks, requests: all, lost, from, lateMs
 
   const hasNoHooks = (p) => p.bare || options.sandbox === 'http';
   const isOver = (p, processes) => p.exit && p !== processes.findLast(({ main }) => main !== 'new');
-  const hasOneSource = ({ at, processes }) =>
-    from <= at || processes.some((p) => hasNoHooks(p) && !isOver(p, processes));
+  const hasPlugin = (processes) =>
+    processes.every((p) => p.plugin || (options.plugin && p.bare && isOver(p, processes) && p.signal !== 'SIGKILL'));
+  function sourcesAt({ at, processes }) {
+    if (hasPlugin(processes)) return 'the plugin';
+    if (processes.some((p) => hasNoHooks(p) && !isOver(p, processes))) return 'one source';
+    if (lost === 'plugin' && from <= at) return 'the plugin gone';
+    return lost !== 'plugin' && from <= at ? 'one source' : options.plugin ? 'the plugin gone' : 'both sources';
+  }
+  /** With the plugin, nothing is excused. */
+  function graded(state, right, excused, mark) {
+    const sources = sourcesAt(mark);
+    const grade = gradeOf(state, right);
+    const isExcused = sources !== 'the plugin' && !['exact', 'uncertain'].includes(grade) && excused.includes(state);
+    return { grade, isExcused, sources, right };
+  }
   let sameTraffic = [];
   for (const [index, { at, name, processes }] of history.entries()) {
     const sent = requests.filter(({ sentAt }) => sentAt <= at);
     const hasNoSource = lost === 'telemetry' && from <= at && processes.some(hasNoHooks);
-    if (processes.length === 0 || sent.length === 0 || hasNoSource) continue;
+    if (processes.length === 0 || sent.length === 0 || hasNoSource || isUnjudged(history[index])) continue;
     // Nothing has arrived since an earlier moment, so what was right then cannot be told from what is right now.
     sameTraffic = [...sameTraffic.filter(({ count }) => count === sent.length), { count: sent.length, index }];
     const since = sameTraffic[0].index;
     const lookAlikes = sameTraffic.flatMap(({ index: i }) => blindSpotsAt(i));
-    const { statuses } = replay(
-      id,
-      sent,
-      SILENCES_MS.map((ms) => at + lateMs + ms),
-    );
+    const isSuspended = processes.some((p) => p.suspended);
+    const hasKilled = processes.some((p) => p.signal === 'SIGKILL') && at >= firstOutageAt;
+    const beats = ({ attended }) => !(lost === 'plugin' && from <= at) && !(attended && isSuspended) && !hasKilled;
+    const times = SILENCES_MS.map((ms) => at + lateMs + ms);
+    const { statuses } = replay(id, sent, { times, gaps, beats });
     for (const [i, { state, reason }] of statuses.entries()) {
       const right = rightStates(index, SILENCES_MS[i]);
       const excused = lookAlikes.flatMap((alike) => rightStates(since, SILENCES_MS[i], alike));
       yield {
-        grade: gradeOf(state, right, excused),
-        oneSource: hasOneSource(history[index]),
+        ...graded(state, right, excused, history[index]),
         mark: index,
         step: name,
         afterSeconds: SILENCES_MS[i] / 1000,
         got: `${state}/${reason}`,
-        right,
       };
     }
   }
@@ -148,11 +127,18 @@ function* gradesOfSession(id, number, { marks, requests: all, lost, from, lateMs
       const never = (source) => (source === 'hooks' && hasNoHooks(p)) || (source === lost && !requests.some(told));
       const isItsStep = ({ name, actor }, i) => i <= index && actor === p.index && !UNLOGGED_STEP.test(name);
       const lastLogged = history.findLast(isItsStep)?.name;
+      const hasTyped =
+        p.shellCommand ||
+        history
+          .slice(0, index + 1)
+          .findLast(({ name }) => !/^(SIG|escape|tool returns|Ctrl-Z|fg|close|prompt during)/.test(name))?.name ===
+          '! command';
       const truths = [p];
       for (const spot of Object.values(BLIND_SPOTS)) {
         truths.push(
           ...truths.flatMap(
-            (truth) => spot(truth, { lacks, never, step: name, before, lastLogged, lastHookRecord, options }) || [],
+            (truth) =>
+              spot(truth, { lacks, never, step: name, before, lastLogged, lastHookRecord, hasTyped, options }) || [],
           ),
         );
       }
@@ -168,7 +154,7 @@ function* gradesOfSession(id, number, { marks, requests: all, lost, from, lateMs
   }
 
   // A page or a green light that lasts a moment still does its harm.
-  for (const { name: state, result, at } of replay(id, requests, []).transitions) {
+  for (const { name: state, result, at } of replay(id, requests, { gaps }).transitions) {
     if (state !== 'complete' && !PAGES.includes(state)) continue;
     const first = Math.max(
       0,
@@ -180,36 +166,43 @@ function* gradesOfSession(id, number, { marks, requests: all, lost, from, lateMs
       .filter((i) => history[i].processes.length > 0);
     if (near.length === 0 || (lost === 'telemetry' && near.some((i) => history[i].processes.some(hasNoHooks))))
       continue;
+    if (near.some((i) => isUnjudged(history[i]) && !hasPlugin(history[i].processes))) continue;
     const right = near.flatMap((i) => rightStates(i, 0));
     // A queued prompt starts the next turn before the script can mark the failure of this one.
     const isOvertaken = (i) =>
       /^(api error|compaction fails)/.test(history[i].name) && history[i].processes.some((p) => p.main === 'busy');
     if (near.some(isOvertaken)) right.push('failed');
     const excused = near.flatMap((i) => blindSpotsAt(i, lateMs > 0).flatMap((alike) => rightStates(i, 0, alike)));
-    const grade = gradeOf(state, right, excused);
-    if (grade !== 'exact')
+    const verdict = graded(
+      state,
+      right,
+      excused,
+      history[near.findLast((i) => !hasPlugin(history[i].processes)) ?? near.at(-1)],
+    );
+    if (verdict.grade !== 'exact')
       yield {
-        grade,
-        oneSource: hasOneSource(history.at(last)),
+        ...verdict,
         mark: last,
         step: history.at(last).name,
         afterSeconds: 0,
         got: `${state}/${result}`,
-        right,
       };
   }
 }
 
-/** Every verdict, as `{ condition, lost, grade, mark, step, afterSeconds, got, right }`. */
+/** Every verdict, as `{ condition, lost, grade, isExcused, sources, mark, step, afterSeconds, got, right }`. */
 export async function score({ script, lines }, seed) {
   const recording = await decode(lines);
   const ids = [...new Set(recording.requests.flatMap(({ events }) => events.map(([id]) => id)))];
-  return Object.entries(CONDITIONS).flatMap(([condition, disturb]) => {
-    const disturbed = disturb(recording, seeded(`${condition} ${seed}`));
-    const grades = ids.flatMap((id, number) => [...gradesOfSession(id, number, disturbed, script.options)]);
-    return grades.map((grade) => ({ condition, lost: disturbed.lost, from: disturbed.from, ...grade }));
-  });
+  return Object.entries({ ...CONDITIONS, ...(script.options.plugin && WITHOUT_PLUGIN) }).flatMap(
+    ([condition, disturb]) => {
+      const disturbed = disturb(recording, seeded(`${condition} ${seed}`));
+      const grades = ids.flatMap((id, number) => [...gradesOfSession(id, number, disturbed, script.options)]);
+      return grades.map((grade) => ({ condition, lost: disturbed.lost, from: disturbed.from, ...grade }));
+    },
+  );
 }
 
-/** No verdict may be a false green or a false page, and with a source cut off none may be wrong. */
-export const isFault = ({ grade, oneSource }) => grade.startsWith('false') || (grade === 'wrong' && oneSource);
+/** Outside the blind spots, no verdict may be a false green or a false page. With the plugin or one source, none may be wrong. */
+export const isFault = ({ grade, isExcused, sources }) =>
+  !isExcused && (grade.startsWith('false') || (grade === 'wrong' && ['the plugin', 'one source'].includes(sources)));

@@ -11,6 +11,10 @@ export function testSlice({ interactive, count }) {
   const seeds = Array.from({ length: count }, (_, i) => `slice ${i}`);
   const scripts = [
     ...seeds.map((seed) => ({ seed, options: { ...optionsFor(seed, interactive), sandbox: false } })),
+    ...seeds.map((seed) => ({
+      seed: `${seed} with the plugin`,
+      options: { ...optionsFor(seed, interactive), sandbox: false, plugin: true },
+    })),
     ...REGRESSIONS.filter(({ options }) => (options.mode === 'terminal') === interactive),
   ];
   describe('no false green and no false page', { concurrency: 2 }, () => {

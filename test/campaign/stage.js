@@ -1,14 +1,16 @@
 // A home for the real Claude Code in which nothing happens unless a script says so, and all traffic is recorded.
 import { randomUUID } from 'node:crypto';
-import { once } from 'node:events';
-import { existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { createServer } from 'node:http';
+
+import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+
 import { join } from 'node:path';
-import { json } from 'node:stream/consumers';
+
 import { setTimeout as sleep } from 'node:timers/promises';
 import { hookSettings, telemetryEnv } from '#dist/setup/init/claude-settings.js';
+import { PLUGIN_DIR } from '#dist/setup/init/plugin.js';
 import { CLAUDE_VERSION, prepareClaude } from '../support/claude.js';
 import { eventually } from '../support/eventually.js';
+import { startRecorder } from './recorder.js';
 
 const LOG_INTERVAL_MS = 50;
 /** No request for this long means that Claude Code has said all that it has to say. */
@@ -34,21 +36,24 @@ export async function until(holds) {
   if (!(await within(PATIENCE_MS, holds))) throw new Error(`never true: ${holds}`);
 }
 
-function settingsFor(url, { sandbox, otherHooks }) {
+function settingsFor(url, { sandbox, otherHooks, agentHook, plugin }) {
   // Under `sandbox: 'http'` the sandbox swallows every hook but SessionStart.
-  const hooks = hookSettings({ url, version: CLAUDE_VERSION, carrier: { kind: 'curl-or-node' } });
+  const hooks = hookSettings({ url, version: CLAUDE_VERSION, carrier: { kind: 'curl-or-node' }, withoutTools: plugin });
   // The same events, at a quarter of the time.
-  const byHttp = Object.keys(hooks).filter((event) => sandbox !== 'command' && event !== 'SessionStart');
+  const byCommand = ['SessionStart', ...(plugin ? ['UserPromptSubmit'] : [])];
+  const byHttp = Object.keys(hooks).filter((event) => sandbox !== 'command' && !byCommand.includes(event));
   for (const event of byHttp) hooks[event] = [{ hooks: [{ type: 'http', url: `${url}/v1/hooks`, timeout: 3 }] }];
   for (const event of otherHooks ? OTHER_HOOK_EVENTS : []) {
     const file = `"$HOME/next-${event}"`;
+    hooks[event] ??= [];
     hooks[event].push({ hooks: [{ type: 'command', command: `[ ! -e ${file} ] || { cat ${file}; rm ${file}; }` }] });
   }
+  if (agentHook) hooks.Stop.push({ hooks: [{ type: 'agent', prompt: 'CANARY-HOOK' }] });
   return {
     hooks,
     permissions: {
       defaultMode: 'default',
-      allow: ['Bash', 'Agent', 'SendMessage', 'CronCreate'],
+      allow: ['Bash', 'Agent', 'SendMessage', 'CronCreate', 'Workflow'],
       ask: ['Bash(sh ask*)'],
     },
     ...(sandbox && { sandbox: { enabled: true, enableWeakerNestedSandbox: true } }),
@@ -56,18 +61,9 @@ function settingsFor(url, { sandbox, otherHooks }) {
 }
 
 export async function openStage(options) {
-  const lines = [];
-  const cleanUps = [];
-  const note = (line) => lines.push({ at: new Date().toISOString(), ...line });
-  const record = (path, body) => note({ path, headers: { 'content-type': 'application/json' }, json: body });
-  const receiver = createServer(async (req, res) => {
-    const body = await json(req).catch(() => undefined);
-    if (body) record(req.url, body);
-    res.writeHead(200, { 'content-type': 'application/json' }).end('{}');
-  });
-  await once(receiver.listen(0, '127.0.0.1'), 'listening');
-  cleanUps.push(() => receiver.close().closeAllConnections());
-  const url = `http://127.0.0.1:${receiver.address().port}`;
+  const recorder = await startRecorder();
+  const { url, lines } = recorder;
+  const cleanUps = [recorder.close];
 
   const claude = await prepareClaude(
     { after: (cleanUp) => cleanUps.push(cleanUp) },
@@ -78,6 +74,10 @@ export async function openStage(options) {
         OTEL_EXPORTER_OTLP_PROTOCOL: 'http/json',
         OTEL_LOGS_EXPORT_INTERVAL: String(LOG_INTERVAL_MS),
         CLAUDE_CODE_MAX_RETRIES: options.retries ? '1' : '0',
+        ...(options.plugin && {
+          CLAUDE_CODE_PLUGIN_DIRS: PLUGIN_DIR,
+          VITALS_PLUGIN: JSON.stringify({ url, socket: '', spool: recorder.spool }),
+        }),
         ...(options.teams && { CLAUDE_CODE_EXPERIMENTAL_AGENT_TEAMS: '1' }),
       },
     },
@@ -87,14 +87,18 @@ export async function openStage(options) {
   writeFileSync(config, JSON.stringify({ ...JSON.parse(readFileSync(config)), messageIdleNotifThresholdMs: 2500 }));
   const hangs = 'touch "$1.began"; until [ -e "$1.ends" ] || [ ! -e "$1.began" ]; do : >"$1.runs"; sleep 0.1; done';
   for (const name of ['hang.sh', 'ask.sh']) writeFileSync(join(claude.cwd, name), hangs);
+  const skill = join(claude.home, '.claude', 'skills', 'audit');
+  mkdirSync(skill, { recursive: true });
+  writeFileSync(
+    join(skill, 'SKILL.md'),
+    '---\nname: audit\ndescription: CANARY\ncontext: fork\n---\nCANARY-AGENT fork\n',
+  );
   const inProject = (name) => join(claude.cwd, name);
   const answerFile = (event) => join(claude.home, `next-${event}`);
 
   return {
     claude,
-    lines,
-    note,
-    record,
+    recorder,
     onClose: (cleanUp) => cleanUps.push(cleanUp),
     /** A command that runs until it is released. One that `asks` needs permission. */
     gate({ asks } = {}) {
@@ -118,9 +122,12 @@ export async function openStage(options) {
       for (const event of OTHER_HOOK_EVENTS) rmSync(answerFile(event), { force: true });
     },
     async quiet() {
+      // The plugin lets the end of a turn settle before it reports.
+      const quietMs = options.plugin ? QUIET_MS + 300 : QUIET_MS;
       let heard;
       do heard = lines.length;
-      while (await within(QUIET_MS, () => lines.length > heard));
+      while (await within(quietMs, () => lines.length > heard));
+      await recorder.readSpool();
     },
     async close() {
       // A command that outlived its killed Claude Code may still write to the home that is being removed.

@@ -27,8 +27,7 @@ const mainAsks = (p) => p.asks('main');
 const asksAgain = (p, { name }) => until(() => p.asks(name) || p.exit);
 
 /** The main agent's turn is over. Unless something wakes it, `ending` stays true. */
-async function turnEnds(p, ending, cause) {
-  const results = p.results.length;
+async function turnEnds(p, ending, cause, results = p.results.length) {
   p.ending = ending;
   await cause();
   p.main.gate = p.main.dialog = undefined;
@@ -48,11 +47,17 @@ async function tellsMain(p, { kind } = {}) {
 }
 
 async function subagentEnds(p, agent, step) {
+  const results = p.results.length;
   if (step.status) await failsForGood(p, agent.name, step);
   else p.answer(agent.name, step);
   p.subagents = p.subagents.filter((other) => other !== agent);
   p.hasLostAgents ||= agent.kind === 'teammate';
-  await (agent.kind === 'foreground' ? asksAgain(p, p.main) : tellsMain(p, agent));
+  if (agent.isForked)
+    return turnEnds(p, step.status ? { how: 'failed', cause: 'fork' } : { how: 'finished' }, () => {}, results);
+  if (agent.parent) return asksAgain(p, agent.parent);
+  // A workflow goes on to its next agent, unless this one's failure has ended it.
+  if (agent.next && (await within(WAKE_MS, () => p.asks(agent.next.name)))) return p.subagents.push(agent.next);
+  return agent.kind === 'foreground' ? asksAgain(p, p.main) : tellsMain(p, agent);
 }
 
 /** A step of any agent that is waiting for its model. `n` chooses which. */
@@ -95,11 +100,12 @@ async function opensDialog(p, agent, dialog, step) {
   await sleep(DIALOG_NOTICE_MS);
 }
 
+const taskFor = (name) => ({ description: 'CANARY', prompt: `CANARY-AGENT ${name}`, subagent_type: 'general-purpose' });
+
 function delegating(kind, input) {
   return async (p) => {
     const name = `agent${++p.stats.agents}`;
-    const task = { description: 'CANARY', prompt: `CANARY-AGENT ${name}`, subagent_type: 'general-purpose' };
-    p.answer('main', call('Agent', { ...task, ...input(name) }));
+    p.answer('main', call('Agent', { ...taskFor(name), ...input(name) }));
     p.subagents.push({ name, kind });
     await until(() => p.asks(name));
     if (kind !== 'foreground') await asksAgain(p, p.main);
@@ -300,6 +306,43 @@ export const STEPS = {
     delegating('teammate', (name) => ({ name })),
     (p, { teams }) => teams && p.mode === 'terminal',
   ),
+  'nested subagent': {
+    weight: 2,
+    when: (p) => p.mode !== 'terminal' && asking(p).some(({ kind }) => kind === 'background'),
+    async play(p) {
+      const parent = asking(p).find(({ kind }) => kind === 'background');
+      const name = `agent${++p.stats.agents}`;
+      p.answer(parent.name, call('Agent', { ...taskFor(name), run_in_background: false }));
+      p.subagents.push({ name, kind: 'nested', parent });
+      await until(() => p.asks(name));
+    },
+  },
+  workflow: ofMain(
+    1,
+    async (p) => {
+      const [first, second] = [1, 2].map(() => ({ name: `agent${++p.stats.agents}`, kind: 'workflow' }));
+      const calls = [first, second].map(({ name }) => `await agent('CANARY-AGENT ${name}')`).join('\n');
+      p.answer(
+        'main',
+        call('Workflow', { script: `export const meta = { name: 'canary', description: 'CANARY' }\n${calls}` }),
+      );
+      p.subagents.push({ ...first, next: second });
+      await until(() => p.asks(first.name) && mainAsks(p));
+    },
+    (p) => !p.bare,
+  ),
+  // A terminal runs the skill in the background. A headless process waits for it, and its ending is the turn's.
+  'forked skill': {
+    weight: 3,
+    when: (p) => takesInput(p) && !isMainBusy(p) && !p.bare && !hasWorkBehind(p),
+    async play(p) {
+      await p.type('/audit');
+      const isForked = p.mode !== 'terminal';
+      p.subagents.push({ name: 'fork', kind: isForked ? 'foreground' : 'background', isForked });
+      if (isForked) p.ending = undefined;
+      await until(() => p.asks('fork'));
+    },
+  },
   'subagent replies': ofSubagent(5, (p, agent) => subagentEnds(p, agent, { say: 'CANARY-SUB' })),
   'subagent fails': ofSubagent(1, (p, agent) => subagentEnds(p, agent, API_ERRORS.invalid_request)),
   'teammate writes to its lead': {
@@ -356,7 +399,7 @@ export const STEPS = {
     async (p, stage) => {
       do {
         const hasAnswered = stage.otherHookAnswers('Stop', { decision: 'block', reason: 'CANARY' });
-        p.ending = { how: 'finished' };
+        p.ending = { how: 'finished', objected: true };
         p.answer('main', {});
         await until(hasAnswered);
       } while (await within(RETRY_MS, () => mainAsks(p)));
@@ -435,10 +478,34 @@ export const STEPS = {
       });
       // A client's interrupt may take the background agents along.
       for (const agent of p.subagents) {
-        if (p.asks(agent.name) || (await agent.gate?.isRunning())) continue;
+        const working = p.subagents.find(({ parent }) => parent === agent) ?? agent;
+        if (p.asks(working.name) || (await working.gate?.isRunning())) continue;
         p.subagents = p.subagents.filter((other) => other !== agent);
         p.hasLostAgents = true;
       }
+    },
+  },
+  'side question': {
+    weight: 1,
+    when: (p) => p.mode === 'terminal' && takesInput(p) && p.hasHistory && !isMainBusy(p),
+    play: (p) => p.askAside(),
+  },
+  '! command': {
+    weight: 2,
+    when: (p) => p.mode === 'terminal' && takesInput(p) && !isMainBusy(p) && !hasWorkBehind(p),
+    async play(p, _, stage) {
+      p.main.gate = { ...stage.gate(), isTyped: true };
+      p.ending = undefined;
+      await p.shellCommand(p.main.gate.command);
+      await until(p.main.gate.hasBegun);
+    },
+  },
+  'Ctrl-Z': {
+    weight: 2,
+    when: (p) => p.suspends,
+    async play(p) {
+      await p.suspend();
+      p.isSuspended = true;
     },
   },
   '/clear': {
@@ -468,4 +535,14 @@ export const STEPS = {
     },
   },
   ...Object.fromEntries(['SIGTERM', 'SIGINT', 'SIGHUP', 'SIGKILL'].map((signal) => [signal, signalling(signal)])),
+};
+
+export const WHILE_SUSPENDED = {
+  fg: {
+    weight: 1,
+    async play(p) {
+      await p.bringBack();
+      p.isSuspended = false;
+    },
+  },
 };

@@ -19,17 +19,19 @@ function doing(p) {
     unloggedAgents: p.subagents.filter(({ kind, isCarried }) => kind === 'teammate' || isCarried).length,
     lostAgents: p.hasLostAgents,
     mayStayFailed: p.mayStayFailed,
+    shellCommand: p.main.gate?.isTyped,
+    suspended: p.isSuspended,
   };
   if (isMainBusy(p)) {
     const on = p.asks('main') ? 'model' : p.asks('compaction') ? 'compaction' : 'tool';
     return { main: 'busy', on, after: p.ending?.how, ...facts };
   }
-  return { main: p.ending?.how ?? 'new', cause: p.ending?.cause, ...facts };
+  return { main: p.ending?.how ?? 'new', cause: p.ending?.cause, objected: p.ending?.objected, ...facts };
 }
 
 export function truthOf(p) {
-  const { mode, bare, exit, cutShort } = p;
-  return { ...(cutShort?.doing ?? doing(p)), mode, bare, exit, signal: cutShort?.signal };
+  const { mode, bare, plugin, exit, cutShort } = p;
+  return { ...(cutShort?.doing ?? doing(p)), mode, bare, plugin, exit, signal: cutShort?.signal };
 }
 
 /** Remembers what a signal is about to cut off. */
@@ -45,7 +47,8 @@ export function contradiction(p) {
   const isWrong =
     main === 'busy' ||
     (['new', 'finished'].includes(main) && result.is_error) ||
-    (main === 'failed' && !result.is_error);
+    // A forked skill that fails exits 0, as a success.
+    (main === 'failed' && !result.is_error && p.ending.cause !== 'fork');
   return isWrong
     ? `the script says ${main}, and the process ${result.subtype} (is_error: ${result.is_error})`
     : undefined;

@@ -1,4 +1,4 @@
-import { isOptional, MANIFEST_VERSION, manifestFor, OLDEST_VERSION } from '../../model/manifest.js';
+import { isOptional, MANIFEST_VERSION, manifestFor, OLDEST_VERSION, TOOL_EVENTS } from '../../model/manifest.js';
 import { RUN_INIT } from '../init/suspects.js';
 import type { Probe } from './probe.js';
 import { error, type Finding, judged, type Result, skipped, warning } from './report.js';
@@ -16,7 +16,9 @@ export function tryCoverage({ hooks, info }: Probe, { detail }: Arrival, version
   const hooksFor = (event: string) => hooks.filter((hook) => hook.event === event);
   const isCovered = (event: string) =>
     hooksFor(event).some((hook) => !hook.narrowed) && !detail.unregistered_hooks.includes(event);
-  const required: string[] = manifestFor(version).filter((event) => !isOptional(event) || hooksFor(event).length > 0);
+  const hasPlugin = detail.attempts.some(({ plugin }) => plugin);
+  const isSpare = (event: string) => isOptional(event) || (hasPlugin && TOOL_EVENTS.includes(event));
+  const required: string[] = manifestFor(version).filter((event) => !isSpare(event) || hooksFor(event).length > 0);
   const missing = required.filter((event) => !isCovered(event));
   const hasArrived = (event: string) => detail.evidence.some(({ kind }) => kind === EVIDENCE_OF[event]);
   const lost = Object.keys(EVIDENCE_OF).filter((event) => !missing.includes(event) && !hasArrived(event));

@@ -5,10 +5,12 @@ import { poll } from '../../client/waiting.js';
 import type { Info } from '../../model/api.js';
 import { UserError } from '../../model/errors.js';
 import { isAtLeast } from '../../model/manifest.js';
+import { UPDATE_PLUGIN } from '../../model/plugin.js';
 import type { Delivery } from '../../model/states.js';
 import type { SessionDetailView } from '../../model/view.js';
 import { copiedScript } from '../init/hook-install.js';
 import { sameUrl } from '../init/our-hooks.js';
+import { hasUserPlugin, PLUGIN_ID } from '../init/plugin.js';
 import { RUN_INIT, type Suspect, suspectsForHooks, suspectsForTelemetry } from '../init/suspects.js';
 import { isOn, routeOf, shownUrl } from '../init/telemetry-route.js';
 import { configuredHooks, runsCopiedScript } from './configured.js';
@@ -85,6 +87,23 @@ function whyNoTelemetry({ api, configured }: Probe, version: string): Finding[] 
   return [error('telemetry_lost', 'coverage_gap', 'Claude Code started, but no log event arrived', fix)];
 }
 
+const LOSSES = {
+  hooks: 'The plugin gives the verdict. If it fails to load, there will be no hooks to fall back on.',
+  telemetry: 'The plugin gives the verdict and the cost. Traces will have no span for each model request.',
+};
+
+function whyNoPlugin({ configured }: Probe, detail: SessionDetailView | undefined): Finding[] {
+  if (detail?.plugin_mismatch)
+    return [
+      warning('plugin_mismatch', 'the plugin is of another version than the sidecar, which ignores it', UPDATE_PLUGIN),
+    ];
+  const isManaged = configured.layers.some(({ settings }) => PLUGIN_ID in Object(settings.enabledPlugins));
+  if (!hasUserPlugin() && !isManaged) return [];
+  const message = 'the plugin is installed and did not report, so verdicts are inferred from hooks and telemetry';
+  const fix = `A policy, a setting or a proxy may keep it from working. ${RUN_INIT}, which then adds the tool hooks.`;
+  return [warning('plugin_silent', message, fix)];
+}
+
 export async function tryTransport(probe: Probe, version: string | undefined): Promise<Arrival> {
   const { api, info, configured, timeoutMs } = probe;
   const { id, fault, skippedProject } = await startClaude(configured);
@@ -99,10 +118,14 @@ export async function tryTransport(probe: Probe, version: string | undefined): P
   const detail = await poll(() => api.lookup(id), hasLogs, mayBeHeld ? timeoutMs : 0);
   const arrived = wanted.filter((source) => detail?.attempts.some((attempt) => attempt[source]));
 
+  const hasPlugin = !!detail?.attempts.some(({ plugin }) => plugin);
   const findings = wanted.flatMap((source) => {
     if (arrived.includes(source)) return [];
-    return source === 'hooks' ? whyNoHooks(probe) : whyNoTelemetry(probe, version ?? LOGS_ITS_START);
+    const causes = source === 'hooks' ? whyNoHooks(probe) : whyNoTelemetry(probe, version ?? LOGS_ITS_START);
+    // The plugin tells all that a verdict needs.
+    return hasPlugin ? causes.map(({ code, message }) => warning(code, message, LOSSES[source])) : causes;
   });
+  if (!hasPlugin) findings.push(...whyNoPlugin(probe, detail));
   if (skippedProject) {
     const fix = 'Start claude here once and trust the folder, then run doctor again.';
     const message = "this folder's own settings were not tried, since it is not trusted";
@@ -110,6 +133,7 @@ export async function tryTransport(probe: Probe, version: string | undefined): P
     const ofProject = configured.layers.filter(({ scope }) => scope === 'project');
     findings.push(...suspectsForHooks(ofProject, {}).map(blame('manifest_drift')));
   }
-  const proof = `${api.url} got the ${arrived.join(' and ')} of a real start of Claude Code`;
+  const sources = [...(hasPlugin ? ["plugin's reports"] : []), ...arrived].join(' and ');
+  const proof = `${api.url} got the ${sources} of a real start of Claude Code${hasPlugin ? '' : ', with no plugin'}`;
   return { result: judged(proof, findings), detail };
 }

@@ -6,7 +6,7 @@ import type { Additions } from './merge.js';
 import type { Choices } from './record.js';
 import { fittedVariables } from './variables.js';
 
-export type Setup = Choices & { version: string; token?: string; carrier: Carrier };
+export type Setup = Choices & { version: string; token?: string; carrier: Carrier; withoutTools?: boolean };
 
 /** `current` is Claude Code's environment without us. */
 export function additionsFor(setup: Setup, current: Variables): Additions {

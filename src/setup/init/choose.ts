@@ -55,6 +55,7 @@ export function choose(given: GivenChoices, last: Partial<Choices>, info: Info |
     temporality: given.temporality ?? temporalityFor(info) ?? last.temporality ?? 'delta',
     owner: given.owner ?? last.owner,
     labels: given.labels ?? last.labels,
+    plugin: given.plugin ?? last.plugin,
     direct: isLocal(given.url) ? undefined : (given.direct ?? last.direct),
   };
 }

@@ -1,6 +1,6 @@
 // The settings that connect Claude Code to a sidecar. Only the variables hold the token, so the hooks may be shown or
 // passed on a command line.
-import { type ManifestEvent, manifestFor } from '../../model/manifest.js';
+import { type ManifestEvent, manifestFor, TOOL_EVENTS } from '../../model/manifest.js';
 import { type Carrier, hookCommand, THIS_INSTALL } from './hook-commands.js';
 
 export type Variables = Record<string, string>;
@@ -16,6 +16,8 @@ export interface Wiring {
   /** The program that sends the hooks. By default, this installation's `claude-vitals hook`. */
   carrier?: Carrier;
   protocol?: 'http/protobuf' | 'http/json';
+  /** The plugin reports the tool calls, so their hooks are left out. */
+  withoutTools?: boolean;
 }
 
 type Handler = { type: 'command'; command: string; timeout: number };
@@ -26,16 +28,23 @@ const COMMAND_TIMEOUT_SECONDS = 5;
 const LOG_INTERVAL_MS = 1000;
 const PROTOCOL = 'http/protobuf';
 
-function handlerFor(event: ManifestEvent, { url, token, carrier = THIS_INSTALL }: Wiring): Handler {
-  const command = hookCommand({ carrier, url, withToken: Boolean(token), mayDeny: event === 'PreToolUse' });
+function handlerFor(event: ManifestEvent, { url, token, carrier = THIS_INSTALL, withoutTools }: Wiring): Handler {
+  // If the plugin fails later, the sidecar must know that silence in a turn proves nothing.
+  const saysNoTools = withoutTools && event === 'UserPromptSubmit';
+  const command = hookCommand({
+    carrier,
+    url,
+    withToken: Boolean(token),
+    mayDeny: event === 'PreToolUse',
+    saysNoTools,
+  });
   return { type: 'command', command, timeout: COMMAND_TIMEOUT_SECONDS };
 }
 
 /** The `hooks` of a settings file. With a token, they need `telemetryEnv` in Claude Code's environment. */
 export function hookSettings(wiring: Wiring): Record<string, { hooks: Handler[] }[]> {
-  return Object.fromEntries(
-    manifestFor(wiring.version).map((event) => [event, [{ hooks: [handlerFor(event, wiring)] }]]),
-  );
+  const events = manifestFor(wiring.version).filter((event) => !(wiring.withoutTools && TOOL_EVENTS.includes(event)));
+  return Object.fromEntries(events.map((event) => [event, [{ hooks: [handlerFor(event, wiring)] }]]));
 }
 
 const authorization = (token: string) => `Authorization=Bearer ${token}`;

@@ -39,7 +39,7 @@ function telemetryMayMove({ file, url }: Installed, setup: Setup, { managed, red
     ? 'Managed settings choose it, so ask their administrator.'
     : 'Then run init --redirect, which without that cuts the backend off.';
   note(
-    `Telemetry already goes to ${listed(endpoints)}, and stays there: only the hooks are connected, so there is no cost and no sign of an approval.\n` +
+    `Telemetry already goes to ${listed(endpoints)}, and stays there. Only the plugin can then report the cost and an approval.\n` +
       `Claude Code has one endpoint for each signal. ${KEEP_BOTH} ${next}\n` +
       HOOKS_ALONE,
   );

@@ -37,6 +37,8 @@ interface CommandSpec {
   /** The token itself comes from VITALS_TOKEN. */
   withToken: boolean;
   mayDeny: boolean;
+  /** Adds a field to the event that says that the tool hooks are left out. */
+  saysNoTools?: boolean;
 }
 
 function curl(url: string, more: string): string {
@@ -85,8 +87,10 @@ function send(spec: CommandSpec): string {
 }
 
 export function hookCommand(spec: CommandSpec): string {
+  const input = spec.saysNoTools ? `{ printf '{"tool_hooks":false,'; tail -c +2; } | ` : '';
+  const sending = input ? `${input}{ ${send(spec)}; }` : send(spec);
   const command = spec.mayDeny
     ? `case "$(${send(spec)} 2>/dev/null)" in *'"deny"'*) echo ${shellWord(DENIAL)};; esac`
-    : `${send(spec)} >/dev/null 2>&1 || true`;
+    : `${sending} >/dev/null 2>&1 || true`;
   return command + COMMAND_MARK;
 }

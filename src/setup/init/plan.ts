@@ -27,7 +27,7 @@ function withoutUs({ file, record, url }: Installed, newUrl = url): ClaudeSettin
 
 export function planConnection(installed: Installed, setup: Setup, surroundings: Surroundings): SettingsPlan {
   const { file, record } = installed;
-  const { version, token, carrier, ...choices } = setup;
+  const { version, token, carrier, withoutTools, ...choices } = setup;
   const theirs = withoutUs(installed, setup.url);
   const { settings, undo } = merge(file.settings, theirs, fittedAdditions(installed, theirs, setup, surroundings));
 

@@ -19,6 +19,8 @@ export interface Choices {
   labels?: Labels;
   /** The person chose to reach a gateway without a relay. */
   direct?: boolean;
+  /** False if the person chose to do without the plugin. */
+  plugin?: boolean;
 }
 
 export interface InitRecord {

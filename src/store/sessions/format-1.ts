@@ -1,18 +1,10 @@
 // Format 1 kept a session as one process. That process becomes its first attempt.
+
+import type { Call, Owed, Subagent } from '../../inference/state.js';
 import type { Digest } from '../../model/events.js';
 import type { ManifestEvent } from '../../model/manifest.js';
-import type {
-  Agent,
-  Attempt,
-  Call,
-  ModelUsage,
-  Owed,
-  Session,
-  Status,
-  Subagent,
-  Turn,
-  Usage,
-} from '../../model/session.js';
+import type { Agent, ModelUsage, Status } from '../../model/session.js';
+import type { AttemptV2 as Attempt, SessionV2 as Session, TurnV2 as Turn, UsageV2 as Usage } from './format-2.js';
 
 type Habits = Pick<Agent, 'recentInputs' | 'failuresInARow'>;
 type Unchanged = 'id' | 'revision' | 'firstSeenAt' | 'lastSeenAt' | 'steppedAt' | 'workAt' | 'final' | 'exportBehind';

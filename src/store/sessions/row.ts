@@ -6,6 +6,8 @@ import { DELIVERIES, SIGNALS, STATES_BY_URGENCY } from '../../model/states.js';
 import { OUTDATED } from '../meta.js';
 import type { EvidenceTail } from './evidence.js';
 import { type SessionV1, upgradeV1 } from './format-1.js';
+import type { SessionV2 } from './format-2.js';
+import { upgradeV2 } from './format-2.js';
 
 export interface SessionRow extends EvidenceTail {
   session: Session;
@@ -20,12 +22,13 @@ export type StoredRow = [wakeAt: number, evidenceCount: number, recentEvidence: 
 
 /** Undefined if it is damaged. An earlier format is upgraded on reading, and stored by the next step. */
 export function parseSession(body: string): Session | undefined {
-  const stored = parseOr<Session | SessionV1>(body);
+  const stored = parseOr<Session | SessionV1 | SessionV2>(body);
   if (!stored) return undefined;
   // A newer format must not count as damaged, which would delete the session.
   if (stored.format > SESSION_FORMAT) throw new StoreUnavailable(OUTDATED);
   return tryOr(() => {
-    const session = stored.format === 1 ? upgradeV1(stored) : stored;
+    const second = stored.format === 1 ? upgradeV1(stored) : stored;
+    const session = second.format === 2 ? upgradeV2(second) : second;
     return hasPlace(session) ? session : undefined;
   });
 }

@@ -1,0 +1,91 @@
+// Each attempt has one authority. Where the plugin reports, it alone opens and closes work, and hooks and log records
+// are only held. If it stops while they go on, inference takes over, and starts with what was held.
+
+import { takeHint } from '../facts/report.js';
+import { reportedDoubts } from '../facts/silence.js';
+import type { AttemptContext, AttemptStep } from '../health/context.js';
+import { addEvidence, pluginOf } from '../health/context.js';
+import { doubtsDueAt, inferDoubts } from '../inference/doubts.js';
+import { inferFromHook } from '../inference/hooks.js';
+import { lapseOf } from '../inference/lapses.js';
+import { inferFromLog } from '../inference/logs.js';
+import { takeOver } from '../inference/turns.js';
+import type { Event, HookEvent, LogEvent } from '../model/events.js';
+import type { Attempt, PluginSource } from '../model/session.js';
+
+/** More than a turn's hooks and records before the plugin is given up. */
+const MAX_HELD = 48;
+/** A plugin that works reports within seconds of any of these events. */
+const SIGNS_OF_WORK: ReadonlySet<Event['kind']> = new Set([
+  'prompt',
+  'tool_start',
+  'tool_end',
+  'permission_request',
+  'elicitation',
+  'elicitation_result',
+  'stop',
+  'stop_failure',
+  'interrupt',
+  'subagent_start',
+  'subagent_stop',
+  'compaction_start',
+  'compaction_end',
+  'session_end',
+  'tool_decision',
+  'tool_result',
+  'api_request',
+  'api_error',
+]);
+/** The last report follows the exit's hook at once, or never. */
+const PATIENCE_MS = { work: 15_000, exit: 2000 };
+
+export function takeEvidence(step: AttemptStep, event: HookEvent | LogEvent): void {
+  const plugin = pluginOf(step.attempt);
+  if (plugin) hold(step, plugin, event);
+  else infer(step, event);
+}
+
+function hold(step: AttemptStep, plugin: PluginSource, event: HookEvent | LogEvent): void {
+  if (event.source === 'hook') takeHint(step, plugin, event);
+  if (step.attempt.exit || (event.source === 'log' && event.sentAt <= plugin.sentAt)) return;
+  // Past the cap, the reports have stopped for sure, or one is about to make the list needless.
+  if (plugin.held.push({ at: step.now, event }) > MAX_HELD) fallBack(step);
+}
+
+function infer(step: AttemptStep, event: HookEvent | LogEvent): void {
+  if (event.source === 'hook') inferFromHook(step, event);
+  else inferFromLog(step, event);
+}
+
+export function fallsBackAt(attempt: Attempt): number | undefined {
+  const held = pluginOf(attempt)?.held.filter(({ event }) => SIGNS_OF_WORK.has(event.kind)) ?? [];
+  const times = held.map(({ at, event }) => at + PATIENCE_MS[event.kind === 'session_end' ? 'exit' : 'work']);
+  return times.length > 0 ? Math.min(...times) : undefined;
+}
+
+export function fallBack(step: AttemptStep): void {
+  const plugin = pluginOf(step.attempt);
+  if (!plugin) return;
+  plugin.isLost = true;
+  addEvidence(step, { kind: 'plugin_lost' });
+  takeOver(step);
+  for (const { at, event } of plugin.held.splice(0)) infer({ ...step, now: at }, event);
+}
+
+/** An exit that the plugin did not report shows that it is lost, if anything came after its last report. */
+export function fallBackIfBehind(step: AttemptStep): void {
+  if (fallsBackAt(step.attempt) !== undefined) fallBack(step);
+}
+
+export function judgeDoubts(step: AttemptStep): void {
+  const plugin = pluginOf(step.attempt);
+  step.attempt.doubts = plugin ? reportedDoubts(step, plugin) : inferDoubts(step);
+}
+
+/** The times at which the attempt's authority needs a step with no events. */
+export function deadlinesOfAuthority(context: AttemptContext): (number | undefined)[] {
+  const { attempt } = context;
+  const plugin = pluginOf(attempt);
+  if (plugin) return attempt.exit ? [] : [plugin.silentAt, fallsBackAt(attempt)];
+  return [lapseOf(context)?.dueAt, ...doubtsDueAt(attempt)];
+}

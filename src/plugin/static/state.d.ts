@@ -1,0 +1,5 @@
+declare module 'claude-code' {
+  interface PluginState {
+    'claude-vitals': { state: string };
+  }
+}

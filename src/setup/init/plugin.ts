@@ -1,0 +1,96 @@
+// Installs the plugin for a user or a fleet, and finds out whether Claude Code runs it.
+
+import { existsSync, mkdtempSync, readdirSync, readFileSync, rmdirSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { dirname, join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { spoolOf } from '../../config/socket.js';
+import { UserError } from '../../model/errors.js';
+import { tryOr } from '../../model/json.js';
+import type { PluginTarget } from '../../model/plugin.js';
+import { PLUGIN_NAME } from '../../model/plugin.js';
+import { userSettingsPath } from './layers.js';
+import type { QuietStart } from './quiet-start.js';
+import { startQuietly } from './quiet-start.js';
+import type { Choices } from './record.js';
+import { replaceFile } from './settings-file.js';
+
+/** The plugin of this installation. The folder is also a marketplace that lists it. */
+export const PLUGIN_DIR = fileURLToPath(new URL('../../plugin', import.meta.url));
+/** Claude Code loads the plugins in these folders. They replace an installed plugin of the same name. */
+export const PLUGIN_DIRS = 'CLAUDE_CODE_PLUGIN_DIRS';
+
+export const PLUGIN_ID = `${PLUGIN_NAME}@${PLUGIN_NAME}`;
+
+const MANIFEST = join('.claude-plugin', 'plugin.json');
+
+/** Claude Code loads a plugin from the user's skills folder with no question. */
+export const userPluginDir = () => join(dirname(userSettingsPath()), 'skills', PLUGIN_NAME);
+
+export function pluginTarget({ url, owner, labels }: Choices, socket: string | undefined): PluginTarget {
+  return {
+    url,
+    socket: socket ?? '',
+    spool: socket ? spoolOf(url) : '',
+    owner: owner ?? '',
+    labels: labels ? JSON.stringify(labels) : '',
+  };
+}
+
+/** The target becomes the defaults of the plugin's options, so that the settings need no entry. */
+function filesFor(target: PluginTarget): Map<string, string> {
+  const paths = readdirSync(PLUGIN_DIR, { recursive: true, encoding: 'utf8' });
+  const isNeeded = (path: string) => /\.(js|json|ts)$/.test(path) && !/marketplace|tsconfig|types[\\/]/.test(path);
+  const files = new Map(paths.filter(isNeeded).map((path) => [path, readFileSync(join(PLUGIN_DIR, path), 'utf8')]));
+  const manifest = JSON.parse(files.get(MANIFEST) ?? '');
+  for (const [name, value] of Object.entries(target)) manifest.userConfig[name].default = value;
+  return files.set(MANIFEST, `${JSON.stringify(manifest, null, 2)}\n`);
+}
+
+export function hasUserPlugin(): boolean {
+  return tryOr(() => JSON.parse(readFileSync(join(userPluginDir(), MANIFEST), 'utf8')).name) === PLUGIN_NAME;
+}
+
+/** Whether the user's plugin is this version's, with this target. */
+export function isUserPluginCurrent(target: PluginTarget): boolean {
+  const textOf = (path: string) => tryOr(() => readFileSync(join(userPluginDir(), path), 'utf8'));
+  return [...filesFor(target)].every(([path, text]) => textOf(path) === text);
+}
+
+export function installUserPlugin(target: PluginTarget): void {
+  const dir = userPluginDir();
+  if (existsSync(dir) && !hasUserPlugin())
+    throw new UserError(`${dir} is not our plugin. Move it aside, or give --no-plugin.`);
+  // The manifest comes first, so that a copy which fails halfway is still known as ours.
+  const files = [...filesFor(target)].sort(([a], [b]) => Number(b === MANIFEST) - Number(a === MANIFEST));
+  for (const [path, text] of files) replaceFile(join(dir, path), text);
+}
+
+export function removeUserPlugin(): void {
+  if (!hasUserPlugin()) return;
+  rmSync(userPluginDir(), { recursive: true });
+  // Only an empty skills folder goes.
+  tryOr(() => rmdirSync(dirname(userPluginDir())));
+}
+
+/** Managed settings that install the plugin from `dir`. Such a plugin outlasts `--bare` and a user's own settings. */
+export function managedPlugin(dir: string, target: PluginTarget) {
+  return {
+    extraKnownMarketplaces: { [PLUGIN_NAME]: { source: { source: 'directory', path: dir } } },
+    enabledPlugins: { [PLUGIN_ID]: true },
+    pluginConfigs: { [PLUGIN_ID]: { options: target } },
+  };
+}
+
+/** Starts Claude Code with no prompt. The plugin reports nothing then, and only leaves a file if it can work. */
+export async function loadsPlugin(start: QuietStart): Promise<boolean> {
+  const dir = mkdtempSync(join(tmpdir(), 'claude-vitals-proof-'));
+  const proof = join(dir, 'loaded');
+  try {
+    const env = { ...start.env, VITALS_PLUGIN_PROOF: proof, OTEL_SDK_DISABLED: 'true' };
+    await startQuietly({ ...start, env, args: [...start.args, '--strict-mcp-config'] });
+    return existsSync(proof);
+  } finally {
+    rmSync(dir, { recursive: true, force: true });
+  }
+}

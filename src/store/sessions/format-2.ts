@@ -1,0 +1,32 @@
+// Format 2 took an attempt's usage from one source, and had older names for two fields.
+
+import type { Attempt, LastModelEvent, Session, Turn } from '../../inference/state.js';
+import { sumOf } from '../../model/plugin.js';
+import type { RunOutcome } from '../../model/runs.js';
+import type { RunStatus, Spend, Usage } from '../../model/session.js';
+
+export type UsageV2 = Omit<Usage, 'told'> & { fromEvents?: boolean; credit?: Spend };
+export type TurnV2 = Turn & { lastWord?: LastModelEvent };
+
+export interface AttemptV2 extends Omit<Attempt, 'usage' | 'turns' | 'run'> {
+  usage: UsageV2;
+  turns: TurnV2[];
+  run?: Omit<RunStatus, 'outcome'> & { bearing: RunOutcome };
+}
+
+export type SessionV2 = Omit<Session, 'format' | 'attempts'> & { format: 2; attempts: AttemptV2[] };
+
+export function upgradeV2(old: SessionV2): Session {
+  return { ...old, format: 3, attempts: old.attempts.map(attemptOf) };
+}
+
+function attemptOf({ usage: { fromEvents, credit: _, ...usage }, turns, run, ...same }: AttemptV2): Attempt {
+  const { bearing, ...status } = run ?? {};
+  return {
+    ...same,
+    // The metrics start again from nothing beside the log, so they can only be behind it.
+    usage: { ...usage, told: { [fromEvents ? 'log' : 'metric']: sumOf(usage.models) } },
+    turns: turns.map(({ lastWord, ...turn }) => ({ ...turn, lastModelEvent: lastWord })),
+    run: run && ({ ...status, outcome: bearing } as RunStatus),
+  };
+}
