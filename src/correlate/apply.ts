@@ -31,7 +31,7 @@ import type { Attempt } from '../model/session.js';
 import { fallBack, takeEvidence } from './authority.js';
 import { applyBreaker, armPlugin } from './breaker.js';
 import { closeOpenWork, findGone, presumeEnded, presumeKilled, revive, reviveByHook } from './closing.js';
-import { recordHook, recordLog } from './records.js';
+import { recordHook, recordHookSetUp, recordLog } from './records.js';
 import { applyRunEvent } from './runs.js';
 
 type LogBatch = [LogEvent, ...LogEvent[]];
@@ -82,8 +82,10 @@ function heardFrom({ session, now }: SessionStep, attempt: Attempt): void {
 }
 
 function takeReport(context: SessionStep, report: ReportEvent): void {
-  const step = attemptStep(context, attemptForReport(context, report));
-  heardFrom(context, step.attempt);
+  const attempt = attemptForReport(context, report);
+  if (!attempt) return;
+  const step = attemptStep(context, attempt);
+  heardFrom(context, attempt);
   if (applyReport(step, report) && report.end === 'unloaded') fallBack(step);
   armPlugin(step);
 }
@@ -135,6 +137,7 @@ function takeLogs(context: SessionStep, batch: LogBatch, conclude: Conclude): vo
     wasAliveAt(step, onOurClock(step, event.sentAt));
     logs.arrivedAt = context.now;
     if (event.kind === 'other_log') continue;
+    recordHookSetUp(step, event);
     takeEvidence(step, event);
     recordLog(step, event);
     if (event.kind === 'user_prompt' && !attempt.exit) conclude(context);

@@ -21,8 +21,18 @@ export function recordHook(step: AttemptStep, event: HookEvent): void {
   addEvidence(step, { kind: 'session_started', name: event.cause });
 }
 
+/** Before the authority takes the record. */
+export function recordHookSetUp({ attempt, now }: AttemptStep, event: LogEvent): void {
+  if (event.kind === 'hook_registered') noteRegistration(attempt, event);
+  if (event.kind === 'prompt_hooks_started' && event.shared) noteOtherHook(attempt, 'UserPromptSubmit');
+  if (event.kind !== 'hook_ran') return;
+  attempt.hooks.reportedAt ??= now;
+  if (event.shared) noteOtherHook(attempt, event.event);
+}
+
+/** After the authority has taken the record, which may have begun its turn. */
 export function recordLog(step: AttemptStep, event: LogEvent): void {
-  const { attempt, now } = step;
+  const { attempt } = step;
   const at = onOurClock(step, event.sentAt);
   const [last, named] = [lastTurn(attempt), turnNamed(attempt, event.prompt)];
   // A command's prompt comes before the record that shows whether it starts a turn.
@@ -31,12 +41,6 @@ export function recordLog(step: AttemptStep, event: LogEvent): void {
   if (named && !isCommand) named.logged = true;
 
   if (event.kind === 'api_request' || event.kind === 'api_error') recordRequest(step, event, at);
-  else if (event.kind === 'hook_registered') noteRegistration(attempt, event);
-  else if (event.kind === 'prompt_hooks_started' && event.shared) noteOtherHook(attempt, 'UserPromptSubmit');
-  else if (event.kind === 'hook_ran') {
-    attempt.hooks.reportedAt ??= now;
-    if (event.shared) noteOtherHook(attempt, event.event);
-  }
 }
 
 function recordRequest(step: AttemptStep, event: ModelEvent, at: number): void {

@@ -2,7 +2,7 @@
 // and a check that fails now would seem older than the work that it checked.
 
 import { klona } from 'klona/json';
-import type { Session } from '../inference/state.js';
+import type { InferredSession } from '../inference/state.js';
 import { isObject } from '../model/json.js';
 import { type Gap, MAX_SKEW_MS } from '../model/policy.js';
 
@@ -23,7 +23,7 @@ const status = { since: true } as const;
 const obligations = { since: true, releasedAt: true, noticedAt: true } as const;
 const subagents = { progressAt: true, startedAt: true, endedAt: true } as const;
 
-const TIMES: TimesIn<Session> = {
+const TIMES: TimesIn<InferredSession> = {
   status,
   firstSeenAt: true,
   lastSeenAt: true,
@@ -60,7 +60,7 @@ function clamped(value: unknown, times: unknown, latest: number): unknown {
 }
 
 /** A copy in which each future time lies just before the gap that the clock's step left, so that silence is doubted. */
-export function rewound(session: Session, now: number, gaps: readonly Gap[]): Session {
+export function rewound(session: InferredSession, now: number, gaps: readonly Gap[]): InferredSession {
   const gap = gaps.findLast(({ to }) => to <= now && to > now - MAX_SKEW_MS);
-  return clamped(session, TIMES, gap ? gap.to - 1 : now) as Session;
+  return clamped(session, TIMES, gap ? gap.to - 1 : now) as InferredSession;
 }

@@ -39,7 +39,7 @@ function endingOf({ attempt }: AttemptStep, { result = 'aborted', error }: Activ
   return { how: 'failed', reason: API_ERRORS.find((known) => known === error) ?? 'unknown' };
 }
 
-interface Rule<A extends Activity> {
+interface ActivityRule<A extends Activity> {
   /** Whether the ledger has it open. */
   has(attempt: Attempt, activity: A): boolean;
   begin(step: AttemptStep, activity: A, at: number): void;
@@ -49,7 +49,7 @@ interface Rule<A extends Activity> {
 const callOf = (attempt: Attempt, id: string) => owing(attempt, 'tool').find((call) => call.id === id);
 const runningOf = (attempt: Attempt, id: string) => runningSubagents(attempt).find((each) => each.id === id);
 
-const RULES: { [K in Activity['kind']]: Rule<ActivityOf<K>> } = {
+const RULES: { [K in Activity['kind']]: ActivityRule<ActivityOf<K>> } = {
   turn: {
     has: (attempt, { id, agent }) => (agent ? !!runningOf(attempt, agent) : openTurn(attempt)?.id === id),
     begin(step, { id, agent, agentType, prompt }, at) {
@@ -98,7 +98,7 @@ const RULES: { [K in Activity['kind']]: Rule<ActivityOf<K>> } = {
   },
 };
 
-const ruleOf = (activity: Activity) => RULES[activity.kind] as Rule<Activity>;
+const ruleOf = (activity: Activity) => RULES[activity.kind] as ActivityRule<Activity>;
 
 /** `timeOf` puts a mark on our clock. `seen` is the serial of the last moment that an earlier report had. */
 export function applyActivities(step: AttemptStep, { activities }: ReportEvent, seen: number, timeOf: TimeOf): void {

@@ -17,7 +17,7 @@ import { applyActivities } from './activities.js';
 /** A heartbeat may be this late before the process counts as silent. */
 const LATE_MS = 7000;
 /** A moment that is new in a report came after the report before it, give or take that one's travel. */
-const TRAVEL_MS = 5000;
+export const TRAVEL_MS = 5000;
 
 /** Returns false for a report that is older than one that we have. */
 export function applyReport(step: AttemptStep, report: ReportEvent): boolean {

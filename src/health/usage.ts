@@ -59,7 +59,8 @@ export function addRequest(step: AttemptStep, event: EventOf<'api_request'>): vo
   const { costUsd, tokens, durationMs } = event;
   const request: UsageTotals = { costUsd, ...tokens, durationMs, requests: 1 };
   if (event.thread === 'main') step.attempt.usage.contextTokens = contextSize(tokens);
-  for (const measure of USAGE_MEASURES) add(step, event.model, measure, tell(step, 'log', measure, request[measure]));
+  const { model } = usageOf(step, event.model);
+  for (const measure of USAGE_MEASURES) add(step, model, measure, tell(step, 'log', measure, request[measure]));
 }
 
 /** `earlier` is the part of the plugin's totals that a session which has since expired counted. */

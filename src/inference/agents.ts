@@ -6,7 +6,7 @@ import { beginSubagent, finishSubagent } from '../ledger/agents.js';
 import { owe, settle } from '../ledger/owed.js';
 import type { Digest, EventOf } from '../model/events.js';
 import { settleAllOf } from './calls.js';
-import type { Attempt, InferenceStep, Subagent } from './state.js';
+import type { InferenceStep, InferredAttempt, InferredSubagent } from './state.js';
 
 /** A lead reads its inbox about once a second, and handles all of it in one turn. */
 const INBOX_MS = 1500;
@@ -14,7 +14,7 @@ const INBOX_MS = 1500;
 export function startSubagent(step: InferenceStep, id: Digest, type?: string): void {
   const { attempt } = step;
   const before = subagentNamed(attempt, id);
-  const subagent: Subagent | undefined = beginSubagent(step, id, type);
+  const subagent: InferredSubagent | undefined = beginSubagent(step, id, type);
   if (!subagent) return;
   // The subagent replaces a wake, if its stop was vetoed, or a task that we knew only from a list or a result.
   const tasks = owing(attempt, 'task');
@@ -54,7 +54,7 @@ export function subagentReturns(step: InferenceStep, id: Digest, error?: string,
 }
 
 /** A failure's hook has no list of tasks. A command or a workflow takes the result of a subagent that it started. */
-function isInsideOtherWork(attempt: Attempt): boolean {
+function isInsideOtherWork(attempt: InferredAttempt): boolean {
   return !!openTurn(attempt)?.forked || owing(attempt, 'task').some(({ name }) => name === 'other');
 }
 
@@ -76,17 +76,17 @@ export function oweWake({ attempt, now }: InferenceStep, from: { id?: Digest; in
 }
 
 /** The main agent has woken. Queued wakes stay, unless it has read `all` of them. */
-export function settleWakes(attempt: Attempt, all = false): void {
+export function settleWakes(attempt: InferredAttempt, all = false): void {
   settle(attempt, (owed) => owed.kind === 'wake' && (all || !owed.queued));
 }
 
 /** A veto shows that the main agent never went idle, so its wakes are still queued. */
-export function queueWakes(attempt: Attempt): void {
+export function queueWakes(attempt: InferredAttempt): void {
   for (const wake of owing(attempt, 'wake')) wake.queued = true;
 }
 
 /** A prompt in mid-turn, or an interruption, consumes the subagents' results. */
-export function settleResults(attempt: Attempt): void {
+export function settleResults(attempt: InferredAttempt): void {
   settle(attempt, (owed) => owed.kind === 'wake' && !owed.inInbox);
 }
 
@@ -96,7 +96,7 @@ export function forgetUnheededWakes({ attempt, now }: InferenceStep): void {
 }
 
 /** A task or a schedule may have started this turn. The turn's `Stop` lists those that are left. */
-export function forgetBackground(attempt: Attempt): void {
+export function forgetBackground(attempt: InferredAttempt): void {
   settle(attempt, (owed) => owed.kind === 'wake_up' || (owed.kind === 'task' && owed.name !== 'unseen'));
 }
 

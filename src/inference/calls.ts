@@ -6,24 +6,24 @@ import { owing } from '../health/obligations.js';
 import { beginCall, endCompaction, finishCall } from '../ledger/calls.js';
 import { closeWaits } from '../ledger/waits.js';
 import type { Digest } from '../model/events.js';
-import type { Attempt, Call, InferenceStep } from './state.js';
+import type { InferenceStep, InferredAttempt, InferredCall } from './state.js';
 import { isElicitationOfCall } from './waits.js';
 
 /** More calls than one log batch is likely to cover. */
 const UNDECIDED_TOOLS_KEPT = 64;
 
 /** A call of the main agent with no permission request and no decision. */
-export function undecidedCall(attempt: Attempt): Call | undefined {
+export function undecidedCall(attempt: InferredAttempt): InferredCall | undefined {
   return owing(attempt, 'tool').find(({ agent, asked, decided }) => !agent && !asked && !decided);
 }
 
 /** A compaction that fails sends no `PostCompact`, so any later work ends it. */
-export function openCall(step: InferenceStep, call: Call): void {
+export function openCall(step: InferenceStep, call: InferredCall): void {
   endCompaction(step, call.agent);
   beginCall(step, call);
 }
 
-export function closeCall(step: InferenceStep, call: Call, end: CallEnd, at = step.now, durationMs = 0): void {
+export function closeCall(step: InferenceStep, call: InferredCall, end: CallEnd, at = step.now, durationMs = 0): void {
   const { attempt } = step;
   // An approval fires no hook, so only the tool's run time shows when the wait ended.
   releaseCall(step, call, at - durationMs);
@@ -37,7 +37,7 @@ export function closeCall(step: InferenceStep, call: Call, end: CallEnd, at = st
 }
 
 /** Ends the call's wait for a person, if it has one. */
-export function releaseCall(step: InferenceStep, call: Call, at: number): void {
+export function releaseCall(step: InferenceStep, call: InferredCall, at: number): void {
   const wait = owing(step.attempt, 'answer').find(
     ({ name, agent, id, tool = call.name }) =>
       name !== 'elicitation' && (call.id && id ? id === call.id : agent === call.agent && tool === call.name),

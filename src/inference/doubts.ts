@@ -3,7 +3,7 @@
 import { MAX_LATENESS_MS } from '../health/clock.js';
 import { lastTurn, missedSome, openTurn } from '../health/context.js';
 import { hasHookRecords } from '../health/delivery.js';
-import { dueAt, owing } from '../health/obligations.js';
+import { dueAt, owing, runningSubagents } from '../health/obligations.js';
 import { isAttended } from '../health/ownership.js';
 import { overdueOf } from '../health/verdict.js';
 import type { Doubt, Doubts, Obligation } from '../model/session.js';
@@ -16,7 +16,7 @@ import {
   lacksInterruptHook,
   telemetryLeads,
 } from './sources.js';
-import type { Attempt, InferenceContext, Owed, Wait } from './state.js';
+import type { InferenceContext, InferredAttempt, InferredOwed, InferredWait } from './state.js';
 
 /** A `Stop` hook that only passes the event on has ended by then, and its record has usually arrived. */
 const STOP_HOOKS_MS = 3000;
@@ -35,7 +35,7 @@ export function inferDoubts(context: InferenceContext): Doubts {
 }
 
 /** The times at which a doubt arises with no event. */
-export function doubtsDueAt(attempt: Attempt): (number | undefined)[] {
+export function doubtsDueAt(attempt: InferredAttempt): (number | undefined)[] {
   const waits = owing(attempt, 'answer').map(waitDoubtedAt);
   return [...waits, vetoDoubtedAt(attempt), resultDoubtedAt(attempt), stopDoubtedAt(attempt)];
 }
@@ -61,13 +61,13 @@ function doubtAboutFailure(context: InferenceContext): Doubt | undefined {
 }
 
 /** While another `Stop` hook runs, the turn is not over: that hook may veto, or be cut off by the exit. */
-function stopDoubtedAt(attempt: Attempt): number | undefined {
+function stopDoubtedAt(attempt: InferredAttempt): number | undefined {
   const turn = lastTurn(attempt);
   return turn?.stopHooksRun && turn.end?.how === 'finished' ? turn.end.at + STOP_HOOKS_MS : undefined;
 }
 
 /** An approval fires no hook, so only later evidence confirms that a permission request is still open. */
-function doubtAboutWait(wait: Wait, context: InferenceContext): Doubt | undefined {
+function doubtAboutWait(wait: InferredWait, context: InferenceContext): Doubt | undefined {
   const { attempt, now } = context;
   if (missedSome(context, wait.noticedAt ?? wait.since)) return 'monitor_gap';
   if (wait.name !== 'permission' || now < waitDoubtedAt(wait)) return undefined;
@@ -80,9 +80,9 @@ function doubtAboutWait(wait: Wait, context: InferenceContext): Doubt | undefine
   return mayBeAllowed && !wait.noticedAt ? 'unconfirmed' : undefined;
 }
 
-const waitDoubtedAt = ({ since }: Wait) => since + MAX_LATENESS_MS;
+const waitDoubtedAt = ({ since }: InferredWait) => since + MAX_LATENESS_MS;
 
-function doubtAboutSilence(owed: Owed | Obligation, context: InferenceContext): Doubt | undefined {
+function doubtAboutSilence(owed: InferredOwed | Obligation, context: InferenceContext): Doubt | undefined {
   const { session, attempt, policy } = context;
   const { lastAt, overtaken, withoutTools } = attempt.hooks;
   // Without the tool hooks, neither a call's own timeout nor the end of a turn that another hook halts can be seen.
@@ -122,25 +122,27 @@ function mayHaveStoppedUnseen(owed: Obligation, { session, attempt }: InferenceC
 }
 
 /** Only the log shows whether another hook vetoed the last `Stop`. */
-function mayBeVetoed(attempt: Attempt): boolean {
+function mayBeVetoed(attempt: InferredAttempt): boolean {
   const turn = lastTurn(attempt);
   return !!turn?.unloggedStops && isProvisional(turn) && hasOtherHook(attempt, 'Stop');
 }
 
-function mayHoldSubagent(attempt: Attempt): boolean {
+function mayHoldSubagent(attempt: InferredAttempt): boolean {
   return !attempt.exit && (attempt.subagents.some((each) => each.mayBeVetoed) || !!heldTeammate(attempt));
 }
 
-function vetoDoubtedAt(attempt: Attempt): number | undefined {
+function vetoDoubtedAt(attempt: InferredAttempt): number | undefined {
   const end = lastTurn(attempt)?.end;
   if (!end || !(mayBeVetoed(attempt) || mayHoldSubagent(attempt))) return undefined;
   return Math.max(end.at, ...attempt.subagents.map(({ endedAt = 0 }) => endedAt)) + MAX_LATENESS_MS;
 }
 
 /** A subagent's result starts a turn with a hook. Without one, it may have been read already, or its stop vetoed. */
-function resultDoubtedAt(attempt: Attempt): number | undefined {
-  const wake = owing(attempt, 'wake').find(({ id, inInbox }) => id && !inInbox);
-  const isDoubtful = wake && (wake.doubted || !hasHookRecords(attempt)) && !openTurn(attempt);
+function resultDoubtedAt(attempt: InferredAttempt): number | undefined {
+  // While other subagents run, the result may have been for one of them, or for their workflow.
+  const mayBeOthers = runningSubagents(attempt).length > 0;
+  const wake = owing(attempt, 'wake').find(({ id, inInbox }) => id && (!inInbox || (mayBeOthers && !attempt.attended)));
+  const isDoubtful = wake && (wake.doubted || mayBeOthers || !hasHookRecords(attempt)) && !openTurn(attempt);
   return isDoubtful ? wake.since + MAX_LATENESS_MS : undefined;
 }
 

@@ -10,7 +10,7 @@ import type { Ending } from '../model/session.js';
 import { endSubagent } from './agents.js';
 import { settleAllOf, undecidedCall } from './calls.js';
 import { isAtLimit, showsDeferral, telemetryLeads } from './sources.js';
-import type { Attempt, InferenceStep, Owed, Turn } from './state.js';
+import type { InferenceStep, InferredAttempt, InferredOwed, InferredTurn } from './state.js';
 import { endingByModelEvent, endTurn, overruleTurn } from './turns.js';
 
 /** A process with nothing more to do exits within this. */
@@ -41,11 +41,11 @@ export function inferExit(step: InferenceStep): void {
   for (const { agent } of [...attempt.obligations]) settleAllOf(step, agent);
 }
 
-function leftAtOnce({ exit }: Attempt, { stoppedAt = 0 }: Turn): boolean {
+function leftAtOnce({ exit }: InferredAttempt, { stoppedAt = 0 }: InferredTurn): boolean {
   return !!exit && exit.at - stoppedAt < AT_ONCE_MS;
 }
 
-function isWork(owed: Owed, step: InferenceStep): boolean {
+function isWork(owed: InferredOwed, step: InferenceStep): boolean {
   const { exit, version } = step.attempt;
   // A doubted wake counts as unfinished work only where a person attends, so that it never pages.
   if (owed.kind === 'wake') return !owed.queued && (!owed.doubted || (isAttended(step) && !exit?.left));
@@ -57,14 +57,14 @@ function isWork(owed: Owed, step: InferenceStep): boolean {
   return !!exit?.code || (version ? isAtLeast(version, WAITS_FOR_SHELLS) : exit?.code === undefined);
 }
 
-function cutOff({ exit }: Attempt, call?: Digest): Ending {
+function cutOff({ exit }: InferredAttempt, call?: Digest): Ending {
   if (exit?.left) return { how: 'interrupted' };
   // Claude Code also exits 0 after SIGINT. Only a hook can tell that from a clean exit.
   const mayBeClean = exit?.code === undefined ? exit?.found === 'gone' : exit.code === 0 && !exit.byHook;
   return mayBeClean ? { how: 'unknown' } : { how: 'cut_short', reason: 'ended_mid_turn', call };
 }
 
-function endingOfOpenTurn(step: InferenceStep, turn: Turn): Ending {
+function endingOfOpenTurn(step: InferenceStep, turn: InferredTurn): Ending {
   const { attempt, now } = step;
   const { at = now, code, byHook, left } = attempt.exit ?? {};
   const logged = owing(attempt, 'tool').some(({ agent }) => !agent) ? undefined : endingByModelEvent(turn);
@@ -87,7 +87,7 @@ function endingOfOpenTurn(step: InferenceStep, turn: Turn): Ending {
     : cutOff(attempt, call?.id);
 }
 
-function isLastReply(attempt: Attempt, turn: Turn): boolean {
+function isLastReply(attempt: InferredAttempt, turn: InferredTurn): boolean {
   if (attempt.exit?.found === 'killed') return false;
   if (attempt.exit?.code === 0) return !attempt.exit.byHook;
   return turn.lastModelEvent?.kind === 'reply' && telemetryLeads(attempt) && !isAtLimit(turn);

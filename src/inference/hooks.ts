@@ -21,7 +21,7 @@ import {
 } from './agents.js';
 import { closeCall, openCall, settleAllOf } from './calls.js';
 import { hasOtherHook, isProvisional } from './sources.js';
-import type { Attempt, InferenceStep, Turn } from './state.js';
+import type { InferenceStep, InferredAttempt, InferredTurn } from './state.js';
 import { continueTurn, endingByModelEvent, endTurn, startTurn } from './turns.js';
 import { noteTypedAhead, oweTypedAhead } from './typed-ahead.js';
 import { askPermission, elicit, noticeDialog } from './waits.js';
@@ -222,19 +222,19 @@ export function noteEqualStop({ attempt, now }: InferenceStep, { afterVeto }: Ev
 }
 
 /** Whether the prompt belongs to an earlier turn than the last. */
-function isStale(attempt: Attempt, prompt: string | undefined): boolean {
+function isStale(attempt: InferredAttempt, prompt: string | undefined): boolean {
   const turn = turnNamed(attempt, prompt);
   return turn !== undefined && turn !== lastTurn(attempt);
 }
 
 /** Whether the log has confirmed the last `Stop`, and no further turn is owed. */
-function isKnownAtRest(attempt: Attempt, prompt: string | undefined): boolean {
+function isKnownAtRest(attempt: InferredAttempt, prompt: string | undefined): boolean {
   const turn = lastTurn(attempt);
   if (turn?.end?.how !== 'finished' || owing(attempt, 'wake').length > 0) return false;
   return !!compactionOf(attempt, undefined) || (turn === turnNamed(attempt, prompt) && !turn.unloggedStops);
 }
 
-function mainActs(step: InferenceStep, prompt: string | undefined): Turn {
+function mainActs(step: InferenceStep, prompt: string | undefined): InferredTurn {
   const turn = continueTurn(step, prompt);
   turn.hooked = true;
   turn.lastModelEvent = turn.awaitsBatch = undefined;
@@ -242,7 +242,7 @@ function mainActs(step: InferenceStep, prompt: string | undefined): Turn {
 }
 
 /** An ending proves that there was a turn: a turn can begin with no hook, and end without a tool call. */
-function stopTurn(step: InferenceStep, prompt: string | undefined, ending: Ending): Turn {
+function stopTurn(step: InferenceStep, prompt: string | undefined, ending: Ending): InferredTurn {
   const { attempt } = step;
   const last = lastTurn(attempt);
   const isSameTurn = last?.end && (prompt === undefined || last === turnNamed(attempt, prompt));

@@ -8,7 +8,7 @@ import { hasSequenceGap } from '../health/sequence.js';
 import type { Ending } from '../model/session.js';
 import { undecidedCall } from './calls.js';
 import { hasOtherHook, isAtLimit, showsDeferral, telemetryLeads } from './sources.js';
-import type { Attempt, InferenceContext, InferenceStep } from './state.js';
+import type { InferenceContext, InferenceStep, InferredAttempt } from './state.js';
 import { endingByModelEvent, endTurn } from './turns.js';
 
 /** Also twice the default timeout of a `UserPromptSubmit` hook. */
@@ -51,12 +51,12 @@ export function lapseOf(context: InferenceContext): { dueAt: number; ending: End
 }
 
 /** Metrics are sent once a minute, and at once when the process exits. */
-function seemsGone({ logs }: Attempt): boolean {
+function seemsGone({ logs }: InferredAttempt): boolean {
   return logs?.meteredAt !== undefined && Math.abs(logs.meteredAt - logs.lastAt) < EXIT_FLUSH_MS;
 }
 
 /** Whether the log reports `Stop` hooks. A finished turn then has its own record, and a reply proves nothing. */
-function logsStops(attempt: Attempt): boolean {
+function logsStops(attempt: InferredAttempt): boolean {
   return hasHookRecords(attempt) && !hasSequenceGap(attempt) && !attempt.hooks.unregistered?.includes('Stop');
 }
 

@@ -12,7 +12,7 @@ import type { EventOf, LogEvent, ModelEvent } from '../model/events.js';
 import { queueWakes, settleResults, settleWakes, startSubagent, subagentReturns, vetoSubagentStop } from './agents.js';
 import { closeCall, openCall, releaseCall } from './calls.js';
 import { heldTeammate, isOutOfOrder, isOvertaken, isProvisional, matchHookRun, telemetryLeads } from './sources.js';
-import type { Attempt, Call, InferenceStep, Turn } from './state.js';
+import type { InferenceStep, InferredAttempt, InferredCall, InferredTurn } from './state.js';
 import { continueTurn, endTurn, overruleTurn, reopenTurn, startTurn } from './turns.js';
 import { dismissCopies } from './typed-ahead.js';
 
@@ -216,7 +216,7 @@ export function inferFromLog(step: InferenceStep, written: LogEvent): void {
 }
 
 /** Without hooks, a forked skill's records name no agent, and they are all that its turn has. */
-function asSeenByMain(attempt: Attempt, event: LogEvent): LogEvent {
+function asSeenByMain(attempt: InferredAttempt, event: LogEvent): LogEvent {
   const turn = openTurn(attempt);
   if (!turn?.forked || !('thread' in event) || event.agent) return event;
   if (event.thread === 'main') turn.forked = undefined;
@@ -241,7 +241,7 @@ function holdSubagent(step: InferenceStep, agent: string | undefined): void {
 }
 
 /** The main agent does nothing after its last error, so a later call is a teammate's. */
-function callsTool(turn: Turn): void {
+function callsTool(turn: InferredTurn): void {
   if (turn.lastModelEvent?.kind !== 'error') turn.lastModelEvent = undefined;
 }
 
@@ -251,7 +251,7 @@ function progress(step: InferenceStep, thread: 'main' | 'subagent', agent: strin
   else step.attempt.progressAt = step.now;
 }
 
-function mainActs(step: InferenceStep, { prompt }: LogEvent, placed: Placement): Turn {
+function mainActs(step: InferenceStep, { prompt }: LogEvent, placed: Placement): InferredTurn {
   const { attempt, now } = step;
   if (!openTurn(attempt)) {
     attempt.hooks.overtaken = true;
@@ -268,7 +268,7 @@ function forgetLastHook({ session }: InferenceStep): void {
 }
 
 /** Returns the open turn, if the event advanced the main agent. */
-function modelAnswers(step: InferenceStep, event: ModelEvent, placed: Placement): Turn | undefined {
+function modelAnswers(step: InferenceStep, event: ModelEvent, placed: Placement): InferredTurn | undefined {
   const { attempt } = step;
   const { thread, agent } = event;
   const startedAt = placed.at - event.durationMs;
@@ -285,7 +285,10 @@ function modelAnswers(step: InferenceStep, event: ModelEvent, placed: Placement)
 }
 
 /** Without ids, the nth decision about a tool belongs to the nth call of it. */
-function callDecided({ attempt }: InferenceStep, { call: id, tool }: EventOf<'tool_decision'>): Call | undefined {
+function callDecided(
+  { attempt }: InferenceStep,
+  { call: id, tool }: EventOf<'tool_decision'>,
+): InferredCall | undefined {
   const calls = owing(attempt, 'tool');
   if (id) return calls.find((call) => call.id === id);
   if (!attempt.undecidedTools?.includes(tool)) return calls.find((call) => call.name === tool && !call.decided);
@@ -294,7 +297,11 @@ function callDecided({ attempt }: InferenceStep, { call: id, tool }: EventOf<'to
 }
 
 /** A decision opens no turn, because a teammate's decision also names no agent. */
-function callFromLog(step: InferenceStep, event: EventOf<'tool_decision'>, placed: Placement): Call | undefined {
+function callFromLog(
+  step: InferenceStep,
+  event: EventOf<'tool_decision'>,
+  placed: Placement,
+): InferredCall | undefined {
   const { attempt } = step;
   const { call: id, tool, agent } = event;
   const turn = openTurn(attempt);
@@ -303,13 +310,13 @@ function callFromLog(step: InferenceStep, event: EventOf<'tool_decision'>, place
   markWork(step, placed.latest);
   if (agent && !attempt.closed.includes(agent)) startSubagent(step, agent);
   else if (agent || !turn) return undefined;
-  const call: Call = { kind: 'tool', agent, since: placed.at, name: tool, id };
+  const call: InferredCall = { kind: 'tool', agent, since: placed.at, name: tool, id };
   openCall(step, call);
   return call;
 }
 
 /** A call that seemed deferred has been decided after all. */
-function undefer(step: InferenceStep, turn: Turn): void {
+function undefer(step: InferenceStep, turn: InferredTurn): void {
   if (turn.end?.how === 'cut_short') turn.end.call = undefined;
   else reopenTurn(step, turn);
 }

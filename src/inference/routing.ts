@@ -7,7 +7,7 @@ import { hasHookRecords } from '../health/delivery.js';
 import { clashes, continues, follows, holds } from '../health/sequence.js';
 import { beginAttempt, newestAttempt } from '../ledger/attempts.js';
 import type { Digest, EventOf, HookEvent, LogEvent, UsagePoint } from '../model/events.js';
-import type { Attempt, InferenceSessionStep } from './state.js';
+import type { InferenceSessionStep, InferredAttempt } from './state.js';
 
 /** Two processes that start together send their first prompts within this. */
 const TOGETHER_MS = 1000;
@@ -25,20 +25,20 @@ const AT_REST: ReadonlySet<HookEvent['kind']> = new Set([
   'session_end',
 ]);
 
-const knows = (attempt: Attempt, prompt: Digest | undefined) => turnNamed(attempt, prompt) !== undefined;
+const knows = (attempt: InferredAttempt, prompt: Digest | undefined) => turnNamed(attempt, prompt) !== undefined;
 
-function isUnlogged(attempt: Attempt, prompt: Digest | undefined): boolean {
+function isUnlogged(attempt: InferredAttempt, prompt: Digest | undefined): boolean {
   const turn = turnNamed(attempt, prompt);
   return !!turn && !turn.logged;
 }
 
 /** Undefined for a late hook of an exited process, which would open work that nothing will close. */
-export function attemptForHook(context: InferenceSessionStep, event: HookEvent): Attempt | undefined {
+export function attemptForHook(context: InferenceSessionStep, event: HookEvent): InferredAttempt | undefined {
   const { attempts } = context.session;
   const { kind, agent, prompt } = event;
   if (kind === 'session_start' && event.cause !== 'compact') {
     const newest = attempts.at(-1);
-    const isStarting = (each: Attempt) =>
+    const isStarting = (each: InferredAttempt) =>
       (each === newest || !!each.plugin) && !each.exit && !each.starts && each.turns.length === 0;
     return attempts.findLast(isStarting) ?? beginAttempt(context);
   }
@@ -48,7 +48,7 @@ export function attemptForHook(context: InferenceSessionStep, event: HookEvent):
   if (named) return named.exit ? undefined : named;
 
   // A heartbeat shows that a process lives, and not that it is the one at work.
-  const activeAt = (each: Attempt) => (each.plugin ? (each.hooks.lastAt ?? each.startedAt) : each.aliveAt);
+  const activeAt = (each: InferredAttempt) => (each.plugin ? (each.hooks.lastAt ?? each.startedAt) : each.aliveAt);
   const running = attempts.filter(({ exit }) => !exit).sort((a, b) => activeAt(a) - activeAt(b));
   const current = running.at(-1);
   if (!current) {
@@ -69,7 +69,7 @@ export function attemptForHook(context: InferenceSessionStep, event: HookEvent):
 }
 
 /** Undefined if the attempt could be another process's, because ending that one would be a false page. */
-export function attemptOfGone({ session }: SessionStep, gone: EventOf<'process_gone'>): Attempt | undefined {
+export function attemptOfGone({ session }: SessionStep, gone: EventOf<'process_gone'>): InferredAttempt | undefined {
   const nearest = (at: number, attempts = session.attempts) =>
     attempts.toSorted((a, b) => Math.abs(a.startedAt - at) - Math.abs(b.startedAt - at))[0];
   const inItsTime = session.attempts.filter(
@@ -84,7 +84,7 @@ export function attemptOfGone({ session }: SessionStep, gone: EventOf<'process_g
 }
 
 /** `batch` is one process's records, with rising sequence numbers. */
-export function attemptForLogs(context: InferenceSessionStep, batch: [LogEvent, ...LogEvent[]]): Attempt {
+export function attemptForLogs(context: InferenceSessionStep, batch: [LogEvent, ...LogEvent[]]): InferredAttempt {
   const { session, now } = context;
   const [first] = batch;
   const last = batch.at(-1) ?? first;
@@ -98,7 +98,7 @@ export function attemptForLogs(context: InferenceSessionStep, batch: [LogEvent, 
     attempt.logs = attempt.hooks.unregistered = undefined;
   }
   const possible = session.attempts.filter(({ logs }) => !logs || !clashes(logs, first));
-  const repeats = ({ logs }: Attempt) => logs && holds(logs, first);
+  const repeats = ({ logs }: InferredAttempt) => logs && holds(logs, first);
   const named = possible.filter((attempt) => batch.some(({ prompt }) => knows(attempt, prompt)));
   const own = named.find(repeats) ?? named.at(-1);
   if (own) return own;
@@ -106,7 +106,7 @@ export function attemptForLogs(context: InferenceSessionStep, batch: [LogEvent, 
   const isTimeKnown = isLateness(now - last.sentAt);
   const at = isTimeKnown ? Math.min(now, first.sentAt) : now;
   const candidates = possible.filter(({ exit }) => !(exit && isTimeKnown && at > exit.at + LAST_RECORDS_MS));
-  const distance = ({ startedAt }: Attempt) => Math.abs(startedAt - at);
+  const distance = ({ startedAt }: InferredAttempt) => Math.abs(startedAt - at);
   const opensTurn = batch.some((event) => event.kind === 'user_prompt' && !event.command && event.prompt);
   const continued = candidates.filter(({ logs }) => logs && continues(logs, first, last));
   const likely =
@@ -129,7 +129,7 @@ export function attemptForLogs(context: InferenceSessionStep, batch: [LogEvent, 
   return attempt;
 }
 
-function awaitsItsLog(attempt: Attempt): boolean {
+function awaitsItsLog(attempt: InferredAttempt): boolean {
   const { turns, starts, exit } = attempt;
   const isHooked = turns.length > 0 || (!!starts && !!exit?.byHook);
   return (
@@ -138,15 +138,15 @@ function awaitsItsLog(attempt: Attempt): boolean {
 }
 
 /** Whether the point's start lies within the attempt's log. */
-export function hasLogged({ logs }: Attempt, { startedAt }: UsagePoint): boolean {
+export function hasLogged({ logs }: InferredAttempt, { startedAt }: UsagePoint): boolean {
   return !!logs && logs.earliest <= startedAt && startedAt <= logs.latest;
 }
 
-export function attemptForUsage(context: SessionStep, point: UsagePoint): Attempt {
+export function attemptForUsage(context: SessionStep, point: UsagePoint): InferredAttempt {
   const { attempts } = context.session;
   const { series, cumulative, startedAt, sentAt } = point;
-  const seriesOf = ({ usage }: Attempt) => usage.series.find(({ id }) => id === series);
-  const isIts = (attempt: Attempt) =>
+  const seriesOf = ({ usage }: InferredAttempt) => usage.series.find(({ id }) => id === series);
+  const isIts = (attempt: InferredAttempt) =>
     cumulative ? seriesOf(attempt)?.startedAt === startedAt : seriesOf(attempt)?.times.includes(sentAt);
   const running = attempts.filter(({ exit }) => !exit);
   return (
@@ -159,6 +159,6 @@ export function attemptForUsage(context: SessionStep, point: UsagePoint): Attemp
 }
 
 /** Whether the record repeats one from the log that the attempt had before a restart. */
-export function repeatsEarlierLog({ earlierLogs }: Attempt, event: LogEvent): boolean {
+export function repeatsEarlierLog({ earlierLogs }: InferredAttempt, event: LogEvent): boolean {
   return !!earlierLogs && holds(earlierLogs, event) && !clashes(earlierLogs, event);
 }

@@ -7,24 +7,24 @@ import { hasHookRecords } from '../health/delivery.js';
 import { hasSequenceGap, highest, isWhole } from '../health/sequence.js';
 import type { EventOf, LogEvent } from '../model/events.js';
 import { knowsEvent, type ManifestEvent, TOOL_EVENTS } from '../model/manifest.js';
-import type { Attempt, InferenceStep, Subagent, Turn } from './state.js';
+import type { InferenceStep, InferredAttempt, InferredSubagent, InferredTurn } from './state.js';
 
 /** Whether the log is ahead of the hooks, or there are no hooks. */
-export const telemetryLeads = ({ hooks }: Attempt) => hooks.lastAt === undefined || !!hooks.overtaken;
+export const telemetryLeads = ({ hooks }: InferredAttempt) => hooks.lastAt === undefined || !!hooks.overtaken;
 
 /** Whether the log covers all the work that either source has shown, with no record missing. */
-export function isCostComplete(attempt: Attempt): boolean {
-  const isLogged = ({ logged, unloggedStops }: Turn) => logged && !(unloggedStops && hasHookRecords(attempt));
+export function isCostComplete(attempt: InferredAttempt): boolean {
+  const isLogged = ({ logged, unloggedStops }: InferredTurn) => logged && !(unloggedStops && hasHookRecords(attempt));
   const hasUnloggedCall = hasHookRecords(attempt) && !!attempt.hooks.unlogged?.PreToolUse;
   return attempt.turns.every(isLogged) && !hasUnloggedCall && !hasSequenceGap(attempt);
 }
 
 /** Whether a later batch arrived before this record. */
-export const isOutOfOrder = ({ logs }: Attempt, { sequence = Infinity }: LogEvent) =>
+export const isOutOfOrder = ({ logs }: InferredAttempt, { sequence = Infinity }: LogEvent) =>
   !!logs && sequence < highest(logs);
 
 /** Whether we already know what the main agent did after this record. */
-export function isOvertaken(attempt: Attempt, event: LogEvent): boolean {
+export function isOvertaken(attempt: InferredAttempt, event: LogEvent): boolean {
   const { prompt, sentAt } = event;
   const turn = lastTurn(attempt);
   if (!turn) return false;
@@ -67,29 +67,29 @@ export function matchHookRun({ attempt }: InferenceStep, { event, prompt }: Even
   if (isMissing && !mayBeOthers && hooks.lastAt !== undefined) hooks.missed = hooks.overtaken = true;
 }
 
-export function hasOtherHook({ hooks }: Attempt, event: ManifestEvent): boolean {
+export function hasOtherHook({ hooks }: InferredAttempt, event: ManifestEvent): boolean {
   const isOursAbsent = !!hooks.withoutTools && TOOL_EVENTS.includes(event);
   return hooks.shared.includes(event) || (isOursAbsent && hooks.unregistered?.includes(event) === false);
 }
 
 /** The teammate whose stop another hook seems to have vetoed. The veto's record names no agent. */
-export function heldTeammate(attempt: Attempt): Subagent | undefined {
+export function heldTeammate(attempt: InferredAttempt): InferredSubagent | undefined {
   const isTold = hasOtherHook(attempt, 'SubagentStop') && !attempt.hooks.unregistered?.includes('TeammateIdle');
   return isTold ? attempt.subagents.find(({ awaitsIdle }) => awaitsIdle) : undefined;
 }
 
 /** Whether the log has reached every call's hooks, others' included. An undecided call was then deferred. */
-export function showsDeferral(attempt: Attempt): boolean {
+export function showsDeferral(attempt: InferredAttempt): boolean {
   return hasOtherHook(attempt, 'PreToolUse') && attempt.hooks.unlogged?.PreToolUse === 0 && !hasSequenceGap(attempt);
 }
 
 /** False if unknown. Without telemetry, we know neither the version nor the registration. */
-export function lacksInterruptHook({ hooks, version }: Attempt): boolean {
+export function lacksInterruptHook({ hooks, version }: InferredAttempt): boolean {
   return (version !== undefined && !knowsEvent(version, 'Interrupt')) || !!hooks.unregistered?.includes('Interrupt');
 }
 
 /** Whether the turn has stopped, and a veto is still possible. */
-export const isProvisional = ({ end }: Turn) => end?.how === 'finished' && !end.confirmed;
+export const isProvisional = ({ end }: InferredTurn) => end?.how === 'finished' && !end.confirmed;
 
 /** After a reply hits its length limit, Claude Code asks for more three times, and then gives up with no record. */
-export const isAtLimit = ({ lastModelEvent }: Turn) => (lastModelEvent?.replies ?? 0) > 3;
+export const isAtLimit = ({ lastModelEvent }: InferredTurn) => (lastModelEvent?.replies ?? 0) > 3;

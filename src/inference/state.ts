@@ -2,18 +2,29 @@
 // name them. The folders below this one cannot import it, so no verdict can read a guess.
 
 import type { SessionStep } from '../health/context.js';
-import type * as Ledger from '../model/session.js';
-import type { SeenRecords, Time } from '../model/session.js';
+import type {
+  Attempt,
+  Call,
+  LogSource,
+  ObligationOf,
+  Owed,
+  SeenRecords,
+  Session,
+  Subagent,
+  Time,
+  Turn,
+  Wait,
+} from '../model/session.js';
 import type { ApiErrorClass } from '../model/states.js';
 
-export interface Attempt extends Ledger.Attempt {
-  turns: Turn[];
-  subagents: Subagent[];
-  obligations: readonly Owed[];
+export interface InferredAttempt extends Attempt {
+  turns: InferredTurn[];
+  subagents: InferredSubagent[];
+  obligations: readonly InferredOwed[];
   /** `unheardAgents`: subagents that only the log has started since the exit, and has not ended. */
-  exit?: Ledger.Attempt['exit'] & { unheardAgents?: number };
+  exit?: Attempt['exit'] & { unheardAgents?: number };
   /** `decidedAt`: the main agent's last decision on a call. `refused`: a refusal's request is not logged yet. */
-  logs?: Ledger.LogSource & { decidedAt?: number; refused?: boolean };
+  logs?: LogSource & { decidedAt?: number; refused?: boolean };
   /** The log of a process that exited unseen, and whose turns this attempt holds too. It identifies late copies. */
   earlierLogs?: SeenRecords;
   /** `/clear` began it, so its first hook does not say whether a person attends. */
@@ -22,9 +33,9 @@ export interface Attempt extends Ledger.Attempt {
   undecidedTools?: string[];
 }
 
-export type Session = Omit<Ledger.Session, 'attempts'> & { attempts: Attempt[] };
-export type InferenceSessionStep = Omit<SessionStep, 'session'> & { session: Session };
-export type InferenceStep = InferenceSessionStep & { attempt: Attempt };
+export type InferredSession = Omit<Session, 'attempts'> & { attempts: InferredAttempt[] };
+export type InferenceSessionStep = Omit<SessionStep, 'session'> & { session: InferredSession };
+export type InferenceStep = InferenceSessionStep & { attempt: InferredAttempt };
 export type InferenceContext = Omit<InferenceStep, 'change'>;
 
 /** The main agent's last model event in the log. Without hooks, it is the only sign of how a turn ended. */
@@ -37,7 +48,7 @@ export interface LastModelEvent {
   replies?: number;
 }
 
-export interface Turn extends Ledger.Turn {
+export interface InferredTurn extends Turn {
   /** Whether a hook has named this turn. */
   hooked?: boolean;
   /** A slash command began it, and the main agent has not asked the model. So a subagent's ending is the turn's. */
@@ -69,7 +80,7 @@ export interface Turn extends Ledger.Turn {
   rejected?: boolean;
 }
 
-export interface Subagent extends Ledger.Subagent {
+export interface InferredSubagent extends Subagent {
   /** A `Stop` has listed it as a task. A later `Stop` that omits it shows that it has ended. */
   listed?: boolean;
   /** The log says that another hook vetoed its last stop. */
@@ -83,12 +94,13 @@ export interface Subagent extends Ledger.Subagent {
 }
 
 /** `delegated`: the call has started a subagent that we know. */
-export type Call = Ledger.Call & { delegated?: boolean };
+export type InferredCall = Call & { delegated?: boolean };
 /** `noticedAt`: when a notification last said that a dialog is open. */
-export type Wait = Ledger.Wait & { noticedAt?: Time };
+export type InferredWait = Wait & { noticedAt?: Time };
 /**
  * `doubted`: the turn that it waited for may have read the result. `inInbox`: a teammate's message, which neither a
  * prompt nor an interruption clears. `mayBeCopy`: it rests on a hook that may be a duplicate.
  */
-export type Wake = Ledger.ObligationOf<'wake'> & { doubted?: boolean; inInbox?: boolean; mayBeCopy?: boolean };
-export type Owed = Exclude<Ledger.Owed, { kind: 'tool' | 'answer' | 'wake' }> | Call | Wait | Wake;
+export type InferredWake = ObligationOf<'wake'> & { doubted?: boolean; inInbox?: boolean; mayBeCopy?: boolean };
+export type InferredOwed =
+  Exclude<Owed, { kind: 'tool' | 'answer' | 'wake' }> | InferredCall | InferredWait | InferredWake;

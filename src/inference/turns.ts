@@ -10,16 +10,16 @@ import type { Digest } from '../model/events.js';
 import type { Ending } from '../model/session.js';
 import { endSubagent, forgetBackground, settleWakes } from './agents.js';
 import { settleAllOf } from './calls.js';
-import type { InferenceStep, Turn } from './state.js';
+import type { InferenceStep, InferredTurn } from './state.js';
 
 /** How a turn ended, judged by its last model event alone. */
-export function endingByModelEvent({ lastModelEvent }: Turn): Ending | undefined {
+export function endingByModelEvent({ lastModelEvent }: InferredTurn): Ending | undefined {
   if (!lastModelEvent) return undefined;
   return lastModelEvent.error ? { how: 'failed', reason: lastModelEvent.error } : { how: 'finished' };
 }
 
 /** `placed` is given for a late log record: the turn's likely start, and its latest possible start. */
-export function startTurn(step: InferenceStep, prompt: Digest | undefined, placed?: Placement): Turn {
+export function startTurn(step: InferenceStep, prompt: Digest | undefined, placed?: Placement): InferredTurn {
   const { attempt } = step;
   const displaced = openTurn(attempt);
   if (displaced)
@@ -32,7 +32,7 @@ export function startTurn(step: InferenceStep, prompt: Digest | undefined, place
 }
 
 /** The main agent is working: in the open turn, in one that seemed over, or in one whose start we missed. */
-export function continueTurn(step: InferenceStep, prompt: Digest | undefined, placed?: Placement): Turn {
+export function continueTurn(step: InferenceStep, prompt: Digest | undefined, placed?: Placement): InferredTurn {
   const { attempt } = step;
   let turn = lastTurn(attempt);
   const isNewPrompt = prompt !== undefined && turn !== turnNamed(attempt, prompt);
@@ -47,7 +47,7 @@ export function continueTurn(step: InferenceStep, prompt: Digest | undefined, pl
   return turn;
 }
 
-export function reopenTurn(step: InferenceStep, turn: Turn): void {
+export function reopenTurn(step: InferenceStep, turn: InferredTurn): void {
   resumeTurn(step, turn);
   turn.lastModelEvent = turn.awaitsBatch = turn.stopHooksRun = undefined;
   settleWakes(step.attempt);

@@ -7,7 +7,7 @@ import { isAttended } from '../health/ownership.js';
 import { isWhole } from '../health/sequence.js';
 import { owe, settle } from '../ledger/owed.js';
 import { isProvisional } from './sources.js';
-import type { Attempt, InferenceStep, Turn } from './state.js';
+import type { InferenceStep, InferredAttempt, InferredTurn } from './state.js';
 
 /** A task's result, and most duplicates, follow the previous hook sooner than a person can type. */
 const TYPING_MS = 500;
@@ -24,14 +24,14 @@ export function noteTypedAhead(step: InferenceStep, isEqual: boolean): void {
 }
 
 /** A prompt typed ahead gets its own turn with no hook, unless the person has taken it back. */
-export function oweTypedAhead({ attempt, now }: InferenceStep, turn: Turn | undefined): void {
+export function oweTypedAhead({ attempt, now }: InferenceStep, turn: InferredTurn | undefined): void {
   if (!turn?.typedAhead) return;
   const mayBeCopy = turn.typedAhead === 'maybe' || undefined;
   owe(attempt, { kind: 'wake', since: now, doubted: true, mayBeCopy });
 }
 
 /** Called when the log reaches the turn's last `Stop`. The log reports each prompt once, so it reveals duplicates. */
-export function dismissCopies(attempt: Attempt, turn: Turn): void {
+export function dismissCopies(attempt: InferredAttempt, turn: InferredTurn): void {
   if (turn.typedAhead !== 'maybe' || !isProvisional(turn) || turn.unloggedPrompts !== 0 || !isWhole(attempt)) return;
   turn.typedAhead = undefined;
   settle(attempt, (owed) => owed.kind === 'wake' && owed.mayBeCopy);

@@ -4,9 +4,9 @@ import { lastTurn } from '../health/context.js';
 import { owing } from '../health/obligations.js';
 import { openWait } from '../ledger/waits.js';
 import type { EventOf } from '../model/events.js';
-import type { InferenceStep, Wait } from './state.js';
+import type { InferenceStep, InferredWait } from './state.js';
 
-function reasonFor(tool: string): Wait['name'] {
+function reasonFor(tool: string): InferredWait['name'] {
   if (tool === 'AskUserQuestion') return 'question';
   return tool === 'ExitPlanMode' ? 'plan_approval' : 'permission';
 }
@@ -27,7 +27,7 @@ export function elicit(step: InferenceStep, { agent, request }: { agent?: string
   openWait(step, { agent: agent ?? call?.agent, name: 'elicitation', id: request, tool: call?.name });
 }
 
-export const isElicitationOfCall = ({ name, tool }: Wait) => name === 'elicitation' && tool !== undefined;
+export const isElicitationOfCall = ({ name, tool }: InferredWait) => name === 'elicitation' && tool !== undefined;
 
 /**
  * A notification comes seconds after a wait began, and names no agent. It confirms the wait, or replaces a lost

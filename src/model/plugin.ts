@@ -3,7 +3,8 @@
 /** The protocol is private. Raise this when a report changes, and a sidecar of another version ignores the reports. */
 export const PLUGIN_PROTOCOL = 1;
 
-export const PLUGIN_NAME = 'claude-vitals';
+/** Claude Code reserves the names that start with `claude-`. */
+export const PLUGIN_NAME = 'vitals';
 export const REPORT_PATH = '/v1/plugin';
 /** A held request. It closes when its process dies, and it carries the count for the status line. */
 export const WATCH_PATH = '/v1/plugin/watch';

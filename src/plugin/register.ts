@@ -72,8 +72,9 @@ function beginTurn($: EngineInterface, id: string, agent: string | undefined) {
 }
 
 /** For work of the main agent that ends before Claude Code has begun a turn for it. */
-const recordTurn = ($: EngineInterface, result: TurnResult) =>
+function recordTurn($: EngineInterface, result: TurnResult): void {
   finish(beginTurn($, crypto.randomUUID(), undefined), result);
+}
 
 function watchTurns(on: On): void {
   on('turn.start', ($, e, next) => {

@@ -48,7 +48,9 @@ export function start($: EngineInterface, options: PluginOptions, isInteractive:
   starting = quietly(connect());
 }
 
-export const changed = ($: EngineInterface) => reportIn($, COALESCE_MS);
+export function changed($: EngineInterface): void {
+  reportIn($, COALESCE_MS);
+}
 
 /** Puts off the next report, so that it does not show a rest that lasts only a moment. */
 export function settle($: EngineInterface): void {

@@ -25,7 +25,7 @@ export interface Stay {
 const BUSY_BEAT_MS = 5000;
 const IDLE_BEAT_MS = 60_000;
 /** Claude Code keeps this for us when it restarts its plugins, as it does after one of them has hung. */
-const KEPT = { plugin: 'claude-vitals', key: 'state' } as const;
+const KEPT = { plugin: 'vitals', key: 'state' } as const;
 
 export function newStay(): Stay {
   return {
@@ -77,7 +77,9 @@ export async function introduce($: EngineInterface, isInteractive: boolean): Pro
   self.version = version;
 }
 
-export const keep = ($: EngineInterface) => $.state.set(KEPT, JSON.stringify({ self, journal, behind }));
+export function keep($: EngineInterface) {
+  return $.state.set(KEPT, JSON.stringify({ self, journal, behind }));
+}
 
 export async function takeReport($: EngineInterface, route: Route, sessionId: string): Promise<PluginReport> {
   const [contextTokens] = await Promise.all([lookAtCost($), digestsDone()]);

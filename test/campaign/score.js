@@ -39,7 +39,7 @@ function historyOf(marks, number, pluginGoesAt) {
 function* gradesOfSession(id, number, { marks, requests: all, lost, from, lateMs = 0, checks }, options) {
   const requests = all.filter(({ events }) => events.some(([named]) => named === id));
   const history = historyOf(marks, number, lost === 'plugin' ? from : Infinity);
-  const gaps = marks.flatMap(({ step: name, at }, i) => {
+  const gaps = marks.flatMap(({ step: name }, i) => {
     const began = marks.slice(0, i).findLast((mark) => mark.step === 'the sidecar goes away');
     return name === 'the sidecar is back' ? { from: began.at, to: marks[i - 1].at + 1 } : [];
   });
@@ -52,8 +52,12 @@ function* gradesOfSession(id, number, { marks, requests: all, lost, from, lateMs
   if (checked >= 0) requests.push({ sentAt: history[checked].at, at: history[checked].at, events: [[id, [PASS]]] });
 
   function rightStates(index, silenceMs, processes = history[index].processes) {
-    const states = statesOfSession(processes, silenceMs);
-    if (checked < 0 || index < checked) return states;
+    if (checked < 0 || index < checked) return statesOfSession(processes, silenceMs);
+    // A check decides where a hook has objected.
+    const states = statesOfSession(
+      processes.map((p) => ({ ...p, objected: false })),
+      silenceMs,
+    );
     const wasHalted = ({ index }) => history[checked].processes.some((p) => p.index === index && p.main === 'halted');
     const worked = ({ processes }) =>
       processes.some(
@@ -93,7 +97,7 @@ function* gradesOfSession(id, number, { marks, requests: all, lost, from, lateMs
     const hasKilled = processes.some((p) => p.signal === 'SIGKILL') && at >= firstOutageAt;
     const beats = ({ attended }) => !(lost === 'plugin' && from <= at) && !(attended && isSuspended) && !hasKilled;
     const times = SILENCES_MS.map((ms) => at + lateMs + ms);
-    const { statuses } = replay(id, sent, { times, gaps, beats });
+    const { statuses } = replay(id, sent, { times, gaps: gaps.filter(({ to }) => to <= at), beats });
     for (const [i, { state, reason }] of statuses.entries()) {
       const right = rightStates(index, SILENCES_MS[i]);
       const excused = lookAlikes.flatMap((alike) => rightStates(since, SILENCES_MS[i], alike));

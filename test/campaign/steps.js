@@ -502,10 +502,10 @@ export const STEPS = {
   },
   'Ctrl-Z': {
     weight: 2,
-    when: (p) => p.suspends,
+    when: (p) => p.suspends && !p.wasSuspended,
     async play(p) {
       await p.suspend();
-      p.isSuspended = true;
+      p.isSuspended = p.wasSuspended = true;
     },
   },
   '/clear': {

@@ -239,6 +239,7 @@ test("a run's registration and its process are one attempt, which its exit ends"
         attended: false,
         superseded: false,
         hooks: true,
+        plugin: false,
         telemetry: false,
         cost_complete: false,
       },

@@ -131,8 +131,8 @@ test("neither a title, a teammate's words nor a notification is progress of the 
 
 test("a subagent's call, or its compaction, does not take back the main agent's last word", () => {
   const replied = () => logged().send(request(), reply());
-  const { lastWord } = replied().send(decision('x', a)).session.attempts[0].turns[0];
-  assert.equal(lastWord.kind, 'reply');
+  const { lastModelEvent } = replied().send(decision('x', a)).session.attempts[0].turns[0];
+  assert.equal(lastModelEvent.kind, 'reply');
   const cut = logged().send(
     request({ cutBy: 'max_output_tokens' }),
     log('compaction', { ...a, failed: true, durationMs: 0 }),

@@ -50,13 +50,13 @@ test('telemetry that shows a person after the exit takes the failure back', () =
     .is('idle', 'interrupted');
 });
 
-test('an exit leaves an earlier failure its reason, and a schedule unmourned', () => {
+test('an exit leaves an earlier failure its reason, and fails a program that drops a wake-up', () => {
   inTurn()
     .send(hook('subagent_start', sub), hook('stop_failure', { error: 'rate_limit' }), sessionEnd())
     .is('failed', 'rate_limit');
-  inTurn()
-    .send(stop({ wakeUp: {} }), sessionEnd())
-    .is('outcome_unknown', 'no_checks');
+  const dropsWakeUp = (policy) => inTurn(policy).send(stop({ wakeUp: {} }), sessionEnd());
+  dropsWakeUp().is('failed', 'ended_mid_turn');
+  dropsWakeUp({ attended: true }).is('outcome_unknown', 'no_checks');
 });
 
 test('a shell is cut off by the exit of an unattended process, on a version that would have waited for it', () => {

@@ -16,7 +16,8 @@ function eventsUpToDigests(hooks) {
   const { hook } = testNormalizer();
   const events = hooks.flatMap((each) => eventsOf(hook(each)));
   const firstWith = (field, event) => events.findIndex((other) => other[field] === event[field]);
-  return events.map((event) => ({ ...event, input: firstWith('input', event), request: firstWith('request', event) }));
+  const digests = (event) => ['input', 'output', 'reply', 'request'].map((field) => [field, firstWith(field, event)]);
+  return events.map((event) => ({ ...event, ...Object.fromEntries(digests(event)) }));
 }
 
 test('the recorded hooks give the same events stripped as whole', () => {

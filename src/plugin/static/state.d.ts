@@ -1,5 +1,5 @@
 declare module 'claude-code' {
   interface PluginState {
-    'claude-vitals': { state: string };
+    vitals: { state: string };
   }
 }

@@ -25,7 +25,7 @@ export const PLUGIN_ID = `${PLUGIN_NAME}@${PLUGIN_NAME}`;
 const MANIFEST = join('.claude-plugin', 'plugin.json');
 
 /** Claude Code loads a plugin from the user's skills folder with no question. */
-export const userPluginDir = () => join(dirname(userSettingsPath()), 'skills', PLUGIN_NAME);
+export const userPluginDir = () => join(dirname(userSettingsPath()), 'skills', 'claude-vitals');
 
 export function pluginTarget({ url, owner, labels }: Choices, socket: string | undefined): PluginTarget {
   return {

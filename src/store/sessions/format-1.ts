@@ -1,6 +1,10 @@
 // Format 1 kept a session as one process. That process becomes its first attempt.
 
-import type { Call, Owed, Subagent } from '../../inference/state.js';
+import type {
+  InferredCall as Call,
+  InferredOwed as Owed,
+  InferredSubagent as Subagent,
+} from '../../inference/state.js';
 import type { Digest } from '../../model/events.js';
 import type { ManifestEvent } from '../../model/manifest.js';
 import type { Agent, ModelUsage, Status } from '../../model/session.js';

@@ -1,26 +1,26 @@
 // Format 2 took an attempt's usage from one source, and had older names for two fields.
 
-import type { Attempt, LastModelEvent, Session, Turn } from '../../inference/state.js';
+import type { InferredAttempt, InferredSession, InferredTurn, LastModelEvent } from '../../inference/state.js';
 import { sumOf } from '../../model/plugin.js';
 import type { RunOutcome } from '../../model/runs.js';
 import type { RunStatus, Spend, Usage } from '../../model/session.js';
 
 export type UsageV2 = Omit<Usage, 'told'> & { fromEvents?: boolean; credit?: Spend };
-export type TurnV2 = Turn & { lastWord?: LastModelEvent };
+export type TurnV2 = InferredTurn & { lastWord?: LastModelEvent };
 
-export interface AttemptV2 extends Omit<Attempt, 'usage' | 'turns' | 'run'> {
+export interface AttemptV2 extends Omit<InferredAttempt, 'usage' | 'turns' | 'run'> {
   usage: UsageV2;
   turns: TurnV2[];
   run?: Omit<RunStatus, 'outcome'> & { bearing: RunOutcome };
 }
 
-export type SessionV2 = Omit<Session, 'format' | 'attempts'> & { format: 2; attempts: AttemptV2[] };
+export type SessionV2 = Omit<InferredSession, 'format' | 'attempts'> & { format: 2; attempts: AttemptV2[] };
 
-export function upgradeV2(old: SessionV2): Session {
+export function upgradeV2(old: SessionV2): InferredSession {
   return { ...old, format: 3, attempts: old.attempts.map(attemptOf) };
 }
 
-function attemptOf({ usage: { fromEvents, credit: _, ...usage }, turns, run, ...same }: AttemptV2): Attempt {
+function attemptOf({ usage: { fromEvents, credit: _, ...usage }, turns, run, ...same }: AttemptV2): InferredAttempt {
   const { bearing, ...status } = run ?? {};
   return {
     ...same,
