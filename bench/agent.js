@@ -1,6 +1,6 @@
 // What the agent waits for: the real Claude Code reads one small file after another, and the model answers at once.
 import assert from 'node:assert/strict';
-import { writeFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { prepareClaude } from '../test/support/claude.js';
 import { eventually } from '../test/support/eventually.js';
@@ -9,24 +9,33 @@ import { asRemote, createLaptop, startProxy } from '../test/support/laptop.js';
 import { startSidecar } from '../test/support/sidecar.js';
 import { median, scoped, startExporting } from './rig.js';
 
-const ROUNDS = 5;
+const ROUNDS = 11;
 const CALLS = 40;
 const HOOKS_IN_CALL = 3;
+const QUIET_START = ['-p', '--input-format', 'stream-json', '--output-format', 'stream-json', '--verbose'];
 
 /** Each gives `init`'s flags. Without hooks, telemetry is still on. */
 const SETUPS = {
   none: ({ url }) => ['--url', url, '--sources', 'telemetry'],
-  command: ({ url }) => ['--url', url],
-  direct: ({ gatewayUrl }) => ['--url', gatewayUrl, '--direct'],
-  relay: ({ relayUrl }) => ['--url', relayUrl],
+  plugin: ({ url }) => ['--url', url],
+  hooks: ({ url }) => ['--url', url, '--no-plugin'],
+  direct: ({ gatewayUrl }) => ['--url', gatewayUrl, '--direct', '--no-plugin'],
+  relay: ({ relayUrl }) => ['--url', relayUrl, '--no-plugin'],
 };
 
-/** The median time from one model request to the next. */
-async function msPerCall(scope, { sidecar, relay }, flags) {
+const residentMib = (pid) => Number(/VmRSS:\s+(\d+)/.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))[1]) / 1024;
+
+/** `call`: the median time from one model request to the next. `start`: the time to the first. `memory`: at the last. */
+async function measure(scope, { sidecar, relay }, flags) {
   const askedAt = [];
+  let memory;
   const fileOf = (call) => join(claude.cwd, `${call}.txt`);
   function plans({ tools }) {
-    if (!tools?.length || askedAt.push(performance.now()) > CALLS) return {};
+    if (!tools?.length) return {};
+    if (askedAt.push(performance.now()) > CALLS) {
+      memory = residentMib(run.child.pid);
+      return {};
+    }
     return { tools: [['Read', { file_path: fileOf(askedAt.length) }]] };
   }
   const claude = await prepareClaude(scope, { plans, allow: ['Read'] });
@@ -34,16 +43,25 @@ async function msPerCall(scope, { sidecar, relay }, flags) {
   await createLaptop({ claude }).init(flags);
   const hooksHeard = () => sumOver([sidecar, relay], /^claude_code_health_ingest_accepted_total.*source="hooks"/);
   const heardBefore = await hooksHeard();
-  const { code, stdout, stderr } = await claude.print('Read them.', '--output-format', 'json').done;
+  // A home's first start is slower, and `init` has made one where it tried the plugin.
+  await claude.start('claude', QUIET_START).done;
+  const startedAt = performance.now();
+  const run = claude.print('Read them.', '--output-format', 'json');
+  const { code, stdout, stderr } = await run.done;
   assert.equal(code, 0, stderr);
   // A hook that fails is quick too, so the sidecar must have heard the whole run.
   await eventually(async () => {
     const { body } = await sidecar.post('/v1/sessions/lookup', { session_id: JSON.parse(stdout).session_id });
     assert.equal(body.evidence.filter(({ kind }) => kind === 'tool_started').length, CALLS);
     const hooks = (await hooksHeard()) - heardBefore;
-    assert.ok(flags.includes('telemetry') ? hooks === 0 : hooks > HOOKS_IN_CALL * CALLS, `${hooks} hooks`);
+    assert.equal(hooks > HOOKS_IN_CALL * CALLS, flags.includes('--no-plugin'), `${hooks} hooks`);
+    assert.equal(body.attempts[0].plugin, flags.length === 2);
   });
-  return median(askedAt.slice(1).map((at, call) => at - askedAt[call]));
+  return {
+    call: median(askedAt.slice(1).map((at, call) => at - askedAt[call])),
+    start: askedAt[0] - startedAt,
+    memory,
+  };
 }
 
 export const agent = () =>
@@ -57,23 +75,24 @@ export const agent = () =>
     const rounds = [];
     for (let round = 0; round < ROUNDS; round++) {
       const times = {};
-      for (const [name, flags] of setups)
-        times[name] = await scoped((run) => msPerCall(run, { sidecar, relay }, flags));
+      for (const [name, flags] of setups) times[name] = await scoped((run) => measure(run, { sidecar, relay }, flags));
       rounds.push(times);
     }
     const figure = (unit, of) => {
       const values = rounds.map(of);
       return { value: median(values), unit, note: `rounds ${values.map((value) => value.toPrecision(3))}` };
     };
-    const added = (name) => figure('ms', (times) => times[name] - times.none);
-    const againstDirect = (name) => ({
-      ...{ atMost: 0.25, aim: 0.05 },
-      ...figure('×', (times) => (times[name] - times.none) / (times.direct - times.none)),
-    });
+    const over = (times, name, what = 'call') => times[name][what] - times.none[what];
+    const added = (name, what, unit = 'ms') => figure(unit, (times) => over(times, name, what));
+    const against = (name, other) => figure('×', (times) => over(times, name) / over(times, other));
     return [
-      { name: 'a tool call with no hooks', ...figure('ms', ({ none }) => none) },
-      { name: '  added by hooks', atMost: 15, aim: 5, ...added('command') },
+      { name: 'a tool call with no hooks', ...figure('ms', ({ none }) => none.call) },
+      { name: '  added by the default set-up', aim: 2, ...added('plugin') },
+      { name: '  added by hooks, with no plugin', ...added('hooks') },
+      { name: '  the default, against those hooks', atMost: 0.15, aim: 0.05, ...against('plugin', 'hooks') },
       { name: '  added by hooks to a gateway', ...added('direct') },
-      { name: '  through a relay, against those', ...againstDirect('relay') },
+      { name: '  through a relay, against those', atMost: 0.25, aim: 0.05, ...against('relay', 'direct') },
+      { name: "added to Claude Code's start", atMost: 100, aim: 50, ...added('plugin', 'start') },
+      { name: "added to Claude Code's memory", atMost: 30, aim: 15, ...added('plugin', 'memory', 'MiB') },
     ];
   });

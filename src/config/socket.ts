@@ -30,5 +30,8 @@ export async function isListening(socket: string): Promise<boolean> {
   return connected !== undefined;
 }
 
-/** Where the plugin leaves the reports that the sidecar at `url` did not take. `~` is the home, on every system. */
-export const spoolOf = (url: string) => `~/.local/state/claude-vitals-spool/${new URL(url).port || 80}`;
+/** `~` is the home, on every system. */
+export const SPOOLS = '~/.local/state/claude-vitals-spool';
+
+/** Where the plugin leaves the reports that the sidecar at `url` did not take. */
+export const spoolOf = (url: string) => `${SPOOLS}/${new URL(url).port || 80}`;

@@ -9,11 +9,12 @@ import { doubtsDueAt, inferDoubts } from '../inference/doubts.js';
 import { inferFromHook } from '../inference/hooks.js';
 import { lapseOf } from '../inference/lapses.js';
 import { inferFromLog } from '../inference/logs.js';
+import { isOutOfOrder } from '../inference/sources.js';
 import { takeOver } from '../inference/turns.js';
 import type { Event, HookEvent, LogEvent } from '../model/events.js';
 import type { Attempt, PluginSource } from '../model/session.js';
 
-/** More than a turn's hooks and records before the plugin is given up. */
+/** Far more than can come between two reports. Past it, the plugin is given up at once. */
 const MAX_HELD = 48;
 /** A plugin that works reports within seconds of any of these events. */
 const SIGNS_OF_WORK: ReadonlySet<Event['kind']> = new Set([
@@ -48,8 +49,10 @@ export function takeEvidence(step: AttemptStep, event: HookEvent | LogEvent): vo
 function hold(step: AttemptStep, plugin: PluginSource, event: HookEvent | LogEvent): void {
   if (event.source === 'hook') takeHint(step, plugin, event);
   if (step.attempt.exit || (event.source === 'log' && event.sentAt <= plugin.sentAt)) return;
-  // Past the cap, the reports have stopped for sure, or one is about to make the list needless.
-  if (plugin.held.push({ at: step.now, event }) > MAX_HELD) fallBack(step);
+  if (event.source === 'log' && isOutOfOrder(step.attempt, event)) return;
+  // With its number, a held record would later seem to have been overtaken by those after it.
+  const kept = event.source === 'log' ? { ...event, sequence: undefined } : event;
+  if (plugin.held.push({ at: step.now, event: kept }) > MAX_HELD) fallBack(step);
 }
 
 function infer(step: AttemptStep, event: HookEvent | LogEvent): void {

@@ -25,7 +25,10 @@ const AT_REST: ReadonlySet<HookEvent['kind']> = new Set([
   'session_end',
 ]);
 
-const knows = (attempt: InferredAttempt, prompt: Digest | undefined) => turnNamed(attempt, prompt) !== undefined;
+function knows(attempt: InferredAttempt, prompt: Digest | undefined): boolean {
+  const isHeld = prompt !== undefined && attempt.plugin?.held.some(({ event }) => event.prompt === prompt);
+  return isHeld || turnNamed(attempt, prompt) !== undefined;
+}
 
 function isUnlogged(attempt: InferredAttempt, prompt: Digest | undefined): boolean {
   const turn = turnNamed(attempt, prompt);
@@ -118,7 +121,7 @@ export function attemptForLogs(context: InferenceSessionStep, batch: [LogEvent, 
     candidates.findLast(({ logs }) => logs && follows(logs, first));
   // A log with an unknown first prompt, and with no hook records, belongs to another process.
   const tellsOfHooks = batch.some(({ kind }) => kind === 'hook_ran');
-  if (likely && !(opensTurn && !tellsOfHooks && awaitsItsLog(likely))) return likely;
+  if (likely && !(opensTurn && !tellsOfHooks && awaitsItsLog(likely, last))) return likely;
 
   const logs = likely?.logs;
   if (likely) likely.logs = undefined;
@@ -129,12 +132,12 @@ export function attemptForLogs(context: InferenceSessionStep, batch: [LogEvent, 
   return attempt;
 }
 
-function awaitsItsLog(attempt: InferredAttempt): boolean {
-  const { turns, starts, exit } = attempt;
+function awaitsItsLog(attempt: InferredAttempt, { sentAt }: LogEvent): boolean {
+  const { turns, starts, exit, plugin } = attempt;
+  // A plugin that has not reported since may yet name the prompt.
+  if (plugin && !exit && plugin.sentAt < sentAt + TOGETHER_MS) return false;
   const isHooked = turns.length > 0 || (!!starts && !!exit?.byHook);
-  return (
-    isHooked && !attempt.plugin && turns.every(({ prompt, logged }) => prompt && !logged) && !hasHookRecords(attempt)
-  );
+  return isHooked && turns.every(({ prompt, logged }) => prompt && !logged) && !hasHookRecords(attempt);
 }
 
 /** Whether the point's start lies within the attempt's log. */

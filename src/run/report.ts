@@ -26,7 +26,10 @@ const verdictOf = ({ state, reason }: { state: string; reason: string }) => `${s
 
 function sessionRows({ usage, breakdown, evidence, ...session }: SessionDetailView): ReportRow[] {
   const requests = breakdown.models.reduce((sum, model) => sum + model.requests, 0);
-  const cost = `$${usage.cost_usd.toFixed(4)} for ${requests} model request${requests === 1 ? '' : 's'}`;
+  // A policy can hide the requests from the plugin, and leave it their cost.
+  const isCounted = requests > 0 || usage.cost_usd === 0;
+  const count = isCounted ? ` for ${requests} model request${requests === 1 ? '' : 's'}` : '';
+  const cost = `$${usage.cost_usd.toFixed(4)}${count}`;
   const { model, tool } = breakdown.time_ms;
   const events = evidence.filter(({ kind }) => TELLING.includes(kind)).slice(-LAST_EVENTS);
   const eventLine = ({ at, kind, name, result }: EvidenceView) =>

@@ -91,7 +91,8 @@ const hanging = (input) => async (p, agent, stage) => {
 
 async function opensDialog(p, agent, dialog, step) {
   p.answer(agent.name, step);
-  if (p.mode === 'print') {
+  // Nobody is asked on behalf of a forked skill.
+  if (p.mode === 'print' || agent.isForked) {
     agent.gate = undefined;
     return asksAgain(p, agent);
   }

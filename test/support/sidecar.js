@@ -1,4 +1,6 @@
 import { once } from 'node:events';
+import { rmSync } from 'node:fs';
+import { socketOf } from '#dist/config/socket.js';
 import { spawnCli, tempDir } from './cli.js';
 
 export const FREE_PORTS = {
@@ -41,6 +43,8 @@ export async function startSidecar(t, { env, args = [], dataDir = tempDir() } = 
 
   const listener = (name) => new RegExp(`^ {2}${name} +(\\S+)`, 'm').exec(output)?.[1];
   const url = listener('HTTP');
+  // A killed sidecar leaves its socket, where a later test's hooks for the same port would get lost.
+  t.after(() => socketOf(url) && rmSync(socketOf(url), { force: true }));
   return {
     url,
     opsUrl: listener('Ops'),

@@ -1,10 +1,10 @@
 // Installs the plugin for a user or a fleet, and finds out whether Claude Code runs it.
 
 import { existsSync, mkdtempSync, readdirSync, readFileSync, rmdirSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { homedir, tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { spoolOf } from '../../config/socket.js';
+import { SPOOLS, socketOf, spoolOf } from '../../config/socket.js';
 import { UserError } from '../../model/errors.js';
 import { tryOr } from '../../model/json.js';
 import type { PluginTarget } from '../../model/plugin.js';
@@ -31,7 +31,7 @@ export function pluginTarget({ url, owner, labels }: Choices, socket: string | u
   return {
     url,
     socket: socket ?? '',
-    spool: socket ? spoolOf(url) : '',
+    spool: socketOf(url, 0) ? spoolOf(url) : '',
     owner: owner ?? '',
     labels: labels ? JSON.stringify(labels) : '',
   };
@@ -69,6 +69,7 @@ export function installUserPlugin(target: PluginTarget): void {
 export function removeUserPlugin(): void {
   if (!hasUserPlugin()) return;
   rmSync(userPluginDir(), { recursive: true });
+  rmSync(SPOOLS.replace('~', homedir), { recursive: true, force: true });
   // Only an empty skills folder goes.
   tryOr(() => rmdirSync(dirname(userPluginDir())));
 }
