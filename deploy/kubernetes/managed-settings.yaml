@@ -1,5 +1,6 @@
 # Connects every Claude Code in the pod to the sidecar. The JSON is what this prints:
-# claude-vitals init --managed --sources hooks --claude-version 2.1.358
+# claude-vitals init --managed --sources hooks --claude-version 2.1.358 --plugin-dir /opt/claude-vitals/dist/plugin
+# The plugin is in that folder of the sidecar's image, and so of the image that agent.Dockerfile builds on it.
 apiVersion: v1
 kind: ConfigMap
 metadata:
@@ -29,7 +30,10 @@ data:
         "TeammateIdle": [{"hooks":[{"type":"command","command":"u=$(id -u 2>/dev/null); s=/tmp/claude-vitals-$u/127.0.0.1-4318.sock; [ -O /tmp/claude-vitals-$u ] && [ ! -h /tmp/claude-vitals-$u ] && [ -S $s ] || s=; if command -v curl >/dev/null; then curl -qsf -m 2 --noproxy '*' -H Content-Type:application/json ${s:+--unix-socket $s} --data-binary @- http://127.0.0.1:4318/v1/hooks; else node -e 'process.stdin.pipe(http.request(process.argv[1],{method:`POST`,socketPath:process.argv[2],headers:{[`content-type`]:`application/json`},signal:AbortSignal.timeout(2000)},r=>r.pipe(process.stdout)))' http://127.0.0.1:4318/v1/hooks $s; fi >/dev/null 2>&1 || true # claude-vitals","timeout":5}]}],
         "PreCompact": [{"hooks":[{"type":"command","command":"u=$(id -u 2>/dev/null); s=/tmp/claude-vitals-$u/127.0.0.1-4318.sock; [ -O /tmp/claude-vitals-$u ] && [ ! -h /tmp/claude-vitals-$u ] && [ -S $s ] || s=; if command -v curl >/dev/null; then curl -qsf -m 2 --noproxy '*' -H Content-Type:application/json ${s:+--unix-socket $s} --data-binary @- http://127.0.0.1:4318/v1/hooks; else node -e 'process.stdin.pipe(http.request(process.argv[1],{method:`POST`,socketPath:process.argv[2],headers:{[`content-type`]:`application/json`},signal:AbortSignal.timeout(2000)},r=>r.pipe(process.stdout)))' http://127.0.0.1:4318/v1/hooks $s; fi >/dev/null 2>&1 || true # claude-vitals","timeout":5}]}],
         "PostCompact": [{"hooks":[{"type":"command","command":"u=$(id -u 2>/dev/null); s=/tmp/claude-vitals-$u/127.0.0.1-4318.sock; [ -O /tmp/claude-vitals-$u ] && [ ! -h /tmp/claude-vitals-$u ] && [ -S $s ] || s=; if command -v curl >/dev/null; then curl -qsf -m 2 --noproxy '*' -H Content-Type:application/json ${s:+--unix-socket $s} --data-binary @- http://127.0.0.1:4318/v1/hooks; else node -e 'process.stdin.pipe(http.request(process.argv[1],{method:`POST`,socketPath:process.argv[2],headers:{[`content-type`]:`application/json`},signal:AbortSignal.timeout(2000)},r=>r.pipe(process.stdout)))' http://127.0.0.1:4318/v1/hooks $s; fi >/dev/null 2>&1 || true # claude-vitals","timeout":5}]}]
-      }
+      },
+      "extraKnownMarketplaces": {"vitals":{"source":{"source":"directory","path":"/opt/claude-vitals/dist/plugin"}}},
+      "enabledPlugins": {"vitals@vitals":true},
+      "pluginConfigs": {"vitals@vitals":{"options":{"url":"http://127.0.0.1:4318","socket":"auto","spool":"~/.local/state/claude-vitals-spool/4318","owner":"","labels":""}}}
     }
 ---
 # As variables, these give way to a policy that sends telemetry elsewhere. In the drop-in they would override it.

@@ -5,8 +5,8 @@ import type { Command } from 'commander';
 import type { Connection } from '../client/api.js';
 import { tokensIn } from '../config/lists.js';
 import * as is from '../config/values.js';
-import { MANAGED_DIR, userSettingsPath } from '../setup/init/layers.js';
 import { sameUrl } from '../setup/init/our-hooks.js';
+import { MANAGED_DIR, userSettingsPath } from '../setup/init/settings-paths.js';
 import { connectionOf, flagValue, urlOption } from './command.js';
 
 export interface ClaudeOptions {

@@ -3,8 +3,8 @@ import { Argument } from 'commander';
 import { printable } from '../client/printable.js';
 import type { Variables } from '../setup/init/claude-settings.js';
 import { variableLine } from '../setup/init/describe.js';
-import { userSettingsPath } from '../setup/init/layers.js';
 import { readRecord } from '../setup/init/record.js';
+import { userSettingsPath } from '../setup/init/settings-paths.js';
 import {
   installService,
   isAnswering,

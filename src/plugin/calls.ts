@@ -76,6 +76,14 @@ export function noteDialog(waitingFor: string | undefined): void {
   syncWait();
 }
 
+/** A permission hook that takes long is asking somebody, as by chat. The returned function says that it has ended. */
+export function noteSlowHook(tool: string): () => void {
+  if (dialog) return () => {};
+  const own = tool === 'AskUserQuestion' ? 'input needed' : 'permission hook';
+  noteDialog(own);
+  return () => dialog === own && noteDialog(undefined);
+}
+
 /** Claude Code does not say which call a dialog is for. Calls are asked about in order. */
 function currentWait(): Pick<ActivityOf<'wait'>, 'id' | 'agent' | 'reason' | 'tool'> {
   const needsInput = dialog === 'input needed';

@@ -34,10 +34,10 @@ const unsent: PluginReport[] = [];
 const quietly = (work: Promise<unknown>) => work.catch(() => {});
 
 /** `onCount` gets the number of other sessions that need their person. */
-export function start($: EngineInterface, options: PluginOptions, isInteractive: boolean, onCount: typeof showCount) {
+export function start($: EngineInterface, options: PluginOptions, onCount: typeof showCount) {
   showCount = onCount;
   async function connect(): Promise<void> {
-    const [found] = await Promise.all([findRoute($, options), introduce($, isInteractive)]);
+    const [found] = await Promise.all([findRoute($, options), introduce($)]);
     // `init` and `run` start Claude Code with this variable, only to see whether the plugin works there.
     const proof = await $.env.get('VITALS_PLUGIN_PROOF');
     if (proof && found) await $.fs.write(proof, '');

@@ -40,6 +40,7 @@ export function newStay(): Stay {
 interface Self {
   stay: Stay;
   busy?: Mark;
+  isInteractive?: boolean;
   attended: boolean;
   seesHooks: boolean;
   version?: string;
@@ -58,7 +59,7 @@ export async function lookAtCost($: EngineInterface): Promise<number> {
   return context.tokens ?? 0;
 }
 
-export async function introduce($: EngineInterface, isInteractive: boolean): Promise<void> {
+export async function introduce($: EngineInterface): Promise<void> {
   const [{ value: kept }, entryPoint, { version }] = await Promise.all([
     $.state.get(KEPT),
     $.env.get('CLAUDE_CODE_ENTRYPOINT'),
@@ -73,7 +74,7 @@ export async function introduce($: EngineInterface, isInteractive: boolean): Pro
     // The hooks that wrapped these calls have gone, so nothing would end them.
     for (const call of open('call')) endCall(call, 'cancelled');
   }
-  self.attended = isInteractive || ATTENDED_ENTRY_POINT.test(entryPoint ?? '');
+  self.attended = self.isInteractive || ATTENDED_ENTRY_POINT.test(entryPoint ?? '');
   self.version = version;
 }
 

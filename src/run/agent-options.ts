@@ -6,8 +6,7 @@ import { isLocal } from '../config/address.js';
 import { tokensIn } from '../config/lists.js';
 import { WHOLE_MANIFEST_VERSION } from '../model/manifest.js';
 import { hookSettings, type Wiring } from '../setup/init/claude-settings.js';
-import { isSetByPolicy, readLayers } from '../setup/init/layers.js';
-import { PLUGIN_DIR, PLUGIN_DIRS } from '../setup/init/plugin.js';
+import { forbidsSideloading, PLUGIN_DIR, PLUGIN_DIRS } from '../setup/init/settings-paths.js';
 import { agentVariables } from './agent-settings.js';
 
 /** The plugin that holds a program's hooks. */
@@ -44,7 +43,7 @@ export function agentOptions(
   const others = env[PLUGIN_DIRS]?.split(':').filter((dir) => dir && !basename(dir).startsWith(HOOKS_PLUGIN)) ?? [];
   // Under `run`, the environment already says whether the plugin may load, and where it reports.
   const isInRun = !sidecar.url && env.VITALS_PLUGIN !== undefined;
-  const mayLoad = !isInRun && !isSetByPolicy(readLayers(), 'disableSideloadFlags');
+  const mayLoad = !isInRun && !forbidsSideloading();
   const plugins = [...new Set(mayLoad ? [...others, PLUGIN_DIR] : others)];
   const variables = { ...agentVariables(wiring, {}, env), ...(isInRun && { VITALS_PLUGIN: `${env.VITALS_PLUGIN}` }) };
   return {

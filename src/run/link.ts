@@ -10,7 +10,7 @@ import { DEFAULT_POLICY } from '../model/policy.js';
 import { hookSettings, type Variables, type Wiring } from '../setup/init/claude-settings.js';
 import { carrierFor, uncopied } from '../setup/init/hook-install.js';
 import { envOf } from '../setup/init/layers.js';
-import { PLUGIN_DIR, PLUGIN_DIRS } from '../setup/init/plugin.js';
+import { PLUGIN_DIR, PLUGIN_DIRS } from '../setup/init/settings-paths.js';
 import { HOOKS_PLUGIN } from './agent-options.js';
 import { agentSettings, agentVariables } from './agent-settings.js';
 import type { KnownSession } from './checks/reporter.js';

@@ -7,7 +7,7 @@ import { join } from 'node:path';
 
 import { setTimeout as sleep } from 'node:timers/promises';
 import { hookSettings, telemetryEnv } from '#dist/setup/init/claude-settings.js';
-import { PLUGIN_DIR } from '#dist/setup/init/plugin.js';
+import { PLUGIN_DIR } from '#dist/setup/init/settings-paths.js';
 import { CLAUDE_VERSION, prepareClaude } from '../support/claude.js';
 import { eventually } from '../support/eventually.js';
 import { startRecorder } from './recorder.js';

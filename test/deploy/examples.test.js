@@ -36,7 +36,20 @@ test("the managed settings in the examples and the chart are what init prints fo
   const [, version] = /claude-code@(\S+)/.exec(read('deploy/kubernetes/agent.Dockerfile'));
   assert.equal(version, PACKAGE.devDependencies['@anthropic-ai/claude-code']);
   const print = async (sources) =>
-    JSON.parse((await runCli(['init', '--managed', '--sources', sources, '--claude-version', version])).stdout);
+    JSON.parse(
+      (
+        await runCli([
+          'init',
+          '--managed',
+          '--sources',
+          sources,
+          '--claude-version',
+          version,
+          '--plugin-dir',
+          '/opt/claude-vitals/dist/plugin',
+        ])
+      ).stdout,
+    );
   const [printed, { env }] = [await print('hooks'), await print('telemetry')];
   assert.deepEqual(EXAMPLES.find(({ metadata }) => metadata.name === 'claude-telemetry').data, env);
   assert.deepEqual(

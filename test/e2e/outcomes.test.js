@@ -73,7 +73,7 @@ async function overspend(t, env) {
 test('the breaker stops a run that is over its budget before its next tool runs', async (t) => {
   const result = await overspend(t, { VITALS_BUDGET_ENFORCE: 'true' });
   assert.equal(verdictOf(result), '11 failed budget_exceeded');
-  assert.deepEqual([result.spentMore, result.requests], [false, 2]);
+  assert.deepEqual([result.spentMore, result.requests], [false, 1]);
 });
 
 test('by default the budget of a sidecar only raises its signal', async (t) => {

@@ -7,7 +7,7 @@ import { filesIn, onLinux, withManager } from '../support/service.js';
 import { startSidecar } from '../support/sidecar.js';
 
 const TOKEN = 'the-gateways-token';
-const hookOf = (laptop) => handlersOf(laptop.read(), 'PreToolUse')[0];
+const hookOf = (laptop) => handlersOf(laptop.read(), 'Stop')[0];
 
 async function setUp(t, env, claude) {
   const gateway = await startSidecar(t, { env: { VITALS_GATEWAY: 'true', VITALS_TOKEN: TOKEN, ...env } });

@@ -78,7 +78,7 @@ test("through a gateway, a laptop's token proves what it can, the other tokens t
   laptop.edit(({ env }) => Object.assign(env, { VITALS_TOKEN: 'SECRET-rotated-out' }));
   assert.deepEqual((await laptop.doctor()).codes, ['token_refused']);
   const hidden = await laptop.doctor([], tokens);
-  assert.deepEqual([hidden.delivery, hidden.codes], ['delivery_failed_hidden', ['nothing_arrived']]);
+  assert.deepEqual([hidden.delivery, hidden.codes], ['delivery_failed_hidden', ['nothing_arrived', 'plugin_silent']]);
   assert.doesNotMatch(alone.stdout + hidden.stdout, /SECRET/);
 });
 
@@ -108,7 +108,7 @@ test('a backend that refuses the credential fails its boundary', async (t) => {
 
 test('log events are tried by their own protocol and endpoint', async (t) => {
   const sidecar = await startSidecar(t);
-  const laptop = await connected(t, sidecar.url);
+  const laptop = await connected(t, sidecar.url, ['--no-plugin']);
   const withLogsAt = (endpoint, protocol, args) => {
     laptop.edit(({ env }) =>
       Object.assign(env, { OTEL_EXPORTER_OTLP_ENDPOINT: endpoint, OTEL_EXPORTER_OTLP_PROTOCOL: protocol }),

@@ -32,7 +32,7 @@ test('delivered after init, false_complete when a check fails, healthy when it p
 });
 
 test('delivery_failed_hidden when every hook is answered and none arrives', async (t) => {
-  const rig = await connectClaude(t, { init: ['--transport', 'command'], loses: isHook });
+  const rig = await connectClaude(t, { init: ['--transport', 'command', '--no-plugin'], loses: isHook });
   await rig.run();
   rig.assertEveryHookSucceeded();
   assert.equal(await rig.deliveryAfter(61), 'delivery_failed_hidden');
@@ -70,7 +70,10 @@ test('manifest_drift under --bare, unless the deployment says that it sends only
 });
 
 test('coverage_gap when one hook is lost', async (t) => {
-  const rig = await connectClaude(t, { loses: (request) => isHook(request) && request.body.includes('"Stop"') });
+  const rig = await connectClaude(t, {
+    init: ['--no-plugin'],
+    loses: (request) => isHook(request) && request.body.includes('"Stop"'),
+  });
   await rig.run();
   rig.assertEveryHookSucceeded();
   assert.equal(await rig.deliveryAfter(61), 'coverage_gap');
@@ -81,7 +84,7 @@ test('coverage_gap when one batch of log events is lost', async (t) => {
   const steps = [bash('sleep 1.5'), bash('until [ -f go ]; do sleep 0.1; done')];
   let batches = 0;
   const loses = ({ path }) => path === '/v1/logs' && ++batches === 2;
-  const rig = await connectClaude(t, { steps, loses });
+  const rig = await connectClaude(t, { init: ['--no-plugin'], steps, loses });
   const { done } = rig.start();
   await eventually(() => assert.ok(batches >= 2));
   await rig.claude.start('touch', ['go']).done;

@@ -86,7 +86,7 @@ test('CLAUDE_CONFIG_DIR chooses the file', async () => {
   const dir = join(tempDir(), 'not yet there');
   const laptop = createLaptop({ url, env: { CLAUDE_CONFIG_DIR: dir } });
   await laptop.init();
-  assert.deepEqual(fs.readdirSync(dir), ['settings.json']);
+  assert.deepEqual(fs.readdirSync(dir), ['settings.json', 'skills']);
   assert.equal(fs.existsSync(laptop.path), false);
 });
 

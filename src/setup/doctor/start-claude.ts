@@ -4,8 +4,8 @@ import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { fieldsIn } from '../../local/processes.js';
 import { shellEnv } from '../init/claude-version.js';
-import { userSettingsPath } from '../init/layers.js';
 import { startQuietly } from '../init/quiet-start.js';
+import { userSettingsPath } from '../init/settings-paths.js';
 import type { Configured } from './configured.js';
 
 export const START_NOTICE =

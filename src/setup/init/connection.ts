@@ -5,7 +5,6 @@ import { FIRST_PLUGIN_VERSION, isAtLeast } from '../../model/manifest.js';
 import type { Setup } from './additions.js';
 import { shellEnv } from './claude-version.js';
 import type { Surroundings } from './existing-telemetry.js';
-import { userSettingsPath } from './layers.js';
 import type { SettingsPlan } from './plan.js';
 import { carryOut, planConnection, planRemoval } from './plan.js';
 import {
@@ -19,6 +18,7 @@ import {
 } from './plugin.js';
 import type { Installed } from './record.js';
 import { assertUnchanged } from './settings-file.js';
+import { userSettingsPath } from './settings-paths.js';
 
 export interface Connecting {
   plan: SettingsPlan;

@@ -1,45 +1,27 @@
-// The files that Claude Code reads its settings from, and the environment that they add up to.
+// Reads Claude Code's settings files, and the environment that they add up to.
 
-import { existsSync, readdirSync } from 'node:fs';
-import { homedir } from 'node:os';
-import { dirname, join, resolve } from 'node:path';
 import { UserError } from '../../model/errors.js';
 import type { Variables } from './claude-settings.js';
 import { type ClaudeSettings, readSettingsFile, type SettingsFile } from './settings-file.js';
+import {
+  MANAGED_DIR,
+  managedSettingsPaths,
+  policyPaths,
+  projectSettingsPaths,
+  userSettingsPath,
+} from './settings-paths.js';
 
 export type SettingsScope = 'user' | 'project' | 'managed';
 export type Layer = SettingsFile & { scope: SettingsScope };
 
 type OnFault = (path: string, fault: UserError) => void;
 
-const MANAGED_DIRS: Partial<Record<NodeJS.Platform, string>> = {
-  darwin: '/Library/Application Support/ClaudeCode',
-  win32: 'C:\\Program Files\\ClaudeCode',
-};
-export const MANAGED_DIR = MANAGED_DIRS[process.platform] ?? '/etc/claude-code';
-
-export function userSettingsPath(): string {
-  return resolve(process.env.CLAUDE_CONFIG_DIR || join(homedir(), '.claude'), 'settings.json');
-}
-
-export function projectSettingsPaths(): string[] {
-  return ['settings.json', 'settings.local.json'].map((name) => resolve('.claude', name));
-}
-
-/** Weakest first. */
-export function managedSettingsPaths(dir: string): string[] {
-  const dropIns = resolve(dir, 'managed-settings.d');
-  const names = existsSync(dropIns) ? readdirSync(dropIns).filter((name) => /^[^.].*\.json$/.test(name)) : [];
-  return [resolve(dir, 'managed-settings.json'), ...names.sort().map((name) => join(dropIns, name))];
-}
-
 /** Weakest first. Claude Code ignores a file that it cannot read. Such a file is reported to `onFault`. */
 export function readLayers(userPath = userSettingsPath(), managedDir = MANAGED_DIR, onFault?: OnFault): Layer[] {
   const paths: [SettingsScope, string[]][] = [
     ['user', [userPath]],
     ['project', projectSettingsPaths().filter((path) => path !== userPath)],
-    // The last is Claude Code's copy of the policy that it gets from a server.
-    ['managed', [...managedSettingsPaths(managedDir), join(dirname(userSettingsPath()), 'remote-settings.json')]],
+    ['managed', policyPaths(managedDir)],
   ];
   return paths.flatMap(([scope, inScope]) =>
     inScope.flatMap((path) => {

@@ -3,22 +3,16 @@
 import { existsSync, mkdtempSync, readdirSync, readFileSync, rmdirSync, rmSync } from 'node:fs';
 import { homedir, tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
-import { fileURLToPath } from 'node:url';
 import { SPOOLS, socketOf, spoolOf } from '../../config/socket.js';
 import { UserError } from '../../model/errors.js';
 import { tryOr } from '../../model/json.js';
 import type { PluginTarget } from '../../model/plugin.js';
 import { PLUGIN_NAME } from '../../model/plugin.js';
-import { userSettingsPath } from './layers.js';
 import type { QuietStart } from './quiet-start.js';
 import { startQuietly } from './quiet-start.js';
 import type { Choices } from './record.js';
 import { replaceFile } from './settings-file.js';
-
-/** The plugin of this installation. The folder is also a marketplace that lists it. */
-export const PLUGIN_DIR = fileURLToPath(new URL('../../plugin', import.meta.url));
-/** Claude Code loads the plugins in these folders. They replace an installed plugin of the same name. */
-export const PLUGIN_DIRS = 'CLAUDE_CODE_PLUGIN_DIRS';
+import { PLUGIN_DIR, userSettingsPath } from './settings-paths.js';
 
 export const PLUGIN_ID = `${PLUGIN_NAME}@${PLUGIN_NAME}`;
 

@@ -6,7 +6,7 @@ For a chart that depends on this one. Each template takes the same dict:
   job       true in a Job, whose last verdict must be pushed
 */}}
 
-{{/* An item of initContainers. */}}
+{{/* Items of initContainers: the sidecar, and a copy of the plugin from its image for the agent's container. */}}
 {{- define "claude-vitals.sidecar" -}}
 {{- $values := .vitals.Values -}}
 {{- if and .job (not (or $values.otlp.endpoint $values.otlp.metrics.endpoint)) -}}
@@ -34,6 +34,13 @@ For a chart that depends on this one. Each template takes the same dict:
   volumeMounts:
     - { name: claude-vitals-data, mountPath: /var/lib/claude-vitals }
     {{- with $values.sidecar.extraVolumeMounts }}{{ toYaml . | nindent 4 }}{{ end }}
+{{- $container := include "claude-vitals.container" .vitals | fromYaml }}
+- name: claude-vitals-plugin
+  {{- pick $container "image" "imagePullPolicy" "securityContext" | toYaml | nindent 2 }}
+  command: [cp, -R, /opt/claude-vitals/dist/plugin/., /plugin]
+  resources: {{ toJson $values.sidecar.resources }}
+  volumeMounts:
+    - { name: claude-vitals-plugin, mountPath: /plugin }
 {{- end }}
 
 {{/* Items of the pod's volumes. */}}
@@ -43,6 +50,8 @@ For a chart that depends on this one. Each template takes the same dict:
 {{- end -}}
 - name: claude-vitals-data
   emptyDir: { sizeLimit: 1Gi }
+- name: claude-vitals-plugin
+  emptyDir: { sizeLimit: 8Mi }
 - name: claude-managed-settings
   configMap: { name: {{ include "claude-vitals.name" .vitals }}-managed-settings }
 {{- with .vitals.Values.sidecar.extraVolumes }}{{ toYaml . | nindent 0 }}{{ end }}
@@ -53,11 +62,14 @@ For a chart that depends on this one. Each template takes the same dict:
 - configMapRef: { name: {{ include "claude-vitals.name" .vitals }}-telemetry }
 {{- end }}
 
-{{/* An item of the agent container's volumeMounts. It is one file, beside any policy that the image has. */}}
+{{/* Items of the agent container's volumeMounts: one file, beside any policy that the image has, and the plugin. */}}
 {{- define "claude-vitals.agentMount" -}}
 - name: claude-managed-settings
   mountPath: /etc/claude-code/managed-settings.d/claude-vitals.json
   subPath: managed-settings.json
+  readOnly: true
+- name: claude-vitals-plugin
+  mountPath: /opt/claude-vitals/dist/plugin
   readOnly: true
 {{- end }}
 
