@@ -1,6 +1,7 @@
 // Real Claude Code traffic through the real decoders and rules. The marks are model-labelled from each scenario's script.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
+import { createClears } from '#dist/engine/clears.js';
 import { assertMark } from '../support/marks.js';
 import { RECORDINGS, readRecording } from '../support/recorded.js';
 import { timeline } from '../support/timeline.js';
@@ -14,11 +15,13 @@ const CONDITIONS = {
 
 function sessionAt(lines, { at, expect }, { copies, shiftMs }) {
   const sessions = new Map();
+  const clears = createClears();
   for (const line of lines.filter(({ path }) => path && path !== expect.without)) {
     for (const [id, events] of line.events) {
       const session = sessions.get(id) ?? sessions.set(id, timeline()).get(id);
       session.now = Date.parse(line.at) + shiftMs;
-      for (let copy = 0; copy < copies; copy++) session.deliver(events);
+      clears.before(events, session.now);
+      for (let copy = 0; copy < copies; copy++) clears.after(events, session.deliver(events).change, session.now);
     }
   }
   const session = [...sessions.values()][expect.session ?? 0];

@@ -66,7 +66,7 @@ test('the routes that refuse an unknown field know exactly the fields that the f
   }
 });
 
-test("the client calls every route, and each request and reply, the recordings' too, fits the file", async (t) => {
+test("the client calls every route but the plugin's, and each request and reply, the recordings' too, fits the file", async (t) => {
   const backend = await startOtlpReceiver(t, { fault: ({ signal }) => (signal === 'metrics' ? { status: 401 } : {}) });
   const { url } = await start(t, { ...backend.env, VITALS_BUDGET_ENFORCE: 'true' });
   const called = new Set();
@@ -143,5 +143,6 @@ test("the client calls every route, and each request and reply, the recordings' 
     assertFits(components.schemas.StreamEvents.properties[event], data);
     if (unseen.delete(event) && unseen.size === 0) break;
   }
-  assert.deepEqual([...called].sort(), OPERATIONS.map(({ operationId }) => operationId).sort());
+  const ofClient = OPERATIONS.filter(({ path }) => !path.startsWith('/v1/plugin'));
+  assert.deepEqual([...called].sort(), ofClient.map(({ operationId }) => operationId).sort());
 });

@@ -82,3 +82,19 @@ test('stripping loads no package, because it runs once for every hook', () => {
   }
   assert.ok(files.size > 1);
 });
+
+test('an API error has one class, whether Claude Code names it vaguely or not', () => {
+  const classOf = (error, last_assistant_message) => {
+    const json = { session_id: 'a', hook_event_name: 'StopFailure', error, last_assistant_message };
+    return eventsOf(testNormalizer().hook(strip(json)))[0].error;
+  };
+  assert.equal(classOf('server_error', 'API Error: 529 Overloaded'), 'overloaded');
+  assert.equal(classOf('unknown', 'API Error: 400 bad'), 'invalid_request');
+  assert.equal(classOf('billing_error', 'API Error: 400 low'), 'billing_error');
+  assert.equal(classOf('unknown', 'It says 500 things'), 'unknown');
+});
+
+test("another session's interruption is not a person's", () => {
+  const json = { session_id: 'a', hook_event_name: 'Interrupt', source: 'session' };
+  assert.equal(eventsOf(testNormalizer().hook(strip(json)))[0].by, 'client');
+});
