@@ -1,24 +1,22 @@
 // `/clear` ends one session and starts another in the same process, and no hook links the two. Subagents go on under
-// the new id. So a session that starts by `/clear`, just after one that ended by it with work left, may have that work.
+// the new id. So a session that starts by `/clear`, just after its owner left one with work, may have that work.
 
-import type { Change } from '../model/change.js';
-import type { Event } from '../model/events.js';
+import type { Event, EventOf } from '../model/events.js';
+import type { Session } from '../model/session.js';
 
-const FOLLOWS_WITHIN_MS = 3000;
+export const FOLLOWS_WITHIN_MS = 3000;
 
-export function createClears() {
-  let leftWorkAt = Number.NEGATIVE_INFINITY;
-  return {
-    before(events: Event[], now: number): void {
-      const event = events.at(-1);
-      if (event?.kind !== 'session_start' || event.cause !== 'clear' || now - leftWorkAt > FOLLOWS_WITHIN_MS) return;
-      event.carriesWork = true;
-      leftWorkAt = Number.NEGATIVE_INFINITY;
-    },
-    after(events: Event[], { session }: Change, now: number): void {
-      const event = events.at(-1);
-      const hasLeftWork = session?.attempts.some(({ exit }) => exit?.leftWork && exit.at >= now);
-      if (event?.kind === 'session_end' && event.left && hasLeftWork) leftWorkAt = now;
-    },
-  };
+export const clearIn = (events: Event[]): EventOf<'session_start'> | undefined =>
+  events.filter((each) => each.kind === 'session_start').find(({ cause }) => cause === 'clear');
+
+export function noteCarriedWork(events: Event[], others: Session[], now: number): void {
+  const start = clearIn(events);
+  if (!start) return;
+  const owner = events.find((each) => each.kind === 'sender')?.owner;
+  const exits = others
+    .filter(({ sender }) => !owner || sender.owner === owner)
+    .flatMap(({ attempts }) => attempts.flatMap(({ exit }) => exit ?? []));
+  start.carriesWork = exits.some(
+    ({ left, leftWork, at }) => left && leftWork && Math.abs(now - at) < FOLLOWS_WITHIN_MS,
+  );
 }

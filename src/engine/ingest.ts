@@ -5,7 +5,7 @@ import { StoreUnavailable } from '../model/errors.js';
 import type { Batch, EventsBySession, SessionId } from '../model/events.js';
 import { contradicts } from '../model/labels.js';
 import type { Step } from '../store/sessions/group.js';
-import { createClears } from './clears.js';
+import { clearIn, FOLLOWS_WITHIN_MS, noteCarriedWork } from './clears.js';
 import { bulkOf, isRegistration, slicesOf } from './slices.js';
 import type { EngineParts } from './step-with.js';
 import { registersForeignRun } from './workloads.js';
@@ -22,7 +22,6 @@ export interface Ingested {
 
 /** `ingest` resolves after the commit. It refuses the `unwelcome` sessions, unless the store already has them. */
 export function createIngest({ store, record, log, stepWith, currentContext, recordAll }: EngineParts) {
-  const clears = createClears();
   return async ({ events, forward = [], scope }: Batch, unwelcome?: ReadonlySet<SessionId>): Promise<Ingested> => {
     const ingested: Ingested = { refused: new Set(), failed: new Set() };
     if (scope && (await registersForeignRun(store, events, scope))) return { ...ingested, foreign: true };
@@ -31,14 +30,14 @@ export function createIngest({ store, record, log, stepWith, currentContext, rec
     async function commit(slice: EventsBySession): Promise<void> {
       const context = await currentContext();
       const ids = [...slice.keys()];
-      for (const own of slice.values()) clears.before(own, context.now);
+
       const step: Step = (id, session) =>
         stepWith(isBarred(id, session) ? [] : (slice.get(id) ?? []), context)(id, session);
       const changes = await store.sessions.update(ids, step, { bulk: bulkOf(slice), registers: isRegistration(slice) });
       recordAll(changes.values());
       for (const id of ids) {
         const change = changes.get(id);
-        if (change) clears.after(slice.get(id) ?? [], change, context.now);
+
         if (change && !isBarred(id, change.session)) ingested.lastChange = change;
         else ingested.refused.add(id);
         if (scope && contradicts(change?.session?.status.labels, scope)) ingested.foreign = true;
@@ -59,6 +58,12 @@ export function createIngest({ store, record, log, stepWith, currentContext, rec
     }
     const commitSafely = (slice: EventsBySession) => commit(slice).catch((err) => commitApart(slice, err));
 
+    const [first = []] = events.values();
+    if (clearIn(first)) {
+      const { now } = await currentContext();
+      const { sessions } = await store.sessions.list({ states: ['idle'], since: now - FOLLOWS_WITHIN_MS, limit: 100 });
+      noteCarriedWork(first, sessions, now);
+    }
     for (const slice of slicesOf(events)) await commitSafely(slice);
     // If nothing was taken, the request is refused, and so is not forwarded.
     if (ingested.foreign || (!ingested.lastChange && events.size > 0)) return ingested;

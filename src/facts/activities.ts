@@ -4,6 +4,7 @@ import { markWork } from '../health/checks.js';
 import type { AttemptStep } from '../health/context.js';
 import { lastTurn, openTurn } from '../health/context.js';
 import { owing, runningSubagents } from '../health/obligations.js';
+import { isOverBudget } from '../health/signals.js';
 import { judgeFlags, judgeState } from '../health/status.js';
 import { beginSubagent, finishSubagent } from '../ledger/agents.js';
 import { beginCall, beginCompaction, compactionOf, endCompaction, finishCall, markProgress } from '../ledger/calls.js';
@@ -52,15 +53,15 @@ const runningOf = (attempt: Attempt, id: string) => runningSubagents(attempt).fi
 const RULES: { [K in Activity['kind']]: ActivityRule<ActivityOf<K>> } = {
   turn: {
     has: (attempt, { id, agent }) => (agent ? !!runningOf(attempt, agent) : openTurn(attempt)?.id === id),
-    begin(step, { id, agent, agentType, prompt }, at) {
+    begin(step, { id, agent, agentType, prompt, ended }, at) {
       if (agent) return void beginSubagent(step, agent, agentType, at);
       // Inference may have begun this turn, before the first report or while the plugin was lost.
       const last = lastTurn(step.attempt);
       const isSame = last && (last.id ? last.id === id : last.prompt === prompt);
       if (last && !isSame && !last.end) finishTurn(step, last, { how: 'interrupted' }, at);
-      if (isSame && last.end) resumeTurn(step, last);
+      if (isSame && last.end && !ended) resumeTurn(step, last);
       Object.assign(isSame ? last : beginTurn(step, prompt, at, at), { id });
-      step.attempt.overBudget = undefined;
+      if (!isOverBudget(step)) step.attempt.overBudget = undefined;
     },
     end(step, activity, at) {
       const { agent, result, error } = activity;
@@ -68,9 +69,12 @@ const RULES: { [K in Activity['kind']]: ActivityRule<ActivityOf<K>> } = {
       if (subagent) finishSubagent(step, subagent, result === 'failed' ? (error ?? 'unknown') : undefined, at);
       const turn = lastTurn(step.attempt);
       if (agent || !turn) return;
+      if (result === 'over_budget') step.attempt.overBudget = true;
+      const ending = endingOf(step, activity, at);
       // Inference may have ended it meanwhile, by a guess.
-      if (turn.end) resumeTurn(step, turn);
-      finishTurn(step, turn, endingOf(step, activity, at), at);
+      if (turn.end && turn.end.how !== ending.how) resumeTurn(step, turn);
+      if (turn.end) turn.end = { ...ending, at: turn.end.at };
+      else finishTurn(step, turn, ending, at);
     },
   },
   call: {

@@ -5,7 +5,7 @@ import type { ManifestEvent } from '../model/manifest.js';
 import { isOptional, TOOL_EVENTS } from '../model/manifest.js';
 import type { Attempt } from '../model/session.js';
 import type { Delivery } from '../model/states.js';
-import { latestAttempt } from './attempts.js';
+import { endedAt, latestAttempt } from './attempts.js';
 import { type AttemptContext, attemptContext, limitOf, missedSome, pluginOf, type SessionContext } from './context.js';
 import { owing } from './obligations.js';
 import { hasSequenceGap } from './sequence.js';
@@ -56,11 +56,13 @@ export function hooksDueAt(context: AttemptContext): number | undefined {
   return lastAt !== undefined || since === undefined || !expectsHooksFrom(context) ? undefined : since + HOOK_GRACE_MS;
 }
 
-/** Only a session whose progress is overdue can be stale. */
+/** Only a live session whose progress is overdue can be stale. */
 export function staleAt(context: SessionContext): number | undefined {
   const { status, lastSeenAt } = context.session;
   const isOverdue = status.state === 'stalled' || status.state === 'uncertain';
-  return isOverdue ? lastSeenAt + limitOf(context, 'stallAfterMs') : undefined;
+  return isOverdue && endedAt(context.session) === undefined
+    ? lastSeenAt + limitOf(context, 'stallAfterMs')
+    : undefined;
 }
 
 function expectsHooksFrom({ session, policy }: SessionContext): boolean {

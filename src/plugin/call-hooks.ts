@@ -33,8 +33,8 @@ function takeBlocks({ agentId: agent, origin, message }: SessionAppendInput): vo
   }
 }
 
-/** Ends the main agent's turn too, since a denial alone would only send the model to another tool. */
-async function tripsBreaker($: EngineInterface): Promise<boolean> {
+/** Stops the agents too, since a denial alone would only send the model to another tool. */
+async function tripsBreaker($: EngineInterface, agent: string | undefined): Promise<boolean> {
   const { limitUsd, spending } = self.stay;
   await lookAtCost($);
   if (sumOf(usageOf(spending)).costUsd <= (limitUsd ?? Number.POSITIVE_INFINITY)) return false;
@@ -42,6 +42,7 @@ async function tripsBreaker($: EngineInterface): Promise<boolean> {
   if (!turn) recordTurn($, 'over_budget');
   note(undefined, { result: 'over_budget' });
   if (turn) $.turn.abort({ turnId: turn.id }).catch(() => {});
+  if (agent) $.tool.call({ tool: 'TaskStop', task_id: agent }).catch(() => {});
   return true;
 }
 
@@ -58,7 +59,7 @@ export function watchCalls(on: On): void {
     const call = startCall({ id, agent, tool, input });
     changed($);
     try {
-      if (self.stay.limitUsd !== undefined && (await tripsBreaker($))) {
+      if (self.stay.limitUsd !== undefined && tool !== 'TaskStop' && (await tripsBreaker($, agent))) {
         endCall(call, 'denied');
         return { deny: OVER_BUDGET };
       }
@@ -74,7 +75,8 @@ export function watchCalls(on: On): void {
   });
 
   on('tool.check', { tool: WEB_TOOL }, async ($, e, next) => {
-    if (self.stay.limitUsd !== undefined && (await tripsBreaker($))) return { decision: 'deny', reason: OVER_BUDGET };
+    if (self.stay.limitUsd !== undefined && (await tripsBreaker($, e.agentId)))
+      return { decision: 'deny', reason: OVER_BUDGET };
     const verdict = await next(e);
     const { tool, tool_use_id: id, agentId: agent, input } = e;
     if (id && verdict.decision === 'allow') startCall({ id, agent, tool, input });
@@ -83,6 +85,7 @@ export function watchCalls(on: On): void {
   });
 
   on('session.append', { door: 'tool-result' }, ($, e, next) => {
+    if (!e.agentId) self.hasQueued = false;
     for (const { tool_use_id, is_error, content } of e.message.content)
       takeResult(String(tool_use_id), is_error === true, content);
     changed($);

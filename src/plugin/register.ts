@@ -2,11 +2,11 @@
 // the budget breaker ever answers one.
 
 import type { EngineInterface, On, PluginOptions } from 'claude-code';
-import { takeLists } from './background.js';
+import { background, takeLists } from './background.js';
 import { watchCalls } from './call-hooks.js';
 import { noteDialog, noteSlowHook } from './calls.js';
 import { begin, end, journal, mark, ownerOf } from './journal.js';
-import { changed, endStay, start } from './reporter.js';
+import { changed, endStay, isSettling, start } from './reporter.js';
 import { self } from './stay.js';
 import { watchTurns } from './turn-hooks.js';
 import { note } from './turns.js';
@@ -39,7 +39,9 @@ function watchSession(on: On, options: PluginOptions): void {
   on('session.end', async ($, e, next) => {
     // The event for the last change of state may still be on its way.
     const { state } = await $.session.info().catch(() => ({ state: undefined }));
-    if (state && state.status !== 'busy') self.busy = undefined;
+    // An SDK host may end the process at its result, a moment before it would have become idle.
+    const isWindingDown = isSettling() && !self.hasQueued && background().tasks.length === 0;
+    if (isWindingDown || (state && state.status !== 'busy')) self.busy = undefined;
     await endStay($, e.reason, e.sessionId).catch(() => {});
     return next(e);
   });

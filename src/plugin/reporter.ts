@@ -55,12 +55,14 @@ export function changed($: EngineInterface): void {
 /** Puts off the next report, so that it does not show a rest that lasts only a moment. */
 export function settle($: EngineInterface): void {
   dueAt = Number.POSITIVE_INFINITY;
-  reportIn($, SETTLE_MS, true);
+  settlesAt = performance.now() + SETTLE_MS;
+  reportIn($, SETTLE_MS);
 }
 
-function reportIn($: EngineInterface, delayMs: number, isSettling = false): void {
-  if (isSettling) settlesAt = performance.now() + delayMs;
-  const at = Math.max(performance.now() + delayMs, self.busy && !isSettling ? 0 : settlesAt);
+export const isSettling = () => performance.now() < settlesAt;
+
+function reportIn($: EngineInterface, delayMs: number): void {
+  const at = Math.max(performance.now() + delayMs, self.busy ? 0 : settlesAt);
   if (!route || hasExited || at >= dueAt) return;
   dueAt = at;
   timer?.cancel();

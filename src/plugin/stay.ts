@@ -40,6 +40,8 @@ export function newStay(): Stay {
 interface Self {
   stay: Stay;
   busy?: Mark;
+  /** A prompt or a notification has come that the main agent has not read. */
+  hasQueued?: boolean;
   isInteractive?: boolean;
   attended: boolean;
   seesHooks: boolean;

@@ -19,6 +19,7 @@ function beginTurn($: EngineInterface, id: string, agent: string | undefined) {
   self.stay.spending.isRestoring = false;
   changed($);
   if (agent) return turn;
+  self.hasQueued = false;
   forgetFired();
   $.session.info().then(
     ({ promptId }) => Object.assign(turn, { prompt: promptId }),
@@ -95,6 +96,7 @@ export function watchTurns(on: On): void {
   });
 
   on('session.append', { door: 'queue' }, ($, e, next) => {
+    self.hasQueued = true;
     noteNotification(String(e.message.content[0]?.text));
     changed($);
     return next(e);

@@ -137,6 +137,8 @@ async function inTerminal(self, { claude, onClose }, flags, env) {
     type: (line = `${PROMPT} ${pid}-${++prompts}`) => claude.type(line),
     interrupt: () => claude.key('Escape'),
     async shellCommand(command) {
+      // An interrupted prompt is put back into the input.
+      claude.key('C-u');
       claude.key('!');
       await claude.sees(/shell mode|bash mode/i);
       claude.tmux('send-keys', '-l', command);

@@ -1,7 +1,7 @@
 // Real Claude Code traffic through the real decoders and rules. The marks are model-labelled from each scenario's script.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { createClears } from '#dist/engine/clears.js';
+import { noteCarriedWork } from '#dist/engine/clears.js';
 import { assertMark } from '../support/marks.js';
 import { RECORDINGS, readRecording } from '../support/recorded.js';
 import { timeline } from '../support/timeline.js';
@@ -15,13 +15,13 @@ const CONDITIONS = {
 
 function sessionAt(lines, { at, expect }, { copies, shiftMs }) {
   const sessions = new Map();
-  const clears = createClears();
+  const stored = new Map();
   for (const line of lines.filter(({ path }) => path && path !== expect.without)) {
     for (const [id, events] of line.events) {
       const session = sessions.get(id) ?? sessions.set(id, timeline()).get(id);
       session.now = Date.parse(line.at) + shiftMs;
-      clears.before(events, session.now);
-      for (let copy = 0; copy < copies; copy++) clears.after(events, session.deliver(events).change, session.now);
+      noteCarriedWork(events, [...stored.values()].filter(Boolean), session.now);
+      for (let copy = 0; copy < copies; copy++) stored.set(id, session.deliver(events).change.session);
     }
   }
   const session = [...sessions.values()][expect.session ?? 0];

@@ -34,13 +34,12 @@ for (const mode of [[], ['--program']]) {
     assert.equal((await run(claude, 'works', [...mode, ...BUDGET])).code, 0);
   });
 
-  test(`${name} with a budget does not pass an agent that starts a claude whose cost it cannot see`, async (t) => {
+  test(`${name} with a budget counts a claude that the agent starts, and does not pass one that it cannot see`, async (t) => {
     const claude = await prepareJob(t, { plans });
-    for (const plan of ['nests', 'nestsBare']) {
-      const { code, report, stderr } = await run(claude, plan, [...mode, ...BUDGET]);
-      assert.deepEqual([code, report.run.cost_complete], [22, false], stderr);
-      assert.match(report.run.why, /budget may not have held, since .* sent (nothing|no telemetry)/);
-    }
+    assert.equal((await run(claude, 'nests', [...mode, ...BUDGET])).code, 19);
+    const { code, report, stderr } = await run(claude, 'nestsBare', [...mode, ...BUDGET]);
+    assert.deepEqual([code, report.run.cost_complete], [22, false], stderr);
+    assert.match(report.run.why, /budget may not have held, since .* sent (nothing|no telemetry)/);
     assert.equal((await run(claude, 'nests', mode)).code, 0);
   });
 
@@ -54,7 +53,7 @@ for (const mode of [[], ['--program']]) {
 
 test('gate with a budget fails a session that is over it, and one whose cost is unknown', async (t) => {
   const [sidecar, claude] = await Promise.all([startSidecar(t), prepareJob(t, { plans })]);
-  await createLaptop({ url: sidecar.url, claude }).init(['--sources', 'hooks']);
+  await createLaptop({ url: sidecar.url, claude }).init(['--sources', 'hooks', '--no-plugin']);
   async function gate(plan, env) {
     const id = randomUUID();
     await claude.start('claude', ['-p', prompt(plan), '--session-id', id], { env }).done;
@@ -64,7 +63,7 @@ test('gate with a budget fails a session that is over it, and one whose cost is 
   assert.deepEqual([await gate('works', seen), await gate('dear', seen), await gate('works')], [0, 19, 22]);
 });
 
-test("the Action's budget stops the agent by its hooks, and does not pass a step that turns telemetry off", async (t) => {
+test("the Action's budget stops the agent and holds in a step that turns telemetry off", async (t) => {
   async function gated(plan, stepEnv) {
     const claude = await prepareJob(t, { plans });
     const job = createJob(claude);
@@ -74,8 +73,6 @@ test("the Action's budget stops the agent by its hooks, and does not pass a step
     assert.ok(claude.model.requests.length < 100);
     return outputs['exit-code'];
   }
-  assert.deepEqual(
-    [await gated('works'), await gated('endless'), await gated('works', { CLAUDE_CODE_ENABLE_TELEMETRY: '0' })],
-    ['0', '19', '22'],
-  );
+  const silent = { CLAUDE_CODE_ENABLE_TELEMETRY: '0' };
+  assert.deepEqual([await gated('works'), await gated('endless'), await gated('dear', silent)], ['0', '19', '19']);
 });

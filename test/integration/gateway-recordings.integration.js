@@ -19,6 +19,8 @@ const RECORDINGS = readdirSync(FOLDER).map((file) => ({
   lines: readFileSync(new URL(file, FOLDER), 'utf8').trim().split('\n').map(JSON.parse),
 }));
 
+import { eventually } from '../support/eventually.js';
+
 const postgres = await startPostgres();
 after(postgres.close);
 
@@ -41,9 +43,15 @@ test('three replica processes give each recording the verdicts that need no wait
         const { headers, body } = requestOf(line);
         assert.equal((await next().post(line.path, body, headers)).status, 200);
       } else if (!line.expect.afterSeconds && !line.expect.without) {
-        const own = (await listed()).filter(({ id }) => !earlier.includes(id));
-        own.sort((a, b) => Date.parse(a.first_seen_at) - Date.parse(b.first_seen_at));
-        assertMark(own[line.expect.session ?? 0], line.expect, `${file}:${index + 1}`);
+        // A mark may rest on the few seconds of silence that the recording has before it.
+        await eventually(
+          async () => {
+            const own = (await listed()).filter(({ id }) => !earlier.includes(id));
+            own.sort((a, b) => Date.parse(a.first_seen_at) - Date.parse(b.first_seen_at));
+            assertMark(own[line.expect.session ?? 0], line.expect, `${file}:${index + 1}`);
+          },
+          { timeoutMs: Date.parse(line.at) - Date.parse(lines.slice(0, index).findLast(({ path }) => path).at) },
+        );
         marks++;
       }
     }

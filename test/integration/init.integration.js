@@ -47,10 +47,11 @@ test("a gateway gets an owned, delivered session by the laptop's token, and no h
   rig.assertEveryHookSucceeded();
   await rig.reaches({ delivery: 'delivered', state: 'outcome_unknown', owner: 'login' });
   const hooks = rig.relay.requests
-    .filter(({ path }) => path === '/v1/hooks')
+    .filter(({ path }) => path === '/v1/hooks' || path === '/v1/plugin')
     .map(({ body }) => body)
     .join();
-  assert.match(hooks, /SessionStart.*PreToolUse.*SessionEnd/);
+  assert.match(hooks, /"tool":"Bash"/);
+  assert.match(hooks, /SessionStart.*UserPromptSubmit.*SessionEnd/);
   assert.doesNotMatch(hooks, /CANARY/);
 });
 

@@ -250,7 +250,10 @@ describe('the chart', () => {
       const { metadata, spec } = podOf(only(objects, 'Job'));
       const [[label, wanted]] = Object.entries(only(objects, 'PodMonitor').spec.selector.matchLabels);
       assert.equal(metadata.labels[label] === wanted, !job);
-      assert.equal(spec.volumes[1].configMap.name, only(objects, 'ConfigMap').metadata.name);
+      assert.deepEqual(
+        spec.volumes.flatMap(({ configMap }) => configMap?.name ?? []),
+        [only(objects, 'ConfigMap').metadata.name],
+      );
     });
   }
 });

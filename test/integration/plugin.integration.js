@@ -23,6 +23,13 @@ async function connect(t, options, env) {
   return { sidecar, claude, laptop };
 }
 
+/** A first start offers auto mode, in a dialog that covers the line. */
+async function openAtPrompt(claude, ...args) {
+  await claude.open(...args);
+  await claude.sees(/Make auto mode/);
+  await claude.answer('Escape', /Make auto mode/);
+}
+
 async function anotherSessionAsks(sidecar) {
   const send = (hook_event_name, more) => sidecar.post('/v1/hooks', { session_id: 'other', hook_event_name, ...more });
   await send('SessionStart', { source: 'startup', model: 'opus' });
@@ -32,7 +39,7 @@ async function anotherSessionAsks(sidecar) {
 
 test('a terminal shows a line while another session needs its person', async (t) => {
   const { sidecar, claude } = await connect(t);
-  await claude.open();
+  await openAtPrompt(claude);
   const leave = await anotherSessionAsks(sidecar);
   await claude.sees(NEEDS_YOU);
   await leave();
@@ -44,7 +51,7 @@ test('the option turns the line off', async (t) => {
   const { sidecar, claude } = await connect(t, { settings: { pluginConfigs } });
   await anotherSessionAsks(sidecar);
   const id = randomUUID();
-  await claude.open('--session-id', id);
+  await openAtPrompt(claude, '--session-id', id);
   await eventually(async () => assert.equal((await lookUp(sidecar, id)).attempts[0].plugin, true));
   await sleep(5000);
   assert.doesNotMatch(claude.screen(), NEEDS_YOU);

@@ -13,23 +13,25 @@ import { startSidecar } from '../support/sidecar.js';
 
 const MANAGED = '/etc/claude-code/managed-settings.json';
 const DROP_IN = '/etc/claude-code/managed-settings.d/claude-vitals.json';
-const NO_HOOKS = { init: 'telemetry', run: 'telemetry', program: 'telemetry' };
+const NO_PLUGIN = { withoutPlugin: ['init', 'run', 'program'] };
+const NO_HOOKS = { init: 'telemetry', run: 'telemetry', program: 'telemetry', ...NO_PLUGIN };
+const ONLY_PLUGINS = { init: 'telemetry', run: 'telemetry', withoutPlugin: ['init', 'run'] };
 const NO_TELEMETRY = { init: 'hooks', run: 'hooks', program: 'hooks' };
 
 const command = (text, matcher) => [{ matcher, hooks: [{ type: 'command', command: text }] }];
 const VETO_ONCE = `grep -q '"stop_hook_active":true' || exit 2`;
 
-/** Each policy, and what arrives where it is not both sources. */
+/** Each policy, and what arrives where it is not both sources and the plugin. */
 const POLICIES = [
   [{}],
   [{ hooks: { UserPromptSubmit: command('true'), PreToolUse: command('true', 'Bash'), Stop: command(VETO_ONCE) } }],
   [{ hooks: { PreToolUse: command('! grep -q touch || exit 2') } }],
   [{ disableAllHooks: true }, NO_HOOKS],
   [{ allowManagedHooksOnly: true }, NO_HOOKS],
-  [{ strictPluginOnlyCustomization: true }, { init: 'telemetry', run: 'telemetry' }],
-  [{ strictPluginOnlyCustomization: ['hooks'] }, { init: 'telemetry', run: 'telemetry' }],
-  [{ disableSideloadFlags: true }, { program: 'telemetry' }],
-  [{ strictKnownMarketplaces: [] }],
+  [{ strictPluginOnlyCustomization: true }, ONLY_PLUGINS],
+  [{ strictPluginOnlyCustomization: ['hooks'] }, ONLY_PLUGINS],
+  [{ disableSideloadFlags: true }, { program: 'telemetry', withoutPlugin: ['run', 'program'] }],
+  [{ strictKnownMarketplaces: [] }, { withoutPlugin: ['init'] }],
   [{ blockedMarketplaces: [{ source: 'directory', path: '/' }] }],
   [{ allowManagedModsOnly: true }],
   [{ disableCommandPluginSources: true }],
@@ -47,7 +49,7 @@ const POLICIES = [
   [{ env: "the company's Collector" }, NO_TELEMETRY],
   [
     { allowManagedHooksOnly: true, env: "the company's Collector" },
-    { init: 'none', run: 'none', program: 'none' },
+    { init: 'none', run: 'none', program: 'none', ...NO_PLUGIN },
   ],
 ];
 
@@ -119,12 +121,16 @@ for (const [policy, expected = {}] of POLICIES) {
       );
       const report = JSON.parse(readFileSync(file, 'utf8'));
       assert.equal(sourcesOf(report), sources, `${mode}: ${stderr}`);
+      const { plugin } = report.attempts[0];
+      assert.equal(plugin, !(expected.withoutPlugin ?? []).includes(mode), `${mode}: ${stderr}`);
+      // The plugin tells all that the verdict and the budget need.
+      const needed = plugin ? 'both' : sources;
       assert.deepEqual(
         report.run.problems.map((problem) => /^no (\w+) arrived/.exec(problem)?.[1]),
-        missingOf(sources),
+        missingOf(needed),
       );
-      assert.equal(code, { both: 0, telemetry: 0, hooks: 22, none: 13 }[sources], `${mode}: ${stderr}`);
-      assert.equal(report.delivery === 'healthy', sources === 'both', `${mode}: ${stderr}`);
+      assert.equal(code, { both: 0, telemetry: 0, hooks: 22, none: 13 }[needed], `${mode}: ${stderr}`);
+      assert.equal(report.delivery === 'healthy', needed === 'both', `${mode}: ${stderr}`);
     }
 
     assert.equal((await vitals('init', '--yes')).code, 0);
@@ -133,7 +139,13 @@ for (const [policy, expected = {}] of POLICIES) {
     const sources = expected.init ?? 'both';
     assert.equal(await arrived(), sources);
     const said = report.boundaries.flatMap(({ findings }) => findings.map(({ message }) => message)).join('\n');
-    assert.deepEqual([report.ok, report.delivery === 'healthy'], [sources === 'both', sources === 'both'], said);
+    const hasPlugin = /plugin's reports/.test(report.boundaries[1].detail);
+    assert.equal(hasPlugin, !(expected.withoutPlugin ?? []).includes('init'), said);
+    assert.deepEqual(
+      [report.ok, report.delivery === 'healthy'],
+      [hasPlugin || sources === 'both', sources === 'both'],
+      said,
+    );
     assert.deepEqual(
       [/no hook arrived: \w+ is set in the managed/.test(said), /no log event arrived: /.test(said)],
       ['hooks', 'telemetry'].map((source) => missingOf(sources).includes(source)),
@@ -152,7 +164,7 @@ for (const [policy, sources] of [
     assert.ok(stderr.includes(DROP_IN));
     etc[DROP_IN] = stdout;
     await work();
-    assert.deepEqual([await arrived(), (await doctor()).ok], [sources, sources === 'both']);
+    assert.deepEqual([await arrived(), (await doctor()).ok], [sources, true]);
   });
 }
 

@@ -50,7 +50,7 @@ for (const [how, arrange] of [
 
 test('a query that was cut off by maxTurns fails, though its check passes and the program exits 0', async (t) => {
   const result = await run(t, { rounds: [['works']], options: { maxTurns: 1 } });
-  assert.equal(verdictOf(result), '11 failed ended_mid_turn');
+  assert.equal(verdictOf(result), '11 failed max_turns');
 });
 
 test('with no hooks, telemetry alone tells a good query from a swallowed error', async (t) => {

@@ -120,7 +120,7 @@ test('hooks to a gateway on another host are stripped of content first', async (
       headers: { host, connection, 'transfer-encoding': chunked, ...headers },
     } = request;
     const body = method === 'POST' ? await buffer(request) : undefined;
-    if (url === '/v1/hooks') hooks.push(String(body));
+    if (url === '/v1/hooks' || url === '/v1/plugin') hooks.push(String(body));
     const reply = await fetch(sidecar.url + url, { method, headers, body });
     response
       .writeHead(reply.status, { 'content-type': reply.headers.get('content-type') })
@@ -133,7 +133,10 @@ test('hooks to a gateway on another host are stripped of content first', async (
   const env = { ...TOKENS, VITALS_URL: `http://0.0.0.0:${proxy.address().port}` };
   const result = await startRun(await prepareClaude(t, WORKS), { flags: MAKES_REPORT, env }).done;
   assert.deepEqual([verdictOf(result), result.report.delivery], ['0 complete verified', 'healthy']);
-  assert.match(hooks.join(), /PreToolUse.*Stop/s);
+  assert.match(
+    hooks.join(),
+    /UserPromptSubmit.*"tool":"Bash".*SessionEnd|UserPromptSubmit.*SessionEnd.*"tool":"Bash"/s,
+  );
   assert.doesNotMatch(hooks.join(), /CANARY/);
 });
 

@@ -64,7 +64,8 @@ export const failed = (finding: Finding): Result => judged('', [finding]);
 export function reportOf(results: Record<BoundaryName, Result>, url: string, version?: string): DoctorReport {
   const boundaries = BOUNDARIES.map((name) => ({ name, ...results[name] }));
   const errors = boundaries.flatMap(({ findings }) => findings).filter(isError);
-  const isUntried = results.transport.findings.length > 0;
+  // Without the plugin, hooks and telemetry still tell all that a verdict needs.
+  const isUntried = results.transport.findings.some(({ code }) => !code.startsWith('plugin_'));
   const sound = results.outcome.status === 'ok' && !isUntried ? 'healthy' : 'delivered';
   const broken = DELIVERIES.find((verdict) => errors.some(({ delivery }) => delivery === verdict)) ?? null;
   return {

@@ -47,6 +47,8 @@ export async function readable<R extends { id: SessionId }, T>(
 
 export interface ListQuery extends Pick<RunFilter, 'states' | 'whose'> {
   idPrefix?: string;
+  /** Only the sessions that entered their state after this time. */
+  since?: number;
   limit: number;
   cursor?: string;
 }
@@ -63,7 +65,7 @@ export async function list(database: Sql, query: ListQuery): Promise<{ sessions:
   const rows: { id: SessionId; urgency: number; since: number; body: string }[] = [];
   for (const [urgency, state] of STATES_BY_URGENCY.entries()) {
     if (rows.length > limit || urgency < Number(from[1]) || (states && !states.includes(state))) continue;
-    const after = cursor && urgency === Number(from[1]) ? [Number(from[2]), String(from[3])] : [-1, ''];
+    const after = cursor && urgency === Number(from[1]) ? [Number(from[2]), String(from[3])] : [query.since ?? -1, ''];
     const parameters = [limit + 1 - rows.length, urgency, ...after, ...(idPrefix ? [idPrefix] : [])];
     rows.push(...(await database.query<(typeof rows)[number]>(sql, [...parameters, ...whose.parameters])));
   }
