@@ -4,10 +4,13 @@ import type { ClassicEventOf } from 'claude-code';
 import { type Background, MAX_TASKS } from '../model/plugin.js';
 import { journal } from './journal.js';
 
-type Task = Background['tasks'][number];
+type ReportedTask = Background['tasks'][number];
 
 /** By id. A wake-up's value is its time, if known. */
-export const behind = { tasks: {} as Record<string, Task['type']>, wakeUps: {} as Record<string, number | null> };
+export const behind = {
+  tasks: {} as Record<string, ReportedTask['type']>,
+  wakeUps: {} as Record<string, number | null>,
+};
 
 /** `ScheduleWakeup` has one slot, and its result has no id. */
 const LOOP = 'loop';

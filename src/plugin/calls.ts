@@ -14,7 +14,7 @@ export interface Request {
   input: unknown;
 }
 
-type Call = ActivityOf<'call'>;
+type ReportedCall = ActivityOf<'call'>;
 
 /** Far more calls than all the agents' replies hold at one time. */
 const MAX_REQUESTS = 256;
@@ -29,12 +29,19 @@ export function request(call: Request): void {
   else journal.dropped++;
 }
 
-export function startCall(given: Request): Call {
+export function startCall(given: Request): ReportedCall {
   const { id, agent, tool, input } = requests.get(given.id) ?? given;
   requests.delete(id);
   syncWait();
   const timeoutMs = declaredTimeout(tool, Object(input).timeout);
-  const call = begin<Call>({ kind: 'call', id, agent: ownerOf(agent), began: mark(), tool: toolName(tool), timeoutMs });
+  const call = begin<ReportedCall>({
+    kind: 'call',
+    id,
+    agent: ownerOf(agent),
+    began: mark(),
+    tool: toolName(tool),
+    timeoutMs,
+  });
   const text = inputText([tool, input], () => {});
   journal.spokeOfWorktree ||= /worktree/i.test(text);
   digestLater(text, (digest) => {
@@ -44,7 +51,7 @@ export function startCall(given: Request): Call {
   return call;
 }
 
-export function endCall(call: Call, result: Call['result'], output?: string): void {
+export function endCall(call: ReportedCall, result: ReportedCall['result'], output?: string): void {
   if (call.ended) return;
   call.result = result;
   end(call);

@@ -8,11 +8,11 @@ import { startCall } from './calls.js';
 import { open, turnOf } from './journal.js';
 import { changed, settle } from './reporter.js';
 import { self } from './stay.js';
-import { completeTurn, finish, note, noteRow, ROWS, startTurn, type Turn } from './turns.js';
+import { completeTurn, finish, note, noteRow, type ReportedTurn, ROWS, startTurn } from './turns.js';
 import { addTurn } from './usage.js';
 
 /** The slash command that is running, and the turn of the subagent that it forked. */
-let command: { fork?: Turn; turn?: Turn } | undefined;
+let command: { fork?: ReportedTurn; turn?: ReportedTurn } | undefined;
 
 function beginTurn($: EngineInterface, id: string, agent: string | undefined) {
   const turn = startTurn(id, agent);

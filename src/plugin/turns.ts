@@ -6,7 +6,7 @@ import { statusIn } from '../normalize/allowlist.js';
 import { dropCallsOf } from './calls.js';
 import { begin, end, mark, open, progress, turnOf } from './journal.js';
 
-export type Turn = ActivityOf<'turn'>;
+export type ReportedTurn = ActivityOf<'turn'>;
 
 /** What has happened in a turn since the model's last block. */
 interface Signs {
@@ -21,17 +21,17 @@ interface Signs {
 /** The turn ends with this call, and no reply follows it. */
 const FINAL_TOOL = 'StructuredOutput';
 
-const signs = new WeakMap<Turn, Signs>();
+const signs = new WeakMap<ReportedTurn, Signs>();
 
 export function note(agent: string | undefined, sign: Signs): void {
   const turn = turnOf(agent);
   if (turn) signs.set(turn, { ...signs.get(turn), ...sign });
 }
 
-export function startTurn(id: string, agent: string | undefined): Turn {
+export function startTurn(id: string, agent: string | undefined): ReportedTurn {
   const earlier = turnOf(agent);
   if (earlier) finish(earlier, 'interrupted');
-  return begin<Turn>({ kind: 'turn', id, agent, began: mark() });
+  return begin<ReportedTurn>({ kind: 'turn', id, agent, began: mark() });
 }
 
 /** `tool` is the name of the tool that the block calls, if it calls one. */
@@ -68,7 +68,7 @@ function resultOf(reason: TurnCompleteReason, { hasReplied, result }: Signs): Tu
   return result ?? (hasReplied ? 'finished' : 'halted');
 }
 
-export function completeTurn(agent: string | undefined, reason: TurnCompleteReason): Turn | undefined {
+export function completeTurn(agent: string | undefined, reason: TurnCompleteReason): ReportedTurn | undefined {
   const turn = turnOf(agent);
   if (!turn) return undefined;
   const seen = signs.get(turn) ?? {};
@@ -79,7 +79,7 @@ export function completeTurn(agent: string | undefined, reason: TurnCompleteReas
   return turn;
 }
 
-export function finish(turn: Turn, result: TurnResult): void {
+export function finish(turn: ReportedTurn, result: TurnResult): void {
   dropCallsOf(turn.agent);
   for (const compaction of open('compaction')) if (compaction.agent === turn.agent) end(compaction);
   turn.result = result;

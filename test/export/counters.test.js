@@ -159,7 +159,8 @@ for (const detail of ['full', 'minimal']) {
     const atStart = (await rig.scrape()).all.length;
     await exerciseEveryMetric(rig);
     const text = await rig.exporting.prometheus();
-    assert.ok(DOCS.includes(`| \`${detail}\` | ${atStart} | ${(await rig.scrape()).all.length} |`));
+    const row = `| \`${detail}\` | ${atStart} | ${(await rig.scrape()).all.length} |`;
+    assert.ok(DOCS.includes(row), row);
     const rows = DOCS.split('\n').filter((line) => line.startsWith('| `claude_code.'));
     for (const row of rows) {
       const exported = text.includes(`# TYPE ${row.split('`')[3]} `);

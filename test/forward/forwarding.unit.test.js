@@ -82,7 +82,8 @@ test('of all the recorded attributes, only these are left out', async () => {
     for (const key of keysIn(json)) if (!kept.has(key) && !key.startsWith('managed_settings.')) missing.add(key);
   }
   const expected = `bash_argv0 bash_command command_name error full_command gen_ai.tool.definitions marketplace.name output plugin.name
-    plugin_id_hash prompt prompt_text response tool_input tool_parameters use_id user.id user_prompt mcp_server.name mcp_tool.name`;
+    plugin_id_hash prompt prompt_text response tool_input tool_parameters use_id user.id user_prompt mcp_server.name mcp_tool.name
+    skill.name workflow.name`;
   assert.deepEqual([...missing].sort(), expected.split(/\s+/).sort());
 });
 

@@ -10,7 +10,7 @@ const ENDLESS = 500;
 /** The third request is the one that crosses the budget. */
 const BUDGET_IN_REQUESTS = 2.5;
 
-test('a budget stops a loop that would not end, after an overshoot', async (t) => {
+test('without the plugin, a budget stops a loop that would not end, after an overshoot', async (t) => {
   const oneRequestUsd = (await startRun(await prepareClaude(t)).done).report.usage.cost_usd;
   const flags = ['--budget-usd', (oneRequestUsd * BUDGET_IN_REQUESTS).toFixed(6)];
   for (const delayMs of [100, 500, 2000]) {
@@ -18,7 +18,7 @@ test('a budget stops a loop that would not end, after an overshoot', async (t) =
     for (let trial = 0; trial < TRIALS; trial++) {
       const main = Array.from({ length: ENDLESS }, (_, step) => ({ ...bash(`echo ${step}`), delayMs }));
       const claude = await prepareClaude(t, { allow: ['Bash'], plans: { main } });
-      const result = await startRun(claude, { flags }).done;
+      const result = await startRun(claude, { flags: [...flags, '--no-plugin'] }).done;
       assert.equal(verdictOf(result), '19 failed budget_exceeded');
       extraRequests.push(claude.model.requests.length - Math.ceil(BUDGET_IN_REQUESTS));
     }
