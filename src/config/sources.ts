@@ -10,7 +10,7 @@ export type Written = Map<SettingName, { value: unknown; origin: string }>;
 export type Flags = Partial<Record<SettingName | 'config', string>>;
 
 /** Read elsewhere, and often exported in the same shell. */
-const OTHER_VARIABLES = ['VITALS_CONFIG', 'VITALS_URL'];
+const OTHER_VARIABLES = ['VITALS_CONFIG', 'VITALS_URL', 'VITALS_PLUGIN'];
 /** What Kubernetes adds to every pod for a Service whose name starts with "vitals". */
 const SERVICE_LINK = /^[^=]*(_SERVICE_(HOST|PORT\w*)=|_PORT_\d+_(TCP|UDP|SCTP)\w*=|_PORT=(tcp|udp|sctp):)/;
 

@@ -4,7 +4,7 @@
 import { takeHint } from '../facts/report.js';
 import { reportedDoubts } from '../facts/silence.js';
 import type { AttemptContext, AttemptStep } from '../health/context.js';
-import { addEvidence, pluginOf } from '../health/context.js';
+import { addEvidence, pluginOf, turnNamed } from '../health/context.js';
 import { doubtsDueAt, inferDoubts } from '../inference/doubts.js';
 import { inferFromHook } from '../inference/hooks.js';
 import { lapseOf } from '../inference/lapses.js';
@@ -72,7 +72,11 @@ export function fallBack(step: AttemptStep): void {
   plugin.isLost = true;
   addEvidence(step, { kind: 'plugin_lost' });
   takeOver(step);
-  for (const { at, event } of plugin.held.splice(0)) infer({ ...step, now: at }, event);
+  for (const { at, event } of plugin.held.splice(0)) {
+    infer({ ...step, now: at }, event);
+    const logged = event.source === 'log' ? turnNamed(step.attempt, event.prompt) : undefined;
+    if (logged) logged.logged = true;
+  }
 }
 
 /** An exit that the plugin did not report shows that it is lost, if anything came after its last report. */

@@ -1,5 +1,5 @@
 import type { AttemptStep } from '../health/context.js';
-import { lastTurn } from '../health/context.js';
+import { lastTurn, pluginOf } from '../health/context.js';
 import { obligationsOf } from '../health/obligations.js';
 import { isAttended } from '../health/ownership.js';
 import { beginTurn, finishTurn, resumeTurn } from '../ledger/turns.js';
@@ -15,7 +15,9 @@ export function judgeReportedExit(step: AttemptStep): void {
     // A process that says it is idle as it exits has chosen to drop its tasks.
     const dropsTasks = plugin?.isOneShot && !plugin.isBusy && exit?.byHook;
     if (kind === 'task') return Object(owed).name !== 'shell' ? true : !isAttended(step) && !isChosen && !dropsTasks;
-    if (kind === 'wake_up') return !isAttended(step) && !isChosen;
+    // Another process of the session has the same schedule.
+    if (kind === 'wake_up')
+      return !isAttended(step) && !isChosen && !step.session.attempts.some((other) => pluginOf(other) && !other.exit);
     if (kind === 'wake') return !isChosen;
     return kind !== 'exit' && kind !== 'start' && (kind !== 'compaction' || !isChosen);
   }

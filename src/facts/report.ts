@@ -33,6 +33,7 @@ export function applyReport(step: AttemptStep, report: ReportEvent): boolean {
     each.ended,
     each.kind === 'turn' ? each.progressed : undefined,
   ]);
+  const ownTurns = report.activities.filter(({ kind, agent }) => kind === 'turn' && !agent);
   const seen = before?.serial ?? 0;
   const hasEarlierUsage = !before && report.acknowledgedUsage.costUsd > 0;
   const plugin: PluginSource = {
@@ -44,6 +45,7 @@ export function applyReport(step: AttemptStep, report: ReportEvent): boolean {
     silentAt: now + report.nextInMs + LATE_MS,
     isOneShot: report.isOneShot,
     isBusy: !!report.busy,
+    turnEnd: Math.max(before?.turnEnd ?? 0, ...ownTurns.map(({ ended }) => ended?.serial ?? 0)),
     seesHooks: report.seesHooks,
     dropped: report.dropped,
     earlierUsage: hasEarlierUsage ? report.acknowledgedUsage : before?.earlierUsage,
@@ -79,7 +81,7 @@ function oweTheRest(step: AttemptStep, report: ReportEvent): void {
   const { attempt, now } = step;
   const turn = lastTurn(attempt);
   const hint = attempt.plugin?.hint;
-  const listed = hint && turn?.end && hint.at >= turn.startedAt ? hint.background : undefined;
+  const listed = hint && !report.seesHooks && turn?.end && hint.at >= turn.startedAt ? hint.background : undefined;
   const { tasks, wakeUp } = listed ?? report.background;
   const since = attempt.progressAt;
   const earlier = owing(attempt, 'task');
@@ -93,7 +95,8 @@ function oweTheRest(step: AttemptStep, report: ReportEvent): void {
   // A headless process is also busy while it waits for its background work.
   const isAtRest =
     !openTurn(attempt) && obligationsOf(attempt).every((owed) => report.attended && owed.kind === 'task');
-  if (isAtRest && report.busy) owe(attempt, { kind: 'wake', since });
+  const isNewWork = (report.busy?.serial ?? 0) > (attempt.plugin?.turnEnd ?? 0);
+  if (isAtRest && report.busy) owe(attempt, { kind: 'wake', since, isNewWork });
   else if (isAtRest && report.isOneShot && turn) owe(attempt, { kind: 'exit', since });
 }
 

@@ -26,7 +26,8 @@ export function verdictOfAttempt(context: AttemptContext): Verdict {
   const owed = obligationsOf(attempt);
   // A halt ends only the turn. Background work goes on, and will start the next turn.
   const goesOn = ending?.reason === 'halted' && owed.some(({ agent, kind }) => agent || kind === 'wake');
-  if (ending?.state === 'failed' && !goesOn) return ending;
+  const hasNewWork = owed.some((each) => each.kind === 'wake' && each.isNewWork);
+  if (ending?.state === 'failed' && !goesOn && !hasNewWork) return ending;
 
   if (owed.length > 0 && isSuperseded(context.session, attempt)) return { state: 'idle', reason: 'interrupted' };
   const waits = owed.filter((each) => each.kind === 'answer');

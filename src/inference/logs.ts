@@ -104,6 +104,8 @@ const RECORDS: LogRules = {
 
   tool_result(step, { call: id, tool, failed, durationMs }, { at, latest, isUnseen }) {
     const { attempt, now } = step;
+    // A workflow goes on in the background. A `Stop` hook, if one comes, lists it.
+    if (tool === 'Workflow' && !failed && isUnseen) owe(attempt, { kind: 'task', name: 'unseen', since: now });
     const byName = !id && isUnseen && !lastTurn(attempt)?.hooked;
     const call = owing(attempt, 'tool').find((open) => (id ? open.id === id : byName && open.name === tool));
     if (!call) return;

@@ -1,8 +1,9 @@
 // Finds the attempt that an event belongs to. No event names its process, so this uses ids, sequence numbers and time.
 
 import { liveAttempts } from '../health/attempts.js';
-import { isLateness } from '../health/clock.js';
-import { openTurn, type SessionStep, turnNamed } from '../health/context.js';
+import { isLateness, onOurClock } from '../health/clock.js';
+import type { AttemptContext } from '../health/context.js';
+import { attemptContext, openTurn, type SessionStep, turnNamed } from '../health/context.js';
 import { hasHookRecords } from '../health/delivery.js';
 import { clashes, continues, follows, holds } from '../health/sequence.js';
 import { beginAttempt, newestAttempt } from '../ledger/attempts.js';
@@ -91,6 +92,8 @@ export function attemptForLogs(context: InferenceSessionStep, batch: [LogEvent, 
   const { session, now } = context;
   const [first] = batch;
   const last = batch.at(-1) ?? first;
+  const reported = session.attempts.find((each) => each.plugin && batch.some(({ prompt }) => turnNamed(each, prompt)));
+  if (reported) return reported;
   for (const attempt of session.attempts) {
     // We missed a new process's start, and added its turn to the attempt before. Its log restarts the sequence.
     const { logs } = attempt;
@@ -126,14 +129,24 @@ export function attemptForLogs(context: InferenceSessionStep, batch: [LogEvent, 
   const logs = likely?.logs;
   if (likely) likely.logs = undefined;
   // Telemetry arrives in order, so this process started after every one that has logged before.
-  const notBefore = session.attempts.flatMap((other) => (other.logs ? other.aliveAt : []));
+  const notBefore = session.attempts.flatMap((other) => lastLoggedAt(attemptContext(context, other)) ?? []);
   const attempt = beginAttempt(context, Math.max(at, ...notBefore));
   attempt.logs = logs;
   return attempt;
 }
 
+/** A plugin shows its process to be alive long after the last record that has arrived. */
+function lastLoggedAt(context: AttemptContext): number | undefined {
+  const { logs, plugin, aliveAt, progressAt } = context.attempt;
+  if (!logs) return undefined;
+  const loggedAt = onOurClock(context, logs.latest);
+  return plugin && loggedAt < progressAt - LAST_RECORDS_MS ? loggedAt : aliveAt;
+}
+
 function awaitsItsLog(attempt: InferredAttempt, { sentAt }: LogEvent): boolean {
-  const { turns, starts, exit, plugin } = attempt;
+  const { turns, starts, exit, plugin, hooks } = attempt;
+  // The log has named our hooks, so it is no `--bare` process's.
+  if (plugin && hooks.unregistered?.includes('UserPromptSubmit') === false) return false;
   // A plugin that has not reported since may yet name the prompt.
   if (plugin && !exit && plugin.sentAt < sentAt + TOGETHER_MS) return false;
   const isHooked = turns.length > 0 || (!!starts && !!exit?.byHook);

@@ -83,6 +83,6 @@ export function takeOver({ attempt }: InferenceStep): void {
   for (const turn of attempt.turns) Object.assign(turn, { hooked: true, promptHooks: 'passed' });
   for (const call of owing(attempt, 'tool')) call.decided = true;
   for (const wait of owing(attempt, 'answer')) wait.id = undefined;
-  settle(attempt, ({ kind }) => kind === 'exit');
+  settle(attempt, ({ kind }) => kind === 'exit' || kind === 'wake');
   attempt.hooks.withoutTools = true;
 }

@@ -250,8 +250,11 @@ export type Obligation = { agent?: Digest; since: Time } & (
     }
   /** An `unseen` task is a subagent that we know only from its call's result. */
   | { kind: 'task'; name: Task['type'] | 'unseen'; id?: Digest }
-  /** The main agent owes a turn. `id` is the subagent whose result calls for it. `queued`: the open turn must end first. */
-  | { kind: 'wake'; id?: Digest; queued?: boolean }
+  /**
+   * The main agent owes a turn. `id` is the subagent whose result calls for it. `queued`: the open turn must end first.
+   * `isNewWork`: the process has become busy since its last turn ended, as for a `!` command.
+   */
+  | { kind: 'wake'; id?: Digest; queued?: boolean; isNewWork?: boolean }
   | { kind: 'exit' }
   /** `at` is on the sender's clock. */
   | { kind: 'wake_up'; at?: number }
@@ -331,6 +334,8 @@ export interface PluginSource {
   isLost?: boolean;
   isOneShot: boolean;
   isBusy: boolean;
+  /** The serial at which the main agent's last turn ended. */
+  turnEnd: number;
   seesHooks: boolean;
   dropped: number;
   /** What it had reported to a session that we no longer have. */

@@ -16,6 +16,8 @@ const RETRY_MS = 2000;
 const EXIT_WAIT_MS = { loopback: 500, remote: 1200 };
 /** A report that has had no reply for this long shows that the sidecar hangs. */
 const HUNG_MS = 1000;
+/** Now and then a request hangs and never arrives. So a first try is short, and is repeated at once. */
+const FIRST_TRY_MS = 1500;
 const MAX_UNSENT = 8;
 
 let route: Route | undefined;
@@ -25,6 +27,7 @@ let timer: { cancel(): void } | undefined;
 let postingSince: number | undefined;
 let watched: string | undefined;
 let hasExited = false;
+let failures = 0;
 let showCount: ((count: number) => void) | undefined;
 let settlesAt = 0;
 let leftSession: string | undefined;
@@ -97,8 +100,9 @@ async function send($: EngineInterface, to: Route): Promise<number | undefined> 
   if (stay !== self.stay) return COALESCE_MS;
   const { serial } = journal;
   quietly(keep($));
-  const reply = await post($, to, state);
-  if (!reply) return undefined;
+  const reply = await post($, to, state, failures === 0 ? FIRST_TRY_MS : undefined);
+  failures = reply ? 0 : failures + 1;
+  if (!reply) return failures === 1 ? COALESCE_MS : undefined;
   forgetEnded(serial);
   stay.acknowledgedUsage = sumOf(state.usage);
   stay.limitUsd = typeof reply.limit_usd === 'number' ? reply.limit_usd : undefined;

@@ -5,8 +5,8 @@ import { type Mark, noUsage, PLUGIN_PROTOCOL, type PluginReport, type UsageTotal
 import { ATTENDED_ENTRY_POINT } from '../normalize/allowlist.js';
 import { background, behind } from './background.js';
 import { endCall } from './calls.js';
-import { digestsDone } from './digests.js';
 import { journal, open } from './journal.js';
+import { pendingDone } from './pending.js';
 import type { Route } from './route.js';
 import { addCost, noSpending, type Spending, usageOf } from './usage.js';
 
@@ -85,7 +85,8 @@ export function keep($: EngineInterface) {
 }
 
 export async function takeReport($: EngineInterface, route: Route, sessionId: string): Promise<PluginReport> {
-  const [contextTokens] = await Promise.all([lookAtCost($), digestsDone()]);
+  const contextTokens = await lookAtCost($);
+  await pendingDone();
   const { stay, busy, attended, seesHooks, version } = self;
   const isAtWork = (busy || open('turn').length > 0) && open('wait').length === 0;
   return {

@@ -11,9 +11,14 @@ const WATCH_TIMEOUT_MS = 600_000;
 const MAX_SPOOLED = 256;
 
 /** Undefined if the sidecar did not take it. This is a stream, because a fetch in flight would delay the exit. */
-export async function post($: EngineInterface, route: Route, report: PluginReport): Promise<PluginReply | undefined> {
+export async function post(
+  $: EngineInterface,
+  route: Route,
+  report: PluginReport,
+  timeoutMs = POST_TIMEOUT_MS,
+): Promise<PluginReply | undefined> {
   try {
-    const init = { ...route.init, body: JSON.stringify(report), timeoutMs: POST_TIMEOUT_MS };
+    const init = { ...route.init, body: JSON.stringify(report), timeoutMs };
     const reply = $.http.stream(route.url + REPORT_PATH, init);
     let body = '';
     for await (const { text } of reply) body += text;

@@ -6,6 +6,7 @@ import { agentType } from '../normalize/allowlist.js';
 import { forgetFired, noteNotification } from './background.js';
 import { startCall } from './calls.js';
 import { open, turnOf } from './journal.js';
+import { beforeReport } from './pending.js';
 import { changed, settle } from './reporter.js';
 import { self } from './stay.js';
 import { completeTurn, finish, note, noteRow, type ReportedTurn, ROWS, startTurn } from './turns.js';
@@ -21,10 +22,7 @@ function beginTurn($: EngineInterface, id: string, agent: string | undefined) {
   if (agent) return turn;
   self.hasQueued = false;
   forgetFired();
-  $.session.info().then(
-    ({ promptId }) => Object.assign(turn, { prompt: promptId }),
-    () => {},
-  );
+  beforeReport($.session.info().then(({ promptId }) => Object.assign(turn, { prompt: promptId })));
   return turn;
 }
 

@@ -167,7 +167,8 @@ export async function play({ options, steps, seed }) {
       await step.play(current, n, stage);
       await mark(name);
     }
-    return { script: { options, steps: played }, lines: stage.recorder.lines };
+    // A copy, because closing the stage kills the processes, and the recorder would write that down too.
+    return { script: { options, steps: played }, lines: [...stage.recorder.lines] };
   } catch (error) {
     return { script: { options, steps: played }, lines: stage.recorder.lines, error: error.message };
   } finally {

@@ -49,7 +49,7 @@ function heartbeats(arrivals, times, beats) {
     else if (event.kind === 'report' && event.number > (last.get(event.stay)?.event.number ?? 0))
       last.set(event.stay, { at, event });
   }
-  const living = [...last.values()].filter(({ event }) => !event.end && beats(event));
+  const living = [...last.values()].filter(({ at, event }) => !event.end && beats(event, at));
   return living.flatMap(({ at, event }) =>
     times.map((until, i) => {
       const beatAt = i === 0 ? Math.min(at + event.nextInMs, until) : times[i - 1] + 1;

@@ -94,8 +94,11 @@ function* gradesOfSession(id, number, { marks, requests: all, lost, from, lateMs
     const since = sameTraffic[0].index;
     const lookAlikes = sameTraffic.flatMap(({ index: i }) => blindSpotsAt(i));
     const isSuspended = processes.some((p) => p.suspended);
-    const hasKilled = processes.some((p) => p.signal === 'SIGKILL') && at >= firstOutageAt;
-    const beats = ({ attended }) => !(lost === 'plugin' && from <= at) && !(attended && isSuspended) && !hasKilled;
+    // A kill around an outage closes no watch, so only the end of its heartbeats shows it.
+    const killedAt =
+      history.slice(0, index + 1).findLast((mark) => mark.name === 'SIGKILL' && mark.at >= firstOutageAt)?.at ?? 0;
+    const beats = ({ attended }, lastAt) =>
+      !(lost === 'plugin' && from <= at) && !(attended && isSuspended) && lastAt > killedAt;
     const times = SILENCES_MS.map((ms) => at + lateMs + ms);
     const { statuses } = replay(id, sent, { times, gaps: gaps.filter(({ to }) => to <= at), beats });
     for (const [i, { state, reason }] of statuses.entries()) {

@@ -246,3 +246,39 @@ test('reports that are lost, repeated or overtaken give the same totals and verd
   });
   fc.assert(property, { seed: 24, numRuns: 150 });
 });
+
+test('work that begins after a failure, as a ! command does, is work', () => {
+  const [, plugin] = start({ attended: true });
+  plugin.turn().end('t1', { result: 'failed', error: 'rate_limit' }).report().is('failed', 'rate_limit');
+  plugin.busy().report().is('working', 'model');
+});
+
+test('a process that has not been heard since an outage is uncertain, and not at work', () => {
+  const [session, plugin] = start();
+  plugin.turn().report();
+  session.gaps = [{ from: session.now + 1000, to: session.now + 5000 }];
+  session.wait('20s').is('uncertain', 'monitor_gap');
+});
+
+test("a first report whose turn names no prompt joins the hooks' attempt", () => {
+  const [session, plugin] = start();
+  session.send(sessionStart(), hook('prompt'));
+  plugin.busy().begin('turn', 't1').report();
+  plugin.finish().report({ end: 'exited' }).is('outcome_unknown', 'no_checks');
+  assert.equal(session.view.attempts.length, 1);
+});
+
+test("an earlier Stop's list does not hide a shell that the plugin sees", () => {
+  const [session, plugin] = start({ seesHooks: false });
+  plugin.turn().report();
+  session.send(stop({ tasks: [] }));
+  plugin.set({ seesHooks: true, background: shell }).finish().report().is('waiting_background', 'tasks');
+});
+
+test('a second process drops no wake-up that the first still has', () => {
+  const background = { tasks: [], wakeUp: {} };
+  const [session, first] = start({ background });
+  first.turn().report();
+  const second = pluginOn(session, { stay: 'second', background });
+  second.turn('t2', 'p2').finish('finished', 't2').report({ end: 'exited' }).is('working', 'model');
+});

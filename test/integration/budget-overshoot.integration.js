@@ -18,7 +18,7 @@ test('without the plugin, a budget stops a loop that would not end, after an ove
     for (let trial = 0; trial < TRIALS; trial++) {
       const main = Array.from({ length: ENDLESS }, (_, step) => ({ ...bash(`echo ${step}`), delayMs }));
       const claude = await prepareClaude(t, { allow: ['Bash'], plans: { main } });
-      const result = await startRun(claude, { flags: [...flags, '--no-plugin'] }).done;
+      const result = await startRun(claude, { flags: [...flags, '--claude-version', '2.1.290'] }).done;
       assert.equal(verdictOf(result), '19 failed budget_exceeded');
       extraRequests.push(claude.model.requests.length - Math.ceil(BUDGET_IN_REQUESTS));
     }
