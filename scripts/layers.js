@@ -15,7 +15,7 @@ export const LAYERS = [
   ['workloads', 'history', 'forward'],
   ['store'],
   ['export'],
-  ['relay'],
+  ['relay', 'notify'],
   ['engine'],
   ['client'],
   ['local', 'web'],

@@ -25,6 +25,9 @@ inputs:
   labels:
     description: The sessions' labels, such as workload=nightly,team=docs.
     required: false
+  context:
+    description: More about where the job runs, as KEY=VALUE, one on each line. The run, the branch and the commit are found.
+    required: false
   url:
     description: A sidecar or gateway. By default VITALS_URL, else a sidecar for this job alone.
     required: false

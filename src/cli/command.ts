@@ -29,6 +29,10 @@ export function urlOption(): Option {
   return new Option('--url <url>', `the sidecar (default: VITALS_URL, else http://${DEFAULT_HTTP_ADDR})`);
 }
 
+export function tenantOption(): Option {
+  return new Option('--tenant <labels>', "the team whose workload it is, by its token's labels, such as team=docs");
+}
+
 export function connectionOf(options: { url?: string }, env: NodeJS.ProcessEnv = process.env): Connection {
   return {
     url: urlOf(options.url, env),

@@ -24,7 +24,7 @@ export async function findSession(api: Api, given: string): Promise<SessionDetai
   const id = given.trim();
   // A raw id can look like a hash, so try it as a raw id first. That goes in a body, because proxies log URLs.
   const session =
-    (await api.lookup(id)) ??
+    (await api.lookup(id, { expired: true })) ??
     (HASH_OR_PREFIX.test(id) ? await api.session(id) : undefined) ??
     (RAW_SESSION_ID.test(id) ? undefined : await byName(api, id));
   if (!session) throw new UserError(`${api.url} has no such session. It may have expired: see claude-vitals status.`);

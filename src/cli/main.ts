@@ -13,6 +13,7 @@ const COMMANDS: Record<string, string> = {
   history: 'list past runs, or sum them up',
   workloads: 'list the workloads, or declare a schedule',
   ack: 'acknowledge a session or a workload, which ends its page',
+  notify: 'prove that the targets of notifications can be reached',
   run: 'run Claude Code unattended, verify its outcome and exit with the verdict',
   gate: 'exit with the verdict of a session that something else started',
   verify: 'run checks and report their results',

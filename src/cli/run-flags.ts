@@ -2,6 +2,7 @@ import { type Command, InvalidArgumentError, Option } from 'commander';
 import { flagOf, SCHEMA, type SettingName } from '../config/schema.js';
 import type { Flags } from '../config/sources.js';
 import * as is from '../config/values.js';
+import type { Context } from '../model/context.js';
 import { SIGNALS } from '../model/states.js';
 import { checkName, DEFAULT_TIMEOUT, sha256 } from '../run/checks/check.js';
 import type { CheckOptions } from '../run/checks/load-checks.js';
@@ -13,6 +14,12 @@ function addCommandCheck(text: string, earlier: CheckOptions['check'] = []) {
   // An unset variable leaves an empty command, which would pass.
   if (command.trim() === '') throw new InvalidArgumentError("It must be NAME=COMMAND, such as 'tests=npm test'.");
   return [...earlier, { name: flagValue(checkName, 'Its name')(name), command }];
+}
+
+function addContext(text: string, earlier: Context = {}): Context {
+  const [key = '', value] = text.split(/=(.*)/s, 2);
+  if (value === undefined) throw new InvalidArgumentError('It must be KEY=VALUE, such as k8s.pod.name=agent-1.');
+  return { ...earlier, [key.trim()]: value.trim() };
 }
 
 function oneFile(path: string, earlier?: string): string {
@@ -43,6 +50,7 @@ export function addGateOptions(command: Command): Command {
   return addCheckOptions(command)
     .option('--require-checks', 'fail a run that has no check')
     .option('--fail-on <signals>', `exit 19 if one of these was raised: ${SIGNALS.join(', ')}`, causes(SIGNALS))
+    .option('--context <key=value>', 'where the job runs, for its pages; may be repeated', addContext)
     .option('--json <file>', 'also write the report to this file', flagValue(is.path))
     .option('--junit <file>', 'also write the report to this file, as JUnit XML', flagValue(is.path));
 }

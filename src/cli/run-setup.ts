@@ -9,6 +9,7 @@ import { createClient } from '../client/api.js';
 import { ApiError } from '../client/request.js';
 import type { Settings } from '../config/schema.js';
 import { loadSettings } from '../config/settings.js';
+import * as is from '../config/values.js';
 import { UserError } from '../model/errors.js';
 import { catchInterruptions } from '../run/checks/interruption.js';
 import { linkAgent } from '../run/link.js';
@@ -33,6 +34,13 @@ async function findShared(options: RunOptions): Promise<Uplink | undefined> {
   return undefined;
 }
 
+/** A misspelt `workload` would page nobody. A shared sidecar that is down cannot say which names it keeps. */
+function requireKnownLabels({ labels, label_names }: Settings, uplink: Uplink | undefined): void {
+  const names = [...new Set([...label_names, ...(uplink?.info?.label_names ?? [])])];
+  if ((uplink && !uplink.info) || Object.keys(labels).every((name) => names.includes(name))) return;
+  throw new UserError(`--labels may use only the names in VITALS_LABEL_NAMES: ${names.join(', ')}`);
+}
+
 /** The run's sidecar shares no port and no data with any other, so that runs can go in parallel. */
 async function startSidecars(settings: Settings, uplink: Uplink | undefined, dataDir: string) {
   const { startSidecar } = await import('./sidecar.js');
@@ -53,6 +61,8 @@ async function startSidecars(settings: Settings, uplink: Uplink | undefined, dat
     read_token: [],
     tokens: [],
     forward: uplink ? [] : settings.forward,
+    notify: uplink ? [] : settings.notify,
+    workloads: undefined,
     gateway: false,
     local_names: false,
     final_on_exit: true,
@@ -79,7 +89,15 @@ async function startSidecars(settings: Settings, uplink: Uplink | undefined, dat
 export async function setUpRun(command: Command) {
   const options = command.opts<RunOptions>();
   const flags = settingFlags(command);
-  const settings = await loadSettings(process.env, flags);
+  // The shared sidecar may keep labels that this machine's settings do not name.
+  const { labels: given, ...others } = flags;
+  const labels = is.read(
+    given ? '--labels' : 'VITALS_LABELS',
+    is.labels,
+    given || process.env.VITALS_LABELS?.trim() || undefined,
+  );
+  const loaded = await loadSettings({ ...process.env, VITALS_LABELS: undefined }, others);
+  const settings = { ...loaded, labels: labels ?? loaded.labels };
   const plan = await planRun(command.args, options, settings.budget_usd);
 
   const signals = catchInterruptions();
@@ -89,9 +107,16 @@ export async function setUpRun(command: Command) {
   const uplink = await findShared(options);
   if (!uplink && !settings.budget_usd && hasBudget(plan))
     throw new UserError('over_budget needs a budget: give --budget-usd');
+  requireKnownLabels(settings, uplink);
   const sidecars = await startSidecars(settings, uplink, scratchDir);
   try {
-    const link = await linkAgent(plan, requestOf(settings, flags, process.env), sidecars, scratchDir);
+    const link = await linkAgent(
+      plan,
+      requestOf(settings, flags, process.env),
+      sidecars,
+      scratchDir,
+      settings.stall_after,
+    );
     return { settings, plan, signals, scratchDir, sidecars, link, warnings: warningsOf(plan, sidecars) };
   } catch (error) {
     await sidecars.stop();

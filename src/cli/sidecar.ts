@@ -1,12 +1,13 @@
 // All the wiring of a sidecar, for `serve` and for the one that `run` embeds.
 
 import { formatAddress, reachable } from '../config/address.js';
+import { resourceContext } from '../config/context.js';
 import { prepareStorage } from '../config/data-dir.js';
 import type { Settings } from '../config/schema.js';
-import { isGateway, policyOf } from '../config/settings.js';
+import { isGateway, pageUrlOf, policyOf } from '../config/settings.js';
 import { createEngine } from '../engine/engine.js';
 import type { Relaying } from '../engine/relaying.js';
-import { declareSchedules } from '../engine/workloads.js';
+import { declareSchedules, placeWorkloads } from '../engine/workloads.js';
 import { resolveBackend } from '../export/backend.js';
 import { startExporting } from '../export/exporting.js';
 import { createMeter } from '../export/meter.js';
@@ -15,6 +16,7 @@ import { createForwarding } from '../forward/forwarder.js';
 import { UserError } from '../model/errors.js';
 import { createHasher } from '../normalize/hasher.js';
 import { createNormalizer } from '../normalize/normalizer.js';
+import { routeTo, startNotifier } from '../notify/notifier.js';
 import { createSeal } from '../relay/seal.js';
 import { createAuthorize, requireToken } from '../server/access.js';
 import { createAttachments } from '../server/attachments.js';
@@ -87,27 +89,44 @@ export async function startSidecar(given: Settings, env: NodeJS.ProcessEnv, log 
     const releasePorts = await reservePorts(settings);
     started.push(releasePorts);
     const { history, expire_after, max_outbox_age, max_outbox_items } = settings;
+    // The listener's own address replaces it below, since its port may be the system's choice.
+    let pageUrl = pageUrlOf(settings);
     const store = await openStore({
       location,
       keyFingerprint: hasher.sessionId('claude-vitals key fingerprint'),
       maxSessions: settings.max_sessions,
       retention: { history, expire_after, max_outbox_age, max_outbox_items },
       confirmedDeletions: settings.confirm_deletion,
+      notify: routeTo(settings.notify, () => pageUrl),
       record,
       log,
     });
     started.push(() => store.close());
     settings = { ...settings, ...store.retention };
+    await placeWorkloads(store, settings.tokens);
     await declareSchedules(store, settings.workloads, log);
 
     const shared = 'postgres' in location;
     const limits = { maxAttentionSeries: settings.max_attention_series, maxOutboxAgeMs: settings.max_outbox_age };
     const exporting = await startExporting({ meter, backend, store, log, shared, ...limits });
+    const notifier = startNotifier(settings.notify, store, log);
     let relay: Relaying | undefined;
-    started.push(() => Promise.all([exporting, relay].map((part) => part?.stop(serving ? LAST_EXPORT_MS : 0))));
+    started.push(() =>
+      Promise.all([exporting, notifier, relay].map((part) => part?.stop(serving ? LAST_EXPORT_MS : 0))),
+    );
 
+    const context = isGateway(settings) ? {} : resourceContext(env);
     const policy = policyOf(settings, backend.takes('traces'));
-    const engine = createEngine({ store, policy, record, log, clock: Date.now, monitorGaps: true });
+    if (Object.keys(context).length > 0) policy.context = context;
+    const engine = createEngine({
+      store,
+      policy,
+      record,
+      log,
+      clock: Date.now,
+      monitorGaps: true,
+      onWorkloadChange: exporting.pushMetrics,
+    });
     await engine.start();
     // A failed start must not end the stored sessions.
     let final = false;
@@ -132,6 +151,8 @@ export async function startSidecar(given: Settings, env: NodeJS.ProcessEnv, log 
       relay,
       hasher,
       record,
+      readJob: normalizer.job,
+      pageUrl: () => pageUrl,
       findNames: machine.findNames,
       isAlive: machine.isAlive,
       authorize: createAuthorize(settings),
@@ -150,6 +171,7 @@ export async function startSidecar(given: Settings, env: NodeJS.ProcessEnv, log 
     const { grpc_addr, ops_addr } = settings;
     await releasePorts();
     const httpUrl = `${tls ? 'https' : 'http'}://${addressOf(await startHttp(services, log))}`;
+    pageUrl = settings.public_url ?? httpUrl;
     const grpcAddress = grpc_addr === 'off' ? undefined : addressOf(await startGrpc(services, grpc_addr));
     // Last, so that a successful probe proves that the other listeners are up.
     const opsUrl = ops_addr === 'off' ? undefined : `http://${addressOf(await startOps(services, ops_addr))}`;

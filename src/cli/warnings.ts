@@ -1,7 +1,7 @@
 import type { Settings } from '../config/schema.js';
 import { isGateway } from '../config/settings.js';
-import type { Ability } from '../config/tokens.js';
 import type { Backend } from '../export/backend.js';
+import type { Ability } from '../model/abilities.js';
 import { exposedListeners } from '../server/access.js';
 
 /** A shorter secret can be guessed. `openssl rand -hex 32` makes one of 64. */
@@ -25,6 +25,10 @@ export function warningsAbout(settings: Settings, backend: Backend): string[] {
       'on a gateway VITALS_TOKEN only sends. For the page, the history and /metrics, set VITALS_READ_TOKEN',
     [...outcome_token, ...read_token].some((other) => token.includes(other)) &&
       'a token in VITALS_TOKEN is also an outcome or read token, so every sender has that access',
+    settings.notify.length > 0 &&
+      isGateway(settings) &&
+      !settings.public_url &&
+      "the links in notifications lead to this machine's own address: set VITALS_PUBLIC_URL",
     secrets.some(({ length }) => length < MIN_SECRET_LENGTH) &&
       `a token or the hash key is under ${MIN_SECRET_LENGTH} characters; make one with: openssl rand -hex 32`,
   ].filter((warning) => warning !== false);

@@ -1,5 +1,6 @@
 import { EventSourceParserStream } from 'eventsource-parser/stream';
 import { DEFAULT_HTTP_ADDR, parseBaseUrl } from '../config/address.js';
+import type { Ability } from '../model/abilities.js';
 import type { HookReply, Info, Reply, Routes, StreamEvent } from '../model/api.js';
 import { UserError } from '../model/errors.js';
 import type { OtlpSignal } from '../model/outbox.js';
@@ -50,6 +51,8 @@ export function clientOn({ url, send, json }: ReturnType<typeof createSender>, c
     relay: (body: Body<'relay'>) => json<Reply<'relay'>>('/v1/relay', { token, body }),
     registerRun: (body: Body<'registerRun'>) => json<Reply<'registerRun'>>('/v1/runs', { token: reporting, body }),
     reportExit: (body: Body<'reportExit'>) => json<Reply<'reportExit'>>('/v1/runs/exit', { token: reporting, body }),
+    reportJob: (id: string, body: Body<'reportJob'>) =>
+      json<Reply<'reportJob'>>(`/v1/jobs/${encodeURIComponent(id)}`, { token: reporting, method: 'PUT', body }),
     reportOutcome: (body: Body<'reportOutcome'>) =>
       json<Reply<'reportOutcome'>>('/v1/outcomes', { token: reporting, body }),
     /** Aborting `signal` detaches, and rejects. */
@@ -63,8 +66,8 @@ export function clientOn({ url, send, json }: ReturnType<typeof createSender>, c
     session: (id: string) =>
       orAbsent(json<Reply<'session'>>(`/v1/sessions/${encodeURIComponent(id)}`, { token: reading })),
     /** By the raw id. Any token is enough, because the id proves that the session is the caller's. */
-    lookup: (rawId: string) =>
-      orAbsent(json<Reply<'lookup'>>('/v1/sessions/lookup', { token: any, body: { session_id: rawId } })),
+    lookup: (rawId: string, { expired }: { expired?: boolean } = {}) =>
+      orAbsent(json<Reply<'lookup'>>('/v1/sessions/lookup', { token: any, body: { session_id: rawId, expired } })),
     names: () => json<Reply<'names'>>('/v1/names', { token: reading }),
     ack: (id: string) =>
       json<Reply<'ack'>>(`/v1/sessions/${encodeURIComponent(id)}/ack`, { token: reporting, body: {} }),
@@ -76,10 +79,15 @@ export function clientOn({ url, send, json }: ReturnType<typeof createSender>, c
     workloads: () => json<Reply<'workloads'>>('/v1/workloads', { token: reading }),
     declareWorkload: (name: string, body: Body<'declareWorkload'>) =>
       json<Reply<'declareWorkload'>>(workloadPath(name), { token: reporting, method: 'PUT', body }),
-    deleteWorkload: (name: string) =>
-      json<Reply<'deleteWorkload'>>(workloadPath(name), { token: reporting, method: 'DELETE' }),
-    ackWorkload: (name: string) =>
-      json<Reply<'ackWorkload'>>(`${workloadPath(name)}/ack`, { token: reporting, body: {} }),
+    deleteWorkload: (name: string, tenant?: string) =>
+      json<Reply<'deleteWorkload'>>(workloadPath(name) + ofTenant(tenant), { token: reporting, method: 'DELETE' }),
+    ackWorkload: (name: string, tenant?: string) =>
+      json<Reply<'ackWorkload'>>(`${workloadPath(name)}/ack${ofTenant(tenant)}`, { token: reporting, body: {} }),
+    ackIncident: (id: string, query: Filters<'ackIncident'> = {}) =>
+      json<Reply<'ackIncident'>>(`/v1/incidents/${encodeURIComponent(id)}/ack?${searchOf(query)}`, {
+        token: reporting,
+        body: {},
+      }),
 
     receipt: (receipt: string) =>
       orAbsent(json<Reply<'receipt'>>(`/v1/receipts/${encodeURIComponent(receipt)}`, { token: any })),
@@ -89,7 +97,10 @@ export function clientOn({ url, send, json }: ReturnType<typeof createSender>, c
       return streamEvents(await send('/v1/stream', { token: reading, signal }));
     },
   } satisfies Record<Exclude<keyof Routes, 'report' | 'watch'>, unknown>;
-  return { url, ...methods };
+  /** Whether a call may be tried. A refusal would be counted, and alerts watch that count. */
+  const mayTry = (ability: Ability, { can }: Info) =>
+    can.includes(ability) || !!{ ingest: token, outcome: outcomeToken, read: readToken }[ability];
+  return { url, mayTry, ...methods };
 }
 
 export function baseUrl(written: string, origin: string): string {
@@ -99,6 +110,8 @@ export function baseUrl(written: string, origin: string): string {
 }
 
 const workloadPath = (name: string) => `/v1/workloads/${encodeURIComponent(name)}`;
+
+const ofTenant = (tenant?: string) => (tenant === undefined ? '' : `?${new URLSearchParams({ tenant })}`);
 
 function searchOf(query: object): URLSearchParams {
   const written = Object.entries(query).map(([name, value]): [string, string] => [name, String(value ?? '')]);

@@ -7,6 +7,8 @@ import { OTLP_SIGNALS } from '../model/outbox.js';
 import { DEFAULT_POLICY as POLICY, SOURCES } from '../model/policy.js';
 import { formatDuration } from '../model/time.js';
 import { DEFAULT_HTTP_ADDR } from './address.js';
+import type { GivenTarget, NotifyTarget } from './notify.js';
+import { notifyTargets } from './notify.js';
 import { schedules } from './schedules.js';
 import { type GivenToken, type NamedToken, namedTokens } from './tokens.js';
 import * as is from './values.js';
@@ -46,6 +48,8 @@ const SERVING = {
     'lowered limits that may delete stored data, such as history=7d',
   ),
   workloads: optional(schedules, 'the schedule of each workload, by its name; JSON outside the file'),
+  notify: setting(notifyTargets, '', 'the webhooks, Slack channels and PagerDuty services that hear of incidents'),
+  public_url: optional(is.baseUrl, 'where people open the status page, for the links in notifications'),
   max_outbox_age: time(72 * 3_600_000, 'how long an item waits in the outbox for a backend that fails'),
 
   token: setting(is.listOf(is.token), '', 'the tokens that may send hooks and telemetry'),
@@ -128,9 +132,11 @@ type GivenValue<T> = T extends string | boolean
         ? Record<string, ScheduleRequest>
         : T extends NamedToken
           ? GivenToken
-          : T extends Labels
-            ? Labels
-            : string;
+          : T extends NotifyTarget
+            ? GivenTarget
+            : T extends Labels
+              ? Labels
+              : string;
 export type GivenSettings = { [Name in SettingName]?: GivenValue<NonNullable<Settings[Name]>> };
 
 export type JudgingName = keyof typeof JUDGING;

@@ -1,6 +1,6 @@
 import { UserError } from '../model/errors.js';
 import type { Policy } from '../model/policy.js';
-import { formatAddress, isLoopback } from './address.js';
+import { formatAddress, isLoopback, reachable } from './address.js';
 import { describeIssue } from './fields.js';
 import { type GivenSettings, SCHEMA, SETTING_NAMES, type SettingName, type Settings, variableOf } from './schema.js';
 import { type Flags, fromFile, fromFlags, fromProgram, fromVariables, type Written } from './sources.js';
@@ -60,6 +60,13 @@ function contradictions(settings: Settings, originOf: (name: SettingName) => str
     const names = settings.label_names.join(', ');
     faults.push(`${originOf('labels')} may use only the names in ${originOf('label_names')}: ${names}`);
   }
+  for (const [index, { labels }] of settings.notify.entries()) {
+    const names = settings.label_names;
+    if (Object.keys(labels).some((name) => !names.includes(name)))
+      faults.push(
+        `${originOf('notify')}: entry ${index + 1}: labels may use only the names in label_names: ${names.join(', ')}`,
+      );
+  }
   const plain = [...settings.token, ...settings.outcome_token, ...settings.read_token];
   const ofTokens = faultsOfTokens(settings.tokens, plain, settings.label_names);
   return [...faults, ...ofTokens.map((fault) => `${originOf('tokens')}: ${fault}`)];
@@ -74,6 +81,10 @@ export function listenersBeyondLoopback({ http_addr, grpc_addr }: Settings): str
 
 export function isGateway(settings: Settings): boolean {
   return settings.gateway ?? (settings.database_url !== undefined || listenersBeyondLoopback(settings).length > 0);
+}
+
+export function pageUrlOf({ public_url, tls_cert, http_addr }: Settings): string {
+  return public_url ?? `${tls_cert ? 'https' : 'http'}://${formatAddress(reachable(http_addr))}`;
 }
 
 export function policyOf(settings: Settings, exportSpans = false): Policy {

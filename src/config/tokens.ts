@@ -2,13 +2,12 @@
 
 import { readFileSync } from 'node:fs';
 import { z } from 'zod';
+import type { Ability } from '../model/abilities.js';
+import { ABILITIES } from '../model/abilities.js';
 import { tryOr } from '../model/json.js';
 import type { Labels } from '../model/labels.js';
 import { only } from './fields.js';
 import * as is from './values.js';
-
-export const ABILITIES = ['ingest', 'outcome', 'read'] as const;
-export type Ability = (typeof ABILITIES)[number];
 
 export interface NamedToken {
   name: string;

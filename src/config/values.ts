@@ -6,7 +6,7 @@ import { resolve } from 'node:path';
 import { z } from 'zod';
 import { UserError } from '../model/errors.js';
 import { parseOr } from '../model/json.js';
-import { inPrometheus, LABEL_NAME, type Labels, RESERVED_LABELS } from '../model/labels.js';
+import { fitsInPath, inPrometheus, LABEL_NAME, type Labels, RESERVED_LABELS } from '../model/labels.js';
 import { DURATION_HINT, parseDurationMs } from '../model/time.js';
 import { parseAddress, parseBaseUrl } from './address.js';
 import { mustBe } from './fields.js';
@@ -78,6 +78,8 @@ export const addressOrOff = scalar('HOST:PORT, such as 127.0.0.1:4317, or off', 
 const ONE_LINE = new RegExp(`^\\P{Cc}{1,${MAX_TEXT_LENGTH}}$`, 'u');
 export const shortText = matching(ONE_LINE, `one line of at most ${MAX_TEXT_LENGTH} characters`);
 
+export const workloadName = mustBe(`${shortText.description}, other than . and ..`, shortText.refine(fitsInPath));
+
 export const subnet = scalar('an IP address or a range such as 10.0.0.0/8', (text) => {
   const [, network = '', length] = /^([^/]+)(?:\/(\d{1,3}))?$/.exec(text) ?? [];
   const [family, bits] = isIP(network) === 6 ? (['ipv6', 128] as const) : (['ipv4', 32] as const);
@@ -97,8 +99,11 @@ function labelPairs(value: unknown): unknown[] {
 }
 
 export const labels = mustBe<Labels>(
-  `NAME=VALUE pairs such as workload=nightly,team=docs, each value ${shortText.description}`,
-  z.preprocess(labelPairs, z.array(z.tuple([labelName, shortText]))).transform(Object.fromEntries),
+  `NAME=VALUE pairs such as workload=nightly,team=docs, each value ${shortText.description}, and no workload named . or ..`,
+  z
+    .preprocess(labelPairs, z.array(z.tuple([labelName, shortText])))
+    .transform(Object.fromEntries)
+    .refine(({ workload }) => fitsInPath(workload)),
 );
 
 /** For scalars from JSON or from a program. */

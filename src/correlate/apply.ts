@@ -26,7 +26,6 @@ import {
 import { noteTypedAhead } from '../inference/typed-ahead.js';
 import { settle } from '../ledger/owed.js';
 import type { Event, HookEvent, LogEvent, NoteEvent, ReportEvent, UsagePoint } from '../model/events.js';
-import { contradicts } from '../model/labels.js';
 import type { Attempt } from '../model/session.js';
 import { fallBack, takeEvidence } from './authority.js';
 import { applyBreaker, armPlugin } from './breaker.js';
@@ -42,9 +41,6 @@ type Conclude = (context: SessionStep) => void;
 
 /** One batch can hold several turns. `conclude` is called around each, so that each gets its transitions. */
 export function applyEvents(context: SessionStep, events: readonly Event[], conclude: Conclude): void {
-  const [first] = events;
-  // One team's token cannot touch another's session, even if it knows the id.
-  if (first?.kind === 'sender' && contradicts(context.session.status.labels, first.scope)) return;
   if (context.session.final && events.some(showsLife)) revive(context);
   for (const event of inBatches(events)) {
     if (Array.isArray(event)) takeLogs(context, event, conclude);

@@ -5,6 +5,7 @@ import { judgeReportedExit } from '../facts/exit.js';
 import { liveAttempts } from '../health/attempts.js';
 import type { AttemptStep, SessionStep } from '../health/context.js';
 import { attemptStep, lastTurn, pluginOf, remove, turnNamed } from '../health/context.js';
+import { owing } from '../health/obligations.js';
 import { isAttended } from '../health/ownership.js';
 import { judgeRun } from '../health/runs.js';
 import { retireUsage } from '../health/usage.js';
@@ -22,6 +23,8 @@ const MAX_ATTEMPTS = 8;
 export function closeOpenWork(step: AttemptStep): void {
   if (!step.attempt.exit) return;
   if (!step.attempt.exit.byHook) fallBackIfBehind(step);
+  const hasReplied = lastTurn(step.attempt)?.end?.how === 'finished';
+  if (hasReplied && owing(step.attempt, 'task').length > 0) step.attempt.exit.leftTasks = true;
   if (pluginOf(step.attempt)) judgeReportedExit(step);
   else inferExit(step);
   closeEverything(step);

@@ -18,6 +18,7 @@ export function recordHook(step: AttemptStep, event: HookEvent): void {
   if (event.kind === 'prompt') attempt.hooks.withoutTools = event.withoutTools;
   if (event.kind !== 'session_start' || event.cause === 'compact') return;
   attempt.starts = 1;
+  attempt.parent ??= event.parent;
   addEvidence(step, { kind: 'session_started', name: event.cause });
 }
 

@@ -4,6 +4,7 @@ import { liveAttempts } from '../health/attempts.js';
 import { declareCheck, markWork, takeResult } from '../health/checks.js';
 import { addEvidence, attemptStep, limitOf, type SessionStep } from '../health/context.js';
 import { owing } from '../health/obligations.js';
+import { workloadOf } from '../health/ownership.js';
 import { beginAttempt, markExit, newestAttempt } from '../ledger/attempts.js';
 import { owe } from '../ledger/owed.js';
 import type { EventOf, Run, RunEvent } from '../model/events.js';
@@ -32,6 +33,7 @@ const REPORTS: { [K in RunEvent['kind']]: (context: SessionStep, event: EventOf<
     // Without an outcome token the caller may be the agent, unless all its processes have exited.
     const setsBudget = newAttempt && (context.policy.hasOutcomeToken || liveAttempts(session).length === 0);
     if (starts) {
+      if (session.run) session.run.job = undefined;
       session.raised = undefined;
       const attempt = beginAttempt(context);
       attempt.registered = true;
@@ -41,6 +43,8 @@ const REPORTS: { [K in RunEvent['kind']]: (context: SessionStep, event: EventOf<
     session.run = session.run ? tightened(context, session.run, run) : run;
     if (setsBudget && run.budgetUsd) session.run = { ...session.run, budgetUsd: run.budgetUsd };
     if (starts && run.link) session.run = { ...session.run, link: run.link };
+    if (run.job) joinJob(context, run.job);
+    if (run.context || starts) session.run = { ...session.run, context: run.context };
     for (const name of checks) declareCheck(context, name);
     if (!isFirst && !starts) return;
     session.lastSeenAt = now;
@@ -58,8 +62,30 @@ const REPORTS: { [K in RunEvent['kind']]: (context: SessionStep, event: EventOf<
     closeOpenWork(step);
   },
 
+  job_ended(context, { report, decides }) {
+    const { session, change, now } = context;
+    joinJob(context, report.id);
+    // A later process of the session is no part of this job.
+    session.run = { ...session.run, job: undefined, context: { ...session.run?.context, ...report.context } };
+    const { exitCode = 0, reason } = report.end ?? {};
+    if (decides && exitCode !== 0) session.wasInTrouble = true;
+    addEvidence(context, { kind: 'job_ended', name: reason, result: String(exitCode) });
+    const workload = workloadOf(session);
+    const { owner, labels } = session.status;
+    const origin = { owner, labels, context: { ...session.context, ...report.context } };
+    // `gate` comes after its sessions, and its job began with them.
+    const ageMs = Math.max(report.ageMs, now - (session.attempts.at(-1)?.startedAt ?? now));
+    if (workload && !session.sender.demo) change.endedJob = { workload, report: { ...report, ageMs }, origin, at: now };
+  },
+
   outcome: takeResult,
 };
+
+function joinJob({ session }: SessionStep, job: string): void {
+  const newest = session.attempts.at(-1);
+  if (newest) newest.job = job;
+  session.run = { ...session.run, job };
+}
 
 export function applyRunEvent(context: SessionStep, event: RunEvent): void {
   (REPORTS[event.kind] as (context: SessionStep, event: RunEvent) => void)(context, event);
@@ -67,7 +93,12 @@ export function applyRunEvent(context: SessionStep, event: RunEvent): void {
 
 /** A later registration can only make the run stricter, so that the agent cannot loosen its own limits. */
 function tightened(context: SessionStep, first: Run, later: Run): Run {
-  const run: Run = { ...first, owner: first.owner ?? later.owner, link: first.link ?? later.link };
+  const run: Run = {
+    ...first,
+    owner: first.owner ?? later.owner,
+    link: first.link ?? later.link,
+    tenant: first.tenant ?? later.tenant,
+  };
   for (const limit of LIMITS) {
     const asked = later[limit];
     if (asked !== undefined && asked < (limitOf(context, limit) ?? Infinity)) run[limit] = asked;

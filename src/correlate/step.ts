@@ -16,14 +16,14 @@ import { closeOpenWork, forgetSurplusAttempts, retireAttempt } from './closing.j
 import { expiresAt, nextDeadline } from './deadlines.js';
 import { rewound } from './rewind.js';
 
-export const step: StepFunction = (id, stored, events, { now, policy, gaps }) => {
+export const step: StepFunction = (id, stored, events, { now, policy, gaps, workloads }) => {
   const change = noChange(now);
   const revision = (stored?.revision ?? 0) + 1;
   const copy = stored && (now < stored.steppedAt ? rewound(stored, now, gaps) : klona(stored));
-  const context: SessionStep = { session: copy ?? newSession(id, now), change, now, policy, gaps };
+  const context: SessionStep = { session: copy ?? newSession(id, now), change, now, policy, gaps, workloads };
   context.session.revision = revision;
   if (!stored || !crossDeadlines(context, now)) {
-    if (events.every((event) => event.source === 'note')) return change;
+    if (events.every((event) => event.source === 'note' || event.kind === 'job_ended')) return change;
     context.session = { ...newSession(id, now), revision };
     context.isNew = true;
   }

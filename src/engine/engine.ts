@@ -4,13 +4,17 @@ import type { Recorder } from '../model/catalogue.js';
 import type { Change, StepContext } from '../model/change.js';
 import { StoreUnavailable } from '../model/errors.js';
 import type { SessionId } from '../model/events.js';
+import type { JobReport } from '../model/jobs.js';
 import type { Logger } from '../model/logger.js';
 import type { Policy } from '../model/policy.js';
+import type { Origin, WorkloadKey } from '../model/workloads.js';
 import type { Store } from '../store/open.js';
+import { admitted, takeJob } from '../workloads/reports.js';
 import { BEAT_EVERY_MS, createUptime } from './heartbeat.js';
 import { createIngest } from './ingest.js';
 import { createReview } from './review.js';
 import { createStepWith } from './step-with.js';
+import { createWorkloadWatch } from './workload-watch.js';
 
 /** A transition is promised within two seconds, and the exporter needs most of that. */
 const TICK_EVERY_MS = 250;
@@ -26,11 +30,22 @@ export interface EngineOptions {
   clock: () => number;
   /** False in a replay, whose clock jumps by design. */
   monitorGaps: boolean;
+  /** Called when a workload's status or incident has changed, here or on another replica. */
+  onWorkloadChange?(): void;
 }
 
 export type Engine = ReturnType<typeof createEngine>;
 
-export function createEngine({ store, policy, record, log, clock, monitorGaps }: EngineOptions) {
+export function createEngine({
+  store,
+  policy,
+  record,
+  log,
+  clock,
+  monitorGaps,
+  onWorkloadChange = () => {},
+}: EngineOptions) {
+  const workloads = createWorkloadWatch(store, onWorkloadChange);
   const uptime = createUptime(store, clock);
   const stepWith = createStepWith(log);
   const stopping = new AbortController();
@@ -40,7 +55,7 @@ export function createEngine({ store, policy, record, log, clock, monitorGaps }:
     const now = clock();
     // Twice, because a running beat may have begun before a suspension.
     for (let beats = 0; beats < 2 && monitorGaps && uptime.isStale(now); beats++) await uptime.beat();
-    return { now, policy, gaps: uptime.gaps() };
+    return { now, policy, gaps: uptime.gaps(), workloads: workloads.directory() };
   }
 
   function recordAll(changes: Iterable<Change>): void {
@@ -64,6 +79,8 @@ export function createEngine({ store, policy, record, log, clock, monitorGaps }:
       recordAll(changes);
       stepped = changes.length;
     }
+    await workloads.wake(Math.min(dueBy, clock()), uptime.gaps());
+    await workloads.refresh();
     if (!policy.exportSpans) return;
     const context = await currentContext();
     const noteLag = (behind: boolean) => stepWith([{ source: 'note', kind: 'export_lag', behind }], context);
@@ -85,6 +102,7 @@ export function createEngine({ store, policy, record, log, clock, monitorGaps }:
     if (final) {
       const shutdown = stepWith([{ source: 'note', kind: 'shutdown' }], await currentContext());
       for await (const changes of store.sessions.updateAll(shutdown)) recordAll(changes);
+      await workloads.endOpenJobs();
     }
     if (monitorGaps) await uptime.beat();
   }
@@ -108,6 +126,13 @@ export function createEngine({ store, policy, record, log, clock, monitorGaps }:
 
     ingest: createIngest(parts),
 
+    /** Takes a job's own report, for the workload that it names. */
+    async takeJob(key: WorkloadKey, report: JobReport, origin: Origin): Promise<void> {
+      const { now, workloads: directory } = await currentContext();
+      const context = { ...policy.context, ...origin.context };
+      await store.workloads.update([admitted(key, directory), takeJob(report, { ...origin, context }, now)]);
+    },
+
     /** Resolves to false if there is no such session. */
     async acknowledge(id: SessionId): Promise<boolean> {
       const step = stepWith([{ source: 'note', kind: 'acknowledged' }], await currentContext());
@@ -121,6 +146,7 @@ export function createEngine({ store, policy, record, log, clock, monitorGaps }:
         await uptime.beat();
         loops.push(repeat(uptime.beat, BEAT_EVERY_MS));
       }
+      await workloads.refresh();
       const review = createReview(parts, policy, stopping.signal);
       const reviewing = review().catch(report);
       loops.push(reviewing.then(() => repeat(review, TICK_EVERY_MS)));

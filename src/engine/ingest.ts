@@ -4,11 +4,11 @@ import type { Change } from '../model/change.js';
 import { StoreUnavailable } from '../model/errors.js';
 import type { Batch, EventsBySession, SessionId } from '../model/events.js';
 import { contradicts } from '../model/labels.js';
+import type { Session } from '../model/session.js';
 import type { Step } from '../store/sessions/group.js';
 import { clearIn, FOLLOWS_WITHIN_MS, noteCarriedWork } from './clears.js';
 import { bulkOf, isRegistration, slicesOf } from './slices.js';
 import type { EngineParts } from './step-with.js';
-import { registersForeignRun } from './workloads.js';
 
 export interface Ingested {
   /** Only the last is kept, because a large batch's changes would fill the heap. Absent if nothing was taken. */
@@ -16,7 +16,7 @@ export interface Ingested {
   /** New sessions for which there was no room. */
   refused: Set<SessionId>;
   failed: Set<SessionId>;
-  /** A session or its workload was outside the token's scope. Its events were dropped, and nothing was forwarded. */
+  /** A session was outside the token's scope. Its events were dropped, and nothing was forwarded. */
   foreign?: boolean;
 }
 
@@ -24,15 +24,17 @@ export interface Ingested {
 export function createIngest({ store, record, log, stepWith, currentContext, recordAll }: EngineParts) {
   return async ({ events, forward = [], scope }: Batch, unwelcome?: ReadonlySet<SessionId>): Promise<Ingested> => {
     const ingested: Ingested = { refused: new Set(), failed: new Set() };
-    if (scope && (await registersForeignRun(store, events, scope))) return { ...ingested, foreign: true };
+
     const isBarred = (id: SessionId, session: unknown) => !session && unwelcome?.has(id);
+    // One team's token cannot touch another's session, even if it knows the id.
+    const isForeign = (session: Session | undefined) => !!scope && contradicts(session?.status.labels, scope);
 
     async function commit(slice: EventsBySession): Promise<void> {
       const context = await currentContext();
       const ids = [...slice.keys()];
 
       const step: Step = (id, session) =>
-        stepWith(isBarred(id, session) ? [] : (slice.get(id) ?? []), context)(id, session);
+        stepWith(isBarred(id, session) || isForeign(session) ? [] : (slice.get(id) ?? []), context)(id, session);
       const changes = await store.sessions.update(ids, step, { bulk: bulkOf(slice), registers: isRegistration(slice) });
       recordAll(changes.values());
       for (const id of ids) {
@@ -40,7 +42,7 @@ export function createIngest({ store, record, log, stepWith, currentContext, rec
 
         if (change && !isBarred(id, change.session)) ingested.lastChange = change;
         else ingested.refused.add(id);
-        if (scope && contradicts(change?.session?.status.labels, scope)) ingested.foreign = true;
+        if (isForeign(change?.session)) ingested.foreign = true;
       }
     }
 

@@ -7,7 +7,7 @@ import type { Policy } from '../model/policy.js';
 import { SESSION_FORMAT } from '../model/session.js';
 import type { Step } from '../store/sessions/group.js';
 import { SLICE } from '../store/sessions/sweeps.js';
-import { isAhead, rewind } from '../workloads/rules.js';
+import { isAhead, rewind } from '../workloads/commands.js';
 import type { EngineParts } from './step-with.js';
 
 /** An overload causes one gap after another, so reviews take at most a tenth of the time. */
@@ -24,9 +24,9 @@ export function createReview(parts: EngineParts, policy: Policy, stopping: Abort
 
   async function rewindWorkloads(): Promise<void> {
     const { now } = await currentContext();
-    for (const [name, workload] of await store.workloads.all()) {
+    for (const [key, workload] of await store.workloads.all()) {
       if (stopping.aborted) return;
-      if (isAhead(workload, now)) await store.workloads.update(name, rewind);
+      if (isAhead(workload, now)) await store.workloads.update([key, rewind]);
       await nextTurn();
     }
   }

@@ -7,7 +7,7 @@ import { addEntry } from '../relay/outbound.js';
 import { stepAnySource } from '../relay/relayed.js';
 import type { Store } from '../store/open.js';
 import type { Step } from '../store/sessions/group.js';
-import { workloadUpdates } from '../workloads/rules.js';
+import { OVERFLOW, workloadUpdates } from '../workloads/reports.js';
 
 /** A step that commits after a later one takes that one's time. Otherwise it would undo a transition and repeat it. */
 const stepInTime: StepFunction = (id, stored, events, context) => {
@@ -15,7 +15,8 @@ const stepInTime: StepFunction = (id, stored, events, context) => {
   const isLate = lateByMs > 0 && lateByMs <= MAX_SKEW_MS;
   const change = stepAnySource(id, stored, events, isLate ? { ...context, now: context.now + lateByMs } : context);
   if (Number.isNaN(change.dueAt)) throw new Error('a session has no deadline');
-  change.workloads = workloadUpdates(change.runs);
+  change.workloads = workloadUpdates(change, context.workloads);
+  if (change.workloads.some(([key]) => key === OVERFLOW)) change.measurements.push(dropped('workload_name'));
   if (context.policy.relays) addEntry(change, events, context);
   return change;
 };

@@ -19,7 +19,8 @@ function expireStranded({ backend, store, log, maxOutboxAgeMs }: SendingParts): 
       const items = await store.outbox.expire(queue, maxOutboxAgeMs);
       if (items > 0) log.warn({ queue, items }, 'dropped queued items, because their signal has no exporter');
     }
-    await store.outbox.expire('relay', maxOutboxAgeMs);
+    for (const queue of ['relay' as const, ...store.outbox.notifyQueues()])
+      await store.outbox.expire(queue, maxOutboxAgeMs);
     return 'done';
   }
   return startPump(round, EXPIRE_EVERY_MS, log);
@@ -48,6 +49,7 @@ export async function startExporting(options: SendingParts & { maxAttentionSerie
       metrics: { ...statusOf('metrics'), temporality: backend.deltas ? 'delta' : 'cumulative' },
       traces: statusOf('traces'),
     }),
+    pushMetrics: () => sending?.pushMetrics(),
     /** Pushes the metrics and drains the outbox now. It resolves within the deadline, whatever the backend does. */
     flush: async (deadlineMs: number) => sending?.flush(deadlineMs),
     /** Like `flush`, but it retries until the deadline. What is left stays in the outbox. */

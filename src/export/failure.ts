@@ -77,6 +77,11 @@ export function failureOfStatus(code: string, words: string, retryAfterMs?: numb
   return { class: kind, code, retryAfterMs };
 }
 
+export function retryAfterMs(header: string | null | undefined): number | undefined {
+  const waitMs = /^\d+$/.test(header ?? '') ? Number(header) * 1000 : Date.parse(header ?? '') - Date.now();
+  return waitMs > 0 ? waitMs : undefined;
+}
+
 type ExporterError = Error & { code?: string | number; data?: string; metadata?: { get(key: string): unknown[] } };
 
 export function failureOf({ code, message, data = '', metadata }: ExporterError): Failure {

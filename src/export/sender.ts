@@ -1,12 +1,13 @@
 // The outbox owns back-off and the deadline for stopping, but an HTTP exporter retries by itself and cannot be
 // cancelled. So an attempt ends at its first failure, and an exporter that might retry is replaced.
+
 import http from 'node:http';
 import https from 'node:https';
 import type { ExportResult } from '@opentelemetry/core';
 import type { ResourceMetrics } from '@opentelemetry/sdk-metrics';
 import type { ReadableSpan } from '@opentelemetry/sdk-trace-base';
 import type { Destination } from './destination.js';
-import { failureOf, failureOfStatus, isTransient, type Outcome } from './failure.js';
+import { failureOf, failureOfStatus, isTransient, type Outcome, retryAfterMs } from './failure.js';
 
 /** A connection that a server or a NAT has silently dropped would delay the next verdict by a whole timeout. */
 const IDLE_MS = 4000;
@@ -52,9 +53,7 @@ function watchedAgent({ url, tls }: Target, watch: AttemptWatch): http.Agent {
 
 function outcomeOf({ statusCode = 0, headers }: http.IncomingMessage, reply: Buffer): Outcome {
   if (statusCode < 300) return { reply };
-  const after = headers['retry-after'] ?? '';
-  const waitMs = /^\d+$/.test(after) ? Number(after) * 1000 : Date.parse(after) - Date.now();
-  return failureOfStatus(`${statusCode}`, `${reply}`, waitMs > 0 ? waitMs : undefined);
+  return failureOfStatus(`${statusCode}`, `${reply}`, retryAfterMs(headers['retry-after']));
 }
 
 /** Sends one payload at a time, and rejects only if that cannot be serialised. */

@@ -63,6 +63,9 @@ export async function startSending(parts: SendingParts, newProducer: () => Gauge
 
   return {
     statuses,
+    pushMetrics() {
+      for (const pusher of pushers) void pusher.flush();
+    },
     flush: (deadlineMs: number) => within(deadlineMs, () => pumps.map((pump) => pump.flush())),
     async stop(deadlineMs: number) {
       // A Job's alert depends on the last push, which must not wait behind an outdated one.

@@ -58,6 +58,7 @@ export function applyReport(step: AttemptStep, report: ReportEvent): boolean {
   attempt.plugin = plugin;
   attempt.doubts = undefined;
   attempt.attended = report.attended;
+  attempt.parent ??= report.parent;
   // We took it for gone, and it is not.
   if (attempt.exit && attempt.exit.code === undefined) {
     restoreAttempt(step);

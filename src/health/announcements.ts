@@ -26,10 +26,11 @@ export function announceSignal(context: SessionStep, signal: Signal, raised: boo
 /** One wide event with the run's whole row. Null fields are left out. */
 export function announceRun(step: AttemptStep, run: RunView): void {
   if (!step.policy.exportSpans) return;
-  const { id, labels, checks, usage, ...row } = run;
+  const { id, labels, context, checks, usage, job, ...row } = run;
   const { tokens, ...spend } = usage;
   const details = [
     ...Object.entries({ ...labels, ...row, ...spend }),
+    ['job.id', job],
     ['duration_ms', Date.parse(row.ended_at ?? row.started_at) - Date.parse(row.started_at)],
     ...Object.entries(tokens).map(([type, count]) => [`tokens.${type}`, count]),
     ['checks', checks.map(({ name, status }) => `${name}=${status}`).join(',') || null],

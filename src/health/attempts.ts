@@ -1,7 +1,9 @@
 // An attempt is one process's part of a session. A resume, a retry and a second terminal each add one, and they can
 // overlap.
 
+import { ownJobId } from '../model/jobs.js';
 import type { Agent, Attempt, Session } from '../model/session.js';
+import { ATTENTION_STATES } from '../model/states.js';
 import { isLateness } from './clock.js';
 import { lastTurn, pluginOf } from './context.js';
 import { obligationsOf } from './obligations.js';
@@ -77,4 +79,15 @@ export function decidingAttempts(session: Session): Attempt[] {
   const counts = (attempt: Attempt) => obligationsOf(attempt).length > 0 || lastTurn(attempt)?.end?.how === 'failed';
   const others = liveAttempts(session).filter((attempt) => attempt !== latest && counts(attempt));
   return latest ? [latest, ...others] : [];
+}
+
+/** A process that another session started is in that session's job. */
+export function jobOf({ id }: Session, { job, parent, number }: Attempt): string {
+  return job ?? parent ?? ownJobId(id, number);
+}
+
+/** Whether its timeline is kept after it has expired. */
+export function neededAttention({ wasInTrouble, attempts, sender }: Session): boolean {
+  const inTheEnd = attempts.some(({ run }) => run && ATTENTION_STATES.includes(run.state));
+  return (wasInTrouble || inTheEnd) && !sender.canary && !sender.demo;
 }

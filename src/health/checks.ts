@@ -10,6 +10,8 @@ const MAX_CHECKS = 64;
 /** Stands for every check past the cap. It never passes, because an untracked check must not count as a pass. */
 const OVERFLOW_CHECK = '(too many checks)';
 
+const ANY_CHECK = 'any, since its workload has checks';
+
 export function declareCheck(context: SessionStep, name: string): DeclaredCheck | undefined {
   const { checks } = context.session;
   const known = checks.find((check) => check.name === name);
@@ -75,6 +77,7 @@ export function owedChecks({ session, attempt }: AttemptContext): ObligationOf<'
   const end = lastTurn(attempt)?.end;
   if (end?.how !== 'finished') return [];
   const overAt = Math.max(end.at, attempt.progressAt, session.workAt ?? 0, attempt.exit?.at ?? 0);
+  if (session.expectsCheck && session.checks.length === 0) return [{ kind: 'check', name: ANY_CHECK, since: overAt }];
   const unreported = session.checks.filter((check) => !validResult(check));
   return unreported.map(({ name, declaredAt }) => ({ kind: 'check', name, since: Math.max(overAt, declaredAt) }));
 }

@@ -7,11 +7,11 @@ import type { Attempt, RunStatus } from '../model/session.js';
 import { ATTENTION_STATES, type State } from '../model/states.js';
 import { iso } from '../model/time.js';
 import { announceRun } from './announcements.js';
-import { isSuperseded, latestAttempt } from './attempts.js';
+import { isSuperseded, jobOf, latestAttempt } from './attempts.js';
 import { owedChecks } from './checks.js';
-import { type AttemptContext, type AttemptStep, limitOf } from './context.js';
+import { type AttemptContext, type AttemptStep, limitOf, pluginOf } from './context.js';
 import { dueAt } from './obligations.js';
-import { isAttended } from './ownership.js';
+import { isAttended, workloadOf } from './ownership.js';
 import { verdictOfAttempt } from './verdict.js';
 import { checkView, spendView } from './view.js';
 
@@ -28,7 +28,8 @@ export function judgeRun(step: AttemptStep, isFinal = false): void {
   const endedAt = attempt.exit?.at ?? (isSuperseded(session, attempt) ? attempt.aliveAt : undefined);
   const { state, reason } = verdictOfRun(step, isLatest, isFinal);
   const { costUsd, input, output } = sumOf(attempt.usage.models);
-  const { owner, labels } = before && !isLatest ? before : session.status;
+  const { owner, labels, context, workload } =
+    before && !isLatest ? before : { ...session.status, context: session.context ?? {}, workload: workloadOf(session) };
   const run: RunStatus = {
     state,
     // Work alternates between model and tool all the time, which is no reason to write the row.
@@ -41,6 +42,10 @@ export function judgeRun(step: AttemptStep, isFinal = false): void {
     owner,
     labels,
     version: attempt.version,
+    job: jobOf(session, attempt),
+    context,
+    workload,
+    isAlive: workload && !attempt.exit && pluginOf(attempt) && !attempt.plugin?.isSilent ? true : undefined,
     checks: isLatest ? session.checks.map(checkView) : (before?.checks ?? []),
     spent: costUsd + input + output,
     outcome: 'running',
@@ -51,6 +56,7 @@ export function judgeRun(step: AttemptStep, isFinal = false): void {
   const finishes = !attempt.finished && (isFinal || (now >= (finishesAt(step) ?? Infinity) && !awaitsChecks));
   if (finishes) attempt.finished = true;
   run.outcome = runOutcomeOf(step, run);
+  if (run.outcome === 'trouble') session.wasInTrouble = true;
   const demo = session.sender.demo ? (isFinal ? 'expired' : 'live') : undefined;
   if (!finishes && demo !== 'expired' && JSON.stringify(run) === JSON.stringify(before)) return;
 
@@ -58,7 +64,18 @@ export function judgeRun(step: AttemptStep, isFinal = false): void {
   const costByModel = Object.fromEntries(attempt.usage.models.map((usage) => [usage.model, usage.costUsd]));
   const checkedAt = run.checks.map(({ at }) => (at ? Date.parse(at) : 0));
   const heardAt = Math.max(attempt.aliveAt, endedAt ?? 0, ...checkedAt);
-  change.runs.push({ run: view, costByModel, outcome: run.outcome, heardAt, scope: session.sender.scope, demo });
+  change.runs.push({
+    run: view,
+    costByModel,
+    outcome: run.outcome,
+    heardAt,
+    workload,
+    movedFrom: before?.workload === workload ? undefined : before?.workload,
+    isWrapped: !!attempt.job,
+    parent: attempt.parent,
+    isAlive: run.isAlive,
+    demo,
+  });
   if (!finishes || demo) return;
   change.finishedRuns.push(view);
   announceRun(step, view);
@@ -120,6 +137,8 @@ function runView({ session, attempt }: AttemptContext, run: RunStatus): RunView 
     attended: run.attended,
     owner: run.owner ?? null,
     labels: run.labels,
+    job: run.job,
+    context: run.context,
     claude_code_version: run.version ?? null,
     exit_code: run.exitCode ?? null,
     checks: run.checks,

@@ -1,12 +1,13 @@
 // Writes the rules' conclusions into the session, and announces each one that changed.
+
 import { dropped } from '../model/catalogue.js';
 import type { Session } from '../model/session.js';
 import { SIGNALS } from '../model/states.js';
 import { announceSignal, announceTransition } from './announcements.js';
-import { endedAt } from './attempts.js';
+import { endedAt, latestAttempt } from './attempts.js';
 import { addEvidence, type SessionStep } from './context.js';
 import { deliveryOf } from './delivery.js';
-import { isAttended, mergeLabels, ownerOf } from './ownership.js';
+import { isAttended, mergeLabels, ownerOf, workloadOf } from './ownership.js';
 import { signalsOf } from './signals.js';
 import { verdictOf } from './verdict.js';
 
@@ -16,10 +17,13 @@ const ENDED_IN_GAUGES_MS = 15 * 60_000;
 export function judgeState(context: SessionStep): void {
   const { session, change, now } = context;
   const { status } = session;
+  judgeLabels(context);
+  expectCheck(context);
   const { verdict, attempt } = verdictOf(context);
   status.attended = isAttended({ ...context, attempt });
   status.owner = ownerOf(context);
-  judgeLabels(context);
+  if (context.policy.context ?? session.run?.context)
+    session.context = { ...context.policy.context, ...session.run?.context };
 
   const { state, reason } = verdict;
   const previous = context.isNew ? 'none' : status.state;
@@ -35,6 +39,16 @@ export function judgeState(context: SessionStep): void {
   addEvidence(context, { kind: 'transition', name: state, result: reason });
   change.measurements.push({ metric: 'transitions', value: 1, attributes: { state, reason } });
   announceTransition(context, previous);
+}
+
+/** It is fixed once the run has finished, so that what a workload learns later changes no verdict. */
+function expectCheck(context: SessionStep): void {
+  const { session, workloads } = context;
+  const key = workloads?.withChecks.size || session.expectsCheck ? workloadOf(session) : undefined;
+  const attempt = key && latestAttempt(session);
+  if (!attempt || attempt.finished || !workloads) return;
+  const isOwnJob = !attempt.parent && !session.sender.demo && !isAttended({ ...context, attempt });
+  session.expectsCheck = (isOwnJob && workloads.withChecks.has(key)) || undefined;
 }
 
 function judgeLabels(context: SessionStep): void {

@@ -89,7 +89,7 @@ function outcomeOf(context: AttemptContext): Verdict {
   // Only a check can show that the work is done although a hook objected.
   if (session.checks.length === 0 && Object(lastTurn(context.attempt)?.end).objected)
     return { state: 'uncertain', reason: 'unconfirmed' };
-  if (session.checks.length === 0) return { state: 'outcome_unknown', reason: 'no_checks' };
+  if (session.checks.length === 0 && !session.expectsCheck) return { state: 'outcome_unknown', reason: 'no_checks' };
   const owed = owedChecks(context);
   if (owed.some((check) => now >= dueAt(check, context))) return { state: 'outcome_missing', reason: 'no_result' };
   if (owed.length > 0 || context.attempt.doubts?.stop) return { state: 'outcome_unknown', reason: 'pending' };

@@ -12,7 +12,7 @@ import type {
   SessionDetailView,
   SessionView,
 } from '../model/view.js';
-import { decidingAttempts, endedAt, isSuperseded, latestAttempt, liveAttempts } from './attempts.js';
+import { decidingAttempts, endedAt, isSuperseded, jobOf, latestAttempt, liveAttempts } from './attempts.js';
 import { owedChecks } from './checks.js';
 import { type AttemptContext, lastTurn, pluginOf } from './context.js';
 import { unregisteredHooks } from './delivery.js';
@@ -37,6 +37,7 @@ export function viewOf(session: Session): SessionView {
     ready: isReady(session),
     owner: status.owner ?? null,
     labels: status.labels,
+    context: session.context ?? {},
     signals: status.signals,
     delivery: status.delivery,
     acknowledged: status.acknowledged ?? false,
@@ -123,11 +124,13 @@ function attemptView(context: AttemptContext): AttemptView {
   const { number, startedAt, exit, usage } = context.attempt;
   return {
     attempt: number,
+    job: jobOf(context.session, context.attempt),
     started_at: iso(startedAt),
     ended_at: exit ? iso(exit.at) : null,
     exit_code: exit?.code ?? null,
     attended: isAttended(context),
     superseded: isSuperseded(context.session, context.attempt),
+    ...(exit?.leftTasks && { left_tasks: true }),
     plugin: !!pluginOf(context.attempt),
     hooks: context.attempt.hooks.lastAt !== undefined,
     telemetry: context.attempt.logs !== undefined,

@@ -18,6 +18,8 @@ const SLICE = { alone: 1000, shared: 5000 };
 const DELETED_AT_ONCE = 100;
 /** About 2 GB. */
 const MAX_RUNS = 2_000_000;
+/** Each is a few kilobytes, and at most about 80. */
+const MAX_TIMELINES = 100_000;
 /** Counting reads the whole index. */
 const COUNT_EVERY_MS = 10 * 60_000;
 /** More than replicas' clocks differ, so that every writer knows that the day is over. */
@@ -39,6 +41,11 @@ const DELETE_OLDEST = deletion('');
 const DELETE_EXPIRED = deletion(
   'AND heard_at < $1 AND NOT EXISTS (SELECT 1 FROM vitals_sessions WHERE id = old.session)',
 );
+
+const DELETE_TIMELINES = `
+  DELETE FROM vitals_timelines WHERE session = ANY(ARRAY(
+    SELECT session FROM vitals_timelines WHERE heard_at < $1 ORDER BY heard_at LIMIT ${DELETED_AT_ONCE}))`;
+const LAST_TIMELINE = `SELECT heard_at FROM vitals_timelines ORDER BY heard_at DESC LIMIT 1 OFFSET ${MAX_TIMELINES - 1}`;
 
 type Period = { since: number; until: number };
 
@@ -86,6 +93,15 @@ export function createHistory(database: Sql, record: Recorder) {
       if (text) addKinds(kinds, text);
     }
     return [...kinds.values()];
+  }
+
+  async function forgetTimelines(heardBefore: number): Promise<void> {
+    while ((await database.change(DELETE_TIMELINES, [heardBefore])) > 0) await nextTurn();
+    const [last] = await database.query<{ heard_at: number }>(LAST_TIMELINE);
+    const surplus = last ? await database.change(DELETE_TIMELINES, [last.heard_at]) : 0;
+    if (surplus === 0) return;
+    record(dropped('timeline', surplus));
+    await forgetTimelines(heardBefore);
   }
 
   async function sumUpDays(period: Period): Promise<void> {
@@ -144,6 +160,7 @@ export function createHistory(database: Sql, record: Recorder) {
      */
     async tend(now: number, heardBefore?: number): Promise<void> {
       await deleteAll(heardBefore === undefined ? DELETE_OLDEST : DELETE_EXPIRED, heardBefore ?? now);
+      await forgetTimelines(heardBefore ?? Number.MAX_SAFE_INTEGER);
       await sumUpDays({ since: Math.max(0, heardBefore ?? now), until: now - SUM_DAY_AFTER_MS });
       if (Math.abs(now - countedAt) < COUNT_EVERY_MS) return;
       countedAt = now;

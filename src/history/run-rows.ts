@@ -1,5 +1,6 @@
 // A run as a row. The values that a filter or a summary needs have their own short columns.
 
+import { ownJobId } from '../model/jobs.js';
 import { ownershipText } from '../model/ownership.js';
 import type { RunUpdate, RunView } from '../model/runs.js';
 import { STATES } from '../model/states.js';
@@ -62,7 +63,9 @@ export function runRow({ run, costByModel, heardAt }: RunUpdate): RunRow {
 export function runOf({ started_at, session, attempt, version, whose, body }: FoundRun): RunView {
   const { owner = null, ...labels } = JSON.parse(whose);
   const start = { id: session, attempt, started_at: new Date(started_at).toISOString() };
-  return { ...start, ...JSON.parse(body), owner, labels, claude_code_version: JSON.parse(version) };
+  // A run that an earlier release stored has neither.
+  const defaults = { job: ownJobId(session, attempt), context: {} };
+  return { ...start, ...defaults, ...JSON.parse(body), owner, labels, claude_code_version: JSON.parse(version) };
 }
 
 /** A later row replaces an earlier one of the same run. A demo run has no row. */

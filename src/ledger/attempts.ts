@@ -14,6 +14,7 @@ export function beginAttempt({ session, now }: SessionStep, startedAt = now): At
   const attempt = newAttempt((previous?.number ?? 0) + 1, startedAt);
   // Assume the same person and the same other hooks as before, until the process shows otherwise.
   attempt.attended = previous?.attended;
+  attempt.job = session.run?.job;
   attempt.hooks.shared.push(...(previous?.hooks.shared ?? []));
   session.attempts.push(attempt);
   session.final = undefined;

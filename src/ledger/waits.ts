@@ -14,6 +14,8 @@ export function openWait(step: AttemptStep, wait: Omit<Wait, 'kind' | 'since'>, 
   const waits = owing(step.attempt, 'answer');
   if ((wait.id && waits.some(({ id }) => id === wait.id)) || !hasRoom(step, waits, MAX_WAITS, 'wait')) return;
   owe(step.attempt, { kind: 'answer', since, ...wait });
+  // An acknowledgement covers only the waits that its person saw.
+  step.session.status.acknowledged = undefined;
   addEvidence(step, { kind: 'wait_started', at: since, agent: wait.agent, name: wait.name });
 }
 

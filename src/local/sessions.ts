@@ -28,7 +28,7 @@ export async function ownSessions(api: Api, isGateway: boolean): Promise<Session
   if (!isGateway) return (await listSessions(api)).sessions;
   const dir = claudeDir(process.env);
   const rawIds = new Set((dir ? await livingProcesses(dir) : []).map(({ sessionId }) => sessionId));
-  const found = await pLimit(LOOKUPS_AT_ONCE).map(rawIds, api.lookup);
+  const found = await pLimit(LOOKUPS_AT_ONCE).map(rawIds, (id) => api.lookup(id));
   const rank = ({ state }: SessionView) => STATES_BY_URGENCY.indexOf(state);
   return found.filter((session) => session !== undefined).sort((a, b) => rank(a) - rank(b));
 }

@@ -1,15 +1,19 @@
 // The HTTP API. `npm run openapi` makes openapi.json from these types, and their comments are its descriptions.
 
+import type { Ability } from './abilities.js';
+import type { Context } from './context.js';
 import type { SessionId } from './events.js';
 import type { ExportingStatus } from './export-status.js';
+import type { JobReason } from './jobs.js';
 import type { Labels } from './labels.js';
 import type { OtlpSignal } from './outbox.js';
 import type { PluginReply, WatchRequest } from './plugin.js';
 import type { Gap, Sources } from './policy.js';
 import type { Rejection, RelayStatus } from './relay.js';
-import type { HistoryView, RunGroupView, WorkloadView } from './runs.js';
+import type { HistoryView, RunGroupView } from './runs.js';
 import type { State, StopCause } from './states.js';
 import type { NamesView, ReceiptView, SessionDetailView, SessionsView, StreamEvents } from './view.js';
+import type { WorkloadView } from './workloads.js';
 
 /** By the name of the client's method. `token` is the kind that the route needs when tokens are set. */
 export interface Routes {
@@ -38,6 +42,8 @@ export interface Routes {
    * sidecar ends its reply as it stops. Any other sidecar replies at once, with `held` false.
    */
   attach: { route: 'POST /v1/runs/attach'; token: 'outcome'; reply: { held: boolean } };
+  /** Opens a job, renews its lease or ends it. Each request has the job's whole state. */
+  reportJob: { route: 'PUT /v1/jobs/{id}'; token: 'outcome'; body: JobRequest; reply: { id: string } };
   /** Reports a check's result. */
   reportOutcome: {
     route: 'POST /v1/outcomes';
@@ -53,8 +59,8 @@ export interface Routes {
   /** One session with its evidence, by its hash or a prefix of it. */
   session: { route: 'GET /v1/sessions/{id}'; token: 'read'; reply: SessionDetailView };
   /** One session with its evidence, by Claude Code's own id, which is thus kept out of URLs. */
-  lookup: { route: 'POST /v1/sessions/lookup'; token: 'any'; body: { session_id: string }; reply: SessionDetailView };
-  /** Takes a session out of `attention` until its verdict changes, and ends its workload's incident. */
+  lookup: { route: 'POST /v1/sessions/lookup'; token: 'any'; body: LookupRequest; reply: SessionDetailView };
+  /** Takes a session out of `attention` until its verdict changes, and acknowledges its job's trouble. */
   ack: { route: 'POST /v1/sessions/{id}/ack'; token: 'outcome'; reply: { id: SessionId; acknowledged: true } };
   /** Lists the runs, with the one that began last first. */
   history: { route: 'GET /v1/history'; token: 'read'; query: HistoryQuery; reply: HistoryView };
@@ -70,9 +76,16 @@ export interface Routes {
   /** Declares when a workload should run. */
   declareWorkload: { route: 'PUT /v1/workloads/{name}'; token: 'outcome'; body: ScheduleRequest; reply: WorkloadView };
   /** Forgets a workload's schedule and status. Its runs stay in the history. */
-  deleteWorkload: { route: 'DELETE /v1/workloads/{name}'; token: 'outcome'; reply: { name: string } };
-  /** Ends a workload's incident. */
-  ackWorkload: { route: 'POST /v1/workloads/{name}/ack'; token: 'outcome'; reply: WorkloadView };
+  deleteWorkload: {
+    route: 'DELETE /v1/workloads/{name}';
+    token: 'outcome';
+    query: TenantQuery;
+    reply: { name: string };
+  };
+  /** Acknowledges all of a workload's trouble so far, which ends its incident. */
+  ackWorkload: { route: 'POST /v1/workloads/{name}/ack'; token: 'outcome'; query: TenantQuery; reply: WorkloadView };
+  /** Ends one incident. Trouble that came after it opened, and after `until`, opens another. */
+  ackIncident: { route: 'POST /v1/incidents/{id}/ack'; token: 'outcome'; query: AckQuery; reply: WorkloadView };
   /** The names of this machine's sessions, for the sidecar's own user on the same machine. */
   names: { route: 'GET /v1/names'; token: 'read'; reply: NamesView };
   /** Reads a receipt back from the database. */
@@ -144,11 +157,57 @@ export interface RunRequest {
   traceparent?: string;
   /** A process is about to start, so a resumed session's old verdict no longer holds. */
   new_attempt?: boolean;
+  /** The id of the job that it joins. Only that job's own verdict then passes its workload. */
+  job?: string;
+  context?: Context;
+  /** For a token of the whole fleet: the team whose token the agent sends with. */
+  tenant?: Labels;
   stall_after?: Duration;
   background_stall_after?: Duration;
   wait_deadline?: Duration;
   result_grace?: Duration;
   expire_after?: Duration;
+}
+
+/** A field that is not listed is refused. */
+export interface JobRequest {
+  /** How long ago the job began. */
+  age_ms: number;
+  /** If no report follows within this, the job is lost. Without it, the job counts only through its sessions. */
+  lease?: Duration;
+  owner?: string;
+  labels?: Labels;
+  tenant?: Labels;
+  context?: Context;
+  /** Claude Code's own ids of the job's sessions. The verdict rests on the first. */
+  session_ids?: string[];
+  end?: {
+    /** How long ago the job ended. */
+    ago_ms: number;
+    /** @asType integer */
+    exit_code: number;
+    state: State;
+    reason: JobReason;
+    /** The check that failed, or did not report. */
+    check?: string;
+  };
+}
+
+export interface LookupRequest {
+  /** Claude Code's own id. */
+  session_id: string;
+  /** Also find what was kept of a session that has expired. */
+  expired?: boolean;
+}
+
+export interface TenantQuery {
+  /** Such as `team=docs`, or empty for the whole fleet's. It is needed only if several tenants use the name. */
+  tenant?: string;
+}
+
+export interface AckQuery {
+  /** An ISO time, such as the `as_of` of the workload that the person saw. */
+  until?: string;
 }
 
 /** A field that is not listed is refused. */
@@ -178,13 +237,15 @@ export interface OutcomeRequest {
 
 /** A field that is not listed is refused. */
 export interface ScheduleRequest {
-  /** Five fields, or six with the seconds first, or a name such as "@daily". */
+  /** As in a Kubernetes CronJob, or with a sixth field for the seconds first. */
   cron: string;
   /** An IANA name. UTC by default. */
   timezone?: string;
   /** How late a run may begin. 15m by default. */
   grace?: Duration;
   max_duration?: Duration;
+  /** The team whose jobs keep the schedule, by the labels of its token. By default it is the request's own. */
+  tenant?: Labels;
 }
 
 /** Each label that the sidecar keeps is a filter too. These two are kept by default. */
@@ -245,6 +306,10 @@ export interface Info {
   takes_relays: boolean;
   /** The sender's resource attributes that it keeps as labels. */
   label_names: string[];
+  /** What the request's token may do. */
+  can: Ability[];
+  /** The labels of the request's token, if it is a team's. */
+  tenant?: Labels;
   /** Present on a relay. */
   relay?: RelayStatus;
   export: ExportingStatus;

@@ -56,23 +56,34 @@ export const CATALOGUE = {
   lastCompleted: gauge('claude_code.health.workload.last_completed', {
     unit: 's',
     description: 'The Unix time at which a session of each workload last became complete.',
-    attributes: ['workload'],
+    attributes: ['workload', 'vitals_tenant'],
   }),
   workloadStatus: gauge('claude_code.health.workload.status', {
     unit: '{workload}',
     description: "1 for each workload's status, and 0 for the others: missed, failing, running, ok and unknown.",
-    attributes: ['workload', 'status'],
+    attributes: ['workload', 'vitals_tenant', 'status'],
   }),
   incident: gauge('claude_code.health.workload.incident', {
     unit: 's',
     description: "The Unix time at which a workload's open incident began, with its first cause.",
-    attributes: ['workload', 'state', 'reason', 'session.id', 'owner'],
+    attributes: [
+      'workload',
+      'vitals_tenant',
+      'incident_id',
+      'state',
+      'reason',
+      'check',
+      'next_action',
+      'ran_in',
+      'session.id',
+      'owner',
+    ],
     labelled: true,
   }),
   lastCleared: gauge('claude_code.health.workload.last_cleared', {
     unit: 's',
     description: 'The Unix time at which each workload last passed or was acknowledged, or 0.',
-    attributes: ['workload'],
+    attributes: ['workload', 'vitals_tenant'],
   }),
   transitions: counter('claude_code.health.transitions', {
     unit: '{transition}',

@@ -1,15 +1,18 @@
 import type { Measurement } from './catalogue.js';
 import type { Event, SessionId } from './events.js';
+import type { JobReport } from './jobs.js';
 import type { SpanItem } from './outbox.js';
 import type { Gap, Policy } from './policy.js';
-import type { RunUpdate, RunView, WorkloadUpdate } from './runs.js';
+import type { RunUpdate, RunView } from './runs.js';
 import type { Session } from './session.js';
 import type { Evidence } from './view.js';
+import type { Directory, Origin, WorkloadKey, WorkloadUpdate } from './workloads.js';
 
 export interface StepContext {
   now: number;
   policy: Policy;
   gaps: readonly Gap[];
+  workloads?: Directory;
 }
 
 /** The result of one step. The store commits it as a whole. */
@@ -26,8 +29,10 @@ export interface Change {
   measurements: Measurement[];
   /** The runs whose row has changed, in order. */
   runs: RunUpdate[];
-  /** Added by the engine, which applies the workload rules to `runs`. */
-  workloads?: [name: string, update: WorkloadUpdate][];
+  /** The session's job has ended. */
+  endedJob?: { workload: WorkloadKey; report: JobReport; origin: Origin; at: number };
+  /** Added by the engine, which applies the workload rules to `runs` and `endedJob`. */
+  workloads?: [WorkloadKey, WorkloadUpdate][];
   finishedRuns: RunView[];
   /** The budget breaker tripped: the hook's reply must deny the tool and stop the agent. */
   denial?: { costUsd: number; budgetUsd: number };

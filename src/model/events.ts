@@ -1,5 +1,7 @@
 // Everything that may pass the allowlist. No field holds content or a raw identifier.
 
+import type { Context } from './context.js';
+import type { JobReport } from './jobs.js';
 import type { Labels } from './labels.js';
 import type { ManifestEvent } from './manifest.js';
 import type { ForwardItem } from './outbox.js';
@@ -47,6 +49,8 @@ export type HookEvent = HookBase &
     | {
         kind: 'session_start';
         carriesWork?: boolean;
+        /** The session that started this process. */
+        parent?: SessionId;
         cause: 'startup' | 'resume' | 'clear' | 'compact' | 'other';
         inTerminal?: boolean;
       }
@@ -161,6 +165,8 @@ export interface ReportEvent extends ProcessState {
   madeAt: number;
   /** The same time on the clock of the process's log records, which a gateway shifts for a relay. */
   clockAt: number;
+  /** The session that started its process. */
+  parent?: SessionId;
 }
 
 export interface Run extends Partial<Limits> {
@@ -170,12 +176,19 @@ export interface Run extends Partial<Limits> {
   sources?: Sources;
   /** The CI trace that the run's turns link to. */
   link?: { traceId: string; spanId: string };
+  /** Its job, until that has ended. */
+  job?: string;
+  context?: Context;
+  /** The tenant of the token with which its agent sends. */
+  tenant?: Labels;
 }
 
 /** `newAttempt`: a process is about to start, so a resumed session's old verdict no longer holds. */
 export type RunEvent = { source: 'run' } & (
   | { kind: 'run_registered'; run: Run; checks: string[]; newAttempt: boolean }
   | { kind: 'run_exit'; exitCode: number; stoppedBy?: StopCause }
+  /** `decides`: the job's verdict rests on this session. */
+  | { kind: 'job_ended'; report: JobReport; decides: boolean }
   /** `observedAt` is on the sender's clock. `durationMs` gives the check's start on our own clock. */
   | { kind: 'outcome'; check: string; exitCode: number; digest?: string; observedAt?: number; durationMs?: number }
 );

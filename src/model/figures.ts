@@ -1,15 +1,16 @@
 // Figures that the command line and the page both derive from the API's views.
 
-import type { RunGroupView, RunView, WorkloadView } from './runs.js';
+import type { RunGroupView, RunView } from './runs.js';
 import { ATTENTION_STATES } from './states.js';
 import type { CheckView, SessionDetailView } from './view.js';
+import type { IncidentView } from './workloads.js';
 
 export function durationOf({ started_at, ended_at }: RunView): number | null {
   return ended_at === null ? null : Date.parse(ended_at) - Date.parse(started_at);
 }
 
-export function causeOf({ state, reason }: NonNullable<WorkloadView['incident']>): string {
-  return state === reason ? state : `${state} (${reason})`;
+export function causeOf({ state, reason, check }: Pick<IncidentView, 'state' | 'reason' | 'check'>): string {
+  return state === reason ? state : `${state} (${reason}${check ? `: ${check}` : ''})`;
 }
 
 /** Of the runs with a result, the share that needed no attention. Null if no run has a result. */
@@ -51,4 +52,9 @@ export function sourcesOf({ attempts }: Pick<SessionDetailView, 'attempts'>): st
   const others = (['hooks', 'telemetry'] as const).filter((source) => last?.[source]).join(' and ');
   if (last?.plugin) return `the plugin${others && `, with ${others}`}`;
   return others && `inferred from ${others}, with no plugin`;
+}
+
+/** The first check that failed, or else the first that has not reported. */
+export function blamedCheck(checks: CheckView[]): string | undefined {
+  return (checks.find(({ status }) => status === 'failed') ?? checks.find(isUnreported))?.name;
 }

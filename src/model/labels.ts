@@ -22,3 +22,6 @@ export const inPrometheus = (name: string) => name.replaceAll(/[._]+/g, '_');
 export const LABEL_NAME = /^[a-z][\w.]{0,63}$/i;
 
 export type Labels = Record<string, string>;
+
+/** A client would resolve such a name away from a URL's path. */
+export const fitsInPath = (name: string | undefined) => name !== '.' && name !== '..';

@@ -34,14 +34,20 @@ export interface ForwardItem {
   json: string;
 }
 
-export interface RelayItem extends Omit<ForwardItem, 'queue'> {
-  queue: 'relay';
+/** An entry for a relay's gateway, or a notification. */
+export interface JsonItem extends Omit<ForwardItem, 'queue'> {
+  queue: 'relay' | NotifyQueue;
 }
 
 export type BackendItem = SpanItem | ForwardItem;
-export type OutboxItem = BackendItem | RelayItem;
+export type OutboxItem = BackendItem | JsonItem;
 
 /** Our spans have their own queue, so that a flood of forwarded telemetry never delays a verdict. */
 export const BACKEND_QUEUES = ['spans', ...OTLP_SIGNALS] as const;
 export const QUEUES = [...BACKEND_QUEUES, 'relay'] as const;
-export type Queue = (typeof QUEUES)[number];
+export type FixedQueue = (typeof QUEUES)[number];
+/** Each target of notifications has a queue, so that one that is down delays no other. */
+export type NotifyQueue = `notify-${string}`;
+export type Queue = FixedQueue | NotifyQueue;
+
+export const isNotifyQueue = (queue: string): queue is NotifyQueue => queue.startsWith('notify-');

@@ -134,6 +134,8 @@ export interface ProcessState {
 export interface PluginReport extends ProcessState {
   protocol: number;
   session_id: string;
+  /** Of the session that started this process. */
+  parent_session_id?: string;
   version?: string;
   owner?: string;
   labels?: Record<string, string>;
@@ -156,3 +158,9 @@ export interface PluginReply {
 
 export const UPDATE_PLUGIN =
   'Install one version of claude-vitals everywhere, restart the sidecar, and run: claude-vitals init';
+
+/**
+ * For a shell that Claude Code has started. Claude Code names its session to its children, and a child that is itself
+ * Claude Code keeps that name only in the environment that it began with.
+ */
+export const PRINT_PARENT_SESSION = `{ tr '\\0' '\\n' </proc/$PPID/environ || ps eww -p $PPID | tr ' ' '\\n'; } 2>/dev/null | sed -n 's/^CLAUDE_CODE_SESSION_ID=\\([0-9A-Za-z-]*\\)$/\\1/p' | head -n 1`;

@@ -1,3 +1,4 @@
+import type { Context } from './context.js';
 import type { Labels } from './labels.js';
 
 const MINUTE_MS = 60_000;
@@ -21,6 +22,8 @@ export interface Policy extends Limits {
   attended: boolean;
   owner?: string;
   labels: Labels;
+  /** Where the sidecar itself runs, unless it is a gateway. */
+  context?: Context;
   sources: Sources;
   /** The senders are other machines. From here, their sleep looks like a stall. */
   gateway: boolean;

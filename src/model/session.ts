@@ -1,5 +1,6 @@
 // A session as it is stored: plain JSON in which every list has a cap. A field keeps its name until a migration is due.
 
+import type { Context } from './context.js';
 import type { Digest, HookEvent, LogEvent, Run, Sealed, Sender, SessionId, Task, Tokens } from './events.js';
 import type { Labels } from './labels.js';
 import type { ManifestEvent } from './manifest.js';
@@ -8,6 +9,7 @@ import type { Gap } from './policy.js';
 import type { RunOutcome } from './runs.js';
 import type { Delivery, Reason, Signal, State, StopCause } from './states.js';
 import type { CheckView } from './view.js';
+import type { WorkloadKey } from './workloads.js';
 
 /** Raise it, with a migration in the store, when a stored session can no longer be read as it is. */
 export const SESSION_FORMAT = 3;
@@ -40,6 +42,10 @@ export interface RunStatus extends Pick<Status, 'state' | 'reason' | 'attended' 
   endedAt?: Time;
   exitCode?: number;
   version?: string;
+  job: string;
+  context: Context;
+  workload?: WorkloadKey;
+  isAlive?: boolean;
   checks: CheckView[];
   /** Changes whenever the usage does. */
   spent: number;
@@ -65,6 +71,12 @@ export interface Session {
   labelCollisions?: number;
   sender: Sender;
   run?: Run;
+  /** Where it ran last. */
+  context?: Context;
+  /** Its workload has checks, so with none declared it still owes a result. */
+  expectsCheck?: boolean;
+  /** A run of it, or its job, has been in trouble. So its timeline outlives it. */
+  wasInTrouble?: boolean;
   /** Every signal raised since a run last began, including those that have cleared. */
   raised?: Signal[];
   /** In the order in which we learnt of them. */
@@ -108,6 +120,10 @@ export interface Attempt {
   progressAt: Time;
   /** A run announced this attempt, so the verdicts of earlier attempts no longer hold. */
   registered?: boolean;
+  /** The job that `run`, `gate` or the Action reports for it. */
+  job?: string;
+  /** The session that started its process. */
+  parent?: SessionId;
   /** How many `SessionStart` hooks came. A second may be a duplicate, or another process that started with it. */
   starts?: number;
   attended?: boolean;
@@ -123,6 +139,7 @@ export interface Attempt {
     byHook?: boolean;
     found?: 'killed' | 'gone';
     leftWork?: boolean;
+    leftTasks?: boolean;
   };
   /** What ended it, as reported by whoever ran it. */
   stoppedBy?: StopCause;

@@ -1,9 +1,14 @@
 import type { SessionId } from './events.js';
 import type { Labels } from './labels.js';
-import type { Queue } from './outbox.js';
-import type { Workload } from './runs.js';
+import type { FixedQueue, NotifyQueue } from './outbox.js';
 import type { Status } from './session.js';
 import type { Delivery, Signal, State } from './states.js';
+import type { Workload, WorkloadKey } from './workloads.js';
+
+interface QueueSummary {
+  items: number;
+  oldestQueuedAt?: number;
+}
 
 /** What the gauges show. It counts only the sessions whose status says `inGauges`. */
 export interface Summary {
@@ -16,6 +21,7 @@ export interface Summary {
   flagged: { flag: Signal | Delivery; attended: boolean; owner?: string; labels: Labels; sessions: number }[];
   /** How many sessions an acknowledgement keeps out of `attention`. */
   acknowledged: number;
-  workloads: Map<string, Workload>;
-  outbox: Record<Queue, { items: number; oldestQueuedAt?: number }>;
+  workloads: Map<WorkloadKey, Workload>;
+  /** A target's queue is listed only while it has items. */
+  outbox: Record<FixedQueue, QueueSummary> & Record<NotifyQueue, QueueSummary>;
 }

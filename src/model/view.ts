@@ -1,5 +1,6 @@
 // The API's JSON. Every field here is public contract.
 
+import type { Context } from './context.js';
 import type { SessionId } from './events.js';
 import type { Labels } from './labels.js';
 import type { Delivery, Reason, Signal, State } from './states.js';
@@ -25,6 +26,8 @@ export interface SessionView {
   ready: boolean;
   owner: string | null;
   labels: Labels;
+  /** Where it ran, such as its pod or its CI run. */
+  context: Context;
   signals: Signal[];
   delivery: Delivery;
   /** Somebody has seen this verdict, so it is out of the `attention` gauge until it changes. */
@@ -73,6 +76,7 @@ export interface Evidence {
     | 'plugin_lost'
     | 'run_registered'
     | 'run_exited'
+    | 'job_ended'
     | 'turn_started'
     | 'turn_ended'
     | 'tool_started'
@@ -118,12 +122,16 @@ export interface ObligationView {
 /** One Claude Code process's stay in the session. */
 export interface AttemptView {
   attempt: number;
+  /** The id of the job that it belongs to. */
+  job: string;
   started_at: string;
   ended_at: string | null;
   exit_code: number | null;
   attended: boolean;
   /** A later process has taken over, and this one has not been heard from since. */
   superseded: boolean;
+  /** Present if its process exited after its last reply, while a background task still ran. */
+  left_tasks?: true;
   /** Whether the plugin inside the process reports for it. If not, its verdict is inferred from hooks and telemetry. */
   plugin: boolean;
   /** Whether any of its hooks has arrived. */
@@ -155,6 +163,8 @@ export interface SessionDetailView extends SessionView {
   evidence: EvidenceView[];
   /** How many older lines are no longer kept. */
   evidence_dropped: number;
+  /** Present if the session has expired. This is what was kept of it, because it had needed attention. */
+  expired?: true;
 }
 
 /** A session's names on the person's own machine. They are read on request, and never stored. */

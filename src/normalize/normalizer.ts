@@ -2,10 +2,11 @@ import { dropped } from '../model/catalogue.js';
 import type { Batch, Event } from '../model/events.js';
 import type { Labels } from '../model/labels.js';
 import { hookEvent } from './hook-event.js';
+import { createJobReader } from './job-body.js';
 import type { NormalizerOptions } from './options.js';
 import { createReportReader } from './report.js';
 import { type RunBody, readOutcome, readRun, readRunExit, withHashedIdIn } from './run-bodies.js';
-import { openingNotes } from './sender.js';
+import { openingNotes, parentOf } from './sender.js';
 import { stripHook } from './strip-hook.js';
 import { createTelemetryNormalizer } from './telemetry.js';
 
@@ -30,12 +31,15 @@ export function createNormalizer(options: NormalizerOptions) {
   return {
     hook(json: unknown, labels?: Labels): Batch {
       const hook = stripHook(json, hasher.digest, onDrop);
-      return batchOf(hook.session_id, hookEvent(hook, hasher.digest), labels);
+      const event = hookEvent(hook, hasher.digest);
+      if (event.kind === 'session_start') event.parent = parentOf(hook.session_id, hook.parent_session_id, hasher);
+      return batchOf(hook.session_id, event, labels);
     },
     report: createReportReader(options),
     run: runReader(readRun),
     runExit: runReader(readRunExit),
     outcome: runReader(readOutcome),
+    job: createJobReader(options),
     /** The body is already decompressed. After `TooManyEntries`, nothing of it has been counted. */
     otlp: createTelemetryNormalizer(options),
   };

@@ -20,7 +20,7 @@ import { agentId, agentType, MAX_DURATION_MS, MAX_ID_LENGTH, modelName, rawId, t
 import { apiError } from './api-error.js';
 import type { Hasher } from './hasher.js';
 import type { NormalizerOptions } from './options.js';
-import { dropIdFromModel, openingNotes, senderFrom } from './sender.js';
+import { dropIdFromModel, openingNotes, parentOf, senderFrom } from './sender.js';
 import { MAX_TIME_MS } from './strip-hook.js';
 import { MAX_SESSION_TOKENS, MAX_SESSION_USD } from './usage-point.js';
 
@@ -122,6 +122,7 @@ export function createReportReader(options: NormalizerOptions) {
       sentAt: readAt ?? sentAt,
       madeAt: sentAt,
       clockAt: sentAt,
+      parent: parentOf(raw, report.parent_session_id, hasher),
     };
     dropIdFromModel(event, raw);
     return batchOf([...openingNotes(raw, options, labels, senderOf(report)), event]);

@@ -1,8 +1,9 @@
 import { z } from 'zod';
+import { CONTEXT } from '../config/context.js';
 import { DURATION, mustBe, NONZERO_DURATION, only, readBy, readRequest } from '../config/fields.js';
 import type { Run, RunEvent } from '../model/events.js';
 import { isObject } from '../model/json.js';
-import { inPrometheus, LABEL_NAME, type Labels, RESERVED_LABELS } from '../model/labels.js';
+import { fitsInPath, inPrometheus, LABEL_NAME, type Labels, RESERVED_LABELS } from '../model/labels.js';
 import { SOURCES } from '../model/policy.js';
 import { STOP_CAUSES } from '../model/states.js';
 import { parseIsoTime } from '../model/time.js';
@@ -18,7 +19,7 @@ const TRACEPARENT = /^(?!ff)[0-9a-f]{2}-(?!0{32})([0-9a-f]{32})-(?!0{16})([0-9a-
 /** Every label is on each of its session's series. */
 const MAX_LABELS = 8;
 
-const LABEL_TEXT = mustBe(`one line of 1 to ${MAX_LABEL_LENGTH} characters`, readBy(labelValue));
+export const LABEL_TEXT = mustBe(`one line of 1 to ${MAX_LABEL_LENGTH} characters`, readBy(labelValue));
 const FEW_LABELS = z.custom<Labels>((labels) => isObject(labels) && Object.keys(labels).length <= MAX_LABELS);
 const namesInPrometheus = (labels: Labels) => new Set(Object.keys(labels).map(inPrometheus));
 
@@ -31,20 +32,25 @@ export const LABELS = mustBe(`an object of at most ${MAX_LABELS} labels`, FEW_LA
     context.addIssue(`must not be named ${RESERVED_LABELS.join(', ')}`);
   if (names.size < Object.keys(labels).length)
     context.addIssue('must have names that differ by more than dots and underscores');
+  if (!fitsInPath(labels.workload)) context.addIssue('must not name a workload . or ..');
   if (!Object.values(labels).every(labelValue)) context.addIssue(`must each be ${LABEL_TEXT.description}`);
 });
 
-const SESSION_ID = mustBe(`a string of 1 to ${MAX_ID_LENGTH} characters`, readBy(rawId));
+export const JOB_ID = mustBe('32 hex digits', z.string().regex(/^[\da-f]{32}$/));
+export const SESSION_ID = mustBe(`a string of 1 to ${MAX_ID_LENGTH} characters`, readBy(rawId));
 export const CHECK = mustBe('1 to 64 letters, digits, spaces or _ . : / + -', z.string().regex(CHECK_NAME));
 export const CHECKS = mustBe(
   `a list of at most ${MAX_CHECKS} names, each of ${CHECK.description}`,
   z.array(CHECK).max(MAX_CHECKS),
 );
 export const DIGEST = mustBe('at most 128 hex digits, with or without a prefix such as sha256:', z.string().regex(HEX));
-const EXIT_CODE = mustBe('a whole number', z.int());
+export const EXIT_CODE = mustBe('a whole number', z.int());
 const FLAG = mustBe('true or false', z.boolean());
 const BUDGET = readBy((usd) => amount(usd, Number.MAX_SAFE_INTEGER) || undefined);
-const ELAPSED_MS = readBy((ms) => amount(ms, MAX_DURATION_MS));
+export const ELAPSED_MS = mustBe(
+  `a number from 0 to ${MAX_DURATION_MS}`,
+  readBy((ms) => amount(ms, MAX_DURATION_MS)),
+);
 
 // Optional fields take null too, which many JSON libraries write for a field that is not set.
 const RUN = only({
@@ -57,6 +63,9 @@ const RUN = only({
   budget_usd: mustBe('a number above zero', BUDGET).nullish(),
   traceparent: mustBe('a W3C traceparent', readBy(parseTraceparent)).nullish(),
   new_attempt: FLAG.nullish(),
+  job: JOB_ID.nullish(),
+  context: CONTEXT.nullish(),
+  tenant: LABELS.nullish(),
   stall_after: NONZERO_DURATION.nullish(),
   background_stall_after: NONZERO_DURATION.nullish(),
   wait_deadline: NONZERO_DURATION.nullish(),
@@ -76,7 +85,7 @@ const OUTCOME = only({
   exit_code: EXIT_CODE,
   digest: DIGEST.nullish(),
   observed_at: mustBe('an ISO time with its zone', readBy(parseIsoTime)).nullish(),
-  duration_ms: mustBe(`a number from 0 to ${MAX_DURATION_MS}`, ELAPSED_MS).nullish(),
+  duration_ms: ELAPSED_MS.nullish(),
 });
 
 function parseTraceparent(value: unknown): Run['link'] {
@@ -85,7 +94,7 @@ function parseTraceparent(value: unknown): Run['link'] {
 }
 
 /** A run is merged over the settings, where a key without a value would hide the setting. */
-function givenOnly<T extends object>(fields: T) {
+export function givenOnly<T extends object>(fields: T) {
   const given = Object.entries(fields).filter(([, value]) => value !== undefined && value !== null);
   return Object.fromEntries(given) as { [K in keyof T]: Exclude<T[K], null> };
 }
@@ -98,6 +107,17 @@ export interface RunBody {
 export function withHashedIdIn(event: RunEvent, rawSessionId: string, hasher: Hasher): RunEvent {
   const safe = (name: string) => withHashedId(name, rawSessionId, hasher);
   if (event.kind === 'outcome') return { ...event, check: safe(event.check) };
+  if (event.kind === 'job_ended') {
+    const { end, ...report } = withoutRawId(event.report, rawSessionId, hasher);
+    const session = event.decides ? hasher.sessionId(rawSessionId) : undefined;
+    return {
+      ...event,
+      report: {
+        ...report,
+        end: end && { ...end, check: end.check && safe(end.check), session: end.session ?? session },
+      },
+    };
+  }
   if (event.kind !== 'run_registered') return event;
   return { ...event, run: withoutRawId(event.run, rawSessionId, hasher), checks: event.checks.map(safe) };
 }
@@ -110,6 +130,9 @@ export function readRun(json: unknown): RunBody {
     attended: body.attended,
     sources: body.sources,
     link: body.traceparent,
+    job: body.job,
+    context: body.context,
+    tenant: body.tenant,
     budgetUsd: body.budget_usd,
     stallAfterMs: body.stall_after,
     backgroundStallAfterMs: body.background_stall_after,

@@ -1,4 +1,5 @@
 import { dropped, type Recorder } from '../model/catalogue.js';
+import type { SessionId } from '../model/events.js';
 import {
   CANARY_PREFIX,
   CANARY_UUID_PREFIX,
@@ -8,7 +9,8 @@ import {
   type Sender,
 } from '../model/events.js';
 import type { Labels } from '../model/labels.js';
-import { labelValue, version } from './allowlist.js';
+import type { Origin } from '../model/workloads.js';
+import { labelValue, rawId, version } from './allowlist.js';
 import type { Hasher } from './hasher.js';
 import type { NormalizerOptions } from './options.js';
 
@@ -19,6 +21,12 @@ const MIN_EMBEDDED_ID_LENGTH = 8;
 export function withHashedId(text: string, rawSessionId: string, hasher: Hasher): string {
   if (!holdsId(text, rawSessionId)) return text;
   return text.replace(new RegExp(rawSessionId.replace(/\W/g, '\\$&'), 'gi'), hasher.sessionId(rawSessionId));
+}
+
+/** A process that resumes the session which started it has no parent. */
+export function parentOf(rawSessionId: string, written: unknown, hasher: Hasher): SessionId | undefined {
+  const raw = rawId(written);
+  return raw && raw !== rawSessionId ? hasher.sessionId(raw) : undefined;
 }
 
 export function dropIdFromModel(event: Event, rawSessionId: string): void {
@@ -71,13 +79,16 @@ export function senderFrom(read: (name: string) => unknown, labelNames: string[]
   return sender;
 }
 
-export function withoutRawId<T extends Pick<Sender, 'owner' | 'labels'>>(whose: T, raw: string, hasher: Hasher): T {
-  const { owner, labels } = whose;
+export function withoutRawId<T extends Partial<Origin>>(whose: T, raw: string, hasher: Hasher): T {
+  const { owner, labels, context } = whose;
   const safe = (text: string) => withHashedId(text, raw, hasher);
+  const allSafe = (texts: Labels) =>
+    Object.fromEntries(Object.entries(texts).map(([name, value]) => [name, safe(value)]));
   return {
     ...whose,
     ...(owner && { owner: safe(owner) }),
-    ...(labels && { labels: Object.fromEntries(Object.entries(labels).map(([name, value]) => [name, safe(value)])) }),
+    ...(labels && { labels: allSafe(labels) }),
+    ...(context && { context: allSafe(context) }),
   };
 }
 

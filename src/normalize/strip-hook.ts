@@ -42,6 +42,8 @@ export interface StrippedHook {
   source?: (typeof START_SOURCES)[number] | 'system' | 'session';
   /** Our own hook command adds this where the set-up has no tool hooks. */
   tool_hooks?: false;
+  /** Our own hook command adds this too. */
+  parent_session_id?: string;
   via?: 'client';
   /** Only its presence is kept. */
   model?: 'named';
@@ -108,7 +110,11 @@ function writesToLead({ tool_name, tool_input, to_lead }: Json): boolean {
 function ownFields(hook: Json, digest: Digester, onDrop: OnDrop): Partial<StrippedHook> {
   switch (hook.hook_event_name) {
     case 'SessionStart':
-      return { source: oneOf(START_SOURCES, hook.source), model: hook.model ? 'named' : undefined };
+      return {
+        source: oneOf(START_SOURCES, hook.source),
+        model: hook.model ? 'named' : undefined,
+        parent_session_id: rawId(hook.parent_session_id),
+      };
     case 'UserPromptSubmit':
       return { tool_hooks: hook.tool_hooks === false ? false : undefined };
     case 'SessionEnd':

@@ -1,19 +1,24 @@
 // Finds the way to the sidecar, and what only a child process can tell about this process.
 
 import type { EngineInterface, HttpInit, PluginOptions } from 'claude-code';
-import type { PluginTarget } from '../model/plugin.js';
+import { type PluginTarget, PRINT_PARENT_SESSION } from '../model/plugin.js';
 
 export interface Route extends PluginTarget {
   /** For every request. */
   init: HttpInit;
   isOneShot: boolean;
   isRun: boolean;
+  parentSession?: string;
 }
 
 const LOOPBACK = /^(localhost|127\.[\d.]+|\[::1\])$/;
 
-/** Prints the user's socket folder unless another user has made it, and whether Claude Code reads prompts from a stream. */
+/**
+ * Prints the user's socket folder unless another user has made it, the session that started this process, and whether
+ * Claude Code reads prompts from a stream.
+ */
 const LOOK_AROUND = `d=/tmp/claude-vitals-$(id -u); mkdir -m 700 "$d" 2>/dev/null; [ -O "$d" ] && [ ! -h "$d" ] && echo "$d"
+echo "parent=$(${PRINT_PARENT_SESSION})"
 { cat /proc/$PPID/cmdline || ps -ww -o args= -p $PPID; } 2>/dev/null | tr '\\0' ' ' | grep -acv -e '--input-format[ =]stream-json'`;
 
 export const isLoopback = (url: string) => LOOPBACK.test(new URL(url).hostname);
@@ -57,6 +62,7 @@ export async function findRoute($: EngineInterface, options: PluginOptions): Pro
     spool: target.spool.replace(/^~\//, `${home}/`),
     init: { method: 'POST', headers, socketPath, redirect: 'manual' },
     isRun: !!given,
+    parentSession: /^parent=(.+)$/m.exec(stdout)?.[1],
     isOneShot: /^1$/m.test(stdout),
   };
 }

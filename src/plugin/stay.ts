@@ -92,6 +92,7 @@ export async function takeReport($: EngineInterface, route: Route, sessionId: st
   return {
     protocol: PLUGIN_PROTOCOL,
     session_id: sessionId,
+    parent_session_id: route.parentSession,
     version,
     owner: route.owner || undefined,
     labels: JSON.parse(route.labels || '{}'),

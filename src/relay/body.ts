@@ -2,21 +2,23 @@
 // digest is digested again, and unlisted fields are dropped.
 
 import { z } from 'zod';
+import { CONTEXT } from '../config/context.js';
 import { readBy } from '../config/fields.js';
 import { dropped } from '../model/catalogue.js';
 import { BadInput } from '../model/errors.js';
 import type { Event, EventsBySession } from '../model/events.js';
+import { JOB_REASONS } from '../model/jobs.js';
 import type { Labels } from '../model/labels.js';
 import { MANIFEST_EVENTS } from '../model/manifest.js';
 import { MAX_TASKS } from '../model/plugin.js';
 import { SOURCES } from '../model/policy.js';
 import { MAX_RELAY_ENTRIES } from '../model/relay.js';
-import { API_ERRORS, STOP_CAUSES } from '../model/states.js';
+import { API_ERRORS, STATES, STOP_CAUSES } from '../model/states.js';
 import { agentType, labelValue, MAX_DURATION_MS, modelName, rawId, toolName, version } from '../normalize/allowlist.js';
 import { MAX_REQUEST_TOKENS, MAX_REQUEST_USD } from '../normalize/log-event.js';
 import type { NormalizerOptions } from '../normalize/options.js';
 import { processStateSchema } from '../normalize/report.js';
-import { CHECK, CHECKS, DIGEST, LABELS, withHashedIdIn } from '../normalize/run-bodies.js';
+import { CHECK, CHECKS, DIGEST, JOB_ID, LABELS, withHashedIdIn } from '../normalize/run-bodies.js';
 import { dropIdFromModel, openingNotes } from '../normalize/sender.js';
 import { MAX_TIME_MS } from '../normalize/strip-hook.js';
 import { MAX_SESSION_TOKENS, MAX_SESSION_USD, TOKEN_TYPES } from '../normalize/usage-point.js';
@@ -41,6 +43,19 @@ const ENTRY = z.object({
   gaps: z.array(z.object({ from: time, to: time })).max(64),
   events: z.array(z.unknown()).max(MAX_EVENTS),
   denied_over_usd: limit,
+});
+
+const JOB_REPORT = z.object({
+  id: JOB_ID,
+  ageMs: duration,
+  context: CONTEXT.optional(),
+  end: z.object({
+    agoMs: duration,
+    exitCode: z.int(),
+    state: z.enum(STATES),
+    reason: z.enum(JOB_REASONS),
+    check: CHECK.optional(),
+  }),
 });
 
 function eventSchema({ hasher, labelNames }: NormalizerOptions): z.ZodType<Event> {
@@ -125,8 +140,11 @@ function eventSchema({ hasher, labelNames }: NormalizerOptions): z.ZodType<Event
         resultGraceMs: limit,
         expireAfterMs: limit,
         budgetUsd: limit,
+        job: JOB_ID.optional(),
+        context: CONTEXT.optional(),
       }),
     }),
+    run('job_ended', { report: JOB_REPORT, decides: flag }),
     run('run_exit', { exitCode: z.int(), stoppedBy: z.enum(STOP_CAUSES).optional() }),
     run('outcome', {
       check: CHECK,

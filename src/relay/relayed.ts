@@ -7,7 +7,6 @@ import { endedAt } from '../health/attempts.js';
 import { JITTER_MS } from '../health/clock.js';
 import { type Change, noChange, type StepContext, type StepFunction } from '../model/change.js';
 import type { Event, RelayEntry, SessionId } from '../model/events.js';
-import { contradicts } from '../model/labels.js';
 import type { Gap } from '../model/policy.js';
 import { RELAY_TIMEOUT_MS, UNHEARD_MS } from '../model/relay.js';
 import type { Relayed, Session, Status } from '../model/session.js';
@@ -19,10 +18,9 @@ const BACKLOG_MS = 5 * 60_000;
 /** Like `step`, for a session that may come through a relay. */
 export const stepAnySource: StepFunction = (id, stored, events, context) => {
   if (!stored?.relayed && events.at(-1)?.source !== 'relay') return step(id, stored, events, context);
-  const [first] = events;
-  const isForeign = first?.kind === 'sender' && contradicts(stored?.status.labels, first.scope);
-  const own = isForeign ? [] : events.filter((event) => event.source !== 'relay');
-  const entries = isForeign ? [] : events.filter((event) => event.source === 'relay');
+
+  const own = events.filter((event) => event.source !== 'relay');
+  const entries = events.filter((event) => event.source === 'relay');
   const held = stored?.relayed?.status;
   const session = held ? { ...stored, status: held } : stored;
   const total: Change = { ...noChange(0), session };
@@ -40,14 +38,20 @@ function add(total: Change, change: Change, relayed: Relayed | undefined): void 
   total.dueAt = change.dueAt;
   total.denial = change.denial;
   total.limitUsd = change.limitUsd;
+  total.endedJob = change.endedJob ?? total.endedJob;
   for (const list of ['evidence', 'outbox', 'measurements', 'runs', 'finishedRuns'] as const)
     (total[list] as unknown[]).push(...change[list]);
 }
 
 /** The relay knows when its machine slept, and only the relay's own breaker can stop its agents. */
-function relayContext({ policy }: StepContext, now: number, gaps: readonly Gap[], budgetUsd?: number): StepContext {
+function relayContext(
+  { policy, workloads }: StepContext,
+  now: number,
+  gaps: readonly Gap[],
+  budgetUsd?: number,
+): StepContext {
   const breaker = budgetUsd === undefined ? { budgetEnforce: false } : { budgetEnforce: true, budgetUsd };
-  return { now, gaps, policy: { ...policy, gateway: false, ...breaker } };
+  return { now, gaps, workloads, policy: { ...policy, gateway: false, ...breaker } };
 }
 
 function replay(id: SessionId, total: Change, notes: Event[], entry: RelayEntry, context: StepContext): void {

@@ -5,11 +5,18 @@ import type { AttemptView, SessionDetailView, SessionView } from '../model/view.
 import type { CheckResult } from './checks/check.js';
 import type { Interruption } from './checks/interruption.js';
 import { type KnownSession, type Reporter, runChecks } from './checks/reporter.js';
+import type { StopReason } from './ci-timeouts.js';
+import { reasonOfStop } from './ci-timeouts.js';
 import type { StopTrigger } from './exit-codes.js';
+import { judge, raisedSignals, worstOf } from './exit-codes.js';
 import type { GatePlan } from './plan.js';
+import { causesIn, hasBudget } from './plan.js';
 
 export interface RunResult {
+  /** The id under which the job was reported. */
+  job?: string;
   interruption?: Interruption;
+  stopReason?: StopReason;
   stoppedOn?: StopTrigger;
   /** What the session was doing when the deadline or --stop-on ended it. */
   atEnd?: SessionView;
@@ -35,20 +42,42 @@ export function costGapsOf(views: SessionDetailView[]): string[] {
   return [...new Set(gaps.map(causeOf))];
 }
 
-export async function conclude(plan: GatePlan, api: Api, reporter: Reporter, cancel: AbortSignal): Promise<RunResult> {
+export async function conclude(plan: GatePlan, reporter: Reporter, cancel: AbortSignal): Promise<RunResult> {
   const results = await runChecks(plan.checks, plan.workspace, cancel, reporter);
   const interruption: Interruption | undefined = cancel.reason;
-  const exportFaults = reporter.fault() ? [] : await flushExports(api);
+
   const sessions = await reporter.sessions();
   if (sessions.length < reporter.count()) reporter.giveUp('the sidecar no longer knows a session of this job');
   const fault = reporter.fault();
   return {
     interruption,
+    stopReason: interruption && (await reasonOfStop(interruption)),
     results,
     sessions: fault ? [] : sessions,
     costGaps: costGapsOf(sessions.map(({ view }) => view)),
-    faults: [...(fault ? [fault] : []), ...exportFaults],
+    faults: fault ? [fault] : [],
   };
+}
+
+export function judgeResult(plan: GatePlan, result: RunResult) {
+  const { options, budgetUsd } = plan;
+  const worst = worstOf(result.sessions, result.agentExitCode);
+  const raised = raisedSignals(
+    result.sessions.map(({ view }) => view),
+    budgetUsd,
+  );
+  // A run fails even if the agent ends before --stop-on sees the signal.
+  const asked = [...causesIn(options), ...(hasBudget(plan) ? ['over_budget'] : [])];
+  const tripped = raised.filter((signal) => asked.includes(signal));
+  const unseenCost = hasBudget(plan) ? result.costGaps : [];
+  const judgement = judge({
+    ...result,
+    session: worst?.view,
+    tripped,
+    unseenCost,
+    requireChecks: options.requireChecks,
+  });
+  return { ...judgement, worst, raised, asked };
 }
 
 /** Returns the backend's failures as messages. They do not change the verdict. */

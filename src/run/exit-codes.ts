@@ -1,8 +1,11 @@
 import { exitCodeOfSignal } from '../local/process-group.js';
-import { type Signal, STATES_BY_URGENCY, type State } from '../model/states.js';
+import { blamedCheck } from '../model/figures.js';
+import type { JobReason, JobVerdict } from '../model/jobs.js';
+import { ATTENTION_STATES, type Signal, STATES_BY_URGENCY, type State } from '../model/states.js';
 import type { SessionDetailView, SessionView } from '../model/view.js';
 import { type CheckResult, hasFailed } from './checks/check.js';
 import type { Interruption } from './checks/interruption.js';
+import type { StopReason } from './ci-timeouts.js';
 
 /** The codes start at 10, clear of a crash (1) and a usage error (2). Claude Code also treats 2 as a hook's veto. */
 export const EXIT_CODES = {
@@ -25,10 +28,13 @@ export const EXIT_CODES = {
 } as const satisfies Record<State, number> & Record<string, number>;
 
 export type StopTrigger = 'stalled' | Signal;
-type StateAndReason = Pick<SessionView, 'state' | 'reason'>;
+type StateAndReason = Pick<SessionView, 'state' | 'reason'> & Partial<Pick<SessionDetailView, 'checks'>>;
 
 export interface RunEnding {
   interruption?: Interruption;
+  stopReason?: StopReason;
+  /** What the session was doing when the deadline or --stop-on ended it. */
+  atEnd?: StateAndReason;
   /** The cause in --stop-on for which the agent was ended. */
   stoppedOn?: StopTrigger;
   /** Absent if nobody reported it. */
@@ -55,9 +61,14 @@ export function raisedSignals(views: SessionDetailView[], budgetUsd = Infinity):
   return [...new Set<Signal>([...raised, ...(totalCost(views) > budgetUsd ? (['over_budget'] as const) : [])])];
 }
 
+/** A session of a workload that has checks is pending without any, since a later step may report them. */
+const isUnchecked = ({ reason, checks }: StateAndReason) =>
+  reason === 'no_checks' || (reason === 'pending' && checks?.length === 0);
+
 /** Whether the verdict alone fails the job. The agent's own exit status has a separate code. */
-export function fails({ state, reason }: StateAndReason, agentExitCode = 0): boolean {
-  return state !== 'complete' && reason !== 'no_checks' && !(reason === 'agent_failed' && agentExitCode !== 0);
+export function fails(session: StateAndReason, agentExitCode = 0): boolean {
+  const { state, reason } = session;
+  return state !== 'complete' && !isUnchecked(session) && !(reason === 'agent_failed' && agentExitCode !== 0);
 }
 
 /** Of equally bad sessions, the last. */
@@ -69,35 +80,74 @@ export function worstOf<T extends { view: StateAndReason }>(sessions: T[], agent
   return worst.toSorted((a, b) => urgency(b) - urgency(a)).at(-1);
 }
 
-/** The first rule that holds decides. `why` is for the person. */
-export function judge(ending: RunEnding): { exitCode: number; why: string } {
+export type Judgement = JobVerdict & { why: string };
+
+function verdict(exitCode: number, state: State, reason: JobReason, why: string, check?: string): Judgement {
+  return { exitCode, state, reason, why, check };
+}
+
+/** Alerts know only the states that need attention, so a job that fails in another state takes the nearest of those. */
+function verdictOfSession({ state, reason, checks = [] }: StateAndReason): Judgement {
+  const failing = (...cause: [State, JobReason]) =>
+    verdict(
+      EXIT_CODES[state],
+      ...cause,
+      `the verdict is ${state}`,
+      cause[0] === 'outcome_missing' ? blamedCheck(checks) : undefined,
+    );
+  if (ATTENTION_STATES.includes(state)) return failing(state, reason);
+  if (state === 'outcome_unknown') return failing('outcome_missing', 'no_result');
+  return failing('failed', state === 'idle' ? 'no_work' : 'unfinished');
+}
+
+function verdictOfStop(cause: StopTrigger, atEnd: StateAndReason | undefined): Judgement {
+  if (cause === 'over_budget')
+    return verdict(EXIT_CODES.signal, 'failed', 'budget_exceeded', 'the budget ended the agent');
+  const why = `--stop-on ${cause} ended the agent`;
+  if (cause !== 'stalled') return verdict(EXIT_CODES.signal, 'failed', cause, why);
+  return verdict(
+    EXIT_CODES.stalled,
+    'stalled',
+    atEnd?.state === 'stalled' ? atEnd.reason : atEnd ? 'exit' : 'never_started',
+    why,
+  );
+}
+
+/** The job's exit code and its workload's result. The first rule that holds decides. `why` is for the person. */
+export function judge(ending: RunEnding): Judgement {
   const { interruption, stoppedOn, agentExitCode = 0, session, tripped = [], unseenCost = [] } = ending;
-  if (stoppedOn) {
-    const exitCode = stoppedOn === 'stalled' ? EXIT_CODES.stalled : EXIT_CODES.signal;
-    const cause = stoppedOn === 'over_budget' ? 'the budget' : `--stop-on ${stoppedOn}`;
-    return { exitCode, why: `${cause} ended the agent` };
-  }
+  if (stoppedOn) return verdictOfStop(stoppedOn, ending.atEnd);
   if (interruption) {
     const why = interruption === 'deadline' ? 'the deadline passed' : `interrupted by ${interruption}`;
-    return { exitCode: exitCodeOfInterruption(interruption), why };
+    return verdict(exitCodeOfInterruption(interruption), 'failed', ending.stopReason ?? 'terminated', why);
   }
-  if (!session) return { exitCode: EXIT_CODES.no_verdict, why: 'the sidecar gave no verdict' };
+  if (!session) return verdict(EXIT_CODES.no_verdict, 'uncertain', 'no_verdict', 'the sidecar gave no verdict');
   // The sidecar's breaker may stop the agent a moment before we do.
   if (session.reason === 'budget_exceeded' && tripped.includes('over_budget'))
-    return judge({ ...ending, stoppedOn: 'over_budget' });
-  if (fails(session, agentExitCode)) {
-    return { exitCode: EXIT_CODES[session.state], why: `the verdict is ${session.state}` };
-  }
+    return verdictOfStop('over_budget', session);
+  if (fails(session, agentExitCode)) return verdictOfSession(session);
   // This process's own results outrank anything that others reported to the sidecar.
-  if (ending.results.some(hasFailed)) return { exitCode: EXIT_CODES.outcome_missing, why: 'a check failed' };
-  if (agentExitCode !== 0) return { exitCode: EXIT_CODES.agent_failed, why: `the agent exited with ${agentExitCode}` };
-  if (tripped.length > 0) return { exitCode: EXIT_CODES.signal, why: `the run raised ${tripped.join(', ')}` };
+  const failed = ending.results.find(hasFailed);
+  if (failed)
+    return verdict(EXIT_CODES.outcome_missing, 'outcome_missing', 'check_failed', 'a check failed', failed.name);
+  if (agentExitCode !== 0)
+    return verdict(EXIT_CODES.agent_failed, 'failed', 'agent_failed', `the agent exited with ${agentExitCode}`);
+  if (tripped[0]) return verdict(EXIT_CODES.signal, 'failed', tripped[0], `the run raised ${tripped.join(', ')}`);
   if (unseenCost.length > 0) {
     const why = `the budget may not have held, since ${unseenCost.join(', and ')}`;
-    return { exitCode: EXIT_CODES.cost_unknown, why };
+    return verdict(EXIT_CODES.cost_unknown, 'uncertain', 'cost_unknown', why);
   }
-  if (session.reason !== 'no_checks') return { exitCode: 0, why: 'every check passed' };
+  if (!isUnchecked(session)) return verdict(0, 'complete', 'verified', 'every check passed');
   if (ending.requireChecks)
-    return { exitCode: EXIT_CODES.outcome_unknown, why: '--require-checks, and no check was declared' };
-  return { exitCode: 0, why: 'no check was declared, so nothing shows that the work was done' };
+    return verdict(
+      EXIT_CODES.outcome_unknown,
+      'outcome_missing',
+      'no_checks',
+      '--require-checks, and no check was declared',
+    );
+  const doubt =
+    session.reason === 'pending'
+      ? 'and its workload fails unless one reports soon'
+      : 'so nothing shows that the work was done';
+  return verdict(0, 'outcome_unknown', 'no_checks', `no check was declared, ${doubt}`);
 }

@@ -5,6 +5,7 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import type { Settings } from '../config/schema.js';
 import type { Info, RunRequest } from '../model/api.js';
+import { MAX_JOB_SESSIONS } from '../model/jobs.js';
 import { knowsEvent, type ManifestEvent, OLDEST_VERSION, WHOLE_MANIFEST_VERSION } from '../model/manifest.js';
 import { DEFAULT_POLICY } from '../model/policy.js';
 import { hookSettings, type Variables, type Wiring } from '../setup/init/claude-settings.js';
@@ -16,10 +17,11 @@ import { agentSettings, agentVariables } from './agent-settings.js';
 import type { KnownSession } from './checks/reporter.js';
 import { createReporter, declarationOf, type Exit } from './checks/reporter.js';
 import type { ClaudeCommand } from './claude-command.js';
+import { openJob } from './job.js';
 import { hasBudget, type RunPlan } from './plan.js';
 import type { Sidecars } from './sidecars.js';
 import { watchStartedSessions } from './started-sessions.js';
-import { MAX_SESSIONS, startTap } from './tap.js';
+import { startTap } from './tap.js';
 
 /** The SDK gives its Claude Code a few seconds to exit. A cancelled job has less. */
 const DRAIN_MS = 10_000;
@@ -43,14 +45,27 @@ export interface LinkedRun {
 const isCumulative = ({ forward, export: { metrics } }: Info) =>
   forward.includes('metrics') && metrics.temporality === 'cumulative';
 
-export async function linkAgent(plan: RunPlan, request: Partial<RunRequest>, sidecars: Sidecars, scratchDir: string) {
+export async function linkAgent(
+  plan: RunPlan,
+  request: Partial<RunRequest>,
+  sidecars: Sidecars,
+  scratchDir: string,
+  silenceMs: number,
+) {
   const { command, checks, options, workspace } = plan;
   const { api, own, info, uplink } = sidecars;
   const linkedAt = Date.now();
   // A session that finishes early waits for the rest of its program, and must neither pass nor page meanwhile.
   const slackMs = (command ? 0 : (options.deadline ?? LONGEST_PROGRAM_MS)) + DEFAULT_POLICY.resultGraceMs;
   const sources = plan.hooks ? info.sources : 'telemetry';
-  const declared = { ...request, attended: false, sources, ...declarationOf(checks, slackMs) };
+  const { owner, labels } = request;
+  const { context } = plan;
+  const job = await openJob(
+    sidecars,
+    { owner, labels, context, session_ids: command && [command.sessionId] },
+    silenceMs,
+  );
+  const declared = { ...request, job: job.id, context, attended: false, sources, ...declarationOf(checks, slackMs) };
 
   async function register(session_id: string, isStart: boolean) {
     await own.registerRun({ ...declared, session_id });
@@ -69,13 +84,14 @@ export async function linkAgent(plan: RunPlan, request: Partial<RunRequest>, sid
   if (command) {
     await api.registerRun({ ...declared, session_id: command.sessionId, new_attempt: true });
     tap.expect(command.sessionId);
-    const refusal = uplink?.refusal();
-    if (refusal) throw refusal;
   }
+  const refusal = uplink?.refusal();
+  if (refusal) throw refusal;
   const startedSessions = hasBudget(plan) ? watchStartedSessions(workspace.env, tap.url) : () => [];
 
   return {
     ...(command ? byFlags(plan, command, wiring, scratchDir) : byEnvironment(plan, wiring, scratchDir)),
+    job,
     /** When each session was last heard from, by raw id, on `performance`'s clock. */
     heardAt: tap.heardAt,
     /** From now on, each tool call is denied and its agent stopped. */
@@ -96,7 +112,8 @@ export async function linkAgent(plan: RunPlan, request: Partial<RunRequest>, sid
       const earlier = working.toSorted((a, b) => heardAt(a) - heardAt(b)).slice(0, -1);
       const over = earlier.flatMap(({ rawId, view }) => (view.ended ? rawId : []));
       await reporter.exit(exit, over);
-      if (tap.overflowed()) reporter.giveUp(`the program had more than ${MAX_SESSIONS} sessions, which is the limit`);
+      if (tap.overflowed())
+        reporter.giveUp(`the program had more than ${MAX_JOB_SESSIONS} sessions, which is the limit`);
       return { reporter, trail: tap.trailSince(linkedAt), unheard };
     },
   };

@@ -3,9 +3,12 @@ import { accessSync, constants, statSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { promisify } from 'node:util';
+import { CONTEXT } from '../config/context.js';
+import { describeIssue } from '../config/fields.js';
 import { type Settings, variableOf } from '../config/schema.js';
 import type { Flags } from '../config/sources.js';
 import type { RunRequest } from '../model/api.js';
+import type { Context } from '../model/context.js';
 import { codeOf, UserError } from '../model/errors.js';
 import { FIRST_PLUGIN_VERSION, isAtLeast, OLDEST_VERSION } from '../model/manifest.js';
 import type { Signal } from '../model/states.js';
@@ -18,6 +21,7 @@ import { HOOKS_PLUGIN } from './agent-options.js';
 import { runsHooks } from './agent-settings.js';
 import { type Check, type Workspace, withoutSecrets } from './checks/check.js';
 import { type CheckOptions, loadChecks, withBaselines } from './checks/load-checks.js';
+import { findContext } from './ci-context.js';
 import { type ClaudeCommand, parseClaudeCommand } from './claude-command.js';
 import type { StopTrigger } from './exit-codes.js';
 import { readUserSettings, type UserSettings } from './user-settings.js';
@@ -26,6 +30,7 @@ export interface GatePlan {
   options: GateOptions & Pick<RunOptions, 'stopOn'>;
   workspace: Workspace;
   checks: Check[];
+  context: Context;
   /** For all the job's sessions together. */
   budgetUsd?: number;
   /** Absent under `--program` and in `gate`. */
@@ -53,7 +58,9 @@ export async function planGate(options: GateOptions, budgetUsd?: number): Promis
   const checks = await loadChecks(options, workspace);
   for (const file of [options.json, options.junit]) if (file) assertWritable(file);
   if (options.json && options.json === options.junit) throw new UserError('--json and --junit name the same file');
-  return { options, workspace, checks, budgetUsd };
+  const { data: context, error } = CONTEXT.safeParse({ ...findContext(process.env), ...options.context });
+  if (!context) throw new UserError(error.issues.map((issue) => describeIssue(issue, '--context')).join('\n'));
+  return { options, workspace, checks, context, budgetUsd };
 }
 
 /** Reads and checks everything before any money is spent, and before the agent can edit it. */
@@ -113,6 +120,7 @@ const TRACEPARENT = /^00-(?!0{32})[\da-f]{32}-(?!0{16})[\da-f]{16}-[\da-f]{2}$/;
 /** The options that `run`, `gate` and the Action share. */
 export interface GateOptions extends CheckOptions {
   requireChecks?: boolean;
+  context?: Context;
   failOn?: Signal[];
   json?: string;
   junit?: string;

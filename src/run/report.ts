@@ -9,9 +9,10 @@ import { describeBriefly, describeWithOutput } from './checks/describe.js';
 import type { KnownSession } from './checks/reporter.js';
 import { resumeCommand } from './claude-command.js';
 import type { RunResult } from './conclude.js';
-import { fails, judge, raisedSignals, totalCost, worstOf } from './exit-codes.js';
+import { judgeResult } from './conclude.js';
+import { fails, totalCost } from './exit-codes.js';
 import { junitOf } from './junit.js';
-import { causesIn, type GatePlan, hasBudget } from './plan.js';
+import type { GatePlan } from './plan.js';
 
 /** Enough to see how the turn ended. The JSON has the whole timeline. */
 const LAST_EVENTS = 6;
@@ -75,22 +76,24 @@ function missingSources({ sessions, advice }: RunResult, watchesLoops: boolean):
   });
 }
 
+function tasksLeftBy(session: SessionDetailView | undefined): string[] {
+  if (session?.reason !== 'ended_mid_turn' || !session.attempts.at(-1)?.left_tasks) return [];
+  const advice = 'Have the agent stop it or wait for it, or start it outside the agent';
+  return [
+    `the agent had replied, and its process ended while a background task, such as a dev server, still ran. ${advice}`,
+  ];
+}
+
 function briefly({ rawId, view: { id, state, reason, usage } }: KnownSession) {
   return { session_id: rawId, id, state, reason, cost_usd: usage.cost_usd };
 }
 
 function reportOf(plan: GatePlan, run: RunResult) {
-  const { options, command, workspace, budgetUsd } = plan;
+  const { command, workspace } = plan;
   const { sessions, results, atEnd, agentExitCode } = run;
   const views = sessions.map(({ view }) => view);
-  const worst = worstOf(sessions, agentExitCode);
+  const { worst, raised, asked, exitCode, why } = judgeResult(plan, run);
   const session = worst?.view;
-  const raised = raisedSignals(views, budgetUsd);
-  // A run fails even if the agent ends before --stop-on sees the signal.
-  const asked = [...causesIn(options), ...(hasBudget(plan) ? ['over_budget'] : [])];
-  const tripped = raised.filter((signal) => asked.includes(signal));
-  const unseenCost = hasBudget(plan) ? run.costGaps : [];
-  const { exitCode, why } = judge({ ...run, session, tripped, unseenCost, requireChecks: options.requireChecks });
   const hasStarted = session?.reason !== 'never_started';
   const sessionId = command?.sessionId ?? (hasStarted ? worst?.rawId : undefined);
   const canResume = sessionId && hasStarted && !command?.has('no-session-persistence');
@@ -116,7 +119,8 @@ function reportOf(plan: GatePlan, run: RunResult) {
         cause: result.cause ?? null,
         rewritten: result.rewritten ?? [],
       })),
-      problems: [...run.faults, ...missingSources(run, asked.includes('looping'))],
+      job: run.job ?? null,
+      problems: [...run.faults, ...tasksLeftBy(session), ...missingSources(run, asked.includes('looping'))],
       reported: !run.isUnreported && sessions.length > 0,
       session_id: sessionId ?? null,
       resume_command: canResume ? resumeCommand(sessionId, workspace.dir, command?.launcher) : null,

@@ -3,7 +3,7 @@
 import type { Api } from '../client/api.js';
 import type { Acknowledgement, Info } from '../model/api.js';
 import { createReporter } from './checks/reporter.js';
-import { flushExports, type RunResult } from './conclude.js';
+import type { RunResult } from './conclude.js';
 import { fails } from './exit-codes.js';
 import type { Uplink } from './uplink.js';
 
@@ -35,8 +35,10 @@ export function alsoReportingTo(uplink: Uplink | undefined, own: Api): Api {
   };
 }
 
-const notHeard = ({ api }: Uplink, cause: string) =>
-  `the gateway or sidecar at ${api.url} has not heard all of this run, so it is judged locally: ${cause}`;
+export function notHeard(result: RunResult, { api }: Uplink, cause: string): RunResult {
+  const fault = `the gateway or sidecar at ${api.url} has not heard all of this run, so it is judged locally: ${cause}`;
+  return { ...result, faults: [...result.faults, fault], isUnreported: true };
+}
 
 /** A shared sidecar that has received everything decides, because it may have its own limits and checks. */
 export async function withSharedVerdict(result: RunResult, uplink: Uplink, isHurried: boolean): Promise<RunResult> {
@@ -48,11 +50,11 @@ export async function withSharedVerdict(result: RunResult, uplink: Uplink, isHur
   const shared = await reporter.sessions(isHurried ? [] : undefined);
   if (shared.length < result.sessions.length) reporter.giveUp('it no longer knows a session');
   const fault = reporter.fault();
-  if (fault) return { ...result, faults: [...result.faults, notHeard(uplink, fault)], isUnreported: true };
+  if (fault) return notHeard(result, uplink, fault);
 
   const sessions = result.sessions.map((own, index) => {
     const theirs = shared[index] ?? own;
     return fails(own.view) && !fails(theirs.view) ? own : theirs;
   });
-  return { ...result, sessions, faults: [...result.faults, ...(await flushExports(uplink.api))] };
+  return { ...result, sessions };
 }

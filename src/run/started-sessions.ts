@@ -4,7 +4,7 @@ import { type FSWatcher, watch } from 'node:fs';
 import { join } from 'node:path';
 import { claudeDir, processFiles, readProcess } from '../local/processes.js';
 import { familyOf, readProc } from '../local/system.js';
-import { MAX_SESSIONS } from './tap.js';
+import { MAX_JOB_SESSIONS } from '../model/jobs.js';
 
 /** No model answers sooner. The folder is polled as well as watched, because a host can run out of file watches. */
 const LOOK_EVERY_MS = 50;
@@ -27,7 +27,7 @@ export function watchStartedSessions(env: NodeJS.ProcessEnv, mark: string): () =
       known.add(file);
       const isOurs =
         readProc(String(listed.pid), 'environ').includes(mark) || familyOf([process.pid]).includes(listed.pid);
-      if (isOurs && started.size <= MAX_SESSIONS) started.add(listed.sessionId);
+      if (isOurs && started.size <= MAX_JOB_SESSIONS) started.add(listed.sessionId);
     }
   }
 

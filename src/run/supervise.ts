@@ -2,7 +2,6 @@ import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Api } from '../client/api.js';
 import { abortAfter } from '../client/waiting.js';
-import { exitCodeOfSignal } from '../local/process-group.js';
 import { startAgent } from './agent.js';
 import { createReporter } from './checks/reporter.js';
 import type { RunResult } from './conclude.js';
@@ -35,15 +34,7 @@ export async function supervise(run: LinkedRun, signals: AbortSignal): Promise<R
   if (stoppedWith) await agent.stop(stoppedWith);
   const { exitCode: agentExitCode, fault } = await agent.exited;
 
-  // Claude Code exits 0 on SIGINT, which without hooks would read as a finished turn.
-  const told = stoppedWith && agentExitCode === 0 ? exitCodeOfSignal(stoppedWith) : agentExitCode;
-  // SIGTERM may be an eviction, which nobody chose and which must page.
-  const signalled = stoppedWith === 'SIGTERM' ? 'terminated' : 'cancelled';
-  const limit = stoppedOn === 'over_budget' ? 'budget_exceeded' : limitBehind(plan, told);
-  const stopped_by = stoppedWith && !isOurChoice ? signalled : limit;
-  const result = await finishRun(run, { exit_code: told, stopped_by }, cancel);
-  const faults = [...(fault ? [fault] : []), ...result.faults];
-  return { ...result, ...(stoppedOn && { stoppedOn, interruption: undefined }), atEnd, agentExitCode, faults };
+  return finishRun(run, { agentExitCode, stoppedOn, atEnd, fault, limit: limitBehind(plan, agentExitCode) }, cancel);
 }
 
 /** Claude Code exits 1 at either limit, and no event says which. The sidecar uses this only for an unfinished turn. */

@@ -9,6 +9,7 @@ import { buffer } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { gunzipSync } from 'node:zlib';
 import { DENIAL } from '../client/hook/denial.js';
+import { MAX_JOB_SESSIONS } from '../model/jobs.js';
 import type { PluginReply } from '../model/plugin.js';
 import { REPORT_PATH, WATCH_PATH } from '../model/plugin.js';
 import { rawId } from '../normalize/allowlist.js';
@@ -18,8 +19,6 @@ import type { Trail } from './checks/check.js';
 import { createJobBudget } from './job-budget.js';
 import type { Sidecars } from './sidecars.js';
 
-/** Each session is looked up and gets every check's result. */
-export const MAX_SESSIONS = 1000;
 const POLL_MS = 50;
 const TIMEOUT_MS = 15_000;
 const MAX_VISITED = 1000;
@@ -60,7 +59,7 @@ export async function startTap(
   async function meet(written: unknown, isStart = false): Promise<void> {
     const id = rawId(written);
     if (!id) return;
-    if (!heardAt.has(id) && heardAt.size >= MAX_SESSIONS) {
+    if (!heardAt.has(id) && heardAt.size >= MAX_JOB_SESSIONS) {
       overflowed = true;
       return;
     }

@@ -8,7 +8,8 @@ import { postHook, withoutContent } from '../client/hook/forward.js';
 import { type ApiError, createSender } from '../client/request.js';
 import { isLocal } from '../config/address.js';
 import { isListening, socketOf } from '../config/socket.js';
-import type { ExitRequest, OutcomeRequest, RunRequest } from '../model/api.js';
+import type { ExitRequest, JobRequest, OutcomeRequest, RunRequest } from '../model/api.js';
+import type { Labels } from '../model/labels.js';
 import { REPORT_PATH } from '../model/plugin.js';
 
 /** A hook's command gives up after 2 s. */
@@ -34,6 +35,7 @@ export async function openUplink(connection: Connection) {
   const lanes = new Map<string, Promise<unknown>>();
   let [waiting, waitingBytes, dropped] = [0, 0, 0];
   let isBehind = false;
+  let jobReports = 0;
   let [deliveredAt, deliveredLateAt] = [-Infinity, -Infinity];
   let failure: Error | undefined;
   let refusal: Error | undefined;
@@ -44,6 +46,7 @@ export async function openUplink(connection: Connection) {
     return undefined;
   });
   const info = await within(START_WAIT_MS, greeting);
+  let known = info;
   const ownSocket = socketOf(api.url);
   const socket = ownSocket && (await isListening(ownSocket)) ? ownSocket : undefined;
 
@@ -90,6 +93,21 @@ export async function openUplink(connection: Connection) {
 
   const postAndRead = async (...request: Parameters<typeof post>) => (await post(...request)).arrayBuffer();
 
+  /** The agent sends with the ingest token, which may be a team's although the outcome token is the fleet's. */
+  async function tenant(): Promise<Labels | undefined> {
+    known ??= await api.info();
+    return known.tenant;
+  }
+
+  /** Without its checks the session would pass on the shared sidecar, so nothing more is sent. */
+  function stopIfRefused(error: ApiError): never {
+    if (REFUSED_FOR_GOOD.includes(error.status ?? 0)) {
+      refusal ??= error;
+      closing.abort();
+    }
+    throw error;
+  }
+
   /** Why the shared sidecar lacks some of the run. Undefined if it has everything. */
   function lack(): string | undefined {
     if (refusal || waiting > 0 || (!info && deliveredAt < 0))
@@ -109,16 +127,21 @@ export async function openUplink(connection: Connection) {
     register(run: RunRequest, mayResume = false) {
       async function call(): Promise<void> {
         const new_attempt = run.new_attempt || (mayResume && (await api.lookup(run.session_id))?.ended);
-        const { receipt } = await api.registerRun({ ...run, new_attempt }).catch((error: ApiError) => {
-          if (!REFUSED_FOR_GOOD.includes(error.status ?? 0)) throw error;
-          // Without its checks the session would pass on the shared sidecar, so nothing more is sent.
-          refusal = error;
-          closing.abort();
-          throw error;
-        });
+        const { receipt } = await api.registerRun({ ...run, new_attempt, tenant: await tenant() }).catch(stopIfRefused);
         if (!receipt) throw new Error(`${api.url} answers, but it is not Claude Vitals`);
       }
       return enqueue(run.session_id, 0, call, info ? START_WAIT_MS : 0);
+    },
+
+    /** Of a job's reports that wait, only the newest is sent. */
+    job(id: string, request: () => JobRequest) {
+      const number = ++jobReports;
+      async function call(): Promise<void> {
+        if (number < jobReports) return;
+        const labels = await tenant();
+        await api.reportJob(id, { ...request(), tenant: labels }).catch(stopIfRefused);
+      }
+      return enqueue(id, 0, call, info ? START_WAIT_MS : 0);
     },
 
     exit: (exit: ExitRequest) => enqueue(exit.session_id, 0, () => api.reportExit(exit)),

@@ -2,15 +2,17 @@ import { createHash } from 'node:crypto';
 import { type Address, isLoopback } from '../config/address.js';
 import type { Settings } from '../config/schema.js';
 import { isGateway, listenersBeyondLoopback } from '../config/settings.js';
-import type { Ability, NamedToken } from '../config/tokens.js';
+import type { NamedToken } from '../config/tokens.js';
+import type { Ability } from '../model/abilities.js';
+import { ABILITIES } from '../model/abilities.js';
 import { UserError } from '../model/errors.js';
 import { Refusal } from './refusal.js';
 
 /** `any` is for routes that take the raw id or a receipt, which only the session's own sender has. */
 export type Permission = Ability | 'any';
 
-/** The request's named token. Empty for a token from a plain list, and where no token is needed. */
-export type Holder = Partial<Pick<NamedToken, 'name' | 'labels'>>;
+/** Who sent the request. A token from a plain list has no name. */
+export type Holder = Pick<NamedToken, 'can'> & Partial<Pick<NamedToken, 'name' | 'labels'>>;
 
 /** A token with labels is refused unless `scoped` says that the route filters by them. */
 export type Authorize = (needs: Permission, authorization: string | undefined, scoped?: boolean) => Holder;
@@ -20,7 +22,9 @@ export const SCOPED = { config: { scoped: true } };
 
 export const FOR_OUTCOME = { config: { needs: 'outcome', scoped: true } } as const;
 
-const ANYONE: Holder = {};
+type AnyToken = Holder & Pick<NamedToken, 'token' | 'revoked'>;
+
+const VARIABLES = { ingest: 'VITALS_TOKEN', outcome: 'VITALS_OUTCOME_TOKEN', read: 'VITALS_READ_TOKEN' };
 
 /** Tokens are looked up by digest, so that timing reveals nothing about a token. */
 const digestOf = (token: string) => createHash('sha256').update(token).digest('base64');
@@ -28,47 +32,51 @@ const digestOf = (token: string) => createHash('sha256').update(token).digest('b
 const hasTokenFor = ({ token, tokens }: Settings, ability: Ability) =>
   token.length > 0 || tokens.some(({ can }) => can.includes(ability));
 
-/**
- * No permission is more open than ingest. One without its own plain list accepts the plain ingest token, except on a
- * gateway, where every agent holds that token. A revoked token still counts as set, so revoking the last opens nothing.
- */
+/** An ability without its own plain list goes to the ingest token, except on a gateway, where every agent holds that. */
+function allTokens(settings: Settings): AnyToken[] {
+  const lists = { ingest: settings.token, outcome: settings.outcome_token, read: settings.read_token };
+  const listFor = (ability: Ability) =>
+    lists[ability].length > 0 || isGateway(settings) ? lists[ability] : lists.ingest;
+  const plain = [...new Set(Object.values(lists).flat())].map((secret) => ({
+    token: [secret],
+    can: ABILITIES.filter((ability) => listFor(ability).includes(secret)),
+    revoked: false,
+  }));
+  return [...plain, ...settings.tokens];
+}
+
+/** No ability is more open than ingest. A revoked token still counts as set, so revoking the last opens nothing. */
 export function createAuthorize(settings: Settings): Authorize {
-  const { token, outcome_token, read_token, tokens } = settings;
-  const named = new Map(tokens.flatMap((entry) => entry.token.map((secret) => [digestOf(secret), entry])));
-  const lock = (variable: string, plain: string[], isLocked: boolean) => ({
-    source: tokens.length > 0 ? `${variable} or VITALS_TOKENS` : variable,
-    digests: new Set(plain.map(digestOf)),
-    isLocked,
-  });
-  const ingest = lock('VITALS_TOKEN', token, hasTokenFor(settings, 'ingest'));
-  function lockFor(ability: Ability, variable: string, own: string[]) {
-    const isLocked = own.length > 0 || ingest.isLocked || hasTokenFor(settings, ability);
-    return own.length > 0 || isGateway(settings) ? lock(variable, own, isLocked) : { ...ingest, isLocked };
+  const tokens = allTokens(settings);
+  const byDigest = new Map(tokens.flatMap((entry) => entry.token.map((secret) => [digestOf(secret), entry])));
+  const isLocked = (ability: Ability) => tokens.some(({ can }) => can.includes('ingest') || can.includes(ability));
+  const open = ABILITIES.filter((ability) => !isLocked(ability));
+  const anyone: Holder = { can: open };
+
+  function unauthorized(ability: Ability): Refusal {
+    const isOfIngest =
+      !isGateway(settings) && (ability === 'read' ? settings.read_token : settings.outcome_token).length === 0;
+    const source = `${VARIABLES[isOfIngest ? 'ingest' : ability]}${settings.tokens.length > 0 ? ' or VITALS_TOKENS' : ''}`;
+    return new Refusal(
+      'unauthorized',
+      `this route needs a token from ${source}, sent as "Authorization: Bearer TOKEN"`,
+    );
   }
-  const locks = {
-    ingest,
-    outcome: lockFor('outcome', 'VITALS_OUTCOME_TOKEN', outcome_token),
-    read: lockFor('read', 'VITALS_READ_TOKEN', read_token),
-    any: lock('VITALS_TOKEN', [...token, ...outcome_token, ...read_token], ingest.isLocked),
-  };
 
   return (needs, authorization, scoped = false) => {
-    const { source, digests, isLocked } = locks[needs];
-    if (!isLocked) return ANYONE;
-    const offered = digestOf(/^Bearer +(\S+)$/i.exec(authorization ?? '')?.[1] ?? '');
-    if (digests.has(offered)) return ANYONE;
-    const entry = named.get(offered);
-    const needed = `a token from ${source}, sent as "Authorization: Bearer TOKEN"`;
-    if (!entry) throw new Refusal('unauthorized', `this route needs ${needed}`);
+    const ability = needs === 'any' ? 'ingest' : needs;
+    if (open.includes(ability)) return anyone;
+    const entry = byDigest.get(digestOf(/^Bearer +(\S+)$/i.exec(authorization ?? '')?.[1] ?? ''));
+    const isAble = needs === 'any' || entry?.can.includes(needs);
+    if (!entry || (!isAble && !entry.name)) throw unauthorized(ability);
     const { name, can, labels, revoked } = entry;
     if (revoked) throw new Refusal('unauthorized', `the token ${name} has been revoked`, name);
-    if (needs !== 'any' && !can.includes(needs)) {
+    if (!isAble)
       throw new Refusal('forbidden', `this route needs a token that can ${needs}, which ${name} cannot`, name);
-    }
     if (labels && !scoped) {
       throw new Refusal('forbidden', `this route is for the whole fleet, and the token ${name} has labels`, name);
     }
-    return { name, labels };
+    return { name, can, labels };
   };
 }
 

@@ -11,6 +11,7 @@ import { encodingOf } from './body.js';
 import { registerHistoryRoutes } from './history-routes.js';
 import { registerIngestRoutes } from './ingest-routes.js';
 import type { IngestRoute } from './intake.js';
+import { registerJobRoutes } from './job-routes.js';
 import { HTTP_OPTIONS, type Listener, listen } from './listen.js';
 import { ownConnections, serveOwnSocket } from './own-socket.js';
 import { registerPage } from './page.js';
@@ -95,7 +96,9 @@ export async function startHttp(services: Services, log: Logger): Promise<Listen
       route.onRequest = (request, reply, done) => {
         // Claude Code can hide the token from its hooks, and the private socket proves more than a token.
         const isOwnSender = needs === 'ingest' && ownConnections.has(request.raw.socket);
-        request.holder = isOwnSender ? {} : authorize(needs, request.headers.authorization, route.config?.scoped);
+        request.holder = isOwnSender
+          ? { can: ['ingest'] }
+          : authorize(needs, request.headers.authorization, route.config?.scoped);
         if (route.method !== 'POST') reply.header('cache-control', 'no-store');
         done();
       };
@@ -112,6 +115,7 @@ export async function startHttp(services: Services, log: Logger): Promise<Listen
     registerSidecarRoutes(guarded, services);
     registerHistoryRoutes(guarded, services);
     registerWorkloadRoutes(guarded, services);
+    registerJobRoutes(guarded, services);
     services.attachments.register(guarded);
     registerWatches(guarded, services, log);
     registerStream(guarded, services);

@@ -40,7 +40,7 @@ const MAX_LARGE_BATCHES_WAITING = 8;
 export type IngestRoute = { needs: Permission; maxBytes: number; encodings: Encoding[] } & (
   | { source: OtlpSignal; reader: 'otlp' }
   | { source: 'relay'; reader: 'relay' }
-  | { source: 'hooks' | 'runs' | 'plugin'; reader: Exclude<keyof Normalizer, 'otlp'> }
+  | { source: 'hooks' | 'runs' | 'plugin'; reader: Exclude<keyof Normalizer, 'otlp' | 'job'> }
 );
 
 export function otlpRoute(source: OtlpSignal): IngestRoute {
@@ -105,7 +105,7 @@ export function createIntake(normalizer: Normalizer, engine: Engine, record: Rec
     const unwelcome = new Set(sender ? [...events.keys()].filter((id) => !sender.admitsSession(id)) : []);
     if (unwelcome.size > 0 && isRegistration(events)) unwelcome.clear();
     const { lastChange, refused, failed, foreign } = await engine.ingest(batch, unwelcome);
-    if (foreign && batch.scope) throw outOfScope('the session or its workload', batch.scope);
+    if (foreign && batch.scope) throw outOfScope('the session', batch.scope);
     const lost = [...refused, ...failed];
     if (lost.length === 0) return { lastChange, rejected: batch.rejected, message: batch.message };
     const refusal = refused.size > 0 ? capRefusal(lost.some((id) => unwelcome.has(id))) : refusalOf(undefined);

@@ -76,5 +76,5 @@ export async function readJson({ raw, headers }: FastifyRequest): Promise<unknow
   return parseJson(await readBody(payloadOf(raw, headers, ['json']), MAX_RUN_BYTES, lease).finally(lease.release));
 }
 
-/** A run with every field at its cap is under 8 KiB. */
+/** A job that names a thousand sessions is under 48 KiB. */
 export const MAX_RUN_BYTES = 64 * 1024;

@@ -8,8 +8,9 @@ const BROWSER_BUILD = new URL('../browser/', import.meta.url);
 /** The one library that the page imports. */
 const PARSER = 'web/eventsource-parser.js';
 
+const HTML = 'text/html; charset=utf-8';
 const CONTENT_TYPES: Record<string, string> = {
-  '.html': 'text/html; charset=utf-8',
+  '.html': HTML,
   '.js': 'text/javascript; charset=utf-8',
   '.css': 'text/css; charset=utf-8',
   '.svg': 'image/svg+xml',
@@ -34,6 +35,17 @@ const HEADERS = {
   'cache-control': 'no-cache',
 };
 
+/** Alerts link to a heading of the runbook, so each heading gets an id. The rest is shown as it is written. */
+async function runbookPage(): Promise<string> {
+  const text = await readFile(new URL('../../docs/runbook.md', import.meta.url), 'utf8');
+  const escaped = text.replaceAll('&', '&amp;').replaceAll('<', '&lt;');
+  const body = escaped.replace(
+    /^#+ (\w+)$/gm,
+    (_, title: string) => `</pre><h2 id="${title.toLowerCase()}">${title}</h2><pre>`,
+  );
+  return `<!doctype html><html lang="en"><title>Claude Vitals runbook</title><pre>${body}</pre></html>`;
+}
+
 export function registerPage(app: FastifyInstance): void {
   let files: string[] | undefined;
 
@@ -47,6 +59,12 @@ export function registerPage(app: FastifyInstance): void {
   }
 
   app.get('/', (_request, reply) => sendFile(reply, 'index.html'));
+  app.get('/runbook', async (_request, reply) =>
+    reply
+      .headers(HEADERS)
+      .type(HTML)
+      .send(await runbookPage()),
+  );
   app.get('/history', (_request, reply) => sendFile(reply, 'history.html'));
   app.get<{ Params: { '*': string } }>('/assets/*', (request, reply) => sendFile(reply, request.params['*']));
 }

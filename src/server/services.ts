@@ -6,6 +6,7 @@ import type { Exporting } from '../export/exporting.js';
 import type { Names } from '../local/names.js';
 import type { Recorder } from '../model/catalogue.js';
 import type { Hasher } from '../normalize/hasher.js';
+import type { Normalizer } from '../normalize/normalizer.js';
 import type { Store } from '../store/open.js';
 import type { Authorize, Permission } from './access.js';
 import type { Attachments } from './attachments.js';
@@ -34,6 +35,9 @@ export interface Services {
   engine: Engine;
   exporting: Exporting;
   hasher: Hasher;
+  readJob: Normalizer['job'];
+  /** Where people open the status page. */
+  pageUrl(): string;
   record: Recorder;
 }
 

@@ -5,11 +5,11 @@ import type { Reply } from '../model/api.js';
 import { BadInput } from '../model/errors.js';
 import { HASH_OR_PREFIX, type SessionId } from '../model/events.js';
 import { isWithin, type Labels } from '../model/labels.js';
-import type { Workload } from '../model/runs.js';
 import type { Session } from '../model/session.js';
 import type { ReceiptView, SessionDetailView } from '../model/view.js';
+import type { Workload } from '../model/workloads.js';
 import { rawId } from '../normalize/allowlist.js';
-import { acknowledge, troubledSessions } from '../workloads/rules.js';
+import { acknowledgeSession, troubledSessions } from '../workloads/commands.js';
 import { FOR_OUTCOME, SCOPED } from './access.js';
 import { readJson } from './json-body.js';
 import { createQueryReader, PAGING } from './queries.js';
@@ -38,7 +38,8 @@ export function registerSessionRoutes(app: FastifyInstance, services: Services):
     }
     if (prefix.length === ID_DIGITS) return prefix;
     const { sessions } = await store.sessions.list({ idPrefix: prefix, whose: { labels }, limit: 2 });
-    const [id, another] = new Set([...sessions.map((session) => session.id), ...others]);
+    const kept = await store.sessions.keptIds(prefix, labels);
+    const [id, another] = new Set([...sessions.map((session) => session.id), ...kept, ...others]);
     if (another) throw new Refusal('ambiguous', 'several sessions have this prefix; give more of the id');
     return id;
   }
@@ -48,36 +49,43 @@ export function registerSessionRoutes(app: FastifyInstance, services: Services):
     return found && isWithin(found.session.status.labels, scope) ? found : undefined;
   }
 
-  async function detail(id: SessionId | undefined, scope?: Labels): Promise<SessionDetailView> {
-    const found = await find(id, scope);
-    if (!found) throw noSuchSession();
-    return detailOf(found.session, found.evidence, policyOf(settings), found.evidenceCount);
+  async function detail(
+    id: SessionId | undefined,
+    scope: Labels | undefined,
+    orExpired: boolean,
+  ): Promise<SessionDetailView> {
+    const live = await find(id, scope);
+    const found = live ?? (orExpired && id ? await store.sessions.kept(id) : undefined);
+    if (!found || !isWithin(found.session.status.labels, scope)) throw noSuchSession();
+    const view = detailOf(found.session, found.evidence, policyOf(settings), found.evidenceCount);
+    return live ? view : { ...view, expired: true };
   }
 
   app.get('/v1/sessions', SCOPED, (request) => listViews(store, readQuery(request), record));
 
   app.get<Path<'id'>>('/v1/sessions/:id', SCOPED, async ({ params, holder }) =>
-    detail(await idByPrefix(params.id.toLowerCase(), holder.labels), holder.labels),
+    detail(await idByPrefix(params.id.toLowerCase(), holder.labels), holder.labels, true),
   );
 
   app.post('/v1/sessions/lookup', forSenders, async (request) => {
-    const id = rawId(Object(await readJson(request)).session_id);
+    const { session_id, expired } = Object(await readJson(request));
+    const id = rawId(session_id);
     if (id === undefined) throw new BadInput('session_id must be the id that Claude Code gave the session');
-    return detail(hasher.sessionId(id), request.holder.labels);
+    return detail(hasher.sessionId(id), request.holder.labels, expired === true);
   });
 
   // An incident can outlive the session that it names, so the workloads are searched too.
   app.post<Path<'id'>>('/v1/sessions/:id/ack', FOR_OUTCOME, async ({ params, holder }): Promise<Reply<'ack'>> => {
     const prefix = params.id.toLowerCase();
-    const workloads = [...(await visibleWorkloads(store, holder.labels))];
+    const workloads = await visibleWorkloads(store, holder.labels);
     const troubledIn = (workload: Workload) =>
-      troubledSessions(workload, Date.now()).filter((id) => id.startsWith(prefix));
+      [...troubledSessions(workload).keys()].filter((id) => id.startsWith(prefix));
     const troubled = workloads.flatMap(([, workload]) => troubledIn(workload));
     const id = await idByPrefix(prefix, holder.labels, troubled);
     const isHeld = id && (await find(id, holder.labels)) && (await engine.acknowledge(id));
     if (id === undefined || (!isHeld && troubled.length === 0)) throw noSuchSession();
-    for (const [name, workload] of workloads)
-      if (troubledIn(workload).length > 0) await store.workloads.update(name, acknowledge);
+    for (const [key, workload] of workloads)
+      if (troubledIn(workload).includes(id)) await store.workloads.update([key, acknowledgeSession(id)]);
     return { id, acknowledged: true };
   });
 

@@ -1,4 +1,4 @@
-import type { FastifyInstance } from 'fastify';
+import type { FastifyInstance, FastifyRequest } from 'fastify';
 import { isGateway } from '../config/settings.js';
 import { VERSION } from '../config/version.js';
 import { isOwnUser } from '../local/peer.js';
@@ -12,7 +12,7 @@ const FLUSH_DEADLINE_MS = 5000;
 export function registerSidecarRoutes(app: FastifyInstance, services: Services): void {
   const { settings, store, exporting, relay, findNames } = services;
 
-  const info = async (): Promise<Info> => ({
+  const info = async ({ holder }: FastifyRequest): Promise<Info> => ({
     name: 'claude-vitals',
     version: VERSION,
     manifest_version: MANIFEST_VERSION,
@@ -24,6 +24,8 @@ export function registerSidecarRoutes(app: FastifyInstance, services: Services):
     ops_port: settings.ops_addr === 'off' ? undefined : settings.ops_addr.port,
     takes_relays: !relay,
     label_names: settings.label_names,
+    can: holder.can,
+    tenant: holder.labels,
     relay: await relay?.status(),
     export: exporting.status(),
   });

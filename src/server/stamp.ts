@@ -40,7 +40,7 @@ export function stamped(batch: Batch, scope: Labels | undefined): Batch {
 }
 
 function labelsIn(event: Event): Labels | undefined {
-  if (event.kind === 'run_registered') return event.run.labels;
+  if (event.kind === 'run_registered') return { ...event.run.labels, ...event.run.tenant };
   return event.kind === 'sender' ? event.labels : undefined;
 }
 

@@ -1,10 +1,17 @@
-import { QUEUES, type Queue } from '../model/outbox.js';
+import type { Queue } from '../model/outbox.js';
 import type { Database } from './database.js';
+
+interface QueueSize {
+  items: number;
+  bytes: number;
+}
 
 /** How full the store is, for the caps. Each write adjusts it, and a recount adds what other replicas did. */
 export interface Counts {
   sessions: number;
-  queues: Record<Queue, { items: number; bytes: number }>;
+  /** The queues that have or have had items. The settings bound their number. */
+  queues: Map<Queue, QueueSize>;
+  of(queue: Queue): QueueSize;
   recount(): Promise<void>;
 }
 
@@ -13,20 +20,24 @@ const COUNT = `
   UNION ALL SELECT 'sessions', count(*), 0 FROM vitals_sessions`;
 
 export async function readCounts(database: Database): Promise<Counts> {
-  async function count(): Promise<Omit<Counts, 'recount'>> {
-    const rows = await database.query<{ queue: string; items: number; bytes: number }>(COUNT);
-    const sizeOf = (name: string) => rows.find(({ queue }) => queue === name) ?? { items: 0, bytes: 0 };
-    const queues = Object.fromEntries(QUEUES.map((queue) => [queue, sizeOf(queue)])) as Counts['queues'];
-    return { sessions: sizeOf('sessions').items, queues };
+  async function count(): Promise<void> {
+    const rows = await database.query<{ queue: Queue | 'sessions' } & QueueSize>(COUNT);
+    counts.queues.clear();
+    for (const { queue, ...size } of rows) {
+      if (queue === 'sessions') counts.sessions = size.items;
+      else counts.queues.set(queue, size);
+    }
   }
   const counts: Counts = {
-    ...(await count()),
-    async recount() {
-      if (!database.shared) return;
-      const fresh = await count();
-      counts.sessions = fresh.sessions;
-      counts.queues = fresh.queues;
+    sessions: 0,
+    queues: new Map(),
+    of(queue) {
+      const size = counts.queues.get(queue) ?? { items: 0, bytes: 0 };
+      counts.queues.set(queue, size);
+      return size;
     },
+    recount: async () => (database.shared ? count() : undefined),
   };
+  await count();
   return counts;
 }

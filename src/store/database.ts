@@ -2,10 +2,11 @@ import type { RunRow } from '../history/run-rows.js';
 import type { Recorder } from '../model/catalogue.js';
 import type { SessionId } from '../model/events.js';
 import type { Logger } from '../model/logger.js';
-import type { Queue } from '../model/outbox.js';
+import type { NotifyQueue, Queue } from '../model/outbox.js';
 import type { Gap } from '../model/policy.js';
-import type { WorkloadUpdate } from '../model/runs.js';
 import type { Sql } from '../model/sql.js';
+import type { IncidentNotice, WorkloadKey, WorkloadUpdate } from '../model/workloads.js';
+import type { FoundWorkload, WorkloadRow } from '../workloads/rows.js';
 import type { Identity } from './meta.js';
 import type { Retention } from './retention.js';
 import type { EvidenceChunk } from './sessions/evidence.js';
@@ -69,12 +70,13 @@ export interface SessionWrite {
 export interface Writes {
   sessions: Map<SessionId, SessionWrite>;
   spans: QueuedItem[];
-  /** For a relay's gateway. A relay runs only on SQLite. */
-  relayEntries: QueuedItem[];
+  /** A relay's entries, and the notifications that `fold` adds. */
+  queued: QueuedItem[];
   /** The newest row of each run. */
   runs: Map<string, RunRow>;
-  /** The updates of each workload, by its name in JSON. */
-  workloads: Map<string, WorkloadUpdate[]>;
+  workloads: Map<WorkloadKey, WorkloadUpdate[]>;
+  /** Applies a locked workload's updates. Returns the row to write. */
+  fold(found: FoundWorkload): WorkloadRow;
   now: number;
 }
 
@@ -84,6 +86,8 @@ export const FORGET_EVIDENCE = 'DELETE FROM vitals_evidence WHERE session = ANY(
 export const firstInOutbox = (column: 'queue' | 'session', value: string) =>
   `FROM vitals_outbox WHERE ${column} BETWEEN ${value} AND ${value} ORDER BY ${column}, id`;
 
+export type Notify = (notice: IncidentNotice) => [queue: NotifyQueue, body: string][];
+
 export interface StoreOptions {
   location: { sqlite: string; keyFile?: string } | { postgres: string };
   /** Identifies the hash key without revealing it. */
@@ -92,6 +96,8 @@ export interface StoreOptions {
   retention: Retention;
   /** The lowered limits that may delete stored data, each as NAME=VALUE. */
   confirmedDeletions?: string[];
+  /** The notifications for a change of an incident. */
+  notify?: Notify;
   record: Recorder;
   log: Logger;
   clock?: () => number;

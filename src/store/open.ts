@@ -1,8 +1,8 @@
 import { createHistory } from '../history/history.js';
 import type { Gap } from '../model/policy.js';
-import type { WorkloadUpdate } from '../model/runs.js';
 import type { Summary } from '../model/summary.js';
-import { readWorkloads } from '../workloads/rows.js';
+import type { WorkloadKey, WorkloadUpdate } from '../model/workloads.js';
+import { createWorkloadReader } from '../workloads/rows.js';
 import { readCounts } from './counts.js';
 import type { Database, StoreOptions } from './database.js';
 import { createOutbox } from './outbox.js';
@@ -18,11 +18,16 @@ const RECOUNT_EVERY_MS = 10_000;
 export type Store = Awaited<ReturnType<typeof openStore>>;
 
 /** Rejects with a `UserError` if the database is in use, corrupt, newer, unreachable or under another hash key. */
-export async function openStore({ clock = Date.now, confirmedDeletions = [], ...given }: StoreOptions) {
+export async function openStore({
+  clock = Date.now,
+  confirmedDeletions = [],
+  notify = () => [],
+  ...given
+}: StoreOptions) {
   const { record, log } = given;
   const database = await openDatabase(given);
   const retention = await settleRetention(database, given.retention, { confirmedDeletions, now: clock(), log });
-  const options = { ...given, clock, confirmedDeletions, retention };
+  const options = { ...given, clock, confirmedDeletions, notify, retention };
   const counts = await readCounts(database);
   const outbox = createOutbox(database, counts, options);
   const writes = createWriteQueue(createCommit(database, counts, outbox, options), record);
@@ -36,8 +41,9 @@ export async function openStore({ clock = Date.now, confirmedDeletions = [], ...
     outbox,
     history: createHistory(database, record),
     workloads: {
-      all: () => readWorkloads(database),
-      update: (name: string, update: WorkloadUpdate) => writes.submit({ ids: [], workloads: [[name, update]] }),
+      ...createWorkloadReader(database),
+      /** In one transaction. */
+      update: (...workloads: [WorkloadKey, WorkloadUpdate][]) => writes.submit({ ids: [], workloads }),
     },
     async summary(limit: number): Promise<Summary> {
       // A running trim would subtract from the new count a second time, and the recount may start another trim.

@@ -4,7 +4,7 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { dropped } from '../model/catalogue.js';
 import type { SessionId } from '../model/events.js';
 import { parseOr } from '../model/json.js';
-import { type ForwardItem, type OutboxItem, QUEUES, type Queue, type Span } from '../model/outbox.js';
+import { type ForwardItem, isNotifyQueue, type OutboxItem, type Queue, type Span } from '../model/outbox.js';
 import { MAX_SKEW_MS } from '../model/policy.js';
 import type { Parameter } from '../model/sql.js';
 import type { Counts } from './counts.js';
@@ -71,8 +71,7 @@ export function createOutbox(database: Database, counts: Counts, options: Requir
   const draining = new Set<Queue>();
   const trimming = new Map<Queue, Promise<void>>();
   const headOf = (queue: Queue, limit: number) => database.query<OutboxEntry>(HEAD, [queue, limit]);
-  const isOver = (queue: Queue) =>
-    counts.queues[queue].items > maxOutboxItems || counts.queues[queue].bytes > MAX_QUEUE_BYTES;
+  const isOver = (queue: Queue) => counts.of(queue).items > maxOutboxItems || counts.of(queue).bytes > MAX_QUEUE_BYTES;
 
   /** PostgreSQL works in parallel with us, so slices would only add round trips there. */
   async function inSlices(entries: OutboxEntry[], work: (slice: OutboxEntry[]) => Promise<unknown>): Promise<void> {
@@ -107,8 +106,8 @@ export function createOutbox(database: Database, counts: Counts, options: Requir
     const deleted = await database.change(DELETE, choose(queue, entries));
     // A trim and a drain both take from the head, so the entries that the other one took are the first.
     const removed = entries.slice(entries.length - deleted);
-    counts.queues[queue].items -= removed.length;
-    for (const { bytes } of removed) counts.queues[queue].bytes -= bytes;
+    counts.of(queue).items -= removed.length;
+    for (const { bytes } of removed) counts.of(queue).bytes -= bytes;
     if (fate === 'sent') record({ metric: 'exported', value: removed.length, attributes: { queue } });
     else record({ metric: 'outboxDropped', value: removed.length, attributes: { queue, cause: fate } });
     return deleted;
@@ -117,7 +116,7 @@ export function createOutbox(database: Database, counts: Counts, options: Requir
   /** Drops the oldest items, because the newest describe the present. */
   async function trim(queue: Queue): Promise<void> {
     for (await counts.recount(); isOver(queue); await counts.recount()) {
-      const { items, bytes } = counts.queues[queue];
+      const { items, bytes } = counts.of(queue);
       const excess = items - maxOutboxItems + Math.min(TRIM_SLACK, Math.floor(maxOutboxItems / 100));
       const head = await headOf(queue, Math.min(Math.max(excess, TRIM_SLACK), MAX_DROPPED_AT_ONCE));
       const count = Math.max(excess, countWithin(head, bytes - MAX_QUEUE_BYTES) + 1);
@@ -143,8 +142,8 @@ export function createOutbox(database: Database, counts: Counts, options: Requir
 
   /** Call it after the commit that added the items. */
   function added(queue: Queue, items: readonly QueuedItem[]): void {
-    counts.queues[queue].items += items.length;
-    for (const { bytes } of items) counts.queues[queue].bytes += bytes;
+    counts.of(queue).items += items.length;
+    for (const { bytes } of items) counts.of(queue).bytes += bytes;
     record({ metric: 'enqueued', value: items.length, attributes: { queue } });
     trimIfOver(queue);
   }
@@ -189,10 +188,12 @@ export function createOutbox(database: Database, counts: Counts, options: Requir
   /** A recount may find an excess that this process has not seen, such as another replica's. */
   async function recount(): Promise<void> {
     await counts.recount();
-    QUEUES.forEach(trimIfOver);
+    for (const queue of counts.queues.keys()) trimIfOver(queue);
   }
 
-  return { added, enqueue, drain, expire, recount, settled: () => Promise.all(trimming.values()) };
+  const notifyQueues = () => [...counts.queues.keys()].filter(isNotifyQueue);
+
+  return { added, notifyQueues, enqueue, drain, expire, recount, settled: () => Promise.all(trimming.values()) };
 }
 
 /** The entries are in the order of their ids. */

@@ -1,6 +1,6 @@
 import type { SessionId } from '../model/events.js';
 import { inPrometheus } from '../model/labels.js';
-import { QUEUES } from '../model/outbox.js';
+import { isNotifyQueue, QUEUES } from '../model/outbox.js';
 import type { Status } from '../model/session.js';
 import {
   ATTENTION_STATES,
@@ -11,7 +11,7 @@ import {
   STATES_BY_URGENCY,
 } from '../model/states.js';
 import type { Summary } from '../model/summary.js';
-import { readWorkloads } from '../workloads/rows.js';
+import { createWorkloadReader } from '../workloads/rows.js';
 import type { Counts } from './counts.js';
 import { type Database, firstInOutbox } from './database.js';
 import { readable } from './sessions/reading.js';
@@ -26,6 +26,7 @@ const OLDEST = [
     ),
   ),
   ...QUEUES.map((queue) => `SELECT '${queue}', (SELECT queued_at ${firstInOutbox('queue', `'${queue}'`)} LIMIT 1)`),
+  `SELECT queue, min(queued_at) FROM vitals_outbox WHERE queue BETWEEN 'notify-' AND 'notify.' GROUP BY queue`,
 ].join(' UNION ALL ');
 const ATTENTION = `
   SELECT id, since, gauge FROM vitals_sessions
@@ -34,11 +35,12 @@ const ATTENTION = `
   ORDER BY tier, urgency, since, id LIMIT $1`;
 
 export async function summarize(database: Database, counts: Counts, limit: number): Promise<Summary> {
+  const notifying = [...counts.queues.keys()].filter((queue) => isNotifyQueue(queue) && counts.of(queue).items > 0);
   const [tallies, oldest, attention, workloads] = await Promise.all([
     database.tallies(),
     database.query<{ name: string; at: number | null }>(OLDEST),
     database.query<{ id: SessionId; since: number; gauge: string }>(ATTENTION, [limit]),
-    readWorkloads(database),
+    createWorkloadReader(database).all(),
   ]);
   const oldestOf = (key: string, field: string) => {
     const times = oldest.flatMap(({ name, at }) => (name === key && at !== null ? at : []));
@@ -55,7 +57,10 @@ export async function summarize(database: Database, counts: Counts, limit: numbe
     flagged: [],
     acknowledged: 0,
     workloads,
-    outbox: recordOf(QUEUES, (queue) => ({ items: counts.queues[queue].items, ...oldestOf(queue, 'oldestQueuedAt') })),
+    outbox: recordOf([...QUEUES, ...notifying], (queue) => ({
+      items: counts.of(queue).items,
+      ...oldestOf(queue, 'oldestQueuedAt'),
+    })),
   };
 
   const flagged = new Map<string, Summary['flagged'][number]>();

@@ -6,8 +6,8 @@ const TIMEOUT_MS = 15_000;
 /** This token can change verdicts, so it is kept only in the page's memory. */
 let outcomeToken: string | undefined;
 
-export function ackButton(path: string): HTMLElement {
-  return h('button', { type: 'button', 'data-ack': `${path}/ack` }, 'Acknowledge');
+export function ackButton(path: string, query = ''): HTMLElement {
+  return h('button', { type: 'button', 'data-ack': `${path}/ack${query}` }, 'Acknowledge');
 }
 
 /** Resolves to undefined if the person gives up. */

@@ -1,3 +1,4 @@
+import { CI_URL } from '../model/context.js';
 import { sourcesOf } from '../model/figures.js';
 import type { AttemptView, CheckView, ObligationView, SessionDetailView } from '../model/view.js';
 import { ackButton } from './ack.js';
@@ -61,6 +62,12 @@ function identity(session: SessionDetailView): Child {
   ]);
 }
 
+function whereItRan({ context }: SessionDetailView): Child {
+  const shown = (key: string, value: string) =>
+    key === CI_URL ? h('a', { href: value, rel: 'noreferrer' }, value) : value;
+  return pairs(Object.entries(context).map(([key, value]) => [key, shown(key, value)]));
+}
+
 function whereabouts(session: SessionDetailView): Child {
   const local = localName(session);
   return pairs([
@@ -74,7 +81,12 @@ function whereabouts(session: SessionDetailView): Child {
 export function detail(session: SessionDetailView, now: number): Child[] {
   const { state, usage, delivery, breakdown } = session;
   const since = `for ${age(session.since, now)}`;
-  const standing = dotted(spaced(session.reason), since, session.ready && 'ready', session.ended && 'ended');
+  const standing = dotted(
+    spaced(session.reason),
+    since,
+    session.ready && 'ready',
+    session.expired ? 'expired' : session.ended && 'ended',
+  );
   const figures: Pair[] = [
     ['Cost', cost(usage)],
     ['Cache hits', percent(usage.cache_hit_ratio)],
@@ -88,9 +100,12 @@ export function detail(session: SessionDetailView, now: number): Child[] {
       { class: 'standing', 'data-state': state },
       h('p', {}, stateBadge(state), h('span', {}, standing)),
       h('p', {}, session.next_action),
-      needsAttention(session) ? ackButton(`v1/sessions/${session.id}`) : session.acknowledged && flag('acknowledged'),
+      needsAttention(session) && !session.expired
+        ? ackButton(`v1/sessions/${session.id}`)
+        : session.acknowledged && flag('acknowledged'),
     ),
     pairs(figures, 'figures'),
+    section('Where it ran', whereItRan(session)),
     section('On this machine', whereabouts(session)),
     section('Owed', pairs(session.obligations.map((owed) => obligation(owed, now)))),
     section('Attempts', session.attempts.length > 1 && pairs(session.attempts.map(attempt))),

@@ -13,6 +13,7 @@ const KIND_NAMES: Record<EvidenceView['kind'], string> = {
   plugin_lost: 'The plugin stopped reporting',
   run_registered: 'Run registered',
   run_exited: 'Run exited',
+  job_ended: 'Job ended',
   turn_started: 'Turn started',
   turn_ended: 'Turn ended',
   tool_started: 'Tool started',

@@ -4,8 +4,8 @@ import { test } from 'node:test';
 import { parse } from 'yaml';
 import { loadSettings } from '#dist/config/settings.js';
 import { CATALOGUE, prometheusName } from '#dist/model/catalogue.js';
-import { WORKLOAD_STATUSES } from '#dist/model/runs.js';
 import { BROKEN_DELIVERIES, CHOSEN_STOPS, REASONS, SIGNALS, STATES } from '#dist/model/states.js';
+import { WORKLOAD_STATUSES } from '#dist/model/workloads.js';
 import { ALERTS, PANELS, pathOf, RULES, read } from './kit.js';
 
 const { label_names: LABELS } = await loadSettings({});

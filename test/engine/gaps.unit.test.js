@@ -1,7 +1,8 @@
 import assert from 'node:assert/strict';
 import { join } from 'node:path';
 import { test } from 'node:test';
-import { declare, statusOf } from '#dist/workloads/rules.js';
+import { declare } from '#dist/workloads/commands.js';
+import { statusOf } from '#dist/workloads/settle.js';
 import { A, B, C, idsUpTo } from '../store/steps.js';
 import { tempDir } from '../support/cli.js';
 import { eventually } from '../support/eventually.js';

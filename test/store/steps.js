@@ -1,7 +1,7 @@
 // Steps with known results, so that the store's tests do not depend on the health rules.
 
 import { openStore } from '#dist/store/open.js';
-import { workloadUpdates } from '#dist/workloads/rules.js';
+import { workloadUpdates } from '#dist/workloads/reports.js';
 
 export const NEVER = 9e12;
 export const idOf = (number) => number.toString(16).padStart(32, '0');

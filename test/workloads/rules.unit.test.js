@@ -4,7 +4,10 @@ import { readRequest } from '#dist/config/fields.js';
 import { SCHEDULE } from '#dist/config/schedules.js';
 import { nextTime } from '#dist/model/schedule.js';
 import { parseDurationMs } from '#dist/model/time.js';
-import { acknowledge, asOf, declare, forget, takeRun, workloadView } from '#dist/workloads/rules.js';
+import { acknowledge, declare, forget } from '#dist/workloads/commands.js';
+import { takeRun } from '#dist/workloads/reports.js';
+import { asOf } from '#dist/workloads/rules.js';
+import { workloadView } from '#dist/workloads/view.js';
 import * as on from '../support/timeline.js';
 
 const { exit, hook, outcome, register, sessionEnd, stop } = on;

@@ -1,16 +1,21 @@
 import { fork } from 'node:child_process';
 import { once } from 'node:events';
 import { openSync, readFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
 import { UserError } from '../../model/errors.js';
-import { annotate, JOB_VARIABLE, publish, type Started } from './messages.js';
+import { annotate, JOB_VARIABLE, logFile, publish, type Started } from './messages.js';
 
 /** Each input becomes the `run` flag of the same name. */
-function flagsOf({ check = '', 'require-checks': required, ...inputs }: Record<string, string>): string[] {
+function flagsOf({
+  check = '',
+  context = '',
+  'require-checks': required,
+  ...inputs
+}: Record<string, string>): string[] {
   if (!/^(true|false)?$/i.test(required ?? '')) throw new UserError('require-checks must be true or false');
-  const checks = check.split(/\r?\n/).map((line) => ['check', line]);
-  const given = [...Object.entries(inputs), ...checks].filter(
+  const repeated = Object.entries({ check, context }).flatMap(([name, lines]) =>
+    lines.split(/\r?\n/).map((line) => [name, line]),
+  );
+  const given = [...Object.entries(inputs), ...repeated].filter(
     ([name, value]) => value?.trim() && name !== 'working-directory',
   );
   return [
@@ -26,16 +31,18 @@ export async function main(): Promise<void> {
   if (process.env[JOB_VARIABLE]) throw new UserError('this job is connected already: a gate action must come first');
   const flags = flagsOf(JSON.parse(process.env.INPUTS ?? '{}'));
   // The runner waits for a step's output to close, so the keeper must not hold it.
-  const logFile = join(process.env.RUNNER_TEMP ?? tmpdir(), 'claude-vitals.log');
-  const log = openSync(logFile, 'a');
+
+  const log = openSync(logFile(), 'a');
   const keeper = fork(new URL('main.js', import.meta.url), ['keeper', ...flags], {
     detached: true,
+    // The runner kills each process that has this variable as the job ends, before it could report a missing gate step.
+    env: { ...process.env, RUNNER_TRACKING_ID: undefined },
     stdio: ['ignore', log, log, 'ipc'],
   });
   const [started]: Started[] = await Promise.race([once(keeper, 'message'), once(keeper, 'disconnect')]);
   if (keeper.connected) keeper.disconnect();
   keeper.unref();
-  if (!started) throw new Error(`the keeper did not start:\n${readFileSync(logFile, 'utf8')}`);
+  if (!started) throw new Error(`the keeper did not start:\n${readFileSync(logFile(), 'utf8')}`);
   if ('mistake' in started) throw new UserError(started.mistake);
 
   for (const warning of started.warnings) annotate('warning', warning);

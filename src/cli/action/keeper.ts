@@ -1,7 +1,7 @@
 // The keeper outlives the connect step. While the agent works, only the keeper holds the checks and the tokens.
 
 import { once } from 'node:events';
-import { symlinkSync } from 'node:fs';
+import { existsSync, symlinkSync } from 'node:fs';
 import { createServer, type Socket } from 'node:net';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
@@ -14,9 +14,11 @@ import { pluginDir } from '../../run/link.js';
 import { watchRun } from '../../run/stop-on.js';
 import { runCommand } from '../run-flags.js';
 import { setUpRun } from '../run-setup.js';
-import { type GateReply, type GateRequest, JOB_VARIABLE, type Started, socketIn } from './messages.js';
+import { type GateReply, type GateRequest, JOB_VARIABLE, logFile, type Started, socketIn } from './messages.js';
 
 const EXIT_CODE_OF_STATUS: Record<string, number> = { failure: 1, cancelled: exitCodeOfSignal('SIGINT') };
+
+const LOOK_EVERY_MS = 250;
 
 const tell = (started: Started) => process.send?.(started);
 
@@ -43,25 +45,28 @@ async function keep(): Promise<void> {
 
   const hangUp = new AbortController();
   const cancel = AbortSignal.any([signals, hangUp.signal]);
-  // A job may end with no gate step. Its sessions are then closed as cancelled.
+  // A job may end with no gate step. The runner then empties its folder for temporary files.
+  const log = process.env.RUNNER_TEMP && logFile();
+  const looking = setInterval(() => log && !existsSync(log) && hangUp.abort('SIGHUP'), LOOK_EVERY_MS);
   const [socket]: Socket[] = await once(server, 'connection', { signal: cancel }).catch(() => []);
   server.close();
+  clearInterval(looking);
   socket?.on('error', () => {}).on('close', () => hangUp.abort('SIGINT'));
   const lines = socket ? await once(createInterface(socket), 'line', { signal: cancel }).catch(() => []) : [];
   const { env, jobStatus }: GateRequest = lines[0] ? JSON.parse(lines[0]) : { env: {}, jobStatus: 'cancelled' };
   if (jobStatus === 'cancelled') hangUp.abort('SIGINT');
 
-  const agentExitCode = EXIT_CODE_OF_STATUS[jobStatus] ?? 0;
   gated.abort();
   const stoppedOn = await watching;
-  const stopped_by = stoppedOn ? 'budget_exceeded' : cancel.aborted ? 'cancelled' : undefined;
+
   // The checks need what later steps have added, such as a toolchain on the PATH.
   const workspace = { dir: plan.workspace.dir, env: withoutSecrets({ ...env, ...restored }) };
-  const exit = { exit_code: agentExitCode, stopped_by } as const;
-  const result = await finishRun({ ...run, plan: { ...plan, workspace } }, exit, cancel).finally(sidecars.stop);
+  const stopReason = socket || signals.aborted ? undefined : 'no_gate';
+  const agent = { agentExitCode: EXIT_CODE_OF_STATUS[jobStatus] ?? 0, stoppedOn, stopReason } as const;
+  const result = await finishRun({ ...run, plan: { ...plan, workspace } }, agent, cancel).finally(sidecars.stop);
   const reply: GateReply = {
-    plan: { options: plan.options, workspace, checks: [], budgetUsd: plan.budgetUsd },
-    result: { ...result, agentExitCode, stoppedOn },
+    plan: { options: plan.options, workspace, checks: [], context: plan.context, budgetUsd: plan.budgetUsd },
+    result,
     restored,
   };
   socket?.end(JSON.stringify(reply));

@@ -2,6 +2,7 @@
 
 import { randomUUID } from 'node:crypto';
 import { appendFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { UserError } from '../../model/errors.js';
 import type { RunResult } from '../../run/conclude.js';
@@ -11,6 +12,8 @@ import type { Variables } from '../../setup/init/claude-settings.js';
 /** Names the keeper's private folder. */
 export const JOB_VARIABLE = 'CLAUDE_VITALS_JOB';
 export const socketIn = (dir: string) => join(dir, 'keeper.sock');
+
+export const logFile = () => join(process.env.RUNNER_TEMP ?? tmpdir(), 'claude-vitals.log');
 
 export type Started = { mistake: string } | { variables: Variables; plugin: string; warnings: string[] };
 

@@ -39,6 +39,7 @@ export function addSpan({ session, change }: SessionStep, parent: Parent, conten
   const turn = parent.subagent ? parent.subagent.turn : parent.turn;
   const parentKey = parent.subagent ? subagentKey(parent.subagent) : turn && key !== TURN_KEY ? TURN_KEY : undefined;
   const traceId = traceIdOf(session, turn, parentKey ?? key);
+  for (const [name, value] of Object.entries(session.context ?? {})) attributes[name] ??= value;
   attributes['session.id'] = session.id;
   if (session.sender.canary) attributes['claude_code.health.canary'] = true;
   const spanId = spanIdOf(traceId, key);

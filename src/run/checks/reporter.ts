@@ -32,6 +32,13 @@ export function declarationOf(checks: Pick<Check, 'name' | 'timeoutMs'>[], slack
 
 const mayPass = ({ status }: ApiError) => status === undefined || status === 429 || status >= 500;
 
+export async function withRetries<T>(call: () => Promise<T>, [delayMs, ...later] = RETRY_DELAYS_MS): Promise<T> {
+  return call().catch((error: unknown) => {
+    if (!(error instanceof ApiError && mayPass(error)) || delayMs === undefined) throw error;
+    return sleep(delayMs).then(() => withRetries(call, later));
+  });
+}
+
 /**
  * Reports a job's sessions to the sidecar. It never rejects, so the checks run and are printed whatever happens to the
  * sidecar. After a call fails for good it makes no more calls, and `fault` says why.
@@ -39,14 +46,12 @@ const mayPass = ({ status }: ApiError) => status === undefined || status === 429
 export function createReporter(api: Api, rawIds: string[]) {
   let fault: string | undefined;
 
-  async function attempt<T>(call: () => Promise<T>, delaysMs = RETRY_DELAYS_MS): Promise<T | undefined> {
+  async function attempt<T>(call: () => Promise<T>, delaysMs?: number[]): Promise<T | undefined> {
     if (fault) return undefined;
     try {
-      return await call();
+      return await withRetries(call, delaysMs);
     } catch (error) {
       if (!(error instanceof ApiError)) throw error;
-      const [delayMs, ...later] = delaysMs;
-      if (delayMs !== undefined && mayPass(error)) return sleep(delayMs).then(() => attempt(call, later));
       fault = error.message;
       return undefined;
     }

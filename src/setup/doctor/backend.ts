@@ -19,7 +19,7 @@ export async function tryBackend(probe: Probe, receipt: string): Promise<Result>
   if (!info.relay && !OTLP_SIGNALS.some((signal) => info.export[signal].configured)) {
     return skipped('none is configured, so only the page and /metrics show the verdicts');
   }
-  const flushed = (await ifPermitted(api.flush()))?.export;
+  const flushed = api.mayTry('outcome', info) ? (await ifPermitted(api.flush()))?.export : undefined;
   const readExport = async () => (await api.receipt(receipt))?.export;
   const spans = await poll(readExport, (state) => state !== 'queued', timeoutMs);
   const status = flushed ?? (await api.info()).export;

@@ -23,8 +23,10 @@ export async function tryStorage({ api, canary }: Probe): Promise<{ result: Resu
   return { result: judged('the receipt was read back'), stored };
 }
 
-export async function tryOutcome({ api, canary }: Probe): Promise<Result> {
-  const accepted = await ifPermitted(api.reportOutcome({ session_id: canary.id, check: 'canary', exit_code: 0 }));
+export async function tryOutcome({ api, info, canary }: Probe): Promise<Result> {
+  const accepted =
+    api.mayTry('outcome', info) &&
+    (await ifPermitted(api.reportOutcome({ session_id: canary.id, check: 'canary', exit_code: 0 })));
   if (!accepted) return skipped('needs VITALS_OUTCOME_TOKEN');
   const state = (await api.lookup(canary.id))?.state;
   if (state === 'complete') return judged('a passing check made the canary complete');
@@ -34,7 +36,8 @@ export async function tryOutcome({ api, canary }: Probe): Promise<Result> {
 }
 
 /** Connects before the canary is sent, as an open page would be. */
-export async function watchStream({ api, timeoutMs }: Probe) {
+export async function watchStream({ api, info, timeoutMs }: Probe) {
+  const mayRead = api.mayTry('read', info);
   const connection = new AbortController();
   const canaries = new Set<string>();
   let fault: unknown;
@@ -45,7 +48,7 @@ export async function watchStream({ api, timeoutMs }: Probe) {
   const timer = setTimeout(() => connection.abort(), timeoutMs);
   try {
     // A broken stream shows as a canary that never arrives.
-    read(await api.stream(connection.signal)).catch(() => {});
+    if (mayRead) read(await api.stream(connection.signal)).catch(() => {});
   } catch (refusal) {
     fault = refusal;
   }
@@ -54,7 +57,7 @@ export async function watchStream({ api, timeoutMs }: Probe) {
   return {
     close: () => connection.abort(),
     async sees(id: string): Promise<Result> {
-      if (lacksToken(fault)) return skipped('needs VITALS_READ_TOKEN');
+      if (!mayRead || lacksToken(fault)) return skipped('needs VITALS_READ_TOKEN');
       if (!fault && (await poll(async () => canaries.has(id), Boolean, timeoutMs)))
         return judged('the live stream showed the canary');
       const message = fault

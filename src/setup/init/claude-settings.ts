@@ -36,7 +36,7 @@ function handlerFor(event: ManifestEvent, { url, token, carrier = THIS_INSTALL, 
     url,
     withToken: Boolean(token),
     mayDeny: event === 'PreToolUse',
-    saysNoTools,
+    adds: saysNoTools ? 'noTools' : event === 'SessionStart' ? 'parent' : undefined,
   });
   return { type: 'command', command, timeout: COMMAND_TIMEOUT_SECONDS };
 }

@@ -6,6 +6,7 @@ import { fileURLToPath } from 'node:url';
 import { DENIAL } from '../../client/hook/denial.js';
 import { shellWord } from '../../config/shell.js';
 import { socketDirOf, socketOf } from '../../config/socket.js';
+import { PRINT_PARENT_SESSION } from '../../model/plugin.js';
 
 export type Carrier =
   /** The cheapest process. It sends the event unstripped, so it is only for a socket. */
@@ -31,14 +32,20 @@ export const COMMAND_MARK = ' # claude-vitals';
 /** Under the hook's timeout, so that a hung sidecar causes no error in Claude Code. */
 const DEADLINE_SECONDS = 2;
 
+/** The arguments with which `printf` writes the start of the event. */
+const ADDED_FIELDS = {
+  noTools: `'{"tool_hooks":false,'`,
+  parent: `'{"parent_session_id":"%s",' "$(${PRINT_PARENT_SESSION})"`,
+};
+
 interface CommandSpec {
   carrier: Carrier;
   url: string;
   /** The token itself comes from VITALS_TOKEN. */
   withToken: boolean;
   mayDeny: boolean;
-  /** Adds a field to the event that says that the tool hooks are left out. */
-  saysNoTools?: boolean;
+  /** A field to add to the event. */
+  adds?: keyof typeof ADDED_FIELDS;
 }
 
 function curl(url: string, more: string): string {
@@ -87,7 +94,7 @@ function send(spec: CommandSpec): string {
 }
 
 export function hookCommand(spec: CommandSpec): string {
-  const input = spec.saysNoTools ? `{ printf '{"tool_hooks":false,'; tail -c +2; } | ` : '';
+  const input = spec.adds ? `{ printf ${ADDED_FIELDS[spec.adds]}; tail -c +2; } | ` : '';
   const sending = input ? `${input}{ ${send(spec)}; }` : send(spec);
   const command = spec.mayDeny
     ? `case "$(${send(spec)} 2>/dev/null)" in *'"deny"'*) echo ${shellWord(DENIAL)};; esac`

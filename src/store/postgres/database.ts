@@ -1,7 +1,7 @@
 import { StoreUnavailable } from '../../model/errors.js';
-import type { SessionId } from '../../model/events.js';
 import type { Database, StoreOptions } from '../database.js';
 import { type Meta, OUTDATED, READ_META } from '../meta.js';
+import type { Evicted } from '../sessions/room.js';
 import { evictionsFor } from '../sessions/room.js';
 import { TALLIES } from '../sessions/row.js';
 import { createWatchers } from '../sessions/watchers.js';
@@ -62,14 +62,19 @@ export async function openPostgres(url: string, { keyFingerprint, record, log }:
         refuseIfOutdated();
         const rows = await lockSessions(send, ids);
         const absent = ids.filter((id) => !rows.has(id));
-        const evicted: SessionId[] = [];
+        const evictedRows: Evicted[] = [];
         for (const [sql, total] of evictionsFor(absent, room)) {
-          if (total <= evicted.length) continue;
-          for (const { id } of await send<{ id: SessionId }>(sql, [ids, total - evicted.length])) evicted.push(id);
+          if (total > evictedRows.length)
+            evictedRows.push(...(await send<Evicted>(sql, [ids, total - evictedRows.length])));
         }
+        const evicted = evictedRows.map(({ id }) => id);
         const plan = decide(rows, evicted.length);
         const sendWorkloads = plan.workloads.size > 0 ? await lockWorkloads(send, plan) : undefined;
-        const committed = Promise.all([...sendWrites(send, plan, absent, evicted), sendWorkloads?.(), send('COMMIT')]);
+        const committed = Promise.all([
+          ...sendWrites(send, plan, absent, evictedRows),
+          sendWorkloads?.(),
+          send('COMMIT'),
+        ]);
         // Announce after a failure too, because a commit whose answer was lost may have happened.
         await committed.finally(() => presence.announce([...evicted, ...plan.sessions.keys()]));
         for (const id of evicted) feed.committed(id, undefined);

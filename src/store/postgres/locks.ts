@@ -1,9 +1,14 @@
-import { QUEUES, type Queue } from '../../model/outbox.js';
+import { hash } from 'node:crypto';
+import type { NotifyQueue } from '../../model/outbox.js';
+import { isNotifyQueue, QUEUES, type Queue } from '../../model/outbox.js';
 
 /** "vitl" in ASCII: keeps our advisory locks apart from any other program's in the same database. */
 const OURS = 0x7669746c;
 
 const PRESENCE = 2;
+
+/** Below zero, apart from the fixed locks. */
+const numberOf = (queue: NotifyQueue) => -1 - hash('sha256', queue, 'buffer').readUIntBE(0, 3);
 
 /** Arguments for the advisory lock functions. Replicas of different releases must agree on them. */
 export const LOCKS = {
@@ -11,7 +16,7 @@ export const LOCKS = {
   /** Every live replica shares it. */
   presence: `${OURS}, ${PRESENCE}`,
   leader: `${OURS}, 3`,
-  drain: (queue: Queue) => `${OURS}, ${10 + QUEUES.indexOf(queue)}`,
+  drain: (queue: Queue) => `${OURS}, ${isNotifyQueue(queue) ? numberOf(queue) : 10 + QUEUES.indexOf(queue)}`,
 };
 
 /** The server process of each live replica. */

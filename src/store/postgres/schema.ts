@@ -71,4 +71,19 @@ export const MIGRATIONS = [
   );
   CREATE TABLE vitals_run_days (began_at float8 PRIMARY KEY, claim text NOT NULL, kinds text NOT NULL);`,
   'CREATE TABLE vitals_retention (name text PRIMARY KEY, value float8 NOT NULL);',
+  // Every workload is due at once, and so is written in the new format.
+  `ALTER TABLE vitals_workloads ADD COLUMN wake_at float8 NOT NULL DEFAULT 0;
+  ALTER TABLE vitals_workloads ADD COLUMN has_checks integer NOT NULL DEFAULT 0;
+  ALTER TABLE vitals_workloads ADD COLUMN changes integer NOT NULL DEFAULT 0;
+  CREATE INDEX vitals_workloads_due ON vitals_workloads (wake_at, has_checks, changes);
+
+  CREATE TABLE vitals_timelines (
+    session text COLLATE "C" PRIMARY KEY,
+    heard_at float8 NOT NULL,
+    whose text NOT NULL,
+    evidence_count integer NOT NULL,
+    body text NOT NULL,
+    evidence text NOT NULL
+  );
+  CREATE INDEX vitals_timelines_heard ON vitals_timelines (heard_at);`,
 ];

@@ -3,9 +3,12 @@
 import { CLAIM_DAY, pastDaysOf, RUN_FIELDS, RUN_KEY } from '../../history/run-rows.js';
 import type { SessionId } from '../../model/events.js';
 import { ownershipText } from '../../model/ownership.js';
-import { type FoundWorkload, foldWorkload, WORKLOAD_COLUMNS } from '../../workloads/rows.js';
+import { type FoundWorkload, WORKLOAD_COLUMNS, WORKLOAD_FIELDS } from '../../workloads/rows.js';
 import { FORGET_EVIDENCE, type Rows, type Writes } from '../database.js';
+import type { Evicted } from '../sessions/room.js';
+import { rowOfEvicted } from '../sessions/room.js';
 import { placeOf, rowOf } from '../sessions/row.js';
+import { KEEP_TIMELINE, timelinesOf } from '../sessions/timelines.js';
 import type { SendSql } from './connections.js';
 
 // In an array, the driver would escape every quote of our JSON. JSON holds no raw control character, so one can
@@ -44,12 +47,16 @@ const PUT_RUNS = `
     ${['$6', '$7', '$8', '$9', '$10'].map(jsonColumn)})
   ON CONFLICT (${RUN_KEY}) DO UPDATE SET (${RUN_FIELDS}) = (${RUN_FIELDS.replaceAll(/\w+/g, 'excluded.$&')})`;
 const LOCK_WORKLOADS = `
-  INSERT INTO vitals_workloads (name, completed_at) SELECT unnest($1::text[]), 0
+  INSERT INTO vitals_workloads (name, completed_at, body) SELECT unnest($1::text[]), 0, ''
   ON CONFLICT (name) DO UPDATE SET name = excluded.name RETURNING ${WORKLOAD_COLUMNS}`;
 const PUT_WORKLOADS = `
-  UPDATE vitals_workloads AS old SET (completed_at, rank, body) = (new.completed_at, new.rank, new.body)
-  FROM unnest($1::text[], $2::float8[], $3::float8[], ${jsonColumn('$4')}) AS new (name, completed_at, rank, body)
+  UPDATE vitals_workloads AS old SET (${WORKLOAD_FIELDS}) = (${WORKLOAD_FIELDS.replaceAll(/\w+/g, 'new.$&')})
+  FROM unnest($1::text[], $2::float8[], $3::float8[], $4::float8[], $5::int[], $6::int[], ${jsonColumn('$7')})
+    AS new (name, ${WORKLOAD_FIELDS})
   WHERE old.name = new.name`;
+const PUT_ITEMS = `
+  INSERT INTO vitals_outbox (queue, queued_at, bytes, body)
+  SELECT * FROM unnest($1::text[], $2::float8[], $3::int[], ${jsonColumn('$4')})`;
 
 type FoundSession = { id: SessionId; wake_at: number; evidence_count: number; recent_evidence: string; body: string };
 
@@ -65,13 +72,17 @@ export async function lockSessions(send: SendSql, ids: SessionId[]): Promise<Row
 }
 
 /** Sends the statements without waiting. The sessions in `absent` had no row before. */
-export function sendWrites(send: SendSql, writes: Writes, absent: SessionId[], evicted: SessionId[]) {
+export function sendWrites(send: SendSql, writes: Writes, absent: SessionId[], evicted: Evicted[]) {
   const updated: unknown[][] = [];
   const chunks: unknown[][] = [];
   const deleted = absent.filter((id) => !writes.sessions.has(id));
-  const forgotten = [...evicted];
-  for (const [id, { after, forget, chunks: full }] of writes.sessions) {
-    if (forget) forgotten.push(id);
+  const forgotten = evicted.map(({ id }) => id);
+  const gone = evicted.map(rowOfEvicted);
+  for (const [id, { before, after, forget, chunks: full }] of writes.sessions) {
+    if (forget) {
+      forgotten.push(id);
+      gone.push(before);
+    }
     for (const { slot, number, lines } of full) chunks.push([id, slot, number, lines]);
     if (!after) {
       deleted.push(id);
@@ -83,7 +94,7 @@ export function sendWrites(send: SendSql, writes: Writes, absent: SessionId[], e
   }
   const spans = writes.spans.map(({ session, queuedAt, bytes, body }) => [session, queuedAt, bytes, body]);
 
-  const sent = [];
+  const sent = timelinesOf(gone).map((timeline) => send(KEEP_TIMELINE, timeline));
   if (deleted.length > 0) sent.push(send(DELETE, [deleted]));
   if (forgotten.length > 0) sent.push(send(FORGET_EVIDENCE, [forgotten]));
   sent.push(send(PUT, [...columnsOf(updated, 8, 4), ...columnsOf(chunks, 3, 1), ...columnsOf(spans, 3, 1)]));
@@ -92,11 +103,19 @@ export function sendWrites(send: SendSql, writes: Writes, absent: SessionId[], e
   return sent;
 }
 
-/** Locks and reads the workloads. Returns the function that writes them back. */
-export async function lockWorkloads(send: SendSql, { workloads, now }: Writes): Promise<() => Promise<unknown>> {
+/** Locks and reads the workloads. Returns the function that writes them back, with their notifications. */
+export async function lockWorkloads(
+  send: SendSql,
+  { workloads, fold, queued }: Writes,
+): Promise<() => Promise<unknown>> {
   const found = await send<FoundWorkload>(LOCK_WORKLOADS, [[...workloads.keys()].sort()]);
-  const rows = found.map((each) => foldWorkload(each, workloads.get(each.name) ?? [], now));
-  return () => send(PUT_WORKLOADS, columnsOf(rows, 3, 1));
+  const rows = found.map(fold);
+  const items = queued.map(({ queue, queuedAt, bytes, body }) => [queue, queuedAt, bytes, body]);
+  return () =>
+    Promise.all([
+      send(PUT_WORKLOADS, columnsOf(rows, 6, 1)),
+      items.length > 0 && send(PUT_ITEMS, columnsOf(items, 3, 1)),
+    ]);
 }
 
 /** The JSON columns come last. Each value follows a separator, so that an empty one differs from none. */

@@ -1,9 +1,11 @@
 // Format 2 took an attempt's usage from one source, and had older names for two fields.
 
 import type { InferredAttempt, InferredSession, InferredTurn, LastModelEvent } from '../../inference/state.js';
+import { ownJobId } from '../../model/jobs.js';
 import { sumOf } from '../../model/plugin.js';
 import type { RunOutcome } from '../../model/runs.js';
 import type { RunStatus, Spend, Usage } from '../../model/session.js';
+import { workloadKey } from '../../model/workloads.js';
 
 export type UsageV2 = Omit<Usage, 'told'> & { fromEvents?: boolean; credit?: Spend };
 export type TurnV2 = InferredTurn & { lastWord?: LastModelEvent };
@@ -11,22 +13,33 @@ export type TurnV2 = InferredTurn & { lastWord?: LastModelEvent };
 export interface AttemptV2 extends Omit<InferredAttempt, 'usage' | 'turns' | 'run'> {
   usage: UsageV2;
   turns: TurnV2[];
-  run?: Omit<RunStatus, 'outcome'> & { bearing: RunOutcome };
+  run?: Omit<RunStatus, 'outcome' | 'job' | 'context'> & { bearing: RunOutcome };
 }
 
 export type SessionV2 = Omit<InferredSession, 'format' | 'attempts'> & { format: 2; attempts: AttemptV2[] };
 
 export function upgradeV2(old: SessionV2): InferredSession {
-  return { ...old, format: 3, attempts: old.attempts.map(attemptOf) };
+  return { ...old, format: 3, attempts: old.attempts.map((attempt) => attemptOf(old, attempt)) };
 }
 
-function attemptOf({ usage: { fromEvents, credit: _, ...usage }, turns, run, ...same }: AttemptV2): InferredAttempt {
+function attemptOf(
+  { id, sender: { scope } }: SessionV2,
+  { usage: { fromEvents, credit: _, ...usage }, turns, run, ...same }: AttemptV2,
+): InferredAttempt {
   const { bearing, ...status } = run ?? {};
   return {
     ...same,
     // The metrics start again from nothing beside the log, so they can only be behind it.
     usage: { ...usage, told: { [fromEvents ? 'log' : 'metric']: sumOf(usage.models) } },
     turns: turns.map(({ lastWord, ...turn }) => ({ ...turn, lastModelEvent: lastWord })),
-    run: run && ({ ...status, outcome: bearing } as RunStatus),
+    run:
+      run &&
+      ({
+        ...status,
+        outcome: bearing,
+        job: ownJobId(id, same.number),
+        context: {},
+        workload: run.labels.workload && workloadKey(run.labels.workload, scope),
+      } as RunStatus),
   };
 }

@@ -1,8 +1,12 @@
 // Turns the updates that share a transaction into its writes. It does no I/O.
+
 import { addRunRows } from '../../history/run-rows.js';
 import type { Change } from '../../model/change.js';
 import type { SessionId } from '../../model/events.js';
 import type { Session } from '../../model/session.js';
+import type { FoundWorkload, WorkloadRow } from '../../workloads/rows.js';
+import { foldWorkload } from '../../workloads/rows.js';
+import type { Notify } from '../database.js';
 import { queuedItem, type Rows, type SessionWrite, type Writes } from '../database.js';
 import { appendEvidence } from './evidence.js';
 import type { Room } from './room.js';
@@ -30,17 +34,26 @@ export interface GroupWrites extends Writes {
   growth: number;
   refusedSessions: number;
   droppedEvidence: number;
+  droppedJobs: number;
   /** Sessions whose rows could not be read. Each is deleted, and its next event begins a new session. */
   damaged: SessionId[];
 }
 
-export function planGroup(updates: readonly Update[], rows: Rows, room: Room, now: number): GroupWrites {
+export function planGroup(
+  updates: readonly Update[],
+  rows: Rows,
+  room: Room,
+  now: number,
+  notify: Notify,
+): GroupWrites {
   const plan: GroupWrites = {
     sessions: new Map(),
     spans: [],
-    relayEntries: [],
+    queued: [],
     runs: new Map(),
     workloads: new Map(),
+    fold,
+    droppedJobs: 0,
     now,
     results: [],
     growth: 0,
@@ -64,10 +77,14 @@ export function planGroup(updates: readonly Update[], rows: Rows, room: Room, no
   }
 
   function addWorkloadUpdates(updates: Change['workloads'] = []): void {
-    for (const [name, update] of updates) {
-      const key = JSON.stringify(name);
-      plan.workloads.set(key, [...(plan.workloads.get(key) ?? []), update]);
-    }
+    for (const [key, update] of updates) plan.workloads.set(key, [...(plan.workloads.get(key) ?? []), update]);
+  }
+
+  function fold(found: FoundWorkload): WorkloadRow {
+    const { row, notices, droppedJobs } = foldWorkload(found, plan.workloads.get(found.name) ?? [], now);
+    for (const [queue, body] of notices.flatMap(notify)) plan.queued.push(queuedItem(queue, body, now));
+    plan.droppedJobs += droppedJobs;
+    return row;
   }
 
   /** Returns false for a new session that has no room. */
@@ -81,7 +98,7 @@ export function planGroup(updates: readonly Update[], rows: Rows, room: Room, no
       plan.growth += Number(!row) - Number(!change.session);
     }
     for (const { span } of change.outbox) plan.spans.push(queuedItem('spans', JSON.stringify(span), now, id));
-    if (change.entry) plan.relayEntries.push(queuedItem('relay', change.entry, now));
+    if (change.entry) plan.queued.push(queuedItem('relay', change.entry, now));
     addRunRows(plan.runs, change.runs);
     addWorkloadUpdates(change.workloads);
     return true;

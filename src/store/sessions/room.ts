@@ -1,6 +1,7 @@
 // Eviction when the store is full. A stored session is never refused, and a working one is never evicted.
+
 import type { SessionId } from '../../model/events.js';
-import { TIER } from './row.js';
+import { rowOf, TIER } from './row.js';
 
 /** The share by which registered runs may exceed the cap, so that a flood of sessions cannot shut them out. */
 export const RUN_HEADROOM = 0.1;
@@ -13,11 +14,21 @@ export interface Room {
   runs: ReadonlySet<SessionId>;
 }
 
+export interface Evicted {
+  id: SessionId;
+  gauge: string;
+  evidence_count: number;
+  recent_evidence: string;
+  body: string;
+}
+
+export const rowOfEvicted = (found: Evicted) => rowOf([0, found.evidence_count, found.recent_evidence, found.body]);
+
 const evict = (filter: string, order: string) => `
   WITH chosen AS MATERIALIZED (
     SELECT id FROM vitals_sessions WHERE ${filter} AND NOT (id = ANY($1))
     ORDER BY ${order}, since LIMIT $2 FOR UPDATE SKIP LOCKED)
-  DELETE FROM vitals_sessions WHERE id = ANY(ARRAY(SELECT id FROM chosen)) RETURNING id, gauge`;
+  DELETE FROM vitals_sessions WHERE id = ANY(ARRAY(SELECT id FROM chosen)) RETURNING id, gauge, evidence_count, recent_evidence, body`;
 const EVICT_ENDED = evict(`tier = ${TIER.ended}`, 'urgency DESC');
 const EVICT_SPARE = evict(`tier <= ${TIER.other} AND gauge LIKE '%"spare":true}'`, 'urgency DESC, tier DESC');
 

@@ -1,5 +1,6 @@
 import { dropped } from '../../model/catalogue.js';
 import type { SessionId } from '../../model/events.js';
+import type { Labels } from '../../model/labels.js';
 import { FORGET_WORKLOADS } from '../../workloads/rows.js';
 import type { Counts } from '../counts.js';
 import type { Database, StoreOptions } from '../database.js';
@@ -8,6 +9,7 @@ import { type GroupWrites, planGroup, type Step, type Update } from './group.js'
 import { detail, type ListQuery, list, pages } from './reading.js';
 import { RUN_HEADROOM } from './room.js';
 import { createSweeps } from './sweeps.js';
+import { keptDetail, keptIds } from './timelines.js';
 import type { Submit } from './write-queue.js';
 
 export function createSessions(database: Database, submit: Submit, options: StoreOptions) {
@@ -19,13 +21,15 @@ export function createSessions(database: Database, submit: Submit, options: Stor
     list: (query: ListQuery) => list(database, query),
     pages: (query: ListQuery) => pages(database, query),
     detail: (id: SessionId) => detail(database, id, options.record),
+    kept: (id: SessionId) => keptDetail(database, id),
+    keptIds: (prefix: string, labels?: Labels) => keptIds(database, prefix, labels),
     watch: database.watchers.add,
   };
 }
 
 /** Returns the function that commits a group of updates in one transaction. */
 export function createCommit(database: Database, counts: Counts, outbox: Outbox, options: Required<StoreOptions>) {
-  const { maxSessions, retention, record, log, clock } = options;
+  const { maxSessions, retention, record, log, clock, notify } = options;
 
   function count(what: string, value: number): void {
     if (value > 0) record(dropped(what, value));
@@ -36,7 +40,7 @@ export function createCommit(database: Database, counts: Counts, outbox: Outbox,
     const runs = new Set(updates.flatMap((update) => (update.registers ? update.ids : [])));
     const room = { free: maxSessions - counts.sessions, headroom: Math.floor(maxSessions * RUN_HEADROOM), runs };
     const { plan, evicted } = await database.commit(ids, room, (rows, freed) => {
-      const plan = planGroup(updates, rows, { ...room, free: room.free + freed }, clock());
+      const plan = planGroup(updates, rows, { ...room, free: room.free + freed }, clock(), notify);
       if (retention.history === 0) plan.runs.clear();
       return plan;
     });
@@ -48,7 +52,8 @@ export function createCommit(database: Database, counts: Counts, outbox: Outbox,
     count('damaged_row', plan.damaged.length);
     for (const session of plan.damaged) log.error({ session }, 'a stored session was damaged, and is dropped');
     if (plan.spans.length > 0) outbox.added('spans', plan.spans);
-    if (plan.relayEntries.length > 0) outbox.added('relay', plan.relayEntries);
+    for (const item of plan.queued) outbox.added(item.queue, [item]);
+    count('open_job', plan.droppedJobs);
     if (plan.workloads.size > 0) {
       await database.query(FORGET_WORKLOADS).then(
         (forgotten) => count('workload', forgotten.length),

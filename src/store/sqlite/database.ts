@@ -1,7 +1,7 @@
 import { CLAIM_DAY, pastDaysOf, RUN_FIELDS, RUN_KEY } from '../../history/run-rows.js';
 import { StoreUnavailable } from '../../model/errors.js';
 import type { Gap } from '../../model/policy.js';
-import { type FoundWorkload, foldWorkload, WORKLOAD_COLUMNS } from '../../workloads/rows.js';
+import { type FoundWorkload, NO_WORKLOAD, WORKLOAD_COLUMNS, WORKLOAD_FIELDS } from '../../workloads/rows.js';
 import type { Database, QueuedItem, StoreOptions } from '../database.js';
 import { FORGET_RULES_HASH, gapsAfter, isSetBack } from '../gaps.js';
 import { READ_META } from '../meta.js';
@@ -15,7 +15,7 @@ const PUT_ITEM = 'INSERT INTO vitals_outbox VALUES ($1, $2, $3, $4, $5, $6)';
 const PUT_KEY = 'INSERT INTO vitals_forward_keys (key, seen_at) VALUES ($1, $2) ON CONFLICT DO NOTHING';
 const PUT_RUN = `REPLACE INTO vitals_runs (${RUN_KEY}, ${RUN_FIELDS}) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)`;
 const GET_WORKLOAD = `SELECT ${WORKLOAD_COLUMNS} FROM vitals_workloads WHERE name = $1`;
-const PUT_WORKLOAD = 'REPLACE INTO vitals_workloads (name, completed_at, rank, body) VALUES ($1, $2, $3, $4)';
+const PUT_WORKLOAD = `REPLACE INTO vitals_workloads (name, ${WORKLOAD_FIELDS}) VALUES ($1, $2, $3, $4, $5, $6, $7)`;
 
 export function openSqlite(
   { sqlite: path, keyFile }: { sqlite: string; keyFile?: string },
@@ -87,13 +87,14 @@ export function openSqlite(
           const evicted = evict(room);
           const plan = decide(rows, evicted.length);
           for (const [id, each] of plan.sessions) write(id, each);
-          for (const item of [...plan.spans, ...plan.relayEntries]) putItem(item);
+
           for (const row of plan.runs.values()) run(PUT_RUN, row);
           for (const day of pastDaysOf(plan.runs.values(), plan.now)) run(CLAIM_DAY, [day, '']);
-          for (const [name, rules] of plan.workloads) {
-            const [found = { name, completed_at: 0, body: '{}' }] = query<FoundWorkload>(GET_WORKLOAD, [name]);
-            run(PUT_WORKLOAD, foldWorkload(found, rules, plan.now));
+          for (const name of plan.workloads.keys()) {
+            const [found = { name, ...NO_WORKLOAD }] = query<FoundWorkload>(GET_WORKLOAD, [name]);
+            run(PUT_WORKLOAD, plan.fold(found));
           }
+          for (const item of [...plan.spans, ...plan.queued]) putItem(item);
           return { plan, evicted, committed };
         });
         committed();

@@ -68,4 +68,19 @@ export const MIGRATIONS = [
   CREATE INDEX vitals_runs_filtered ON vitals_runs (started_at, whose, state, version);
   CREATE TABLE vitals_run_days (began_at INTEGER PRIMARY KEY, claim TEXT NOT NULL, kinds TEXT NOT NULL);`,
   'CREATE TABLE vitals_retention (name TEXT NOT NULL PRIMARY KEY, value INTEGER NOT NULL);',
+  // Every workload is due at once, and so is written in the new format.
+  `ALTER TABLE vitals_workloads ADD COLUMN wake_at INTEGER NOT NULL DEFAULT 0;
+  ALTER TABLE vitals_workloads ADD COLUMN has_checks INTEGER NOT NULL DEFAULT 0;
+  ALTER TABLE vitals_workloads ADD COLUMN changes INTEGER NOT NULL DEFAULT 0;
+  CREATE INDEX vitals_workloads_due ON vitals_workloads (wake_at, has_checks, changes);
+
+  CREATE TABLE vitals_timelines (
+    session TEXT NOT NULL PRIMARY KEY,
+    heard_at INTEGER NOT NULL,
+    whose TEXT NOT NULL,
+    evidence_count INTEGER NOT NULL,
+    body TEXT NOT NULL,
+    evidence TEXT NOT NULL
+  );
+  CREATE INDEX vitals_timelines_heard ON vitals_timelines (heard_at);`,
 ];

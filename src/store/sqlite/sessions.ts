@@ -1,10 +1,14 @@
 // Invariant: the tallies change only after a commit, so a failed commit leaves nothing to undo. Sessions are not
 // cached, because garbage collection of long-lived copies costs more than reading the row.
+
 import type { SessionId } from '../../model/events.js';
 import { ownershipText } from '../../model/ownership.js';
 import { FORGET_EVIDENCE, type Rows, type SessionWrite } from '../database.js';
-import { evictionsFor, type Room } from '../sessions/room.js';
+import type { Evicted } from '../sessions/room.js';
+import { evictionsFor, type Room, rowOfEvicted } from '../sessions/room.js';
+import type { SessionRow } from '../sessions/row.js';
 import { type Place, placeOf, rowOf } from '../sessions/row.js';
+import { KEEP_TIMELINE, timelinesOf } from '../sessions/timelines.js';
 import type { SqliteConnection } from './connection.js';
 import { createTallies } from './tallies.js';
 
@@ -27,6 +31,10 @@ export function createSessionTable({ native, query, run }: SqliteConnection) {
   const { tallies, tally } = createTallies(query);
   const select = native.prepare(LOAD).raw();
 
+  function keep(row: SessionRow | undefined): void {
+    for (const timeline of timelinesOf([row])) run(KEEP_TIMELINE, timeline);
+  }
+
   /** Begins one transaction's work on these sessions. */
   function load(ids: SessionId[]) {
     const rows: Rows = new Map();
@@ -46,9 +54,10 @@ export function createSessionTable({ native, query, run }: SqliteConnection) {
       const evicted: SessionId[] = [];
       for (const [sql, total] of evictionsFor(absent, room)) {
         if (total <= evicted.length) continue;
-        for (const { id, gauge } of query<{ id: SessionId; gauge: string }>(sql, [ids, total - evicted.length])) {
-          evicted.push(id);
-          moves.push([gauge]);
+        for (const found of query<Evicted>(sql, [ids, total - evicted.length])) {
+          evicted.push(found.id);
+          moves.push([found.gauge]);
+          keep(rowOfEvicted(found));
         }
       }
       if (evicted.length > 0) run(FORGET_EVIDENCE, [evicted]);
@@ -58,7 +67,10 @@ export function createSessionTable({ native, query, run }: SqliteConnection) {
     function write(id: SessionId, { before, after, forget, chunks }: SessionWrite): void {
       const from = before && { ...placeOf(before.session), gauge: gauges.get(id) ?? '' };
       const to = after && placeOf(after.session);
-      if (forget) run(FORGET_EVIDENCE, [[id]]);
+      if (forget) {
+        keep(before);
+        run(FORGET_EVIDENCE, [[id]]);
+      }
       if (after && to) {
         const { session, evidenceCount, recentEvidence } = after;
         const values = [id, evidenceCount, recentEvidence, JSON.stringify(session), ownershipText(session.status)];

@@ -1,6 +1,7 @@
 import { causeOf, durationOf, successOf } from '../../model/figures.js';
-import type { RunGroupView, RunView, WorkloadStatus, WorkloadView } from '../../model/runs.js';
+import type { RunGroupView, RunView } from '../../model/runs.js';
 import type { State } from '../../model/states.js';
+import { tenantText, type WorkloadStatus, type WorkloadView } from '../../model/workloads.js';
 import { ackButton } from '../ack.js';
 import { type Child, h, table } from '../dom.js';
 import { count, dollars, dotted, duration, percent, shortId, spaced } from '../format.js';
@@ -27,17 +28,24 @@ function tableOr(headings: string[], rows: Child[][], empty: string): HTMLElemen
 }
 
 export function workloadTable(workloads: WorkloadView[]): HTMLElement {
-  const rows = workloads.map(({ name, status, last_run, failures_in_a_row, schedule, next_due_at, ...more }) => [
-    h('a', { href: `#${new URLSearchParams({ workload: name })}` }, name),
-    badge(TONES[status], status),
-    last_run ? `${STATE_NAMES[last_run.state]}, ${time(last_run.started_at)}` : '–',
-    count(failures_in_a_row),
-    schedule ? h('code', {}, `${schedule.cron} ${schedule.timezone}`) : '–',
-    time(next_due_at),
-    more.incident
-      ? h('span', {}, `${spaced(causeOf(more.incident))} `, ackButton(`v1/workloads/${encodeURIComponent(name)}`))
-      : more.acknowledged && 'acknowledged',
-  ]);
+  const rows = workloads.map(
+    ({ name, tenant, status, last_run, failures_in_a_row, schedule, next_due_at, ...more }) => [
+      h('a', { href: `#${new URLSearchParams({ workload: name })}` }, dotted(name, tenantText(tenant))),
+      badge(TONES[status], status),
+      last_run ? `${STATE_NAMES[last_run.state]}, ${time(last_run.started_at)}` : '–',
+      count(failures_in_a_row),
+      schedule ? h('code', {}, `${schedule.cron} ${schedule.timezone}`) : '–',
+      time(next_due_at),
+      more.incident
+        ? h(
+            'span',
+            {},
+            `${spaced(causeOf(more.incident))} `,
+            ackButton(`v1/incidents/${more.incident.id}`, `?until=${more.as_of}`),
+          )
+        : more.acknowledged && 'acknowledged',
+    ],
+  );
   const headings = ['Workload', 'Status', 'Last run', 'Failures in a row', 'Schedule', 'Next due', 'Incident'];
   return tableOr(headings, rows, 'No run has had the label "workload", and no schedule is declared.');
 }

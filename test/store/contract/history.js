@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { BadInput } from '#dist/model/errors.js';
-import { acknowledge } from '#dist/workloads/rules.js';
+import { acknowledge } from '#dist/workloads/commands.js';
 import { A, B, C, expire, idOf, idsUpTo, news, put, RETENTION } from '../steps.js';
 
 const DAY = 86_400_000;

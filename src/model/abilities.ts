@@ -1,0 +1,3 @@
+export const ABILITIES = ['ingest', 'outcome', 'read'] as const;
+
+export type Ability = (typeof ABILITIES)[number];
