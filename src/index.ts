@@ -17,9 +17,10 @@ export type {
   SessionsQuery,
   StreamEvent,
 } from './model/api.js';
-export type { RunGroupView as RunGroup, RunView as Run, WorkloadView as Workload } from './model/runs.js';
+export type { RunGroupView as RunGroup, RunView as Run } from './model/runs.js';
 export type { Reason, Signal, State } from './model/states.js';
 export type { SessionDetailView as SessionDetail, SessionView as Session } from './model/view.js';
+export type { IncidentView as Incident, WorkloadView as Workload } from './model/workloads.js';
 export { type AgentOptions, agentOptions } from './run/agent-options.js';
 export type { GivenSettings as Settings };
 

@@ -23,6 +23,7 @@ export function reportedDoubts(context: AttemptContext, plugin: PluginSource): D
   // A person's suspended process is no stall. Without a person, it is one at the usual time.
   const isAtWork = obligationsOf(attempt).some(({ kind }) => kind !== 'task' && kind !== 'wake_up');
   if (plugin.isSilent && isAttended(context)) doubts.silence ??= 'suspended';
-  if (plugin.isSilent && isAtWork) doubts.work = doubts.silence;
+  if (plugin.isSilent && (isAtWork || (obligationsOf(attempt).length > 0 && !isAttended(context))))
+    doubts.work = doubts.silence;
   return doubts;
 }

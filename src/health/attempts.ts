@@ -6,7 +6,7 @@ import type { Agent, Attempt, Session } from '../model/session.js';
 import { ATTENTION_STATES } from '../model/states.js';
 import { isLateness } from './clock.js';
 import { lastTurn, pluginOf } from './context.js';
-import { obligationsOf } from './obligations.js';
+import { obligationsOf, owing } from './obligations.js';
 
 export function newAgent(now: number): Agent {
   return { progressAt: now, recentInputs: [], recentChanges: [], failuresInARow: 0 };
@@ -63,6 +63,7 @@ export function endedAt(session: Session): number | undefined {
 export function latestAttempt({ attempts }: Session): Attempt | undefined {
   function workedAt(attempt: Attempt): number {
     const turn = lastTurn(attempt);
+    if (!turn && owing(attempt, 'wake').some(({ isNewWork }) => isNewWork)) return attempt.progressAt;
     if (!turn) return attempt.registered ? attempt.startedAt : 0;
     // Background work counts as the attempt's work.
     const behindAt = obligationsOf(attempt).length > 0 ? attempt.progressAt : 0;

@@ -96,8 +96,8 @@ function doubtAboutSilence(owed: InferredOwed | Obligation, context: InferenceCo
   if ((overtaken && lastAt !== undefined) || (owed.kind === 'task' && owed.name === 'unseen')) return 'no_hooks';
   // A request with no reply and no decision after it has called a tool, which may wait for a person.
   if (lastAt === undefined && !owed.agent && openTurn(attempt)?.lastModelEvent?.kind === 'request') return 'no_hooks';
-  // In a terminal, a forked skill's subagent goes on in the background, and the turn gets no `Stop`.
-  if (openTurn(attempt)?.forked && runningSubagents(attempt).length > 0 && attempt.attended) return 'unconfirmed';
+  // A forked skill's turn gets no `Stop`, and its subagent may work long or go on in the background.
+  if (openTurn(attempt)?.forked && runningSubagents(attempt).length > 0) return 'unconfirmed';
   if (mayHaveStoppedUnseen(owed, context)) return 'possibly_interrupted';
   if (owed.kind === 'wake' && (('doubted' in owed && owed.doubted) || resultDoubtedAt(attempt))) return 'unconfirmed';
   if (owed.kind === 'wake' && vetoDoubtedAt(attempt)) return 'no_telemetry';

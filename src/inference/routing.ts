@@ -1,9 +1,8 @@
 // Finds the attempt that an event belongs to. No event names its process, so this uses ids, sequence numbers and time.
 
 import { liveAttempts } from '../health/attempts.js';
-import { isLateness, onOurClock } from '../health/clock.js';
-import type { AttemptContext } from '../health/context.js';
-import { attemptContext, openTurn, type SessionStep, turnNamed } from '../health/context.js';
+import { isLateness } from '../health/clock.js';
+import { openTurn, type SessionStep, turnNamed } from '../health/context.js';
 import { hasHookRecords } from '../health/delivery.js';
 import { clashes, continues, follows, holds } from '../health/sequence.js';
 import { beginAttempt, newestAttempt } from '../ledger/attempts.js';
@@ -129,18 +128,19 @@ export function attemptForLogs(context: InferenceSessionStep, batch: [LogEvent, 
   const logs = likely?.logs;
   if (likely) likely.logs = undefined;
   // Telemetry arrives in order, so this process started after every one that has logged before.
-  const notBefore = session.attempts.flatMap((other) => lastLoggedAt(attemptContext(context, other)) ?? []);
+  const notBefore = session.attempts.flatMap((other) => lastLoggedAt(other) ?? []);
   const attempt = beginAttempt(context, Math.max(at, ...notBefore));
   attempt.logs = logs;
   return attempt;
 }
 
 /** A plugin shows its process to be alive long after the last record that has arrived. */
-function lastLoggedAt(context: AttemptContext): number | undefined {
-  const { logs, plugin, aliveAt, progressAt } = context.attempt;
+function lastLoggedAt({ logs, plugin, aliveAt, progressAt }: InferredAttempt): number | undefined {
   if (!logs) return undefined;
-  const loggedAt = onOurClock(context, logs.latest);
-  return plugin && loggedAt < progressAt - LAST_RECORDS_MS ? loggedAt : aliveAt;
+  if (!plugin) return aliveAt;
+  // The report gives the sender's clock exactly, which a log that may be late does not.
+  const loggedAt = logs.lastAt + plugin.heardAt - plugin.sentAt;
+  return loggedAt < progressAt - LAST_RECORDS_MS ? loggedAt : aliveAt;
 }
 
 function awaitsItsLog(attempt: InferredAttempt, { sentAt }: LogEvent): boolean {

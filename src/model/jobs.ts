@@ -2,6 +2,7 @@
 
 import type { Context } from './context.js';
 import type { SessionId } from './events.js';
+import type { Reason } from './states.js';
 import { REASONS, SIGNALS, type State } from './states.js';
 
 export const HEARTBEAT_MS = 15_000;
@@ -22,7 +23,7 @@ export const OWN_REASONS = [
   ...SIGNALS,
 ] as const;
 export const JOB_REASONS = [...new Set([...Object.values(REASONS).flat(), ...OWN_REASONS])];
-export type JobReason = (typeof JOB_REASONS)[number];
+export type JobReason = Reason | (typeof OWN_REASONS)[number];
 
 export interface JobVerdict {
   exitCode: number;
