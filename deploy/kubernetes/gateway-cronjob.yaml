@@ -51,6 +51,11 @@ spec:
                   value: Bring the docs up to date with the code, push this branch and open a pull request.
                 - name: POD_NAME
                   valueFrom: { fieldRef: { fieldPath: metadata.name } }
+                - name: POD_NAMESPACE
+                  valueFrom: { fieldRef: { fieldPath: metadata.namespace } }
+                # An incident names this pod.
+                - name: OTEL_RESOURCE_ATTRIBUTES
+                  value: k8s.namespace.name=$(POD_NAMESPACE),k8s.pod.name=$(POD_NAME)
                 # New for each run, so that last night's pull request cannot pass tonight's check.
                 - { name: BRANCH, value: "claude/$(POD_NAME)" }
                 - { name: VITALS_URL, value: "http://claude-vitals-gateway:4318" }

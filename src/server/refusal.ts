@@ -28,13 +28,13 @@ const STATUSES = {
 /** A misconfigured sender repeats its mistake with every event. */
 const LOG_EACH_CAUSE_EVERY_MS = 60_000;
 
-export type Cause = keyof typeof STATUSES;
+export type RefusalCause = keyof typeof STATUSES;
 
 export class Refusal extends Error {
   readonly status: { http: number; grpc: number };
 
   constructor(
-    readonly code: Cause,
+    readonly code: RefusalCause,
     message: string,
     /** The name of the token that was refused. */
     readonly token?: string,

@@ -20,9 +20,9 @@ interface OpenRunV2 {
   acknowledged?: boolean;
 }
 
-type Unchanged = 'schedule' | 'dueAt' | 'completedAt' | 'clearedAtS' | 'acknowledged' | 'deleted' | 'deletedAt';
+type KeptField = 'schedule' | 'dueAt' | 'completedAt' | 'clearedAtS' | 'acknowledged' | 'deleted' | 'deletedAt';
 
-export interface WorkloadV2 extends Pick<Workload, Unchanged> {
+export interface WorkloadV2 extends Pick<Workload, KeptField> {
   format?: undefined;
   marks?: OpenRunV2[];
   lastRun?: Omit<RunView, 'job' | 'context'>;

@@ -233,6 +233,7 @@ test("a run's registration and its process are one attempt, which its exit ends"
     [
       {
         attempt: 1,
+        job: session.view.id,
         started_at: at,
         ended_at: at,
         exit_code: 0,

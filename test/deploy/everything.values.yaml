@@ -11,6 +11,8 @@ secret:
       outcome-token: test-outcome-token,
       read-token: test-read-token,
       token-docs: test-docs-token,
+      slack: https://slack.example.com/test-slack-token,
+      pagerduty: test-pagerduty-token-0123456789a,
       otlp-traces-headers: x-key=test-traces-token,
     }
 otlp:
@@ -34,6 +36,10 @@ gateway:
     nightly-docs: { cron: "*/30 4 * * *", timezone: Europe/Berlin, grace: 15m, max_duration: 1h }
   tokens:
     - { name: docs, can: [ingest, outcome], labels: { team: docs }, secretKeyRef: { key: token-docs } }
+  notify:
+    - { format: slack, labels: { team: docs }, secretKeyRef: { key: slack } }
+    - { format: pagerduty, secretKeyRef: { key: pagerduty } }
+    - { format: webhook, url: "https://hooks.example.com/vitals" }
   serviceAccount: { create: true, annotations: { example.com/role: vitals } }
   podLabels: { cost-centre: "42", app.kubernetes.io/component: other }
   podSecurityContext: { fsGroup: 2000 }

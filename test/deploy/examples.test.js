@@ -64,7 +64,7 @@ test("the managed settings in the examples and the chart are what init prints fo
 test("the chart has the package's version, and takes every setting but those that it sets itself", () => {
   assert.equal(parse(read(`${CHART}/Chart.yaml`)).appVersion, PACKAGE.version);
   const itsOwn =
-    /_addr$|tokens?$|^tls_|^relay_|^(data_dir|database_url|hash_key|gateway|workloads|final_on_exit|allow_unauthenticated|local_names)$/;
+    /_addr$|tokens?$|^tls_|^relay_|^(data_dir|database_url|hash_key|gateway|workloads|notify|public_url|final_on_exit|allow_unauthenticated|local_names)$/;
   const { settings } = JSON.parse(read(`${CHART}/values.schema.json`)).definitions;
   assert.deepEqual(settings.propertyNames.enum.toSorted(), SETTING_NAMES.filter((name) => !itsOwn.test(name)).sort());
 });

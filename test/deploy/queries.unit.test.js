@@ -115,7 +115,7 @@ test('every alert has a severity, a runbook section, a row in the docs and a pro
     .flatMap(({ alertname, exp_alerts }) => (exp_alerts ? alertname : []));
   for (const { alert, labels, annotations } of ALERTS) {
     assert.equal(labels.severity === 'critical', /^ClaudeWorkload(?!Stopped)/.test(alert), alert);
-    assert.equal(annotations.runbook_url, `docs/runbook.md#${alert.toLowerCase()}`);
+    assert.equal(annotations.runbook_url, `http://127.0.0.1:4318/runbook#${alert.toLowerCase()}`);
     assert.match(
       read('docs/alerts.md'),
       new RegExp(`^\\| \`${alert}\` \\| ${labels.severity} \\| ${labels.notify} `, 'm'),

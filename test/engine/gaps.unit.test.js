@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { join } from 'node:path';
 import { test } from 'node:test';
+import { workloadKey } from '#dist/model/workloads.js';
 import { declare } from '#dist/workloads/commands.js';
 import { statusOf } from '#dist/workloads/settle.js';
 import { A, B, C, idsUpTo } from '../store/steps.js';
@@ -107,14 +108,17 @@ test('after the clock is set back a day, no pass or due time from the future kee
   await engine.start();
   const { store, time } = engine;
   const run = (id, exitCode) => engine.send(id, PROMPT, STOP, { source: 'run', kind: 'outcome', check: 'c', exitCode });
-  await store.workloads.update('hourly', declare({ cron: '0 * * * *', timezone: 'UTC', graceMs: MINUTE }));
+  await store.workloads.update([
+    workloadKey('hourly'),
+    declare({ cron: '0 * * * *', timezone: 'UTC', graceMs: MINUTE }),
+  ]);
   await run(A, 0);
   time.now -= 24 * 60 * MINUTE;
   await eventually(async () => {
-    const { hourly, nightly } = Object.fromEntries(await store.workloads.all());
+    const [hourly, nightly] = (await store.workloads.all()).values();
     assert.deepEqual([hourly.dueAt, nightly.completedAt], [time.now + 60 * MINUTE, time.now]);
   });
   time.now += 1000;
   await run(B, 1);
-  assert.equal(statusOf((await store.workloads.all()).get('nightly'), time.now), 'failing');
+  assert.equal(statusOf((await store.workloads.all()).get(workloadKey('nightly')), time.now), 'failing');
 });

@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { StoreUnavailable } from '#dist/model/errors.js';
+import { workloadKey } from '#dist/model/workloads.js';
 import { A, B, drainAll, idsUpTo, revisionOf } from '../store/steps.js';
 import { tempDir } from '../support/cli.js';
 import { eventually } from '../support/eventually.js';
@@ -122,7 +123,7 @@ test("a demo's incident ends with its session, and a demo's id touches no other 
   const open = async () => [...(await store.workloads.all())].flatMap(([name, { incident }]) => (incident ? name : []));
   await fails(A, 'demo-nightly');
   await fails(B, 'nightly');
-  assert.deepEqual(await open(), ['demo-nightly']);
+  assert.deepEqual(await open(), [workloadKey('demo-nightly')]);
 
   time.now += 24 * 60 * MINUTE;
   await tick();

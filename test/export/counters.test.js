@@ -24,6 +24,9 @@ test('the counters that alerts use exist at 0 before their first event', async (
   );
 });
 
+// Only a team's workload has a tenant, and only a check's incident has a check.
+const OPTIONAL = ['vitals_tenant', 'check'];
+
 test('a scrape has every metric of the catalogue under its Prometheus name, with its attributes', async (t) => {
   const rig = await startRig(t);
   await exerciseEveryMetric(rig);
@@ -35,7 +38,7 @@ test('a scrape has every metric of the catalogue under its Prometheus name, with
     const expected = [...spec.attributes.map((name) => name.replace('.', '_')), ...(spec.labelled ? ['workload'] : [])];
     assert.deepEqual(
       Object.keys(all.find(({ name }) => name === prometheusName(spec)).labels).sort(),
-      [...new Set(expected)].sort(),
+      [...new Set(expected)].filter((name) => !OPTIONAL.includes(name)).sort(),
     );
   }
 });

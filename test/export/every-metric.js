@@ -3,7 +3,7 @@ import { fail } from './rig.js';
 
 /** Gives each metric of the catalogue a point: one model, one tool, a complete run, a failed one and a looping one. */
 export async function exerciseEveryMetric(rig) {
-  const whose = { owner: 'platform', labels: { workload: 'nightly' } };
+  const whose = { owner: 'platform', labels: { workload: 'nightly' }, context: { 'k8s.pod.name': 'nightly-1' } };
   for (const session_id of ['complete', 'failed', 'looping']) await rig.run({ session_id, ...whose });
 
   await rig.hook('looping', 'UserPromptSubmit');

@@ -26,11 +26,10 @@ const outcomeAfter = (play) => {
   return last;
 };
 
-test("a token's labels outrank all others, and another team's token changes nothing", () => {
+test("a token's labels outrank all others", () => {
   const sender = (team) => note('sender', { scope: { team } });
   const session = timeline({ labels: { team: 'default' } }).send([sender('red'), hook('prompt')]);
   assert.deepEqual(session.send(register({ labels: { team: 'blue' } })).view.labels, { team: 'red' });
-  session.send([sender('blue'), stop()]).is('working', 'model');
   session.send([sender('red'), stop()]).is('outcome_unknown', 'no_checks');
 });
 

@@ -86,7 +86,7 @@ test('ack takes a session out of the attention gauge and ends its incident, also
   assert.deepEqual([(await gauge('attention')).length, (await gauge('workload_incident_seconds')).length], [1, 1]);
   assert.match(
     (await cli('workloads')).stdout,
-    new RegExp(`^nightly +failing .*check_failed. ${id.slice(0, 10)}`, 'm'),
+    new RegExp(`^nightly +failing .*check_failed: tests. ${id.slice(0, 10)}`, 'm'),
   );
   assert.equal((await cli('ack', id.slice(0, 8))).code, 0);
   const { state, acknowledged } = await api.session(id);

@@ -116,7 +116,7 @@ describe('the chart', () => {
     const { spec } = only(objects, 'PrometheusRule');
     await succeed('promtool', ['check', 'rules', yamlFile(spec)]);
     const [expectations, ...groups] = spec.groups;
-    const shipped = read(RULES_FILE).replaceAll('docs/runbook.md', 'https://docs.example.com/runbook');
+    const shipped = read(RULES_FILE).replaceAll('http://127.0.0.1:4318/runbook', 'https://docs.example.com/runbook');
     assert.deepEqual(groups, parse(shipped).groups);
 
     const job = (await configurationOf(objects, 'Deployment')).backend.resourceAttributes['service.name'];
@@ -150,6 +150,21 @@ describe('the chart', () => {
       maxDurationMs: 36e5,
     });
     assert.equal(settings.history, 90 * 86_400_000);
+    assert.deepEqual(
+      settings.notify.map(({ format, url, routingKey, labels }) => [format, routingKey ?? url, labels]),
+      [
+        ['slack', 'https://slack.example.com/test-slack-token', { team: 'docs' }],
+        ['pagerduty', 'test-pagerduty-token-0123456789a', {}],
+        ['webhook', 'https://hooks.example.com/vitals', {}],
+      ],
+    );
+    const behindIngress = await render(chart, ...EVERYTHING, '--set', 'statusPageUrl=,prometheusRule.runbookUrl=');
+    assert.match(
+      (await configurationOf(behindIngress, 'Deployment')).settings.public_url,
+      /^https:\/\/vitals.example.com\/?$/,
+    );
+    const links = JSON.stringify(only(behindIngress, 'PrometheusRule')).match(/https?:\/\/[^/]+/g);
+    assert.deepEqual([...new Set(links)], ['https://vitals.example.com']);
     const { key, name } = only(objects, 'PodMonitor').spec.podMetricsEndpoints[0].authorization.credentials;
     const { data } = objects.find((one) => one.kind === 'Secret' && one.metadata.name === name);
     assert.deepEqual([atob(data[key])], settings.read_token);

@@ -3,6 +3,7 @@ import { readFileSync } from 'node:fs';
 import { after, test } from 'node:test';
 import { retentionContract } from '../store/contract/retention.js';
 import { assertUpgradesMidTurn } from '../store/formats/upgrade.js';
+import { assertUpgradesWorkloads } from '../store/formats/workloads.js';
 import { eventually } from '../support/eventually.js';
 import { hashed, hookOf, startReplica } from '../support/gateway.js';
 import { sql, startPostgres } from '../support/postgres.js';
@@ -17,6 +18,13 @@ for (const format of [1, 2]) {
     await assertUpgradesMidTurn(t, { postgres: url }, format);
   });
 }
+
+test('the workloads of format 2 keep their status, schedule and incident, and get their tenant', async (t) => {
+  const url = await postgres.createDatabase();
+  const dumped = readFileSync(new URL('../store/formats/2-workloads.postgres.sql', import.meta.url), 'utf8');
+  await sql(url, dumped);
+  await assertUpgradesWorkloads(t, { postgres: url }, dumped);
+});
 
 test('a replica whose schema has moved on is unready but alive, and changes nothing', async (t) => {
   const url = await postgres.createDatabase();

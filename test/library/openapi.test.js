@@ -122,7 +122,11 @@ test("the client calls every route but the plugin's, and each request and reply,
   });
   const { id } = await client.registerRun({ session_id: 'b', labels: { workload: 'nightly docs' } });
   await client.reportExit({ session_id: 'b', exit_code: 143, stopped_by: 'cancelled' });
-  await client.workloads();
+  const end = { ago_ms: 0, exit_code: 19, state: 'failed', reason: 'looping' };
+  const job = { labels: { workload: 'nightly docs' }, context: { shard: '1' }, lease: 60, age_ms: 0 };
+  await client.reportJob('job-1', { ...job, session_ids: ['b'], end });
+  const [{ incident, as_of }] = (await client.workloads()).workloads;
+  await client.ackIncident(incident.id, { until: as_of });
   await Promise.all([client.ack(id), client.ackWorkload('nightly docs')]);
   await client.deleteWorkload('nightly docs');
 

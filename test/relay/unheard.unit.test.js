@@ -1,6 +1,7 @@
 // What a gateway says between the entries of a relay.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
+import { workloadKey } from '#dist/model/workloads.js';
 import { hook, logs } from '../server/requests.js';
 import { HOUR, MINUTE, openRig } from './rig.js';
 
@@ -64,7 +65,7 @@ test('a result that waits in the queue pages nobody, and an unheard pass is not 
   await rig.post('/v1/outcomes', { session_id: ID, check: 'tests', exit_code: 0 });
   await rig.wait(10 * MINUTE);
   assert.equal(await rig.says(), 'uncertain/monitor_gap stale');
-  assert.equal((await rig.gateway.store.workloads.all()).get('nightly').incident, undefined);
+  assert.equal((await rig.gateway.store.workloads.all()).get(workloadKey('nightly')).incident, undefined);
   await rig.reconnect();
   assert.equal(await rig.says(), 'complete/verified healthy');
   await rig.assertSame();
@@ -80,7 +81,7 @@ test('a laptop that never comes back leaves an uncertain run, and its workload f
   rig.link.isDown = true;
   await rig.wait(13 * HOUR);
   assert.equal(await rig.gateway.session(ID), undefined);
-  const { incident, lastRun } = (await rig.gateway.store.workloads.all()).get('nightly');
+  const { incident, lastRun } = (await rig.gateway.store.workloads.all()).get(workloadKey('nightly'));
   assert.deepEqual([incident.state, lastRun.reason], ['uncertain', 'monitor_gap']);
 });
 

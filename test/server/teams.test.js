@@ -143,7 +143,7 @@ test("a team's history, summary and workloads are its own", async (t) => {
 });
 
 test("nothing that a team does ends another team's page", async (t) => {
-  const { sidecar, docs, data } = await start(t);
+  const { sidecar, docs, data, fleet } = await start(t);
   const id = await runOnce(data, 'theirs', 'etl', 1);
   const before = await data.workloads();
   assert.equal(before.workloads[0].status, 'failing');
@@ -153,8 +153,13 @@ test("nothing that a team does ends another team's page", async (t) => {
     ['POST', `/v1/sessions/${id.slice(0, 8)}/ack`, {}, 404],
     ['POST', '/v1/workloads/etl/ack', {}, 404],
     ['DELETE', '/v1/workloads/etl', {}, 404],
-    ['PUT', '/v1/workloads/etl', { cron: '@daily' }, 403],
-    ['POST', '/v1/runs', { session_id: 'ours', labels: { workload: 'etl' } }, 403],
+    ['POST', `/v1/incidents/${before.workloads[0].incident.id}/ack`, {}, 404],
+    ['POST', '/v1/workloads/etl/ack?tenant=team%3Ddata', {}, 404],
+    ['PUT', '/v1/workloads/etl', { cron: '@daily', tenant: { team: 'data' } }, 403],
+    ['PUT', '/v1/jobs/ours', { labels: { workload: 'etl', team: 'data' }, lease: 60, age_ms: 0 }, 403],
+    // These two make a workload of the team's own.
+    ['PUT', '/v1/workloads/etl', { cron: '@daily' }, 200],
+    ['POST', '/v1/runs', { session_id: 'ours', labels: { workload: 'etl' } }, 200],
   ]) {
     const headers = { ...as('docs'), 'content-type': 'application/json' };
     assert.equal(
@@ -163,13 +168,20 @@ test("nothing that a team does ends another team's page", async (t) => {
       path,
     );
   }
-  // A pass that takes the workload's name only after its start.
   await sidecar.post('/v1/hooks', hook('ours'), { ...as('docs'), 'vitals-label-workload': 'etl' });
   await runOnce(docs, 'ours', undefined, 0);
   const { state, labels } = await docs.lookup('ours');
   assert.deepEqual([state, labels.workload], ['complete', 'etl']);
-  assert.deepEqual(await data.workloads(), before);
+  const timeless = ({ workloads }) => workloads.map(({ as_of, ...rest }) => rest);
+  assert.deepEqual(timeless(await data.workloads()), timeless(before));
   assert.equal((await data.session(id)).acknowledged, false);
+
+  const seen = (await fleet.workloads()).workloads.map(({ name, tenant, status }) => [name, tenant.team, status]);
+  assert.deepEqual(seen, [
+    ['etl', 'data', 'failing'],
+    ['etl', 'docs', 'ok'],
+  ]);
+  await assert.rejects(fleet.ackWorkload('etl'), /team=data.*team=docs/);
 
   await data.ack(id);
   assert.equal((await data.workloads()).workloads[0].incident, null);

@@ -6,6 +6,7 @@ import { test } from 'node:test';
 import Libsql from 'libsql';
 import { detailOf } from '#dist/health/view.js';
 import { DEFAULT_POLICY } from '#dist/model/policy.js';
+import { workloadKey } from '#dist/model/workloads.js';
 import { createHasher } from '#dist/normalize/hasher.js';
 import { MINUTE, openEngine, START } from '../engine/rig.js';
 import { runCli, tempDir } from '../support/cli.js';
@@ -13,6 +14,7 @@ import { eventually } from '../support/eventually.js';
 import { listen } from '../support/laptop.js';
 import { FREE_PORTS, startSidecar } from '../support/sidecar.js';
 import { assertUpgradesMidTurn } from './formats/upgrade.js';
+import { assertUpgradesWorkloads } from './formats/workloads.js';
 import { A, B, C, D, drainAll, openTestStore } from './steps.js';
 
 function withDatabase(path, work) {
@@ -43,7 +45,10 @@ test('format 1 opens with its sessions, evidence, gauges, gaps and outbox', asyn
   assert.deepEqual([view.usage.tokens.input, view.evidence.length], [13_000, 53]);
   const { states, attention, workloads } = await store.summary(10);
   assert.deepEqual([states.working.unattended, attention[0].id], [1, D]);
-  assert.deepEqual(workloads, new Map([['nightly', { completedAt: START }]]));
+  assert.deepEqual(
+    [...workloads].map(([key, { completedAt }]) => [key, completedAt]),
+    [[workloadKey('nightly'), START]],
+  );
   assert.deepEqual(await store.heartbeat(START + MINUTE), [{ from: START, to: START + MINUTE }]);
   assert.equal((await drainAll(store))[0].span.event.attributes.state, 'waiting_human');
   assert.equal((await drainAll(store, 'logs'))[0].json, '{"resourceLogs":[]}');
@@ -85,6 +90,13 @@ test('a database of format 1 is migrated to the same schema that a new one has',
   const schemaOf = (path) =>
     withDatabase(path, (database) => database.prepare('SELECT name, sql FROM sqlite_schema ORDER BY name').all());
   assert.deepEqual(schemaOf((await openFormat1(t)).path), schemaOf(fresh));
+});
+
+test('the workloads of format 2 keep their status, schedule and incident, and get their tenant', async (t) => {
+  const path = join(tempDir(), 'vitals.db');
+  const dumped = readFileSync(new URL('formats/2-workloads.sqlite.sql', import.meta.url), 'utf8');
+  withDatabase(path, (database) => database.exec(dumped));
+  await assertUpgradesWorkloads(t, { sqlite: path }, dumped);
 });
 
 for (const format of [1, 2]) {

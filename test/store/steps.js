@@ -1,5 +1,7 @@
 // Steps with known results, so that the store's tests do not depend on the health rules.
 
+import { ownJobId } from '#dist/model/jobs.js';
+import { workloadKey } from '#dist/model/workloads.js';
 import { openStore } from '#dist/store/open.js';
 import { workloadUpdates } from '#dist/workloads/reports.js';
 
@@ -36,7 +38,7 @@ export function put({ dueAt = NEVER, evidence = [], spans = [], runs = [], field
     outbox: spans.map((name) => ({ queue: 'spans', session: id, span: { name } })),
     measurements: [],
     runs,
-    workloads: workloadUpdates(runs),
+    workloads: workloadUpdates({ runs }),
   });
 }
 
@@ -58,9 +60,13 @@ export function news(
       state,
       owner,
       labels,
+      job: ownJobId(id, 1),
+      context: {},
+      checks: [],
       claude_code_version: version,
       usage: { cost_usd },
     },
+    workload: labels.workload && workloadKey(labels.workload),
     costByModel: costs,
     outcome: { complete: 'passed', failed: 'trouble' }[state] ?? 'running',
     heardAt: at + tookMs,

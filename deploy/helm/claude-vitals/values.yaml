@@ -63,10 +63,15 @@ gateway:
   tlsSecret: ""
   # Schedules by the workload's name, such as
   # nightly-update: { cron: "0 3 * * *", timezone: Etc/UTC, grace: 15m, max_duration: 1h }
+  # If the jobs report with a team's token, add that token's labels, such as `tenant: { team: docs }`.
   workloads: {}
   # Named tokens (docs/security.md). Each is read from a key of a Secret, which is secret.name unless you name another:
   # - { name: docs-ci, can: [ingest, outcome], labels: { team: docs }, secretKeyRef: { key: token-docs-ci } }
   tokens: []
+  # Targets of notifications (docs/notifications.md). The Secret's key holds PagerDuty's routing key, or else the URL.
+  # A webhook that has a `url` here takes its token from the Secret.
+  # - { format: slack, labels: { team: docs }, secretKeyRef: { key: slack-docs } }
+  notify: []
   # Any of docs/configuration.md, by its YAML name, such as `history: 90d`.
   settings:
     # The CIDRs of your ingress or load balancer. Without them, one proxy on a private address is believed.
@@ -106,8 +111,9 @@ sidecar:
     requests: { cpu: 50m, memory: 128Mi }
     limits: { memory: 384Mi }
 
-# Where people open the gateway's status page. Alerts and the dashboard link to a session there.
-statusPageUrl: http://127.0.0.1:4318
+# Where people open the gateway's status page. Notifications, alerts and the dashboard link there.
+# If it is empty: the Ingress's first host, or else http://127.0.0.1:4318, for a port-forward.
+statusPageUrl: ""
 
 # These two need the Prometheus Operator. Its selectors usually want a label, such as `release`.
 podMonitor:
@@ -117,8 +123,8 @@ podMonitor:
 prometheusRule:
   enabled: false
   labels: {}
-  # Where your copy of docs/runbook.md can be read.
-  runbookUrl: docs/runbook.md
+  # A runbook of your own, in place of the one on the status page.
+  runbookUrl: ""
   # By an alert's name: `enabled`, `for`, `labels` to add, and `threshold`, which is the number that ends its expression.
   #   ClaudeSessionWaiting: { enabled: false }
   #   ClaudeFleetRateLimited: { threshold: 10, for: 5m, labels: { severity: critical } }

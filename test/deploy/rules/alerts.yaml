@@ -36,8 +36,9 @@ tests:
               session_id: a1
             exp_annotations:
               summary: "nightly has waited for ops past its deadline"
+              description: See the runbook.
               session_url: "http://127.0.0.1:4318/#session=a1"
-              runbook_url: docs/runbook.md#claudeworkloadwaitoverdue
+              runbook_url: http://127.0.0.1:4318/runbook#claudeworkloadwaitoverdue
 
   - name: a workload's uncertain incident pages, and an uncertain session alone does not
     interval: 1m
@@ -66,9 +67,10 @@ tests:
           - exp_labels:
               { severity: critical, notify: pager, workload: a, session_id: a1, state: uncertain, reason: monitor_gap }
             exp_annotations:
-              summary: "a cannot be judged (monitor_gap): session a1"
+              summary: "a cannot be judged (monitor_gap)"
+              description: See the runbook.
               session_url: "http://127.0.0.1:4318/#session=a1"
-              runbook_url: docs/runbook.md#claudeworkloaduncertain
+              runbook_url: http://127.0.0.1:4318/runbook#claudeworkloaduncertain
 
   - name: a workload is overdue once its last completion is older than its schedule allows, until it completes again
     interval: 1m
@@ -94,7 +96,8 @@ tests:
           - exp_labels: { severity: critical, notify: pager, workload: nightly }
             exp_annotations:
               summary: "nightly has missed its schedule"
-              runbook_url: docs/runbook.md#claudeworkloadoverdue
+              description: Find out why its job did not start.
+              runbook_url: http://127.0.0.1:4318/runbook#claudeworkloadoverdue
       - { eval_time: 29h, alertname: ClaudeWorkloadOverdue }
 
   - name: a workload that has never sent anything is overdue, counted from when its schedule was declared
@@ -109,7 +112,8 @@ tests:
           - exp_labels: { severity: critical, notify: pager, workload: hourly }
             exp_annotations:
               summary: "hourly has missed its schedule"
-              runbook_url: docs/runbook.md#claudeworkloadoverdue
+              description: Find out why its job did not start.
+              runbook_url: http://127.0.0.1:4318/runbook#claudeworkloadoverdue
 
   - name: a wait goes to its owner, unless it is answered at once
     interval: 1m
@@ -140,7 +144,7 @@ tests:
             exp_annotations:
               summary: "Session a1 is waiting for dev-1 (permission)"
               session_url: "http://127.0.0.1:4318/#session=a1"
-              runbook_url: docs/runbook.md#claudesessionwaiting
+              runbook_url: http://127.0.0.1:4318/runbook#claudesessionwaiting
 
   - name: a wait that nobody owns goes to the team, unless it is short
     interval: 1m
@@ -155,7 +159,7 @@ tests:
           - exp_labels: { severity: warning, notify: team, instance: pod-1, flag: wait_unowned }
             exp_annotations:
               summary: "A session on pod-1 is waiting for a person, and has no owner"
-              runbook_url: docs/runbook.md#claudewaitunowned
+              runbook_url: http://127.0.0.1:4318/runbook#claudewaitunowned
 
   - name: a lasting loop alerts, but not one that lingers from a Job's last push
     interval: 1m
@@ -170,7 +174,7 @@ tests:
           - exp_labels: { severity: warning, notify: owner, instance: pod-1, flag: looping, workload: a }
             exp_annotations:
               summary: "A session of a on pod-1 is going in circles (looping)"
-              runbook_url: docs/runbook.md#claudesessionlooping
+              runbook_url: http://127.0.0.1:4318/runbook#claudesessionlooping
 
   - name: a high burn rate alerts, and a cold cache does not
     interval: 1m
@@ -184,7 +188,7 @@ tests:
           - exp_labels: { severity: warning, notify: owner, instance: laptop, flag: burn_rate, owner: dev-1 }
             exp_annotations:
               summary: "A session of dev-1 on laptop is spending too much (burn_rate)"
-              runbook_url: docs/runbook.md#claudesessionspending
+              runbook_url: http://127.0.0.1:4318/runbook#claudesessionspending
       - { eval_time: 2m, alertname: ClaudeSessionSpending }
 
   - name: three Jobs refused in a quarter of an hour are a fleet's problem, but not two, one of them seen twice
@@ -218,7 +222,7 @@ tests:
           - exp_labels: { severity: warning, notify: team }
             exp_annotations:
               summary: "3 sessions were refused for their credentials or account in 15 minutes, among them a1"
-              runbook_url: docs/runbook.md#claudefleetauthenticationfailing
+              runbook_url: http://127.0.0.1:4318/runbook#claudefleetauthenticationfailing
       - { eval_time: 12m, alertname: ClaudeFleetRateLimited }
 
   - name: three rate limits alert when they are close together, and not when they are spread out
@@ -248,7 +252,7 @@ tests:
           - exp_labels: { severity: warning, notify: team }
             exp_annotations:
               summary: "3 sessions failed on a rate limit or overload in 15 minutes, among them b1"
-              runbook_url: docs/runbook.md#claudefleetratelimited
+              runbook_url: http://127.0.0.1:4318/runbook#claudefleetratelimited
 
   - name: lost hooks are a broken delivery, and the gap that an overdue wait makes is not
     interval: 1m
@@ -267,7 +271,7 @@ tests:
           - exp_labels: { severity: warning, notify: team, instance: pod-1, flag: delivery_failed_hidden, workload: a }
             exp_annotations:
               summary: "Evidence from a on pod-1 is not getting through (delivery_failed_hidden)"
-              runbook_url: docs/runbook.md#claudedeliverybroken
+              runbook_url: http://127.0.0.1:4318/runbook#claudedeliverybroken
 
   - name: a coverage gap with no wait behind it is a broken delivery
     interval: 1m
@@ -281,7 +285,7 @@ tests:
           - exp_labels: { severity: warning, notify: team, instance: g, flag: coverage_gap, owner: dev-1 }
             exp_annotations:
               summary: "Evidence from dev-1 on g is not getting through (coverage_gap)"
-              runbook_url: docs/runbook.md#claudedeliverybroken
+              runbook_url: http://127.0.0.1:4318/runbook#claudedeliverybroken
 
   - name: a refused token alerts, even for one request, and an old refusal or a bad body does not
     interval: 1m
@@ -300,14 +304,14 @@ tests:
           - exp_labels: { severity: warning, notify: team, cause: forbidden, token: docs-ci }
             exp_annotations:
               summary: "Requests with the token docs-ci are refused (forbidden)"
-              runbook_url: docs/runbook.md#claudetokenrefused
+              runbook_url: http://127.0.0.1:4318/runbook#claudetokenrefused
       - eval_time: 55m
         alertname: ClaudeTokenRefused
         exp_alerts:
           - exp_labels: { severity: warning, notify: team, cause: unauthorized }
             exp_annotations:
               summary: "Requests with a wrong token or none are refused (unauthorized)"
-              runbook_url: docs/runbook.md#claudetokenrefused
+              runbook_url: http://127.0.0.1:4318/runbook#claudetokenrefused
 
   - name: a queue that keeps ageing alerts, and one that drains after a short outage does not
     interval: 1m
@@ -322,7 +326,7 @@ tests:
           - exp_labels: { severity: warning, notify: team, pod: pod-1, queue: traces }
             exp_annotations:
               summary: "The traces queue on pod-1 is 20m 0s behind"
-              runbook_url: docs/runbook.md#claudeexportbacklog
+              runbook_url: http://127.0.0.1:4318/runbook#claudeexportbacklog
 
   - name: a gateway's failover is no absence, and its silence is one even while sidecars report
     interval: 1m
@@ -348,4 +352,34 @@ tests:
           - exp_labels: { severity: warning, notify: team, job: claude-vitals-gateway }
             exp_annotations:
               summary: "No pod of the gateway claude-vitals-gateway is reporting, so its sessions cannot alert"
-              runbook_url: docs/runbook.md#claudegatewayabsent
+              runbook_url: http://127.0.0.1:4318/runbook#claudegatewayabsent
+
+  - name: a page names the check, the pod and the next action, and another team's pass does not end it
+    interval: 1m
+    input_series:
+      - series: 'claude_code_health_workload_incident_seconds{workload="etl", vitals_tenant="team=data", incident_id="i1", state="outcome_missing", reason="check_failed", check="tests", ran_in="pod jobs/etl-1", next_action="Read the check."}'
+        values: "60x10"
+      - series: 'claude_code_health_workload_last_cleared_seconds{workload="etl", vitals_tenant="team=data"}'
+        values: "0x10"
+      - series: 'claude_code_health_workload_last_cleared_seconds{workload="etl", vitals_tenant="team=docs"}'
+        values: "0 0 120x8"
+    alert_rule_test:
+      - eval_time: 8m
+        alertname: ClaudeWorkloadOutcomeMissing
+        exp_alerts:
+          - exp_labels:
+              severity: critical
+              notify: pager
+              workload: etl
+              vitals_tenant: team=data
+              incident_id: i1
+              state: outcome_missing
+              reason: check_failed
+              check: tests
+              ran_in: pod jobs/etl-1
+              next_action: Read the check.
+            exp_annotations:
+              summary: "etl has no outcome (check_failed: tests)"
+              description: It ran in pod jobs/etl-1. Read the check.
+              session_url: "http://127.0.0.1:4318/history"
+              runbook_url: http://127.0.0.1:4318/runbook#claudeworkloadoutcomemissing

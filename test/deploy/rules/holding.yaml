@@ -34,9 +34,10 @@ tests:
                 reason: server_error,
               }
             exp_annotations:
-              summary: "nightly failed (server_error): session a1"
+              summary: "nightly failed (server_error)"
+              description: See the runbook.
               session_url: "http://127.0.0.1:4318/#session=a1"
-              runbook_url: docs/runbook.md#claudeworkloadfailed
+              runbook_url: http://127.0.0.1:4318/runbook#claudeworkloadfailed
 
   - name: a retry that passes within five minutes pages nobody, though the failed session is still in the gauges
     interval: 1m
@@ -81,9 +82,10 @@ tests:
                 reason: check_failed,
               }
             exp_annotations:
-              summary: "nightly has no outcome (check_failed): session a1"
+              summary: "nightly has no outcome (check_failed)"
+              description: See the runbook.
               session_url: "http://127.0.0.1:4318/#session=a1"
-              runbook_url: docs/runbook.md#claudeworkloadoutcomemissing
+              runbook_url: http://127.0.0.1:4318/runbook#claudeworkloadoutcomemissing
 
   - name: a stall is one page through a rollout and its deadline, until it is acknowledged
     interval: 1m
@@ -110,9 +112,10 @@ tests:
           - exp_labels:
               { severity: critical, notify: pager, workload: nightly, session_id: a1, state: stalled, reason: tool }
             exp_annotations:
-              summary: "nightly is stalled (tool): session a1"
+              summary: "nightly is stalled (tool)"
+              description: See the runbook.
               session_url: "http://127.0.0.1:4318/#session=a1"
-              runbook_url: docs/runbook.md#claudeworkloadstalled
+              runbook_url: http://127.0.0.1:4318/runbook#claudeworkloadstalled
 
   - name: a run past its max_duration is stalled, whatever its state
     interval: 1m
@@ -169,9 +172,10 @@ tests:
           - exp_labels:
               { severity: warning, notify: team, workload: nightly, session_id: a1, state: failed, reason: cancelled }
             exp_annotations:
-              summary: "nightly was stopped (cancelled): session a1"
+              summary: "nightly was stopped (cancelled)"
+              description: See the runbook.
               session_url: "http://127.0.0.1:4318/#session=a1"
-              runbook_url: docs/runbook.md#claudeworkloadstopped
+              runbook_url: http://127.0.0.1:4318/runbook#claudeworkloadstopped
 
   - name: a missed schedule holds while the late run works, and an acknowledgement ends it too
     interval: 1m

@@ -1,5 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
+import { workloadKey } from '#dist/model/workloads.js';
+import { newWorkload } from '#dist/workloads/commands.js';
 import { A, B, linesFrom, openTestStore, put, revisionOf } from '../steps.js';
 
 const FAILED = { state: 'failed', reason: 'unknown' };
@@ -16,7 +18,7 @@ export function damageContract(open, edit) {
   async function damaged(t, sql) {
     const before = await open(t);
     await before.sessions.update([A, B], put({ ...FAILED, evidence: linesFrom(0, 10) }));
-    for (const name of ['v', 'w']) await before.workloads.update(name, (workload) => workload);
+    for (const name of ['v', 'w']) await before.workloads.update([workloadKey(name), () => {}]);
     await before.close();
     await edit(before.options.location, sql);
     return openTestStore(t, before.options.location);
@@ -60,10 +62,13 @@ export function damageContract(open, edit) {
     const store = await damaged(
       t,
       `
-      UPDATE vitals_workloads SET name = '"w' WHERE name = '"w"'; UPDATE vitals_workloads SET body = '{"marks":1}';
+      UPDATE vitals_workloads SET name = '"w' WHERE name = '"w"'; UPDATE vitals_workloads SET body = '{"format":3,"jobs":1}';
       UPDATE vitals_pulse SET gaps = '[{'`,
     );
-    assert.deepEqual([...(await store.summary(10)).workloads], [['v', { completedAt: undefined }]]);
+    assert.deepEqual(
+      [...(await store.summary(10)).workloads],
+      [[workloadKey('v'), { ...newWorkload(), completedAt: undefined }]],
+    );
     assert.deepEqual(await store.heartbeat(5000), [{ from: 0, to: 5000 }]);
   });
 }

@@ -1,7 +1,9 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { BadInput } from '#dist/model/errors.js';
+import { workloadKey } from '#dist/model/workloads.js';
 import { acknowledge } from '#dist/workloads/commands.js';
+import { workloadView } from '#dist/workloads/view.js';
 import { A, B, C, expire, idOf, idsUpTo, news, put, RETENTION } from '../steps.js';
 
 const DAY = 86_400_000;
@@ -122,8 +124,14 @@ export function historyContract(open) {
     const store = await open(t, { retention: { ...RETENTION, history: 0 } });
     const fail = (id) => put({ runs: [news(id, { state: 'failed', labels: { workload: 'nightly' } })] });
     await Promise.all(idsUpTo(20).map((id) => store.sessions.update([id], fail(id))));
-    await store.workloads.update('nightly', acknowledge);
-    const { failures, acknowledged } = (await store.workloads.all()).get('nightly');
+    const key = workloadKey('nightly');
+    await store.workloads.update([key, acknowledge]);
+    const { failures_in_a_row: failures, acknowledged } = workloadView(
+      key,
+      await store.workloads.one(key),
+      Date.now(),
+      '',
+    );
     assert.deepEqual([failures, acknowledged, await ids(store)], [20, true, []]);
   });
 }

@@ -3,6 +3,7 @@ import { test } from 'node:test';
 import fc from 'fast-check';
 import { BadInput } from '#dist/model/errors.js';
 import { BROKEN_DELIVERIES, DELIVERIES, SIGNALS, STATES, STATES_BY_URGENCY } from '#dist/model/states.js';
+import { workloadKey } from '#dist/model/workloads.js';
 import { A, B, C, D, ENDED, expire, idsUpTo, passed, put } from '../steps.js';
 
 const listed = async (store, query) =>
@@ -90,9 +91,12 @@ export function readingContract(open) {
     const complete = (workload, at) => store.sessions.update([A], put({ runs: passed(workload, at) }));
     for (const at of [5000, 9000, 7000]) await complete('nightly', at);
     await store.sessions.update([A], expire);
-    assert.deepEqual((await store.summary(0)).workloads.get('nightly').completedAt, 9000);
+    assert.deepEqual((await store.summary(0)).workloads.get(workloadKey('nightly')).completedAt, 9000);
     await Promise.all(Array.from({ length: 1002 }, (_, at) => complete(`job-${at}`, at)));
     const { workloads } = await store.summary(0);
-    assert.deepEqual([workloads.size, workloads.has('nightly'), store.dropped('workload')], [1000, false, 3]);
+    assert.deepEqual(
+      [workloads.size, workloads.has(workloadKey('nightly')), store.dropped('workload')],
+      [1000, false, 3],
+    );
   });
 }

@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { StoreUnavailable, UserError } from '#dist/model/errors.js';
+import { workloadKey } from '#dist/model/workloads.js';
 import {
   A,
   B,
@@ -52,7 +53,7 @@ export function updatesContract(open) {
     await store.sessions.update([A], put({ state: 'failed', labels, evidence, spans: [text], runs: passed(text, 1) }));
     const summary = await store.summary(10);
     assert.deepEqual((await store.sessions.detail(A)).evidence, evidence);
-    assert.deepEqual([summary.attention[0].status.labels, ...summary.workloads.keys()], [labels, text]);
+    assert.deepEqual([summary.attention[0].status.labels, ...summary.workloads.keys()], [labels, workloadKey(text)]);
     assert.equal((await drainAll(store))[0].span.name, text);
     assert.equal(await store.sessions.detail(text), undefined);
     assert.deepEqual((await store.sessions.list({ idPrefix: text, limit: 5 })).sessions, []);

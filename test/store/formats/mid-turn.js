@@ -69,13 +69,24 @@ async function dump(dir, url) {
   const { store, play, pass } = await openRelease(dist, url ? { postgres: url } : { sqlite: path });
   for (const [name, half] of Object.entries(HALVES)) await pass(await play(name, 0, half));
   await store.close();
+  await printDump(dist, path, url);
+}
 
+/** Prints the database at `url`, or else the SQLite file at `path`, as SQL. */
+export async function printDump(dist, path, url) {
   const rowsOf = (table) =>
     url ? sql(url, `SELECT * FROM ${table}`) : new Libsql(path).prepare(`SELECT * FROM ${table}`).all();
   const literal = (value) => (typeof value === 'string' ? `'${value.replaceAll("'", "''")}'` : String(value));
   const { MIGRATIONS } = await import(new URL(`store/${url ? 'postgres' : 'sqlite'}/schema.js`, dist));
   console.log(MIGRATIONS.join('\n'));
-  for (const table of ['vitals_meta', 'vitals_sessions', 'vitals_evidence', 'vitals_outbox', 'vitals_runs']) {
+  for (const table of [
+    'vitals_meta',
+    'vitals_sessions',
+    'vitals_evidence',
+    'vitals_outbox',
+    'vitals_runs',
+    'vitals_workloads',
+  ]) {
     if (!MIGRATIONS.join().includes(table)) continue;
     for (const row of await rowsOf(table)) {
       // PostgreSQL numbers the outbox itself.

@@ -5,19 +5,22 @@ groups:
   - name: claude-vitals-workloads
     rules:
       # A Job's pod pushes once and is gone, so an incident is open until any sender reports a later pass or acknowledgement.
-      # No label of the pod is kept, so a rollout is no new alert. Add any other label that you route by.
+      # No label of the sender's pod is kept, so a rollout is no new alert. Add any other label that you route by.
       - record: claude_code_health:incident:opened_at
         expr: |
-          max by (workload, state, reason, session_id, team, owner, job, namespace, cluster) (
+          max by (
+            workload, vitals_tenant, incident_id, state, reason, check, next_action, ran_in, session_id,
+            team, owner, job, namespace, cluster
+          ) (
             max_over_time(claude_code_health_workload_incident_seconds[7d])
-          ) > on (workload) group_left ()
-            max by (workload) (max_over_time(claude_code_health_workload_last_cleared_seconds[7d]))
+          ) > on (workload, vitals_tenant) group_left ()
+            max by (workload, vitals_tenant) (max_over_time(claude_code_health_workload_last_cleared_seconds[7d]))
 
       # One for each workload: its oldest, except that a chosen stop hides no failure.
       - record: claude_code_health:workload:incident
         expr: |
-          bottomk by (workload) (1, claude_code_health:incident:opened_at{reason!~"cancelled|max_turns"})
-          or on (workload) bottomk by (workload) (1, claude_code_health:incident:opened_at)
+          bottomk by (workload, vitals_tenant) (1, claude_code_health:incident:opened_at{reason!~"cancelled|max_turns"})
+          or on (workload, vitals_tenant) bottomk by (workload, vitals_tenant) (1, claude_code_health:incident:opened_at)
 
       # `for` is the time that a retry has to pass.
       - alert: ClaudeWorkloadFailed
@@ -25,9 +28,10 @@ groups:
         for: 5m
         labels: { severity: critical, notify: pager }
         annotations:
-          summary: "{{ $labels.workload }} failed ({{ $labels.reason }}): session {{ $labels.session_id }}"
-          session_url: "http://127.0.0.1:4318/#session={{ $labels.session_id }}"
-          runbook_url: docs/runbook.md#claudeworkloadfailed
+          summary: "{{ $labels.workload }} failed ({{ $labels.reason }}{{ with $labels.check }}: {{ . }}{{ end }})"
+          description: &description '{{ with $labels.ran_in }}It ran in {{ . }}. {{ end }}{{ or $labels.next_action "See the runbook." }}'
+          session_url: &session_url "http://127.0.0.1:4318/{{ with $labels.session_id }}#session={{ . }}{{ else }}history{{ end }}"
+          runbook_url: http://127.0.0.1:4318/runbook#claudeworkloadfailed
 
       - alert: ClaudeWorkloadStalled
         expr: |
@@ -35,27 +39,30 @@ groups:
           or claude_code_health:workload:incident{reason="max_duration"}
         labels: { severity: critical, notify: pager }
         annotations:
-          summary: "{{ $labels.workload }} is stalled ({{ $labels.reason }}): session {{ $labels.session_id }}"
-          session_url: "http://127.0.0.1:4318/#session={{ $labels.session_id }}"
-          runbook_url: docs/runbook.md#claudeworkloadstalled
+          summary: "{{ $labels.workload }} is stalled ({{ $labels.reason }}{{ with $labels.check }}: {{ . }}{{ end }})"
+          description: *description
+          session_url: *session_url
+          runbook_url: http://127.0.0.1:4318/runbook#claudeworkloadstalled
 
       - alert: ClaudeWorkloadOutcomeMissing
         expr: claude_code_health:workload:incident{state="outcome_missing", reason!="max_duration"}
         for: 5m
         labels: { severity: critical, notify: pager }
         annotations:
-          summary: "{{ $labels.workload }} has no outcome ({{ $labels.reason }}): session {{ $labels.session_id }}"
-          session_url: "http://127.0.0.1:4318/#session={{ $labels.session_id }}"
-          runbook_url: docs/runbook.md#claudeworkloadoutcomemissing
+          summary: "{{ $labels.workload }} has no outcome ({{ $labels.reason }}{{ with $labels.check }}: {{ . }}{{ end }})"
+          description: *description
+          session_url: *session_url
+          runbook_url: http://127.0.0.1:4318/runbook#claudeworkloadoutcomemissing
 
       - alert: ClaudeWorkloadStopped
         expr: claude_code_health:workload:incident{reason=~"cancelled|max_turns"}
         for: 5m
         labels: { severity: warning, notify: team }
         annotations:
-          summary: "{{ $labels.workload }} was stopped ({{ $labels.reason }}): session {{ $labels.session_id }}"
-          session_url: "http://127.0.0.1:4318/#session={{ $labels.session_id }}"
-          runbook_url: docs/runbook.md#claudeworkloadstopped
+          summary: "{{ $labels.workload }} was stopped ({{ $labels.reason }}{{ with $labels.check }}: {{ . }}{{ end }})"
+          description: *description
+          session_url: *session_url
+          runbook_url: http://127.0.0.1:4318/runbook#claudeworkloadstopped
 
       # A wait or a doubt is an incident only once it has outlasted the run's wait deadline, or the run.
       - alert: ClaudeWorkloadWaitOverdue
@@ -63,17 +70,19 @@ groups:
         labels: { severity: critical, notify: pager }
         annotations:
           summary: '{{ $labels.workload }} has waited for {{ or $labels.owner "a person" }} past its deadline'
-          session_url: "http://127.0.0.1:4318/#session={{ $labels.session_id }}"
-          runbook_url: docs/runbook.md#claudeworkloadwaitoverdue
+          description: *description
+          session_url: *session_url
+          runbook_url: http://127.0.0.1:4318/runbook#claudeworkloadwaitoverdue
 
       - alert: ClaudeWorkloadUncertain
         expr: claude_code_health:workload:incident{state="uncertain", reason!="max_duration"}
         for: 5m
         labels: { severity: critical, notify: pager }
         annotations:
-          summary: "{{ $labels.workload }} cannot be judged ({{ $labels.reason }}): session {{ $labels.session_id }}"
-          session_url: "http://127.0.0.1:4318/#session={{ $labels.session_id }}"
-          runbook_url: docs/runbook.md#claudeworkloaduncertain
+          summary: "{{ $labels.workload }} cannot be judged ({{ $labels.reason }}{{ with $labels.check }}: {{ . }}{{ end }})"
+          description: *description
+          session_url: *session_url
+          runbook_url: http://127.0.0.1:4318/runbook#claudeworkloaduncertain
 
       # For a schedule that is declared here, and not to a gateway. The rule carries the last pass forward, for 100 days.
       - record: claude_code_health:workload:completed_at
@@ -94,16 +103,18 @@ groups:
       # Runs that stop starting are news even while an earlier failure is open, since that page may be silenced.
       - alert: ClaudeWorkloadOverdue
         expr: |
-          max by (workload, team, owner, job, namespace, cluster) (
+          max by (workload, vitals_tenant, team, owner, job, namespace, cluster) (
             claude_code_health:workload:incident{state="missed"}
-            or claude_code_health:workload:incident and on (workload) claude_code_health_workload_status{status="missed"} == 1
+            or claude_code_health:workload:incident
+              and on (workload, vitals_tenant) claude_code_health_workload_status{status="missed"} == 1
           )
           or on (workload) time() - (claude_code_health:workload:completed_at or claude_code_health:workload:expected_since)
             > max by (workload) (claude_code_health:workload:max_age_seconds)
         labels: { severity: critical, notify: pager }
         annotations:
           summary: "{{ $labels.workload }} has missed its schedule"
-          runbook_url: docs/runbook.md#claudeworkloadoverdue
+          description: Find out why its job did not start.
+          runbook_url: http://127.0.0.1:4318/runbook#claudeworkloadoverdue
 
   # `pod` is dropped, because it changes whenever a gateway is rolled out.
   - name: claude-vitals-sessions
@@ -116,7 +127,7 @@ groups:
         annotations:
           summary: "Session {{ $labels.session_id }} is waiting for {{ $labels.owner }} ({{ $labels.reason }})"
           session_url: "http://127.0.0.1:4318/#session={{ $labels.session_id }}"
-          runbook_url: docs/runbook.md#claudesessionwaiting
+          runbook_url: http://127.0.0.1:4318/runbook#claudesessionwaiting
 
       - alert: ClaudeWaitUnowned
         expr: max without (pod) (claude_code_health_flagged{flag="wait_unowned"}) > 0
@@ -124,7 +135,7 @@ groups:
         labels: { severity: warning, notify: team }
         annotations:
           summary: "A session on {{ or $labels.instance $labels.service_instance_id }} is waiting for a person, and has no owner"
-          runbook_url: docs/runbook.md#claudewaitunowned
+          runbook_url: http://127.0.0.1:4318/runbook#claudewaitunowned
 
       # Longer than the 5 minutes for which a pushed series outlives its sender.
       - alert: ClaudeSessionLooping
@@ -133,7 +144,7 @@ groups:
         labels: { severity: warning, notify: owner }
         annotations:
           summary: 'A session of {{ or $labels.workload $labels.owner "no owner" }} on {{ or $labels.instance $labels.service_instance_id }} is going in circles ({{ $labels.flag }})'
-          runbook_url: docs/runbook.md#claudesessionlooping
+          runbook_url: http://127.0.0.1:4318/runbook#claudesessionlooping
 
       # No `for`: the sidecar has already measured the rate over its own window.
       - alert: ClaudeSessionSpending
@@ -141,7 +152,7 @@ groups:
         labels: { severity: warning, notify: owner }
         annotations:
           summary: 'A session of {{ or $labels.workload $labels.owner "no owner" }} on {{ or $labels.instance $labels.service_instance_id }} is spending too much ({{ $labels.flag }})'
-          runbook_url: docs/runbook.md#claudesessionspending
+          runbook_url: http://127.0.0.1:4318/runbook#claudesessionspending
 
   - name: claude-vitals-fleet
     rules:
@@ -160,7 +171,7 @@ groups:
           summary: >-
             {{ $value }} sessions were refused for their credentials or account in 15 minutes, among them
             {{ query `claude_code_health:failed:recently{reason=~"authentication_failed|oauth_org_not_allowed|cloud_credential_error|verification_required|billing_error|account_on_hold"}` | sortByLabel "session_id" | first | label "session_id" }}
-          runbook_url: docs/runbook.md#claudefleetauthenticationfailing
+          runbook_url: http://127.0.0.1:4318/runbook#claudefleetauthenticationfailing
 
       - alert: ClaudeFleetRateLimited
         expr: |
@@ -170,7 +181,7 @@ groups:
           summary: >-
             {{ $value }} sessions failed on a rate limit or overload in 15 minutes, among them
             {{ query `claude_code_health:failed:recently{reason=~"rate_limit|overloaded"}` | sortByLabel "session_id" | first | label "session_id" }}
-          runbook_url: docs/runbook.md#claudefleetratelimited
+          runbook_url: http://127.0.0.1:4318/runbook#claudefleetratelimited
 
   - name: claude-vitals-pipeline
     rules:
@@ -186,7 +197,7 @@ groups:
         labels: { severity: warning, notify: team }
         annotations:
           summary: 'Evidence from {{ or $labels.workload $labels.owner "a session" }} on {{ or $labels.instance $labels.service_instance_id }} is not getting through ({{ $labels.flag }})'
-          runbook_url: docs/runbook.md#claudedeliverybroken
+          runbook_url: http://127.0.0.1:4318/runbook#claudedeliverybroken
 
       # The second half counts a series that is new, since increase() misses its first value.
       - alert: ClaudeTokenRefused
@@ -199,7 +210,7 @@ groups:
         labels: { severity: warning, notify: team }
         annotations:
           summary: "Requests with {{ with $labels.token }}the token {{ . }}{{ else }}a wrong token or none{{ end }} are refused ({{ $labels.cause }})"
-          runbook_url: docs/runbook.md#claudetokenrefused
+          runbook_url: http://127.0.0.1:4318/runbook#claudetokenrefused
 
       - alert: ClaudeExportBacklog
         expr: claude_code_health_outbox_oldest_age_seconds > 300
@@ -207,7 +218,7 @@ groups:
         labels: { severity: warning, notify: team }
         annotations:
           summary: "The {{ $labels.queue }} queue on {{ or $labels.pod $labels.instance $labels.service_instance_id }} is {{ $value | humanizeDuration }} behind"
-          runbook_url: docs/runbook.md#claudeexportbacklog
+          runbook_url: http://127.0.0.1:4318/runbook#claudeexportbacklog
 
       # The gauges and not `up`: this also holds for a gateway that pushes, and for replicas that have lost their database.
       # VictoriaMetrics gives a pushed series `service_name` in place of `job`.
@@ -219,4 +230,4 @@ groups:
         labels: { severity: warning, notify: team }
         annotations:
           summary: "No pod of the gateway {{ $labels.job }} is reporting, so its sessions cannot alert"
-          runbook_url: docs/runbook.md#claudegatewayabsent
+          runbook_url: http://127.0.0.1:4318/runbook#claudegatewayabsent

@@ -99,5 +99,21 @@ securityContext: {{ toJson .Values.securityContext }}
 {{- $tokens = append $tokens (set (omit . "secretKeyRef") "token_file" (printf "/etc/claude-vitals/config/tokens/%s" .name)) }}
 {{- end }}
 {{- with $tokens }}{{ $_ := set $file "tokens" . }}{{ end }}
+{{- $targets := list }}
+{{- range $index, $target := .Values.gateway.notify }}
+{{- $field := ternary "routing_key_file" (ternary "token_file" "url_file" (hasKey . "url")) (eq .format "pagerduty") }}
+{{- $entry := omit . "secretKeyRef" }}
+{{- if .secretKeyRef }}{{ $_ := set $entry $field (printf "/etc/claude-vitals/config/notify/%d" $index) }}{{ end }}
+{{- $targets = append $targets $entry }}
+{{- end }}
+{{- with $targets }}{{ $_ := set $file "notify" . }}{{ end }}
 {{- with $file }}{{ toPrettyJson . }}{{ end }}
+{{- end }}
+
+{{/* Where people open the status page. Without an Ingress, that is the address of a port-forward. */}}
+{{- define "claude-vitals.pageUrl" -}}
+{{- $ingress := .Values.gateway.ingress }}
+{{- if .Values.statusPageUrl }}{{ trimSuffix "/" .Values.statusPageUrl }}
+{{- else if and $ingress.enabled $ingress.hosts }}{{ if $ingress.tlsSecret }}https{{ else }}http{{ end }}://{{ first $ingress.hosts }}
+{{- else }}http://127.0.0.1:4318{{ end }}
 {{- end }}

@@ -73,7 +73,7 @@ spec:
               value: {{ $name }}
             - name: OTEL_RESOURCE_ATTRIBUTES
               value: k8s.namespace.name=$(POD_NAMESPACE),k8s.pod.name=$(POD_NAME)
-            {{- $fixed := dict "gateway" true "http_addr" "0.0.0.0:4318" "grpc_addr" "0.0.0.0:4317" }}
+            {{- $fixed := dict "gateway" true "http_addr" "0.0.0.0:4318" "grpc_addr" "0.0.0.0:4317" "public_url" (include "claude-vitals.pageUrl" .) }}
             {{- if $gateway.tlsSecret }}
             {{- $fixed = merge $fixed (dict "tls_cert" "/etc/claude-vitals/tls/tls.crt" "tls_key" "/etc/claude-vitals/tls/tls.key") }}
             {{- end }}
@@ -112,6 +112,13 @@ spec:
               - secret:
                   name: {{ .secretKeyRef.name | default $.Values.secret.name | quote }}
                   items: [{ key: {{ quote .secretKeyRef.key }}, path: {{ printf "tokens/%s" .name | quote }} }]
+              {{- end }}
+              {{- range $index, $target := $gateway.notify }}
+              {{- with $target.secretKeyRef }}
+              - secret:
+                  name: {{ .name | default $.Values.secret.name | quote }}
+                  items: [{ key: {{ quote .key }}, path: "notify/{{ $index }}" }]
+              {{- end }}
               {{- end }}
         {{- end }}
         {{- with $gateway.extraVolumes }}{{ toYaml . | nindent 8 }}{{ end }}

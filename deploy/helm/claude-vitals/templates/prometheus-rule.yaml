@@ -1,7 +1,8 @@
 {{- if .Values.prometheusRule.enabled }}
 {{- $rule := .Values.prometheusRule }}
-{{- $file := .Files.Get "files/alerts.yaml" | replace "docs/runbook.md" $rule.runbookUrl }}
-{{- $groups := ($file | replace "http://127.0.0.1:4318" (trimSuffix "/" .Values.statusPageUrl) | fromYaml).groups }}
+{{- $file := .Files.Get "files/alerts.yaml" }}
+{{- with $rule.runbookUrl }}{{ $file = replace "http://127.0.0.1:4318/runbook" . $file }}{{ end }}
+{{- $groups := ($file | replace "http://127.0.0.1:4318" (include "claude-vitals.pageUrl" .) | fromYaml).groups }}
 {{- $known := list }}
 {{- range $group := $groups }}
 {{- $kept := list }}
