@@ -3,13 +3,14 @@ import { cpus } from 'node:os';
 import { agent } from './agent.js';
 import { gateway } from './gateway.js';
 import { history } from './history.js';
+import { incidents } from './incidents.js';
 import { latency } from './latency.js';
 import { memory } from './memory.js';
 import { scale } from './scale.js';
 import { start } from './start.js';
 import { hooks, logs } from './throughput.js';
 
-const MEASURES = { agent, hooks, logs, latency, memory, start, scale, history, gateway };
+const MEASURES = { agent, hooks, logs, latency, memory, start, scale, history, incidents, gateway };
 
 function verdictOf({ value, atLeast, atMost, must = atLeast ?? atMost, aim }) {
   if (value === undefined) return 'not run';

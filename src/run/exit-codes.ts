@@ -28,7 +28,7 @@ export const EXIT_CODES = {
 } as const satisfies Record<State, number> & Record<string, number>;
 
 export type StopTrigger = 'stalled' | Signal;
-type StateAndReason = Pick<SessionView, 'state' | 'reason'> & Partial<Pick<SessionDetailView, 'checks'>>;
+type StateAndReason = Pick<SessionView, 'state' | 'reason'> & Partial<Pick<SessionDetailView, 'checks' | 'exit_code'>>;
 
 export interface RunEnding {
   interruption?: Interruption;
@@ -71,13 +71,14 @@ export function fails(session: StateAndReason, agentExitCode = 0): boolean {
   return state !== 'complete' && !isUnchecked(session) && !(reason === 'agent_failed' && agentExitCode !== 0);
 }
 
-/** Of equally bad sessions, the last. */
+/** Of equally bad sessions, the last that has an exit status. One that the agent started has none. */
 export function worstOf<T extends { view: StateAndReason }>(sessions: T[], agentExitCode?: number): T | undefined {
   const failing = sessions.filter(({ view }) => fails(view, agentExitCode));
   const unverified = sessions.filter(({ view }) => view.state !== 'complete');
   const urgency = ({ view }: T) => STATES_BY_URGENCY.indexOf(view.state);
   const worst = [failing, unverified].find((some) => some.length > 0) ?? sessions;
-  return worst.toSorted((a, b) => urgency(b) - urgency(a)).at(-1);
+  const hasExit = ({ view }: T) => Number(typeof view.exit_code === 'number');
+  return worst.toSorted((a, b) => urgency(b) - urgency(a) || hasExit(a) - hasExit(b)).at(-1);
 }
 
 export type Judgement = JobVerdict & { why: string };

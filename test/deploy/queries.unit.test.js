@@ -45,7 +45,7 @@ function unknownIn(query) {
     }
   }
   for (const [, ...found] of query.matchAll(/\b(?:by|on|ignoring) \(([^)]*)\)|\$labels\.(\w+)|\{\{(\w+)\}\}/g)) {
-    const labels = found.find(Boolean).split(', ');
+    const labels = found.find(Boolean).trim().split(/,\s+/);
     unknown.push(...labels.filter((label) => !available.includes(label)));
   }
   return unknown;

@@ -97,7 +97,7 @@ test('ack takes a session out of the attention gauge and ends its incident, also
   );
 
   const gone = await play('b', 1, { labels: { workload: 'nightly' }, expire_after: '2s' });
-  await eventually(async () => assert.equal(await api.session(gone), undefined));
+  await eventually(async () => assert.ok((await api.sessions()).sessions.every(({ id }) => id !== gone)));
   assert.match((await gauge('workload_status'))[0], /status="failing"/);
   await api.ack(gone);
   assert.deepEqual(await gauge('workload_incident_seconds'), []);

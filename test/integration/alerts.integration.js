@@ -67,7 +67,7 @@ test("Alertmanager's Slack and PagerDuty receivers say what failed and what to d
   const routes = [{ receiver: 'slack', continue: true }, { receiver: 'pagerduty' }];
   config.route = { receiver: 'slack', group_by: ['alertname'], group_wait: '0s', routes };
   const alertmanager = await startAlertmanager(t, config);
-  await startPrometheus(t, { targets: [sidecar.opsUrl], ruleFiles: [rulesFile(0.2)], alertmanager });
+  await startPrometheus(t, { targets: [sidecar.opsUrl], ruleFiles: [rulesFile(1)], alertmanager });
 
   const run = { session_id: 's', labels: { workload: '<!channel>' }, context: { 'k8s.pod.name': 'etl-1' } };
   const { id } = (await sidecar.post('/v1/runs', { ...run, checks: ['tests'], sources: 'hooks' })).body;

@@ -36,7 +36,10 @@ test('a failed check pages with its name, pod and CI run, and the link outlives 
   await eventually(async () => assert.deepEqual(await listed(), []), { timeoutMs: 30_000 });
   const { body: kept } = await sidecar.get(`/v1/sessions/${url.split('#session=')[1]}`);
   assert.deepEqual([kept.reason, kept.context], ['check_failed', expected]);
-  assert.ok(kept.evidence.some(({ kind }) => kind.startsWith('tool')));
+  assert.ok(
+    kept.evidence.some(({ kind }) => kind.startsWith('tool')),
+    "the agent's own session, and not its helper's",
+  );
   const { runs } = (await sidecar.get('/v1/history')).body;
   assert.ok(runs.some((each) => each.job === job));
 

@@ -124,7 +124,7 @@ test("the client calls every route but the plugin's, and each request and reply,
   await client.reportExit({ session_id: 'b', exit_code: 143, stopped_by: 'cancelled' });
   const end = { ago_ms: 0, exit_code: 19, state: 'failed', reason: 'looping' };
   const job = { labels: { workload: 'nightly docs' }, context: { shard: '1' }, lease: 60, age_ms: 0 };
-  await client.reportJob('job-1', { ...job, session_ids: ['b'], end });
+  await client.reportJob('1'.repeat(32), { ...job, session_ids: ['b'], end });
   const [{ incident, as_of }] = (await client.workloads()).workloads;
   await client.ackIncident(incident.id, { until: as_of });
   await Promise.all([client.ack(id), client.ackWorkload('nightly docs')]);

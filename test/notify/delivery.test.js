@@ -14,7 +14,7 @@ const heard = ({ taken }) => taken.map(({ event, incident }) => `${event} ${inci
 
 function endJob({ url }, workload, end) {
   const job = { labels: { workload }, context: { 'k8s.pod.name': 'pod-1' }, lease: 60, age_ms: 0, end };
-  return createClient({ url }).reportJob(crypto.randomUUID(), job);
+  return createClient({ url }).reportJob(crypto.randomUUID().replaceAll('-', ''), job);
 }
 
 test('a webhook hears once that an incident opened, was acknowledged and was resolved', async (t) => {

@@ -84,7 +84,7 @@ test('a bad target is refused by its place in the list, and no secret is quoted'
     [{ format: 'pagerduty' }, /routing_key/],
     [{ format: 'pagerduty', routing_key: 'SECRET' }, /routing_key must be the 32 characters/],
     [{ format: 'slack', url: 'https://SECRET', labels: {} }, /labels/],
-    [{ format: 'slack', url: 'https://SECRET', channel: 'x' }, /channel/],
+    [{ format: 'slack', url: 'https://SECRET', channel: 'x' }, /the only fields are format, url/],
   ]) {
     const { message } = await targetsOf({ format: 'webhook', url: 'https://fine' }, entry).catch((error) => error);
     assert.match(message, /entry 2/);

@@ -156,7 +156,7 @@ test("nothing that a team does ends another team's page", async (t) => {
     ['POST', `/v1/incidents/${before.workloads[0].incident.id}/ack`, {}, 404],
     ['POST', '/v1/workloads/etl/ack?tenant=team%3Ddata', {}, 404],
     ['PUT', '/v1/workloads/etl', { cron: '@daily', tenant: { team: 'data' } }, 403],
-    ['PUT', '/v1/jobs/ours', { labels: { workload: 'etl', team: 'data' }, lease: 60, age_ms: 0 }, 403],
+    ['PUT', `/v1/jobs/${'1'.repeat(32)}`, { labels: { workload: 'etl', team: 'data' }, lease: 60, age_ms: 0 }, 403],
     // These two make a workload of the team's own.
     ['PUT', '/v1/workloads/etl', { cron: '@daily' }, 200],
     ['POST', '/v1/runs', { session_id: 'ours', labels: { workload: 'etl' } }, 200],

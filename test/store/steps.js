@@ -73,7 +73,7 @@ export function news(
   };
 }
 
-export const passed = (workload, at) => [news(A, { at, tookMs: 0, labels: { workload } })];
+export const passed = (workload, at, id = A) => [news(id, { at, tookMs: 0, labels: { workload } })];
 export const expire = () => ({ dueAt: Number.POSITIVE_INFINITY, evidence: [], outbox: [], measurements: [], runs: [] });
 export const ENDED = { inGauges: false };
 export const linesFrom = (first, count) =>

@@ -4,7 +4,7 @@ import fc from 'fast-check';
 import { BadInput } from '#dist/model/errors.js';
 import { BROKEN_DELIVERIES, DELIVERIES, SIGNALS, STATES, STATES_BY_URGENCY } from '#dist/model/states.js';
 import { workloadKey } from '#dist/model/workloads.js';
-import { A, B, C, D, ENDED, expire, idsUpTo, passed, put } from '../steps.js';
+import { A, B, C, D, ENDED, expire, idOf, idsUpTo, passed, put } from '../steps.js';
 
 const listed = async (store, query) =>
   (await store.sessions.list({ limit: 100, ...query })).sessions.map(({ id }) => id);
@@ -88,7 +88,7 @@ export function readingContract(open) {
   test('the last completion of a workload outlives its session, for the 1,000 last heard from', async (t) => {
     let now = 0;
     const store = await open(t, { clock: () => ++now });
-    const complete = (workload, at) => store.sessions.update([A], put({ runs: passed(workload, at) }));
+    const complete = (workload, at) => store.sessions.update([A], put({ runs: passed(workload, at, idOf(at)) }));
     for (const at of [5000, 9000, 7000]) await complete('nightly', at);
     await store.sessions.update([A], expire);
     assert.deepEqual((await store.summary(0)).workloads.get(workloadKey('nightly')).completedAt, 9000);
