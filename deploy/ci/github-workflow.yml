@@ -1,6 +1,7 @@
 # Write the repository that holds Claude Vitals in place of OWNER/claude-vitals, and pin it to a commit.
 name: Nightly agent
 on:
+  # GitHub often starts a schedule late. If you declare it to a gateway, give it a grace of an hour or more.
   schedule:
     - cron: "0 3 * * *"
   workflow_dispatch:

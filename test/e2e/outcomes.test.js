@@ -57,7 +57,9 @@ test('work after a passing check voids it', async (t) => {
 /** Spends more than its budget, waits for the test's word, and then calls one more tool. */
 async function overspend(t, env) {
   const sidecar = await startSidecar(t, { env: { VITALS_BUDGET_USD: '0.001', ...env } });
-  const claude = await withPlan(t, bash('until [ -e go ]; do sleep 0.1; done'), bash('touch spent-more'));
+  // The first call starts while its reply still streams, and so before its cost is known.
+  const waits = { ...bash('until [ -e go ]; do sleep 0.1; done'), endDelayMs: 2000 };
+  const claude = await withPlan(t, waits, bash('touch spent-more'));
   const run = startRun(claude, { env: { VITALS_URL: sidecar.url } });
   await eventually(async () =>
     assert.deepEqual((await sidecar.get('/v1/sessions')).body.sessions[0].signals, ['over_budget']),
@@ -73,7 +75,7 @@ async function overspend(t, env) {
 test('the breaker stops a run that is over its budget before its next tool runs', async (t) => {
   const result = await overspend(t, { VITALS_BUDGET_ENFORCE: 'true' });
   assert.equal(verdictOf(result), '11 failed budget_exceeded');
-  assert.deepEqual([result.spentMore, result.requests], [false, 1]);
+  assert.deepEqual([result.spentMore, result.requests], [false, 2]);
 });
 
 test('by default the budget of a sidecar only raises its signal', async (t) => {

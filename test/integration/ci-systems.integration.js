@@ -10,7 +10,7 @@ import { eventually } from '../support/eventually.js';
 import { createJob, readAction } from '../support/github-runner.js';
 import { prompt } from '../support/model-stub.js';
 import { attempt, succeed } from '../support/programs.js';
-import { prepareJob, sdkProgram } from '../support/run.js';
+import { JOB_PLANS, prepareJob, sdkProgram } from '../support/run.js';
 
 const read = (path) => readFileSync(new URL(`../../${path}`, import.meta.url), 'utf8');
 const WORKFLOW = read('deploy/ci/github-workflow.yml');
@@ -103,6 +103,14 @@ test('a cancelled job is reported, and its keeper leaves nothing behind', async 
   assert.equal((await job.uses('gate')).code, 130);
   assert.match(job.summary, /130: interrupted by SIGINT/);
   await eventually(() => assert.equal(existsSync(dir), false));
+});
+
+test('an agent that leaves a dev server running fails with a report that names the cause', async (t) => {
+  const serves = { tools: [['Bash', { command: 'sleep 30', run_in_background: true }]] };
+  const job = await connected(t, CONNECT, await prepareJob(t, { plans: { serves: [serves, ...JOB_PLANS.works] } }));
+  await agentStep(job, 'serves');
+  const { code, stderr } = await job.uses('gate');
+  assert.match(`${code} ${stderr}`, /^11 .*dev server/s);
 });
 
 test('a mistake in an input fails the connect step with 2, and the gate step says what is missing', async (t) => {

@@ -36,3 +36,18 @@ test('doctor passes when each of its requests reaches another replica of a gatew
   }
   assert.equal((await laptop.doctor()).delivery, 'delivered');
 });
+
+test('doctor with the ingest token alone is refused nothing, so no alert fires', async (t) => {
+  const gateway = await startSidecar(t, {
+    env: { VITALS_GATEWAY: 'true', VITALS_TOKEN: 'ingest', VITALS_READ_TOKEN: 'read' },
+  });
+  const proxy = await startProxy(t, () => gateway.url);
+  const laptop = createLaptop({ url: asRemote(proxy.url), claude: await prepareClaude(t) });
+  await laptop.init([], { VITALS_TOKEN: 'ingest' });
+  assert.equal((await laptop.doctor()).delivery, 'delivered');
+  const metrics = await (
+    await fetch(`${gateway.opsUrl}/metrics`, { headers: { authorization: 'Bearer read' } })
+  ).text();
+  assert.match(metrics, /ingest_accepted_total.* [1-9]/);
+  assert.doesNotMatch(metrics, /ingest_refused_total.*(unauthorized|forbidden).* [1-9]/);
+});

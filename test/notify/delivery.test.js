@@ -21,7 +21,7 @@ test('a webhook hears once that an incident opened, was acknowledged and was res
   const target = await startTarget(t);
   const env = { ...notifying(webhook(target, { token: 'SECRET-token' })), VITALS_PUBLIC_URL: 'https://page.example' };
   const sidecar = await startSidecar(t, { env });
-  for (const _ of [1, 2]) await endJob(sidecar, 'etl', FAILED);
+  await endJob(sidecar, 'etl', FAILED);
   await eventually(() => assert.deepEqual(heard(target), ['opened etl']));
   const [{ headers, body }] = target.requests;
   const { id, check, context, url, next_action } = body.incident;
@@ -44,6 +44,7 @@ test('a target that is down or hung delays no other, and gets everything in orde
   const env = notifying(webhook(hung), webhook(down), webhook(up));
   const first = await startSidecar(t, { env });
   for (const [workload, end] of [
+    ['a', FAILED],
     ['a', FAILED],
     ['b', FAILED],
     ['a', PASSED],

@@ -2,7 +2,7 @@
 //
 // `plans` maps a name to steps. A prompt that contains "RUN <name>" gets those steps, one for each model request,
 // and then a closing reply. A step is `{ say }`, `{ tools: [[name, input], …] }`, both, or an API error,
-// `{ status, error, message?, times? }`. Any step may add `delayMs` and `usage`, and a reply `stopReason` or `breaksOff`.
+// `{ status, error, message?, times? }`. Any step may add `delayMs` and `usage`, and a reply `stopReason`, `endDelayMs` or `breaksOff`.
 // In place of plans, a function may resolve to the step for each request. Its second argument is the response.
 // All free text contains CANARY, so that a test can look for leaks.
 import { once } from 'node:events';
@@ -102,7 +102,7 @@ function sendJson(res, status, value) {
   res.writeHead(status, { 'content-type': 'application/json' }).end(JSON.stringify(value));
 }
 
-function sendStream(res, message, requestId, { breaksOff }) {
+async function sendStream(res, message, requestId, { breaksOff, endDelayMs }) {
   const send = (type, data) => res.write(`event: ${type}\ndata: ${JSON.stringify({ type, ...data })}\n\n`);
   res.writeHead(200, { 'content-type': 'text/event-stream', 'request-id': requestId });
   send('message_start', { message: { ...message, content: [], stop_reason: null } });
@@ -116,6 +116,7 @@ function sendStream(res, message, requestId, { breaksOff }) {
     send('content_block_stop', { index });
   }
   if (breaksOff) return res.write('\n', () => res.destroy());
+  if (endDelayMs) await sleep(endDelayMs, undefined, { ref: false });
   send('message_delta', { delta: { stop_reason: message.stop_reason }, usage: message.usage });
   send('message_stop', {});
   res.end();
