@@ -11,8 +11,8 @@ secret:
       outcome-token: test-outcome-token,
       read-token: test-read-token,
       token-docs: test-docs-token,
-      slack: https://slack.example.com/test-slack-token,
-      pagerduty: test-pagerduty-token-0123456789a,
+      notify-slack: https://slack.example.com/test-slack-token,
+      notify-pagerduty: test-pagerduty-token-0123456789a,
       otlp-traces-headers: x-key=test-traces-token,
     }
 otlp:
@@ -37,8 +37,8 @@ gateway:
   tokens:
     - { name: docs, can: [ingest, outcome], labels: { team: docs }, secretKeyRef: { key: token-docs } }
   notify:
-    - { format: slack, labels: { team: docs }, secretKeyRef: { key: slack } }
-    - { format: pagerduty, secretKeyRef: { key: pagerduty } }
+    - { format: slack, labels: { team: docs }, secretKeyRef: { key: notify-slack } }
+    - { format: pagerduty, secretKeyRef: { key: notify-pagerduty } }
     - { format: webhook, url: "https://hooks.example.com/vitals" }
   serviceAccount: { create: true, annotations: { example.com/role: vitals } }
   podLabels: { cost-centre: "42", app.kubernetes.io/component: other }

@@ -122,7 +122,9 @@ test('floods of distinct tools, agents, models, owners and workloads are counted
     await acknowledged(sidecar, session_id);
     await acknowledged(sidecar, session_id, 'Stop');
     await sidecar.post('/v1/outcomes', { session_id, check: 'tests', exit_code: 0 });
-    await acknowledged(sidecar, session_id, 'PermissionRequest', call);
+    // Another session waits, because a workload with an open job is never forgotten.
+    await sidecar.post('/v1/runs', { session_id: `waiting-${i}`, owner: `owner-${i}`, labels: { team: `t${i}` } });
+    await acknowledged(sidecar, `waiting-${i}`, 'PermissionRequest', call);
   });
   const metrics = await scrape(sidecar);
   const capped = [

@@ -245,7 +245,10 @@ describe('the chart', () => {
   test('links alerts and the dashboard to the status page that it is given', async () => {
     const objects = await render(chart, ...EVERYTHING, '--set', 'statusPageUrl=https://vitals.example.com/');
     const dashboard = objects.find(({ metadata }) => metadata.name.endsWith('-dashboard'));
-    assert.match(JSON.stringify(only(objects, 'PrometheusRule')), /"https:\/\/vitals\.example\.com\/#session=/);
+    assert.match(
+      JSON.stringify(only(objects, 'PrometheusRule')),
+      /"https:\/\/vitals\.example\.com\/\{\{ with \$labels.session_id \}\}#session=/,
+    );
     assert.match(dashboard.data['claude-vitals.json'], /"https:\/\/vitals\.example\.com"/);
   });
 

@@ -70,7 +70,7 @@ gateway:
   tokens: []
   # Targets of notifications (docs/notifications.md). The Secret's key holds PagerDuty's routing key, or else the URL.
   # A webhook that has a `url` here takes its token from the Secret.
-  # - { format: slack, labels: { team: docs }, secretKeyRef: { key: slack-docs } }
+  # - { format: slack, labels: { team: docs }, secretKeyRef: { key: notify-docs } }
   notify: []
   # Any of docs/configuration.md, by its YAML name, such as `history: 90d`.
   settings:

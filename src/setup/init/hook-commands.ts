@@ -32,10 +32,10 @@ export const COMMAND_MARK = ' # claude-vitals';
 /** Under the hook's timeout, so that a hung sidecar causes no error in Claude Code. */
 const DEADLINE_SECONDS = 2;
 
-/** The arguments with which `printf` writes the start of the event. */
+/** Each copies the event with one more field. The shell's own `read` needs no program, but is too slow for a long prompt. */
 const ADDED_FIELDS = {
-  noTools: `'{"tool_hooks":false,'`,
-  parent: `'{"parent_session_id":"%s",' "$(${PRINT_PARENT_SESSION})"`,
+  noTools: `printf '{"tool_hooks":false,'; tail -c +2`,
+  parent: `read -r e; printf '{"parent_session_id":"%s",%s' "$(${PRINT_PARENT_SESSION})" "\${e#?}"`,
 };
 
 interface CommandSpec {
@@ -94,7 +94,7 @@ function send(spec: CommandSpec): string {
 }
 
 export function hookCommand(spec: CommandSpec): string {
-  const input = spec.adds ? `{ printf ${ADDED_FIELDS[spec.adds]}; tail -c +2; } | ` : '';
+  const input = spec.adds ? `{ ${ADDED_FIELDS[spec.adds]}; } 2>/dev/null | ` : '';
   const sending = input ? `${input}{ ${send(spec)}; }` : send(spec);
   const command = spec.mayDeny
     ? `case "$(${send(spec)} 2>/dev/null)" in *'"deny"'*) echo ${shellWord(DENIAL)};; esac`
