@@ -116,7 +116,9 @@ describe('the chart', () => {
     const { spec } = only(objects, 'PrometheusRule');
     await succeed('promtool', ['check', 'rules', yamlFile(spec)]);
     const [expectations, ...groups] = spec.groups;
-    const shipped = read(RULES_FILE).replaceAll('http://127.0.0.1:4318/runbook', 'https://docs.example.com/runbook');
+    const shipped = read(RULES_FILE)
+      .replaceAll('http://127.0.0.1:4318/runbook', 'https://docs.example.com/runbook')
+      .replaceAll('http://127.0.0.1:4318', 'https://vitals.example.com');
     assert.deepEqual(groups, parse(shipped).groups);
 
     const job = (await configurationOf(objects, 'Deployment')).backend.resourceAttributes['service.name'];
@@ -270,7 +272,7 @@ describe('the chart', () => {
       assert.equal(metadata.labels[label] === wanted, !job);
       assert.deepEqual(
         spec.volumes.flatMap(({ configMap }) => configMap?.name ?? []),
-        [only(objects, 'ConfigMap').metadata.name],
+        [only(objects, 'ConfigMap').metadata.name, 'authority'],
       );
     });
   }

@@ -69,7 +69,7 @@ gateway:
   # - { name: docs-ci, can: [ingest, outcome], labels: { team: docs }, secretKeyRef: { key: token-docs-ci } }
   tokens: []
   # Targets of notifications (docs/notifications.md). The Secret's key holds PagerDuty's routing key, or else the URL.
-  # A webhook that has a `url` here takes its token from the Secret.
+  # A webhook that has a `url` here takes its token from the Secret. In secret.values, name the key notify-NAME.
   # - { format: slack, labels: { team: docs }, secretKeyRef: { key: notify-docs } }
   notify: []
   # Any of docs/configuration.md, by its YAML name, such as `history: 90d`.
