@@ -37,7 +37,8 @@ test('the real Claude Code reaches a gateway through the relay that init sets up
     };
     await eventually(async () => {
       const [local, remote] = await Promise.all([url, gateway.url].map(account));
-      assert.deepEqual(remote, { ...local, id: hashed(session_id) });
+      // Each side hashes with its own key, and a job that nothing wrapped has its session's id.
+      assert.deepEqual(remote, JSON.parse(JSON.stringify(local).replaceAll(local.id, hashed(session_id))));
       const { state, ended, delivery, labels, usage } = remote;
       assert.deepEqual([state, ended, delivery, labels], ['outcome_unknown', true, 'delivered', { team: 'docs' }]);
       assert.ok(usage.cost_usd > 0);

@@ -119,7 +119,7 @@ test('hooks to a gateway on another host are stripped of content first', async (
       method,
       headers: { host, connection, 'transfer-encoding': chunked, ...headers },
     } = request;
-    const body = method === 'POST' ? await buffer(request) : undefined;
+    const body = method === 'GET' ? undefined : await buffer(request);
     if (url === '/v1/hooks' || url === '/v1/plugin') hooks.push(String(body));
     const reply = await fetch(sidecar.url + url, { method, headers, body });
     response
