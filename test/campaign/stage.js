@@ -9,6 +9,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { hookSettings, telemetryEnv } from '#dist/setup/init/claude-settings.js';
 import { CLAUDE_VERSION, prepareClaude } from '../support/claude.js';
 import { eventually } from '../support/eventually.js';
+import { removeSocket } from '../support/sidecar.js';
 
 const LOG_INTERVAL_MS = 50;
 /** No request for this long means that Claude Code has said all that it has to say. */
@@ -68,6 +69,7 @@ export async function openStage(options) {
   await once(receiver.listen(0, '127.0.0.1'), 'listening');
   cleanUps.push(() => receiver.close().closeAllConnections());
   const url = `http://127.0.0.1:${receiver.address().port}`;
+  removeSocket(url);
 
   const claude = await prepareClaude(
     { after: (cleanUp) => cleanUps.push(cleanUp) },

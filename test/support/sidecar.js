@@ -1,4 +1,6 @@
 import { once } from 'node:events';
+import { rmSync } from 'node:fs';
+import { socketOf } from '#dist/config/socket.js';
 import { spawnCli, tempDir } from './cli.js';
 
 export const FREE_PORTS = {
@@ -6,6 +8,12 @@ export const FREE_PORTS = {
   VITALS_GRPC_ADDR: '127.0.0.1:0',
   VITALS_OPS_ADDR: '127.0.0.1:0',
 };
+
+/** A killed sidecar leaves its socket, which would swallow the hooks of the next test that gets the same port. */
+export function removeSocket(url) {
+  const socket = socketOf(url);
+  if (socket) rmSync(socket, { force: true });
+}
 
 async function replyOf(response) {
   const text = await response.text();
@@ -41,6 +49,7 @@ export async function startSidecar(t, { env, args = [], dataDir = tempDir() } = 
 
   const listener = (name) => new RegExp(`^ {2}${name} +(\\S+)`, 'm').exec(output)?.[1];
   const url = listener('HTTP');
+  if (!env?.VITALS_HTTP_ADDR || env.VITALS_HTTP_ADDR.endsWith(':0')) child.once('exit', () => removeSocket(url));
   return {
     url,
     opsUrl: listener('Ops'),
