@@ -7,6 +7,7 @@ import { join } from 'node:path';
 import { json } from 'node:stream/consumers';
 import { readSpool } from '#dist/local/spool.js';
 import { REPORT_PATH, WATCH_PATH } from '#dist/model/plugin.js';
+import { removeSocket } from '../support/sidecar.js';
 
 export async function startRecorder() {
   const lines = [];
@@ -51,5 +52,6 @@ export async function startRecorder() {
       rmSync(spool, { recursive: true, force: true });
     },
   };
+  removeSocket(self.url);
   return self;
 }

@@ -1,10 +1,7 @@
 // A home for the real Claude Code in which nothing happens unless a script says so, and all traffic is recorded.
 import { randomUUID } from 'node:crypto';
-
 import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-
 import { join } from 'node:path';
-
 import { setTimeout as sleep } from 'node:timers/promises';
 import { hookSettings, telemetryEnv } from '#dist/setup/init/claude-settings.js';
 import { PLUGIN_DIR } from '#dist/setup/init/settings-paths.js';

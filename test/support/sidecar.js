@@ -9,6 +9,12 @@ export const FREE_PORTS = {
   VITALS_OPS_ADDR: '127.0.0.1:0',
 };
 
+/** A killed sidecar leaves its socket, which would swallow the hooks of the next test that gets the same port. */
+export function removeSocket(url) {
+  const socket = socketOf(url);
+  if (socket) rmSync(socket, { force: true });
+}
+
 async function replyOf(response) {
   const text = await response.text();
   const isJson = response.headers.get('content-type')?.startsWith('application/json');
@@ -43,8 +49,7 @@ export async function startSidecar(t, { env, args = [], dataDir = tempDir() } = 
 
   const listener = (name) => new RegExp(`^ {2}${name} +(\\S+)`, 'm').exec(output)?.[1];
   const url = listener('HTTP');
-  // A killed sidecar leaves its socket, where a later test's hooks for the same port would get lost.
-  t.after(() => socketOf(url) && rmSync(socketOf(url), { force: true }));
+  if (!env?.VITALS_HTTP_ADDR || env.VITALS_HTTP_ADDR.endsWith(':0')) child.once('exit', () => removeSocket(url));
   return {
     url,
     opsUrl: listener('Ops'),
