@@ -3,9 +3,9 @@
 import { resolve } from 'node:path';
 import type { Command } from 'commander';
 import type { Connection } from '../client/api.js';
+import { sameUrl } from '../config/address.js';
 import { tokensIn } from '../config/lists.js';
 import * as is from '../config/values.js';
-import { sameUrl } from '../setup/init/our-hooks.js';
 import { MANAGED_DIR, userSettingsPath } from '../setup/init/settings-paths.js';
 import { connectionOf, flagValue, urlOption } from './command.js';
 

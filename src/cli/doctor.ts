@@ -1,12 +1,12 @@
 import { createClient } from '../client/api.js';
 import { printableJson } from '../client/printable.js';
+import { sameUrl } from '../config/address.js';
 import { positiveDuration } from '../config/values.js';
 import { readConfigured } from '../setup/doctor/configured.js';
 import { examine } from '../setup/doctor/examine.js';
 import { formatReport } from '../setup/doctor/report.js';
 import { START_NOTICE } from '../setup/doctor/start-claude.js';
 import { probeClaudeVersion } from '../setup/init/claude-version.js';
-import { sameUrl } from '../setup/init/our-hooks.js';
 import { gatewayBehind } from '../setup/init/relay.js';
 import { type ClaudeOptions, sidecarOf, withClaudeOptions } from './claude-options.js';
 import { createCommand, flagValue } from './command.js';

@@ -49,7 +49,7 @@ export function parseInit(args: string[]): InitOptions {
     .addOption(new Option('--temporality <kind>', sums).choices(['cumulative', 'delta']))
     .option('--owner <name>', 'whom alerts name (default: your login, for a gateway)', flagValue(shortText))
     .option('--labels <pairs>', 'such as team=docs', flagValue(labels))
-    .addOption(new Option('--relay', relay).conflicts(['direct', 'print', 'managed']))
+    .addOption(new Option('--relay', relay).conflicts(['direct', 'print']))
     .option('--direct', 'send each hook straight to the gateway, with no relay')
     .option('--plugin', 'install the plugin again, after --no-plugin')
     .option('--no-plugin', 'use hooks and telemetry alone')

@@ -1,8 +1,11 @@
 // The forms of `init` that print something, and write nothing.
 
 import { join, resolve } from 'node:path';
-import { isLocal } from '../config/address.js';
+import type { Connection } from '../client/api.js';
+import { DEFAULT_HTTP_ADDR, isLocal } from '../config/address.js';
+import { shellWord } from '../config/shell.js';
 import { socketOf } from '../config/socket.js';
+import type { Info } from '../model/api.js';
 import { UserError } from '../model/errors.js';
 import { FIRST_PLUGIN_VERSION, isAtLeast } from '../model/manifest.js';
 import type { Setup } from '../setup/init/additions.js';
@@ -13,6 +16,7 @@ import type { Layer } from '../setup/init/layers.js';
 import { readLayers } from '../setup/init/layers.js';
 import { ourHooks } from '../setup/init/our-hooks.js';
 import { managedPlugin, pluginTarget } from '../setup/init/plugin.js';
+import { reasonAgainstRelay } from '../setup/init/relay.js';
 import { PLUGIN_DIR } from '../setup/init/settings-paths.js';
 import { managedTelemetry } from '../setup/init/suspects.js';
 import type { ServiceKind } from '../setup/service/units.js';
@@ -63,10 +67,24 @@ function printDropIn(given: Setup, options: InitOptions): void {
   note(`Save this as ${path}. Never replace managed-settings.json, which holds your policy.`);
 }
 
+/** The drop-in names only loopback. The gateway and its token go to each machine's service. */
+async function printRelayDropIn(options: InitOptions, gateway: Connection, info: Info | undefined): Promise<void> {
+  if (isLocal(gateway.url)) throw new UserError("--relay needs the gateway's address in --url");
+  const local = { url: `http://${process.env.VITALS_HTTP_ADDR || DEFAULT_HTTP_ADDR}` };
+  const reason = reasonAgainstRelay(info);
+  if (reason) note(`Mind that ${reason}.`);
+  printDropIn(await setupFor(options, gateway, info, undefined, { gateway, local }), options);
+  const names = info ? ` VITALS_LABEL_NAMES=${info.label_names.join()}` : '';
+  note(
+    `Each user needs a relay: VITALS_RELAY_URL=${shellWord(gateway.url)} VITALS_RELAY_TOKEN=…${names} claude-vitals service install`,
+  );
+}
+
 export async function printSettings(options: InitOptions): Promise<void> {
   const target = sidecarOf(options, {});
   // Managed settings are for other machines, so this machine's sidecar and user are irrelevant.
   const info = options.managed && isLocal(target.url) ? undefined : await askSidecar(target, note);
+  if (options.managed && options.relay) return printRelayDropIn(options, target, info);
   if (options.managed) return printDropIn(await setupFor(options, target, info), options);
   const setup = await setupFor(options, target, info, { file: { path: options.settings, settings: {} } });
   const carrier = uncopied(setup.carrier);

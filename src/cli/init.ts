@@ -1,5 +1,5 @@
 import type { Connection } from '../client/api.js';
-import { isLocal } from '../config/address.js';
+import { isLocal, sameUrl } from '../config/address.js';
 import { loadSettings } from '../config/settings.js';
 import type { Info } from '../model/api.js';
 import { UserError } from '../model/errors.js';
@@ -10,7 +10,7 @@ import type { Connecting } from '../setup/init/connection.js';
 import { planConnecting, planDisconnecting } from '../setup/init/connection.js';
 import { describe } from '../setup/init/describe.js';
 import { effectiveEnv, readManaged } from '../setup/init/layers.js';
-import { ourHooks, sameUrl } from '../setup/init/our-hooks.js';
+import { ourHooks } from '../setup/init/our-hooks.js';
 import { changesFile } from '../setup/init/plan.js';
 import { anyRecords, type Installed, installedIn } from '../setup/init/record.js';
 import { gatewayBehind, planRelay, type Relay, reasonAgainstRelay } from '../setup/init/relay.js';

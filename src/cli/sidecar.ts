@@ -23,6 +23,7 @@ import { createAttachments } from '../server/attachments.js';
 import { startGrpc } from '../server/grpc.js';
 import { startHttp } from '../server/http.js';
 import { createIntake } from '../server/intake.js';
+import { createJobIntake } from '../server/jobs.js';
 import { type Listener, readTls, reservePorts } from '../server/listen.js';
 import { startOps } from '../server/ops.js';
 import { createRefuse } from '../server/refusal.js';
@@ -118,7 +119,11 @@ export async function startSidecar(given: Settings, env: NodeJS.ProcessEnv, log 
     const context = isGateway(settings) ? {} : resourceContext(env);
     const policy = policyOf(settings, backend.takes('traces'));
     if (Object.keys(context).length > 0) policy.context = context;
+    const relaying = gateway ? await import('../engine/relaying.js') : undefined;
+    const relayParts = { settings, policy, store, hasher, unseal, record, log, clock: Date.now };
+    const prepared = await relaying?.prepareRelay(relayParts);
     const engine = createEngine({
+      relay: prepared?.context,
       store,
       policy,
       record,
@@ -132,16 +137,14 @@ export async function startSidecar(given: Settings, env: NodeJS.ProcessEnv, log 
     let final = false;
     started.push(() => engine.stop({ final }));
 
-    if (gateway) {
-      const parts = { url: gateway, token: settings.relay_token, store, hasher, unseal, record, log, clock: Date.now };
-      relay = (await import('../engine/relaying.js')).startRelaying(parts, engine);
-    }
+    relay = prepared?.start(engine);
 
     const normalizer = createNormalizer(allowlist);
     const machine = startThisMachine({ settings, env, engine, hasher, normalizer, record, log });
     started.push(machine.stop);
 
-    const takeRelayed = relay ? undefined : createRelayIntake(allowlist);
+    const takeJob = createJobIntake(normalizer.job, engine, relay);
+    const takeRelayed = relay ? undefined : createRelayIntake(allowlist, takeJob, engine);
     const services: Services = {
       settings,
       tls,
@@ -151,7 +154,7 @@ export async function startSidecar(given: Settings, env: NodeJS.ProcessEnv, log 
       relay,
       hasher,
       record,
-      readJob: normalizer.job,
+      takeJob,
       pageUrl: () => pageUrl,
       findNames: machine.findNames,
       isAlive: machine.isAlive,

@@ -6,6 +6,7 @@ import { UserError } from '../model/errors.js';
 import { recentSpending } from '../model/figures.js';
 import { UPDATE_PLUGIN } from '../model/plugin.js';
 import type { RelayStatus } from '../model/relay.js';
+import { HELD_ADVICE } from '../model/relay.js';
 import { STATES } from '../model/states.js';
 import type { SessionView } from '../model/view.js';
 import { dollars } from './columns.js';
@@ -23,11 +24,12 @@ async function search(api: Api, sessions: SessionView[], words: string[]) {
   return { found: sessions.filter(matches), names };
 }
 
-function relayLine({ url, queued, failing, last_error }: RelayStatus): string {
+function relayLine({ url, queued, held, failing, last_error }: RelayStatus): string {
   if (failing) return `Not reaching ${url}, so ${queued} entries are kept: ${last_error?.advice}`;
   const refusal =
-    last_error?.class === 'partly_refused' && ` It left out events at ${last_error.at}: ${last_error.advice}`;
-  return `Relaying to ${url}.${refusal || ''}`;
+    last_error?.class === 'partly_refused' && ` It left out entries at ${last_error.at}: ${last_error.advice}`;
+  const backlog = held > 0 && ` ${held} entries were made for another gateway, and are held. ${HELD_ADVICE}`;
+  return `Relaying to ${url}.${refusal || ''}${backlog || ''}`;
 }
 
 /** zod takes tens of milliseconds to load, and a shell prompt waits for `--short`. So it is loaded only here. */

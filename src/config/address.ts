@@ -48,3 +48,10 @@ export function parseBaseUrl(text: string): string | undefined {
   const isPlain = url && /^https?:$/.test(url.protocol) && !url.username && !url.password && !url.search;
   return isPlain ? url.origin + url.pathname.replace(/\/+$/, '') : undefined;
 }
+
+/** One address has several spellings, such as localhost and 127.0.0.1. */
+export function sameUrl(a: string | undefined, b: string | undefined): boolean {
+  const plain = (url = '') => (URL.canParse(url) ? new URL(url).href : url);
+  const spelling = (url?: string) => plain(url).replace('//localhost', '//127.0.0.1').replace(/\/+$/, '');
+  return a !== undefined && spelling(a) === spelling(b);
+}

@@ -61,9 +61,10 @@ const SERVING = {
   tls_cert: optional(is.path, 'a PEM certificate chain for the HTTP and gRPC listeners'),
   tls_key: optional(is.path, "the certificate's PEM private key"),
 
-  relay_url: optional(is.baseUrl, 'a gateway to pass all that is heard on to'),
+  relay_url: optional(is.baseUrl, "a gateway to pass each session's state on to"),
   relay_token: optional(is.token, "the gateway's token"),
 
+  relay_send_held: setting(is.boolean, false, 'send this gateway the entries that were queued for another'),
   trusted_proxies: setting(is.listOf(is.subnet), '', 'the proxies whose X-Forwarded-For names the sender'),
   sender_max_rate: setting(is.whole(0), 200, "a gateway's limit on one sender's requests a second, or 0 for none"),
   sender_max_sessions: optional(

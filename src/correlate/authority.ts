@@ -41,6 +41,7 @@ const SIGNS_OF_WORK: ReadonlySet<Event['kind']> = new Set([
 const PATIENCE_MS = { work: 15_000, exit: 2000 };
 
 export function takeEvidence(step: AttemptStep, event: HookEvent | LogEvent): void {
+  if (step.session.relayed) return;
   const plugin = pluginOf(step.attempt);
   if (plugin) hold(step, plugin, event);
   else infer(step, event);
@@ -85,6 +86,7 @@ export function fallBackIfBehind(step: AttemptStep): void {
 }
 
 export function judgeDoubts(step: AttemptStep): void {
+  if (step.session.relayed) return;
   const plugin = pluginOf(step.attempt);
   step.attempt.doubts = plugin ? reportedDoubts(step, plugin) : inferDoubts(step);
 }

@@ -17,7 +17,7 @@ import type { HookEvent } from '../model/events.js';
 import type { Attempt } from '../model/session.js';
 import { fallBack, fallBackIfBehind, judgeDoubts } from './authority.js';
 
-const MAX_ATTEMPTS = 8;
+export const MAX_ATTEMPTS = 8;
 
 /** This runs again after late evidence, which may show more work. */
 export function closeOpenWork(step: AttemptStep): void {

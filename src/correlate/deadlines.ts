@@ -37,7 +37,8 @@ export function nextDeadline(context: SessionContext): number {
   const deadlines = [waitOverdueAt(context), burnRateClearsAt(context), staleAt(context), leavesGaugesAt(session)];
   for (const attempt of session.attempts) {
     const own = attemptContext(context, attempt);
-    deadlines.push(...deadlinesOfAuthority(own), sealsAt(attempt), haltStandsAt(attempt), ...deadlinesOfRun(own));
+    if (!session.relayed) deadlines.push(...deadlinesOfAuthority(own), sealsAt(attempt));
+    deadlines.push(haltStandsAt(attempt), ...deadlinesOfRun(own));
   }
   for (const attempt of decidingAttempts(session))
     deadlines.push(...deadlinesOfVerdict(attemptContext(context, attempt)));

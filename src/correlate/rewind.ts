@@ -32,12 +32,13 @@ const TIMES: TimesIn<InferredSession> = {
   checks: { declaredAt: true, result: at },
   spending: at,
   lastHooks: at,
-  relayed: { arrivedAt: true, status },
+  relayed: { heardAt: true, arrivedAt: true, status },
   attempts: {
     startedAt: true,
     aliveAt: true,
     progressAt: true,
     exit: at,
+    reportedExit: at,
     run: { unresolvedSince: true, endedAt: true },
     plugin: { heardAt: true, silentAt: true, held: at, hint: at },
     beforeShutdown: { obligations: { since: true, releasedAt: true }, subagents, end: at },
@@ -50,17 +51,21 @@ const TIMES: TimesIn<InferredSession> = {
   },
 };
 
-function clamped(value: unknown, times: unknown, latest: number): unknown {
+function mapped(value: unknown, times: unknown, move: (time: number) => number): unknown {
   if (!times) return klona(value);
-  if (Array.isArray(value)) return value.map((item) => clamped(item, times, latest));
-  if (!isObject(value)) return typeof value === 'number' ? Math.min(value, latest) : value;
+  if (Array.isArray(value)) return value.map((item) => mapped(item, times, move));
+  if (!isObject(value)) return typeof value === 'number' ? move(value) : value;
   return Object.fromEntries(
-    Object.entries(value).map(([key, field]) => [key, clamped(field, Object(times)[key], latest)]),
+    Object.entries(value).map(([key, field]) => [key, mapped(field, Object(times)[key], move)]),
   );
 }
+
+/** A copy of a session, or of a part of one, with each of our times moved. */
+export const withTimes = <T extends object>(session: T, move: (time: number) => number) =>
+  mapped(session, TIMES, move) as T;
 
 /** A copy in which each future time lies just before the gap that the clock's step left, so that silence is doubted. */
 export function rewound(session: InferredSession, now: number, gaps: readonly Gap[]): InferredSession {
   const gap = gaps.findLast(({ to }) => to <= now && to > now - MAX_SKEW_MS);
-  return clamped(session, TIMES, gap ? gap.to - 1 : now) as InferredSession;
+  return withTimes(session, (time) => Math.min(time, gap ? gap.to - 1 : now));
 }

@@ -2,6 +2,7 @@
 
 import { liveAttempts } from '../health/attempts.js';
 import { declareCheck, markWork, takeResult } from '../health/checks.js';
+import type { AttemptStep } from '../health/context.js';
 import { addEvidence, attemptStep, limitOf, type SessionStep } from '../health/context.js';
 import { owing } from '../health/obligations.js';
 import { workloadOf } from '../health/ownership.js';
@@ -10,6 +11,7 @@ import { owe } from '../ledger/owed.js';
 import type { EventOf, Run, RunEvent } from '../model/events.js';
 import { inPrometheus } from '../model/labels.js';
 import type { Limits } from '../model/policy.js';
+import type { Attempt } from '../model/session.js';
 import { closeOpenWork } from './closing.js';
 
 const LIMITS = [
@@ -56,10 +58,9 @@ const REPORTS: { [K in RunEvent['kind']]: (context: SessionStep, event: EventOf<
     if (step.attempt.exit?.code !== undefined) return;
     context.session.lastSeenAt = context.now;
     addEvidence(step, { kind: 'run_exited', result: String(exitCode) });
-    // A process that reaches its limit sends `SessionEnd`. One that crashes does not.
-    if (stoppedBy !== 'max_turns' || step.attempt.exit?.byHook) step.attempt.stoppedBy = stoppedBy;
-    markExit(step, { code: exitCode });
-    closeOpenWork(step);
+    const exit = { at: context.now, code: exitCode, stoppedBy };
+    if (context.session.relayed) step.attempt.reportedExit = exit;
+    if (!context.session.relayed || step.attempt.exit) applyExit(step, exit);
   },
 
   job_ended(context, { report, decides }) {
@@ -80,6 +81,13 @@ const REPORTS: { [K in RunEvent['kind']]: (context: SessionStep, event: EventOf<
 
   outcome: takeResult,
 };
+
+export function applyExit(step: AttemptStep, { code, stoppedBy }: NonNullable<Attempt['reportedExit']>): void {
+  // A process that reaches its limit sends `SessionEnd`. One that crashes does not.
+  if (stoppedBy !== 'max_turns' || step.attempt.exit?.byHook) step.attempt.stoppedBy = stoppedBy;
+  markExit(step, { code });
+  closeOpenWork(step);
+}
 
 function joinJob({ session }: SessionStep, job: string): void {
   const newest = session.attempts.at(-1);

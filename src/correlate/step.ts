@@ -7,6 +7,7 @@ import { judgeRun } from '../health/runs.js';
 import { judgeFlags, judgeState } from '../health/status.js';
 import { endLapsedTurn } from '../inference/lapses.js';
 import { sealDueTurns } from '../ledger/turns.js';
+import type { Change, StepContext } from '../model/change.js';
 import { noChange, type StepFunction } from '../model/change.js';
 import type { SessionId } from '../model/events.js';
 import { SESSION_FORMAT, type Session } from '../model/session.js';
@@ -16,27 +17,39 @@ import { closeOpenWork, forgetSurplusAttempts, retireAttempt } from './closing.j
 import { expiresAt, nextDeadline } from './deadlines.js';
 import { rewound } from './rewind.js';
 
-export const step: StepFunction = (id, stored, events, { now, policy, gaps, workloads }) => {
+export const step: StepFunction = (id, stored, events, context) => {
+  const begins = events.some((event) => event.source !== 'note' && event.kind !== 'job_ended');
+  return stepBy(id, stored, context, begins, (each) => applyEvents(each, events, concludeOnTheWay));
+};
+
+/** Crosses the deadlines up to now, lets `apply` alter the session, and judges it. `begins`: a session may begin. */
+export function stepBy(
+  id: SessionId,
+  stored: Session | undefined,
+  { now, policy, gaps, workloads }: StepContext,
+  begins: boolean,
+  apply: (context: SessionStep) => void,
+): Change {
   const change = noChange(now);
   const revision = (stored?.revision ?? 0) + 1;
   const copy = stored && (now < stored.steppedAt ? rewound(stored, now, gaps) : klona(stored));
   const context: SessionStep = { session: copy ?? newSession(id, now), change, now, policy, gaps, workloads };
   context.session.revision = revision;
   if (!stored || !crossDeadlines(context, now)) {
-    if (events.every((event) => event.source === 'note' || event.kind === 'job_ended')) return change;
+    if (!begins) return change;
     context.session = { ...newSession(id, now), revision };
     context.isNew = true;
   }
 
   context.now = now;
-  applyEvents(context, events, conclude);
+  apply(context);
   conclude(context);
 
   change.session = context.session;
   change.dueAt = nextDeadline(context);
   if (context.session.sender.canary) change.measurements = [];
   return change;
-};
+}
 
 function newSession(id: SessionId, now: number): Session {
   return {
@@ -75,15 +88,24 @@ function crossDeadlines(context: SessionStep, now: number): boolean {
       expire(context);
       return false;
     }
-    conclude(context);
+    concludeOnTheWay(context);
   }
   return true;
+}
+
+/** A relay's gateway must see each verdict, also one that the same step replaces. */
+function concludeOnTheWay(context: SessionStep): void {
+  const { change, session, policy } = context;
+  const lines = change.evidence.length;
+  conclude(context);
+  if (policy.relays && change.evidence.length > lines) change.stages = [...(change.stages ?? []), klona(session)];
 }
 
 function conclude(context: SessionStep): void {
   forgetSurplusAttempts(context);
   const attemptSteps = context.session.attempts.map((attempt) => attemptStep(context, attempt));
-  for (const each of attemptSteps) {
+  // A relay has done this part for its sessions.
+  for (const each of context.session.relayed ? [] : attemptSteps) {
     if (context.now >= (fallsBackAt(each.attempt) ?? Infinity)) fallBack(each);
     if (each.attempt.exit) closeOpenWork(each);
     else if (!pluginOf(each.attempt)) endLapsedTurn(each);
@@ -92,7 +114,7 @@ function conclude(context: SessionStep): void {
   judgeState(context);
   judgeFlags(context);
   for (const each of attemptSteps) {
-    sealDueTurns(each);
+    if (!context.session.relayed) sealDueTurns(each);
     judgeRun(each);
   }
   context.session.steppedAt = context.now;

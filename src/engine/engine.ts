@@ -7,6 +7,7 @@ import type { SessionId } from '../model/events.js';
 import type { JobReport } from '../model/jobs.js';
 import type { Logger } from '../model/logger.js';
 import type { Policy } from '../model/policy.js';
+import type { RelayContext } from '../model/relay.js';
 import type { Origin, WorkloadKey } from '../model/workloads.js';
 import type { Store } from '../store/open.js';
 import { admitted, takeJob } from '../workloads/reports.js';
@@ -30,6 +31,7 @@ export interface EngineOptions {
   clock: () => number;
   /** False in a replay, whose clock jumps by design. */
   monitorGaps: boolean;
+  relay?: RelayContext;
   /** Called when a workload's status or incident has changed, here or on another replica. */
   onWorkloadChange?(): void;
 }
@@ -43,6 +45,7 @@ export function createEngine({
   log,
   clock,
   monitorGaps,
+  relay,
   onWorkloadChange = () => {},
 }: EngineOptions) {
   const workloads = createWorkloadWatch(store, onWorkloadChange);
@@ -55,7 +58,7 @@ export function createEngine({
     const now = clock();
     // Twice, because a running beat may have begun before a suspension.
     for (let beats = 0; beats < 2 && monitorGaps && uptime.isStale(now); beats++) await uptime.beat();
-    return { now, policy, gaps: uptime.gaps(), workloads: workloads.directory() };
+    return { now, policy, gaps: uptime.gaps(), workloads: workloads.directory(), relay };
   }
 
   function recordAll(changes: Iterable<Change>): void {
@@ -120,17 +123,21 @@ export function createEngine({
 
   return {
     tick,
+    currentContext,
+    refreshWorkloads: workloads.refresh,
 
     /** Events were refused through no fault of their sender, so this moment counts as a gap. */
     noteMissed: uptime.miss,
 
     ingest: createIngest(parts),
 
-    /** Takes a job's own report, for the workload that it names. */
-    async takeJob(key: WorkloadKey, report: JobReport, origin: Origin): Promise<void> {
+    /** Takes a job's own report, for the workload that it names. It has waited `lateMs` on a relay. */
+    async takeJob(key: WorkloadKey, report: JobReport, origin: Origin, lateMs = 0): Promise<void> {
       const { now, workloads: directory } = await currentContext();
       const context = { ...policy.context, ...origin.context };
-      await store.workloads.update([admitted(key, directory), takeJob(report, { ...origin, context }, now)]);
+      // Its next report may be right behind it.
+      const leased = { ...report, leaseMs: report.leaseMs && report.leaseMs + lateMs };
+      await store.workloads.update([admitted(key, directory), takeJob(leased, { ...origin, context }, now - lateMs)]);
     },
 
     /** Resolves to false if there is no such session. */

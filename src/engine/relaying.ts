@@ -1,45 +1,51 @@
-// Runs a relay: it sends the queue to the gateway, and queues a heartbeat for each open session.
+// Prepares a relay's queue before the engine starts, and then runs its sender.
 
+import type { Settings } from '../config/schema.js';
 import { startPump, within } from '../export/pump.js';
-import { unreportedCheck } from '../health/checks.js';
-import type { EventsBySession } from '../model/events.js';
-import { type RelayStatus, TICK_MS } from '../model/relay.js';
-import type { Session } from '../model/session.js';
-import { createRelay, type RelayParts } from '../relay/sender.js';
-import type { Store } from '../store/open.js';
+import type { Policy } from '../model/policy.js';
+import type { RelayStatus } from '../model/relay.js';
+import { HELD_ADVICE } from '../model/relay.js';
+import { bindQueue } from '../relay/backlog.js';
+import { upgradeQueue } from '../relay/format-2.js';
+import type { RelayParts } from '../relay/sender.js';
+import { createRelay } from '../relay/sender.js';
 import type { Engine } from './engine.js';
 
 const SEND_EVERY_MS = 250;
 
 export type Relaying = ReturnType<typeof startRelaying>;
 
-const queuedIn = async (store: Store) => (await store.summary(0)).outbox.relay.items;
+type RelayingParts = Omit<RelayParts, 'url' | 'token' | 'currentContext' | 'onReached'> & {
+  settings: Settings;
+  policy: Policy;
+};
 
-const isOpen = (session: Session) =>
-  session.status.inGauges || unreportedCheck(session) || session.attempts.some(({ finished }) => !finished);
-
-/** No heartbeat is queued behind a backlog, where heartbeats would pile up and push out evidence. */
-export async function tickSessions(store: Store, engine: Engine): Promise<'done'> {
-  if ((await queuedIn(store)) > 0) return 'done';
-  const events: EventsBySession = new Map();
-  for await (const sessions of store.sessions.pages({ limit: 100 })) {
-    for (const { id } of sessions.filter(isOpen)) events.set(id, [{ source: 'note', kind: 'tick' }]);
-  }
-  await engine.ingest({ events, rejected: 0 });
-  return 'done';
+export async function prepareRelay({ settings, policy, ...parts }: RelayingParts) {
+  const { relay_url: url = '', relay_token: token, relay_send_held: sendsHeld } = settings;
+  const { store, hasher, unseal, clock } = parts;
+  await upgradeQueue(store, policy, (sealed) => hasher.sessionId(unseal(sealed)), clock);
+  const { context, onReached } = await bindQueue(store, url, sendsHeld, clock());
+  return {
+    context,
+    start: ({ currentContext }: Engine) => startRelaying({ ...parts, url, token, currentContext, onReached }),
+  };
 }
 
-export function startRelaying(parts: RelayParts, engine: Engine) {
+function startRelaying(parts: RelayParts) {
   const { store, log } = parts;
-  const { round, status, close } = createRelay(parts);
+  const { round, status, passJob } = createRelay(parts);
   const sending = startPump(round, SEND_EVERY_MS, log);
-  const ticking = startPump(() => tickSessions(store, engine), TICK_MS, log);
+  const held = store.outbox.sizeOf('held-');
+  if (held > 0) log.warn({}, `${held} entries are held until their own gateway answers. ${HELD_ADVICE}`);
+
   return {
-    status: async (): Promise<RelayStatus> => ({ ...status, queued: await queuedIn(store) }),
+    status: (): RelayStatus => ({
+      ...status,
+      queued: store.outbox.sizeOf('relay'),
+      held: store.outbox.sizeOf('held-'),
+    }),
+    passJob,
     flush: (deadlineMs: number) => within(deadlineMs, () => [sending.flush()]),
-    async stop(deadlineMs: number) {
-      await within(deadlineMs, (deadline) => [ticking.stop(AbortSignal.abort()), sending.stop(deadline)]);
-      close();
-    },
+    stop: (deadlineMs: number) => within(deadlineMs, (deadline) => [sending.stop(deadline)]),
   };
 }

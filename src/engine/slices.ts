@@ -1,4 +1,4 @@
-import { type EventsBySession, unwrapped } from '../model/events.js';
+import type { EventsBySession } from '../model/events.js';
 import { SLICE } from '../store/sessions/sweeps.js';
 
 /** About as much work as a full slice of sessions. */
@@ -17,7 +17,9 @@ export function bulkOf(slice: EventsBySession): number | undefined {
 }
 
 export const isRegistration = (slice: EventsBySession) =>
-  [...slice.values()].some((events) => unwrapped(events).some(({ kind }) => kind === 'run_registered'));
+  [...slice.values()].some((events) =>
+    events.some((event) => event.kind === 'run_registered' || (event.kind === 'entry' && event.isRun)),
+  );
 
 /** Splits a large request, so that hooks can run between the parts. A repeated part is harmless. */
 export function* slicesOf(events: EventsBySession): Generator<EventsBySession> {

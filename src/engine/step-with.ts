@@ -3,7 +3,7 @@ import type { Change, StepContext, StepFunction } from '../model/change.js';
 import type { Event } from '../model/events.js';
 import type { Logger } from '../model/logger.js';
 import { type Gap, MAX_SKEW_MS } from '../model/policy.js';
-import { addEntry } from '../relay/outbound.js';
+import { addEntries } from '../relay/outbound.js';
 import { stepAnySource } from '../relay/relayed.js';
 import type { Store } from '../store/open.js';
 import type { Step } from '../store/sessions/group.js';
@@ -17,7 +17,7 @@ const stepInTime: StepFunction = (id, stored, events, context) => {
   if (Number.isNaN(change.dueAt)) throw new Error('a session has no deadline');
   change.workloads = workloadUpdates(change, context.workloads);
   if (change.workloads.some(([key]) => key === OVERFLOW)) change.measurements.push(dropped('workload_name'));
-  if (context.policy.relays) addEntry(change, events, context);
+  if (context.relay) addEntries(change, stored, events, context);
   return change;
 };
 

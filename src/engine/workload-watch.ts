@@ -16,7 +16,7 @@ const TELL_EVERY_MS = 5000;
 const noNews: WorkloadUpdate = () => {};
 
 export function createWorkloadWatch(store: Store, onChange: () => void) {
-  let directory: Directory = { withChecks: new Set() };
+  let directory: Directory = { hasChecks: new Map() };
   let [version, toldVersion] = ['', ''];
   let toldAt = Number.NEGATIVE_INFINITY;
   let pausedAt: number | undefined;

@@ -19,8 +19,7 @@ function expireStranded({ backend, store, log, maxOutboxAgeMs }: SendingParts): 
       const items = await store.outbox.expire(queue, maxOutboxAgeMs);
       if (items > 0) log.warn({ queue, items }, 'dropped queued items, because their signal has no exporter');
     }
-    for (const queue of ['relay' as const, ...store.outbox.notifyQueues()])
-      await store.outbox.expire(queue, maxOutboxAgeMs);
+    for (const queue of store.outbox.queuesOf('notify-')) await store.outbox.expire(queue, maxOutboxAgeMs);
     return 'done';
   }
   return startPump(round, EXPIRE_EVERY_MS, log);

@@ -41,7 +41,7 @@ export function applyReport(step: AttemptStep, report: ReportEvent): boolean {
     number: report.number,
     serial: Math.max(seen, ...[...marks, report.busy].map((mark) => mark?.serial ?? 0)),
     heardAt: now,
-    sentAt: report.clockAt,
+    sentAt: report.madeAt,
     silentAt: now + report.nextInMs + LATE_MS,
     isOneShot: report.isOneShot,
     isBusy: !!report.busy,

@@ -47,5 +47,5 @@ function announce(context: SessionStep | AttemptStep, kind: string, subject: str
   const event = { name, attributes };
   // The span repeats the event's attributes, because some back ends drop a span's events.
   const span = { name: `${kind} ${subject}`, startedAt: now, durationMs: 0, attributes: { ...attributes }, event };
-  addSpan(context, { turn: attempt && lastTurn(attempt) }, { key: placeKey(context), ...span });
+  addSpan(context, { turn: attempt && lastTurn(attempt) }, { key: `${kind} ${placeKey(context)}`, ...span });
 }

@@ -44,11 +44,12 @@ export function judgeState(context: SessionStep): void {
 /** It is fixed once the run has finished, so that what a workload learns later changes no verdict. */
 function expectCheck(context: SessionStep): void {
   const { session, workloads } = context;
-  const key = workloads?.withChecks.size || session.expectsCheck ? workloadOf(session) : undefined;
+  const byRelay = session.relayed?.expectsCheck;
+  const key = workloads?.hasChecks.size || session.expectsCheck || byRelay ? workloadOf(session) : undefined;
   const attempt = key && latestAttempt(session);
   if (!attempt || attempt.finished || !workloads) return;
   const isOwnJob = !attempt.parent && !session.sender.demo && !isAttended({ ...context, attempt });
-  session.expectsCheck = (isOwnJob && workloads.withChecks.has(key)) || undefined;
+  session.expectsCheck = (isOwnJob && (workloads.hasChecks.get(key) ?? byRelay)) || undefined;
 }
 
 function judgeLabels(context: SessionStep): void {

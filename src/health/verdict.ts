@@ -86,6 +86,8 @@ export function endingOf({ end }: Turn, context: AttemptContext): Verdict | unde
 function outcomeOf(context: AttemptContext): Verdict {
   const { session, now } = context;
   if (failedCheck(session)) return { state: 'outcome_missing', reason: 'check_failed' };
+  const doubt = uncertain(context.attempt.doubts?.outcome);
+  if (doubt) return doubt;
   // Only a check can show that the work is done although a hook objected.
   if (session.checks.length === 0 && Object(lastTurn(context.attempt)?.end).objected)
     return { state: 'uncertain', reason: 'unconfirmed' };

@@ -3,7 +3,7 @@
 import { MAX_LATENESS_MS } from '../health/clock.js';
 import { lastTurn, missedSome, openTurn } from '../health/context.js';
 import { hasHookRecords } from '../health/delivery.js';
-import { dueAt, owing, runningSubagents } from '../health/obligations.js';
+import { dueAt, obligationsOf, owing, runningSubagents } from '../health/obligations.js';
 import { isAttended } from '../health/ownership.js';
 import { overdueOf } from '../health/verdict.js';
 import type { Doubt, Doubts, Obligation } from '../model/session.js';
@@ -24,7 +24,9 @@ const STOP_HOOKS_MS = 3000;
 export function inferDoubts(context: InferenceContext): Doubts {
   const { attempt } = context;
   for (const wait of owing(attempt, 'answer')) wait.doubt = doubtAboutWait(wait, context);
-  const overdue = overdueOf(context);
+  // A relay's gateway may have stricter limits, so it must know the doubt beforehand.
+  const soonest = () => obligationsOf(attempt).sort((a, b) => dueAt(a, context) - dueAt(b, context))[0];
+  const overdue = overdueOf(context) ?? (context.policy.relays ? soonest() : undefined);
   return {
     silence: overdue && doubtAboutSilence(overdue, context),
     ending: doubtAboutEnding(context),

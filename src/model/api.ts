@@ -8,8 +8,8 @@ import type { JobReason } from './jobs.js';
 import type { Labels } from './labels.js';
 import type { OtlpSignal } from './outbox.js';
 import type { PluginReply, WatchRequest } from './plugin.js';
-import type { Gap, Sources } from './policy.js';
-import type { Rejection, RelayStatus } from './relay.js';
+import type { Sources } from './policy.js';
+import type { EntryResult, RelayStatus } from './relay.js';
 import type { HistoryView, RunGroupView } from './runs.js';
 import type { State, StopCause } from './states.js';
 import type { NamesView, ReceiptView, SessionDetailView, SessionsView, StreamEvents } from './view.js';
@@ -25,7 +25,7 @@ export interface Routes {
   report: { route: 'POST /v1/plugin'; token: 'ingest'; body: { session_id: string }; reply: PluginReply };
   /** Held open by the plugin, so that the sidecar sees its process die. A gateway answers 204 at once. */
   watch: { route: 'POST /v1/plugin/watch'; token: 'ingest'; body: WatchRequest; reply: Record<string, never> };
-  /** Takes a relay's queued events. Runs and check results among them need a token that can report those. */
+  /** Takes a relay's entries. A run or a check among them passes only with a token that can report those. */
   relay: { route: 'POST /v1/relay'; token: 'ingest'; body: RelayRequest; reply: RelayReply };
   /** Declares a run, and the checks that it must pass. */
   registerRun: { route: 'POST /v1/runs'; token: 'outcome'; body: RunRequest; reply: Acknowledgement; receipt: true };
@@ -118,24 +118,19 @@ export interface HookReply {
   hookSpecificOutput?: { hookEventName: 'PreToolUse'; permissionDecision: 'deny'; permissionDecisionReason: string };
 }
 
-/** Only a relay writes it, and its events change from one release to another. Times are milliseconds on its clock. */
+/** Only a relay writes it, and its entries change from one release to another. */
 export interface RelayRequest {
+  protocol: number;
+  /** Milliseconds on the relay's clock. */
   sent_at: number;
-  entries: {
-    session_id: string;
-    stream: string;
-    number: number;
-    at: number;
-    gaps: Gap[];
-    events: unknown[];
-    denied_over_usd?: number;
-  }[];
+  entries: unknown[];
 }
 
 export interface RelayReply {
-  /** How many events were refused for good. */
-  rejected: number;
-  cause?: Rejection;
+  /** The gateway's `instance_id`. */
+  gateway: string;
+  /** One for each entry, in order. */
+  results: EntryResult[];
 }
 
 /** Text such as "15m", or a number of seconds. */

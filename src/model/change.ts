@@ -1,8 +1,9 @@
 import type { Measurement } from './catalogue.js';
 import type { Event, SessionId } from './events.js';
 import type { JobReport } from './jobs.js';
-import type { SpanItem } from './outbox.js';
+import type { SpanItem, UnplacedSpan } from './outbox.js';
 import type { Gap, Policy } from './policy.js';
+import type { RelayContext } from './relay.js';
 import type { RunUpdate, RunView } from './runs.js';
 import type { Session } from './session.js';
 import type { Evidence } from './view.js';
@@ -13,6 +14,7 @@ export interface StepContext {
   policy: Policy;
   gaps: readonly Gap[];
   workloads?: Directory;
+  relay?: RelayContext;
 }
 
 /** The result of one step. The store commits it as a whole. */
@@ -23,8 +25,12 @@ export interface Change {
   dueAt: number;
   evidence: Evidence[];
   outbox: SpanItem[];
-  /** On a relay: this step's entry for the gateway, as JSON. */
-  entry?: string;
+  /** On a relay: the spans of the step's work, before they have their ids. */
+  work?: UnplacedSpan[];
+  /** On a relay: the session after each conclusion that the step drew on its way. */
+  stages?: Session[];
+  /** On a relay: the step's entries for the gateway, as JSON. */
+  entries?: string[];
   /** To be recorded after the commit. */
   measurements: Measurement[];
   /** The runs whose row has changed, in order. */

@@ -6,7 +6,7 @@ import type { Labels } from './labels.js';
 import type { ManifestEvent } from './manifest.js';
 import type { ForwardItem } from './outbox.js';
 import type { ProcessState } from './plugin.js';
-import type { Gap, Limits, Sources } from './policy.js';
+import type { Limits, Sources } from './policy.js';
 import type { ApiErrorClass, StopCause } from './states.js';
 
 /** The first 32 hex digits of HMAC-SHA256(key, raw session id). */
@@ -163,8 +163,7 @@ export interface ReportEvent extends ProcessState {
   kind: 'report';
   /** When the report was made. A report from the spool has a later `sentAt`. */
   madeAt: number;
-  /** The same time on the clock of the process's log records, which a gateway shifts for a relay. */
-  clockAt: number;
+
   /** The session that started its process. */
   parent?: SessionId;
 }
@@ -207,9 +206,8 @@ export interface Sender {
 
 /** Events that are no evidence that the session is alive. A `sender` note comes before the events that it describes. */
 export type NoteEvent = { source: 'note' } & (
-  | ({ kind: 'sender'; sealed?: Sealed } & Sender)
-  /** A relay's heartbeat, which tells the gateway that no event has arrived. */
-  | { kind: 'tick' }
+  | ({ kind: 'sender'; sealed?: Sealed; sealedParent?: Sealed } & Sender)
+
   /** `behind`: the session's exports are late or were refused. False once the backend has caught up. */
   | { kind: 'export_lag'; behind: boolean }
   | { kind: 'acknowledged' }
@@ -231,33 +229,23 @@ export type NoteEvent = { source: 'note' } & (
     }
 );
 
-/** One step of a relay, as its gateway gets it. The times are on the relay's clock. */
-export interface RelayEntry {
+/** A session's whole state on a relay. Only `relay/` reads `entry`. */
+export interface RelayEvent {
   source: 'relay';
   kind: 'entry';
-  /** Identifies the session's stay on that relay. Within a stream, `number` rises by one. */
-  stream: Digest;
-  number: number;
-  at: number;
-  sentAt: number;
-  /** The gaps that ended since the previous entry. */
-  gaps: Gap[];
-  events: Event[];
-  /** The budget for which the relay's breaker denied this call. */
-  deniedOverUsd?: number;
+  entry: object;
+  /** The labels that it gives the session. */
+  labels: Labels;
+  isRun: boolean;
 }
 
-export type Event = HookEvent | LogEvent | UsagePoint | ReportEvent | RunEvent | NoteEvent | RelayEntry;
+export type Event = HookEvent | LogEvent | UsagePoint | ReportEvent | RunEvent | NoteEvent | RelayEvent;
 export type EventOf<K extends Event['kind']> = Extract<Event, { kind: K }>;
 
 export type ModelEvent = EventOf<'api_request' | 'api_error'>;
 
 /** One request's events, for each session in the order in which they were sent. */
 export type EventsBySession = Map<SessionId, Event[]>;
-
-/** Replaces each relayed entry with its events. */
-export const unwrapped = (events: Event[]) =>
-  events.at(-1)?.source === 'relay' ? events.flatMap((each) => (each.source === 'relay' ? each.events : each)) : events;
 
 /** One request's events, after the allowlist. */
 export interface Batch {

@@ -19,6 +19,21 @@ export interface Span {
   link?: { traceId: string; spanId: string };
 }
 
+/** The turn or the subagent that a span belongs to. */
+export interface SpanParent {
+  turn?: { number: number; prompt?: string };
+  subagent?: { id: string; startedAt: number; turn?: SpanParent['turn'] };
+}
+
+/** `key` is unique within the span's trace. */
+export interface SpanContent extends Omit<Span, 'traceId' | 'spanId' | 'parentSpanId' | 'endedAt' | 'kind'> {
+  key: string;
+  durationMs: number;
+  kind?: Span['kind'];
+}
+
+export type UnplacedSpan = [SpanParent, SpanContent];
+
 export interface SpanItem {
   queue: 'spans';
   session: string;
@@ -36,7 +51,10 @@ export interface ForwardItem {
 
 /** An entry for a relay's gateway, or a notification. */
 export interface JsonItem extends Omit<ForwardItem, 'queue'> {
-  queue: 'relay' | NotifyQueue;
+  queue: 'relay' | HeldQueue | NotifyQueue;
+  /** For an entry: the session or the job whose state it has. */
+  subject?: string;
+  queuedAt?: number;
 }
 
 export type BackendItem = SpanItem | ForwardItem;
@@ -48,6 +66,9 @@ export const QUEUES = [...BACKEND_QUEUES, 'relay'] as const;
 export type FixedQueue = (typeof QUEUES)[number];
 /** Each target of notifications has a queue, so that one that is down delays no other. */
 export type NotifyQueue = `notify-${string}`;
-export type Queue = FixedQueue | NotifyQueue;
+/** A relay's backlog for a gateway that it no longer points at. */
+export type HeldQueue = `held-${string}`;
+
+export type Queue = FixedQueue | HeldQueue | NotifyQueue;
 
 export const isNotifyQueue = (queue: string): queue is NotifyQueue => queue.startsWith('notify-');

@@ -27,7 +27,7 @@ export interface Policy extends Limits {
   sources: Sources;
   /** The senders are other machines. From here, their sleep looks like a stall. */
   gateway: boolean;
-  /** Every event is passed on to a gateway. */
+  /** Each session's state is passed on to a gateway. */
   relays?: boolean;
   /** False without a backend for traces, so that nothing is queued. */
   exportSpans: boolean;

@@ -6,6 +6,7 @@ import type { Labels } from './labels.js';
 import type { ManifestEvent } from './manifest.js';
 import type { Background, UsageTotals } from './plugin.js';
 import type { Gap } from './policy.js';
+import type { Epoch } from './relay.js';
 import type { RunOutcome } from './runs.js';
 import type { Delivery, Reason, Signal, State, StopCause } from './states.js';
 import type { CheckView } from './view.js';
@@ -90,22 +91,26 @@ export interface Session {
   timing: Timing;
   /** Each agent's last hook, for detecting a duplicate. */
   lastHooks: { agent?: Digest; key: string; at: Time }[];
-  /** On a relay: the number of the last entry queued, and the end of the last gap that it reported. */
-  outbound?: { sealed: Sealed; number: number; gapEnd: number };
+  /** On a relay: the number of its last entry. `parent` is the session that started its process. */
+  outbound?: { sealed: Sealed; parent?: Sealed; number: number; epochs: Epoch[] };
   relayed?: Relayed;
 }
 
 /** On a gateway: how far the session's relay has been heard. */
 export interface Relayed {
+  /** Identifies the session's stay on that relay. Within a stream, `number` rises by one with each entry. */
   stream: Digest;
   number: number;
+  epochs?: Epoch[];
+  /** When the last entry was made, and when it came. */
+  heardAt?: Time;
   arrivedAt: Time;
-  /** `offsetMs` is added to the times of the relay's entries, and `shiftMs` to the times inside its events. */
-  offsetMs: number;
-  shiftMs: number;
+  /** The relay's own gaps. */
   gaps: Gap[];
-  /** False after evidence that came straight to us, until the next entry. Our own clock then moves the session. */
-  keepsTime: boolean;
+  /** Its relay knows that its workload has checks. We may have yet to hear of those. */
+  expectsCheck?: boolean;
+  /** The session has expired on its relay, so nothing more will come. */
+  isOver?: boolean;
   /** The real status, kept here while `Session.status` shows that the relay is unheard. */
   status?: Status;
 }
@@ -163,6 +168,12 @@ export interface Attempt {
   /** Present once the plugin inside the process has reported. */
   plugin?: PluginSource;
   doubts?: Doubts;
+  /** Identifies it between a relay and its gateway. */
+  relayKey?: string;
+  /** On a gateway: its relay was restored or replaced, and has lost a part of it. */
+  isIncomplete?: boolean;
+  /** On a gateway: an exit that was reported straight to us. It waits until the relay has been heard up to then. */
+  reportedExit?: { at: Time; code: number; stoppedBy?: StopCause };
   /** Calls and subagents that ended recently, so that a duplicate or a late record does not reopen them. */
   closed: Digest[];
 }
@@ -179,6 +190,8 @@ export interface Doubts {
   ending?: Doubt;
   /** A turn that was cut short may be no failure. */
   failure?: Doubt;
+  /** Finished work may not be a pass. */
+  outcome?: Doubt;
   /** Another hook may have vetoed the last `Stop`, so no check can complete the session yet. */
   stop?: true;
   /** Some model request is missing from the usage. */

@@ -64,31 +64,30 @@ export interface BreakdownView {
   }[];
 }
 
+/** The lines that tell what happened. The others tell what was concluded from it. */
+export const EVIDENCE_OF_WORK = [
+  'session_started',
+  'session_ended',
+  'plugin_lost',
+  'run_registered',
+  'run_exited',
+  'turn_started',
+  'turn_ended',
+  'tool_started',
+  'tool_ended',
+  'wait_started',
+  'wait_ended',
+  'subagent_started',
+  'subagent_ended',
+  'model_request',
+  'compaction',
+  'check',
+] as const;
+
 /** One line of a session's timeline. */
 export interface Evidence {
   at: number;
-  kind:
-    | 'transition'
-    | 'signal'
-    | 'delivery'
-    | 'session_started'
-    | 'session_ended'
-    | 'plugin_lost'
-    | 'run_registered'
-    | 'run_exited'
-    | 'job_ended'
-    | 'turn_started'
-    | 'turn_ended'
-    | 'tool_started'
-    | 'tool_ended'
-    | 'wait_started'
-    | 'wait_ended'
-    | 'subagent_started'
-    | 'subagent_ended'
-    | 'model_request'
-    | 'compaction'
-    | 'check'
-    | 'acknowledged';
+  kind: (typeof EVIDENCE_OF_WORK)[number] | 'transition' | 'signal' | 'delivery' | 'job_ended' | 'acknowledged';
   turn?: number;
   /** A subagent's digest. */
   agent?: string;

@@ -145,6 +145,7 @@ export interface Workload {
   /** Failed jobs that did not fit in `jobs`. */
   forgottenFailures?: number;
   lastRun?: RunView;
+  /** False if it had checks until it was declared anew or deleted. */
   hasChecks?: boolean;
   declaredAt?: number;
   /** When a job last passed, and the passing job that began last. */
@@ -182,7 +183,8 @@ export type WorkloadUpdate = (step: WorkloadStep) => void;
 
 /** What the engine last read of the stored workloads. */
 export interface Directory {
-  withChecks: ReadonlySet<WorkloadKey>;
+  /** Each workload's `hasChecks`, where that is known. */
+  hasChecks: ReadonlyMap<WorkloadKey, boolean>;
   /** Every stored key. Present only while there is no room for another. */
   full?: ReadonlySet<WorkloadKey>;
 }

@@ -3,6 +3,7 @@
 import { z } from 'zod';
 import { CONTEXT } from '../config/context.js';
 import { mustBe, NONZERO_DURATION, only, readRequest } from '../config/fields.js';
+import type { JobRequest } from '../model/api.js';
 import type { Batch, Event } from '../model/events.js';
 import { JOB_REASONS, type JobReport, MAX_JOB_SESSIONS } from '../model/jobs.js';
 import type { Labels } from '../model/labels.js';
@@ -33,8 +34,8 @@ export interface JobBody {
   report: JobReport;
   origin: Origin;
   tenant?: Labels;
-  /** The labels that the request itself gives. */
-  named: Labels;
+  /** The request without its sessions, and with none of the sidecar's defaults. */
+  own: JobRequest;
   /** Tells each of its sessions that it has ended. */
   batch: Batch;
 }
@@ -51,8 +52,8 @@ export function createJobReader(options: NormalizerOptions) {
     const allSafe = (texts: Labels) =>
       Object.fromEntries(Object.entries(texts).map(([name, text]) => [name, safe(text)]));
     const owner = body.owner ?? defaults?.owner;
-    const named = { ...given, ...body.labels, ...body.tenant };
-    const labels = allSafe({ ...defaults?.labels, ...named });
+    const named = allSafe({ ...given, ...body.labels, ...body.tenant });
+    const labels = { ...allSafe(defaults?.labels ?? {}), ...named };
     const context = allSafe(body.context ?? {});
     const report: JobReport = { id, ageMs: body.age_ms, leaseMs: body.lease, context };
     const batch: Batch = { events: new Map(), rejected: 0 };
@@ -65,6 +66,15 @@ export function createJobReader(options: NormalizerOptions) {
         batch.events.set(hasher.sessionId(raw), [...openingNotes(raw, options), event]);
       }
     }
-    return { report, origin: { owner: owner && safe(owner), labels, context }, tenant: body.tenant, named, batch };
+    const own: JobRequest = {
+      age_ms: body.age_ms,
+      lease: body.lease && body.lease / 1000,
+      owner: body.owner && safe(body.owner),
+      labels: named,
+      tenant: body.tenant,
+      context,
+      end: end && { ...end, check: report.end?.check },
+    };
+    return { report, origin: { owner: owner && safe(owner), labels, context }, tenant: body.tenant, own, batch };
   };
 }

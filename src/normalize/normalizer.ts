@@ -17,8 +17,8 @@ export function createNormalizer(options: NormalizerOptions) {
   const { hasher, record } = options;
   const onDrop = (what: string) => record(dropped(what));
 
-  function batchOf(rawSessionId: string, event: Event, labels?: Labels): Batch {
-    const events = openingNotes(rawSessionId, options, labels);
+  function batchOf(rawSessionId: string, event: Event, labels?: Labels, parent?: string): Batch {
+    const events: Event[] = openingNotes(rawSessionId, options, labels, {}, parent);
     events.push(event);
     return { events: new Map().set(hasher.sessionId(rawSessionId), events), rejected: 0 };
   }
@@ -33,7 +33,7 @@ export function createNormalizer(options: NormalizerOptions) {
       const hook = stripHook(json, hasher.digest, onDrop);
       const event = hookEvent(hook, hasher.digest);
       if (event.kind === 'session_start') event.parent = parentOf(hook.session_id, hook.parent_session_id, hasher);
-      return batchOf(hook.session_id, event, labels);
+      return batchOf(hook.session_id, event, labels, hook.parent_session_id);
     },
     report: createReportReader(options),
     run: runReader(readRun),

@@ -32,7 +32,7 @@ const time = upTo(MAX_TIME_MS);
 const count = z.int().min(0);
 const mark = z.object({ serial: count, at: time });
 const tokens = upTo(MAX_SESSION_TOKENS);
-const totals = {
+export const USAGE_TOTALS = z.object({
   costUsd: upTo(MAX_SESSION_USD),
   input: tokens,
   output: tokens,
@@ -40,10 +40,9 @@ const totals = {
   cacheCreation: tokens,
   requests: tokens,
   durationMs: time,
-};
+});
 
-/** A gateway reads a relay's copy of a report with this too. */
-export function processStateSchema({ digest: digestOf }: Hasher) {
+function processStateSchema({ digest: digestOf }: Hasher) {
   const digest = readBy(rawId).transform(digestOf);
   const agent = readBy(agentId).transform(digestOf).optional();
   const common = { id: digest, agent, began: mark, ended: mark.optional() };
@@ -85,8 +84,8 @@ export function processStateSchema({ digest: digestOf }: Hasher) {
       wakeUp: z.object({ at: time.optional() }).optional(),
     }),
     seesHooks: z.boolean(),
-    usage: z.array(z.object({ model: readBy(modelName), ...totals })).max(MAX_MODELS),
-    acknowledgedUsage: z.object(totals),
+    usage: z.array(USAGE_TOTALS.extend({ model: readBy(modelName) })).max(MAX_MODELS),
+    acknowledgedUsage: USAGE_TOTALS,
     contextTokens: tokens,
     dropped: count,
     end: z.enum(['left', 'exited', 'unloaded']).optional(),
@@ -121,10 +120,10 @@ export function createReportReader(options: NormalizerOptions) {
       ...state,
       sentAt: readAt ?? sentAt,
       madeAt: sentAt,
-      clockAt: sentAt,
+
       parent: parentOf(raw, report.parent_session_id, hasher),
     };
     dropIdFromModel(event, raw);
-    return batchOf([...openingNotes(raw, options, labels, senderOf(report)), event]);
+    return batchOf([...openingNotes(raw, options, labels, senderOf(report), report.parent_session_id), event]);
   };
 }

@@ -107,17 +107,7 @@ export interface RunBody {
 export function withHashedIdIn(event: RunEvent, rawSessionId: string, hasher: Hasher): RunEvent {
   const safe = (name: string) => withHashedId(name, rawSessionId, hasher);
   if (event.kind === 'outcome') return { ...event, check: safe(event.check) };
-  if (event.kind === 'job_ended') {
-    const { end, ...report } = withoutRawId(event.report, rawSessionId, hasher);
-    const session = event.decides ? hasher.sessionId(rawSessionId) : undefined;
-    return {
-      ...event,
-      report: {
-        ...report,
-        end: end && { ...end, check: end.check && safe(end.check), session: end.session ?? session },
-      },
-    };
-  }
+
   if (event.kind !== 'run_registered') return event;
   return { ...event, run: withoutRawId(event.run, rawSessionId, hasher), checks: event.checks.map(safe) };
 }

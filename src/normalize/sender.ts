@@ -98,7 +98,8 @@ export function openingNotes(
   { hasher, defaults }: NormalizerOptions,
   given?: Labels,
   sender: Sender = {},
-): Event[] {
+  parent?: unknown,
+): EventOf<'sender'>[] {
   const note: EventOf<'sender'> = { source: 'note', kind: 'sender' };
   // The sidecar's own owner and labels can hold the raw id too, in a pod that is named after its session.
   const owner = sender.owner ?? (holdsId(defaults?.owner, raw) ? defaults?.owner : undefined);
@@ -111,5 +112,6 @@ export function openingNotes(
   if (raw.startsWith(CANARY_PREFIX) || raw.startsWith(CANARY_UUID_PREFIX)) note.canary = true;
   if (raw.startsWith(DEMO_PREFIX)) note.demo = true;
   if (hasher.seal) note.sealed = hasher.seal(raw);
+  if (hasher.seal && rawId(parent)) note.sealedParent = hasher.seal(String(parent));
   return Object.keys(note).length > 2 ? [withoutRawId(note, raw, hasher)] : [];
 }

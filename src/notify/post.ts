@@ -1,41 +1,25 @@
 import type { NotifyTarget } from '../config/notify.js';
-import { type Failure, failureOfStatus, retryAfterMs } from '../export/failure.js';
+import type { Failure } from '../export/failure.js';
+import { postJson } from '../export/post.js';
 import { FORMATS } from './formats.js';
 import type { Notification } from './message.js';
 
 const TIMEOUT_MS = 10_000;
 
-/** Resolves to undefined once the target has taken it. A failure holds nothing of the URL, which may be a secret. */
+/** Resolves to undefined once the target has taken it.   */
 export async function post(
   target: NotifyTarget,
   notification: Notification,
   cancel?: AbortSignal,
 ): Promise<Failure | undefined> {
   const { url, format, token } = target;
-  const timeout = new AbortController();
-  const timer = setTimeout(() => timeout.abort(), TIMEOUT_MS);
-  try {
-    const { status, ok, headers, body } = await fetch(url, {
-      method: 'POST',
-      headers: {
-        'content-type': 'application/json',
-        'idempotency-key': `${notification.incident.id}-${notification.event}`,
-        ...(token && { authorization: `Bearer ${token}` }),
-      },
-      body: JSON.stringify(FORMATS[format].body(notification, target)),
-      redirect: 'manual',
-      signal: AbortSignal.any([timeout.signal, ...(cancel ? [cancel] : [])]),
-    });
-    void body?.cancel().catch(() => {});
-    // Slack answers 410 for an archived channel, which a new URL mends.
-    if (status === 410) return { class: 'wrong_endpoint', code: '410' };
-    return ok ? undefined : failureOfStatus(`${status}`, '', retryAfterMs(headers.get('retry-after')));
-  } catch (error) {
-    const { name, cause } = Object(error);
-    return name === 'AbortError' ? { class: 'timeout' } : { class: 'unreachable', code: cause?.code };
-  } finally {
-    clearTimeout(timer);
-  }
+  const headers = {
+    'idempotency-key': `${notification.incident.id}-${notification.event}`,
+    ...(token && { authorization: `Bearer ${token}` }),
+  };
+  const body = JSON.stringify(FORMATS[format].body(notification, target));
+  const outcome = await postJson(url, body, { headers, timeoutMs: TIMEOUT_MS, cancel });
+  return 'class' in outcome ? outcome : undefined;
 }
 
 const ADVICE: Partial<Record<Failure['class'], string>> = {

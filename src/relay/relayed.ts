@@ -1,163 +1,201 @@
-// A relayed session keeps its relay's time. Each entry is stepped at the time that the relay received it, and a
-// deadline is crossed only when an entry shows that it has passed. So a backlog gives the same result as live events.
+// A gateway judges a relayed session by its own limits, and in its relay's time: it crosses a deadline only when an
+// entry shows that the deadline has passed. So a backlog gives the same result as live entries.
 
+import { klona } from 'klona/json';
+import { applyEvents } from '../correlate/apply.js';
 import { expiresAt } from '../correlate/deadlines.js';
-import { step } from '../correlate/step.js';
+import { withTimes } from '../correlate/rewind.js';
+import { applyRunEvent } from '../correlate/runs.js';
+import { step, stepBy } from '../correlate/step.js';
 import { endedAt } from '../health/attempts.js';
 import { JITTER_MS } from '../health/clock.js';
-import { type Change, noChange, type StepContext, type StepFunction } from '../model/change.js';
-import type { Event, RelayEntry, SessionId } from '../model/events.js';
+import { owing } from '../health/obligations.js';
+import { addSpan, TURN_KEY } from '../health/traces/trace.js';
+import type { Change, StepContext, StepFunction } from '../model/change.js';
+import type { Event, SessionId } from '../model/events.js';
 import type { Gap } from '../model/policy.js';
 import { RELAY_TIMEOUT_MS, UNHEARD_MS } from '../model/relay.js';
 import type { Relayed, Session, Status } from '../model/session.js';
+import type { Continuity } from './adopt.js';
+import { adopt } from './adopt.js';
+import type { Entry } from './entry.js';
+import type { RelayedState } from './state.js';
 
-const GAPS_KEPT = 32;
 /** An old backlog comes in several requests, and its session must not expire between them. */
 const BACKLOG_MS = 5 * 60_000;
 
 /** Like `step`, for a session that may come through a relay. */
 export const stepAnySource: StepFunction = (id, stored, events, context) => {
-  if (!stored?.relayed && events.at(-1)?.source !== 'relay') return step(id, stored, events, context);
+  const last = events.at(-1);
+  if (!stored?.relayed && last?.source !== 'relay') return step(id, stored, events, context);
 
-  const own = events.filter((event) => event.source !== 'relay');
-  const entries = events.filter((event) => event.source === 'relay');
-  const held = stored?.relayed?.status;
-  const session = held ? { ...stored, status: held } : stored;
-  const total: Change = { ...noChange(0), session };
-
-  for (const entry of entries) replay(id, total, own, entry, context);
-  if (entries.length === 0 || !total.session?.relayed?.keepsTime) takeDirect(id, total, own, context);
-  if (total.session?.relayed?.keepsTime) showAsOfNow(total, total.session, total.session.relayed, context);
-  return total;
+  const session = stored?.relayed?.status
+    ? { ...stored, status: stored.relayed.status, relayed: { ...stored.relayed, status: undefined } }
+    : stored;
+  const change =
+    (last?.source === 'relay' && takeEntry(id, session, events.slice(0, -1), last.entry as Entry, context)) ||
+    takeDirect(id, session, last?.source === 'relay' ? [] : events, context);
+  return change.session?.relayed ? asOfNow(change, change.session, change.session.relayed, context) : change;
 };
 
-function add(total: Change, change: Change, relayed: Relayed | undefined): void {
-  const { session } = change;
-  if (session) session.relayed = relayed && { ...relayed, status: undefined };
-  total.session = session;
-  total.dueAt = change.dueAt;
-  total.denial = change.denial;
-  total.limitUsd = change.limitUsd;
-  total.endedJob = change.endedJob ?? total.endedJob;
+/** Only the relay's own breaker can stop its agents, and only the relay knows when its machine slept. */
+function inRelayTime({ policy, workloads }: StepContext, now: number, gaps: readonly Gap[] = []): StepContext {
+  return { now, gaps, workloads, policy: { ...policy, budgetEnforce: false } };
+}
+
+function joined(first: Change, second: Change): Change {
   for (const list of ['evidence', 'outbox', 'measurements', 'runs', 'finishedRuns'] as const)
-    (total[list] as unknown[]).push(...change[list]);
+    (second[list] as unknown[]).unshift(...first[list]);
+  return { ...second, endedJob: second.endedJob ?? first.endedJob };
 }
 
-/** The relay knows when its machine slept, and only the relay's own breaker can stop its agents. */
-function relayContext(
-  { policy, workloads }: StepContext,
-  now: number,
-  gaps: readonly Gap[],
-  budgetUsd?: number,
-): StepContext {
-  const breaker = budgetUsd === undefined ? { budgetEnforce: false } : { budgetEnforce: true, budgetUsd };
-  return { now, gaps, workloads, policy: { ...policy, gateway: false, ...breaker } };
-}
-
-function replay(id: SessionId, total: Change, notes: Event[], entry: RelayEntry, context: StepContext): void {
-  const { stream, number, events } = entry;
-  const { session } = total;
-  const known = session?.relayed?.stream === stream ? session.relayed : undefined;
-  if (known ? number <= known.number : events.length === 0) return;
-
-  const offsetMs = offsetOf(entry, known?.offsetMs ?? 0, !known, context.now);
-  const ours = (at: number) =>
-    Math.min(Math.max(at + offsetMs, total.session?.steppedAt ?? 0), context.now + JITTER_MS);
-  if (session && isCopy(session, entry, ours(entry.at))) return;
-  const { shiftMs = offsetMs, gaps: knownGaps = [] } = known ?? {};
-  const relayed = { stream, number, offsetMs, shiftMs, gaps: knownGaps, arrivedAt: context.now, keepsTime: true };
-  const stepAt = (at: number, taken: Event[], budgetUsd?: number) =>
-    add(total, step(id, total.session, taken, relayContext(context, at, relayed.gaps, budgetUsd)), relayed);
-
-  // Entries that were dropped leave a gap too.
-  const gaps = known && number > known.number + 1 ? [{ from: -Infinity, to: entry.at }] : entry.gaps;
-  for (const gap of session ? gaps : []) {
-    const [from, to] = [ours(gap.from), ours(gap.to)];
-    stepAt(from, []);
-    relayed.gaps = [...relayed.gaps, { from, to: Math.max(to, from + 1) }].slice(-GAPS_KEPT);
-    stepAt(to, []);
+/** What happened after the last entry is unknown, so silence proves nothing. If `isUnheard`, neither does a pass. */
+function doubted(session: Session, isUnheard: boolean): Session {
+  const copy = klona(session);
+  for (const attempt of copy.attempts.filter(({ finished }) => !finished)) {
+    attempt.doubts ??= {};
+    if (attempt.run?.state !== 'stalled') attempt.doubts.silence ??= 'monitor_gap';
+    if (isUnheard) attempt.doubts.outcome ??= 'monitor_gap';
+    for (const wait of owing(attempt, 'answer')) wait.doubt = 'monitor_gap';
   }
-  stepAt(ours(entry.at), [...notes, ...events.map((event) => shifted(event, relayed))], entry.deniedOverUsd);
+  return copy;
 }
 
-/**
- * How far the relay's clock is behind ours. Each request measures this, plus its travel time. The offset changes only
- * when it is clearly wrong, so that the times between entries stay exact. For an old entry it changes only after a
- * jump.
- */
-function offsetOf({ at, sentAt, gaps }: RelayEntry, earlierMs: number, isFirst: boolean, now: number): number {
-  const errorMs = now - sentAt - earlierMs;
-  if (errorMs >= -JITTER_MS && errorMs <= RELAY_TIMEOUT_MS) return earlierMs;
-  const mayHaveJumped = gaps.length > 0 || Math.abs(sentAt - at) < JITTER_MS || at + earlierMs > now;
-  return isFirst || mayHaveJumped ? now - sentAt : earlierMs;
-}
-
-/** A duplicate record is detected by its own times, so those keep the stream's first shift. */
-function shifted(event: Event, { shiftMs, offsetMs }: Relayed): Event {
-  if (event.source === 'log') return { ...event, sentAt: event.sentAt + shiftMs };
-  if (event.source === 'plugin') return { ...event, clockAt: event.clockAt + shiftMs };
-  if (event.source === 'metric')
-    return { ...event, sentAt: event.sentAt + shiftMs, startedAt: event.startedAt + shiftMs };
-  if (event.kind === 'outcome' && event.observedAt) return { ...event, observedAt: event.observedAt + shiftMs };
-  if (event.kind === 'stop' && event.wakeUp?.at) return { ...event, wakeUp: { at: event.wakeUp.at + shiftMs } };
-  if (event.kind !== 'process_gone') return event;
-  const ours = (at: number) => at + offsetMs;
-  const times = { startedAt: ours(event.startedAt), aliveAt: ours(event.aliveAt), goneAt: ours(event.goneAt) };
-  return { ...event, ...times, othersStartedAt: event.othersStartedAt.map(ours) };
+/** Undefined for an entry that is older than one that we have. */
+function continuityOf(
+  known: Relayed | undefined,
+  { stream, epochs, number, state, shiftMs }: Entry,
+): Continuity | undefined {
+  const isEarlier = state.steppedAt + shiftMs < (known?.heardAt ?? 0) - RELAY_TIMEOUT_MS;
+  if (known?.stream !== stream && isEarlier) return undefined;
+  if (known?.stream !== stream) return { isBroken: !!known && !known.isOver, hasSkipped: number > 1 };
+  const [ours, theirs] = [known.epochs ?? [], epochs].map((list) => list.map(([epoch]) => epoch)) as [
+    string[],
+    string[],
+  ];
+  if (number < known.number && ours.includes(theirs.at(-1) ?? '')) return undefined;
+  // The relay still has all that we know if it went on from our last epoch after our last entry.
+  const place = theirs.indexOf(ours.at(-1) ?? '');
+  const isBroken = ours.length > 0 && (place < 0 || (epochs[place + 1]?.[1] ?? Infinity) <= known.number);
+  return { isBroken, hasSkipped: number > known.number + 1 };
 }
 
 /** A run that reports straight to us also fires its user's hooks, and those copies come through the relay. */
-function isCopy({ run, relayed, attempts, lastSeenAt }: Session, { events }: RelayEntry, at: number): boolean {
-  const isResumed = at > lastSeenAt + RELAY_TIMEOUT_MS && events.some(({ kind }) => kind === 'session_start');
-  return !!run && !relayed && !isResumed && attempts.some(({ hooks }) => hooks.lastAt !== undefined);
+function isCopy({ run, relayed, attempts, lastSeenAt }: Session, { attempts: told }: RelayedState): boolean {
+  const isResumed = told.some(({ startedAt }) => startedAt > lastSeenAt + RELAY_TIMEOUT_MS);
+  return !!run && !relayed && !isResumed && attempts.some(({ hooks, plugin }) => plugin ?? hooks.lastAt);
 }
 
-/** A timer or a note leaves the session at its relay's time. Evidence sent straight to us moves it to our time. */
-function takeDirect(id: SessionId, total: Change, events: Event[], context: StepContext): void {
+/** Undefined if the entry has no news. */
+function takeEntry(
+  id: SessionId,
+  stored: Session | undefined,
+  notes: Event[],
+  given: Entry,
+  context: StepContext,
+): Change | undefined {
+  const known = stored?.relayed;
+  const continuity = continuityOf(known, given);
+  const isRepeat = known?.stream === given.stream && given.number === known.number && !continuity?.isBroken;
+  if (!continuity || (isRepeat && given.kind !== 'heartbeat')) return undefined;
+
+  // A clock that was put right during an outage must not move an entry before the last, or into the future.
+  const earliest = continuity.isBroken ? 0 : (known?.heardAt ?? 0) - RELAY_TIMEOUT_MS;
+  const heardAt = Math.min(Math.max(given.state.steppedAt + given.shiftMs, earliest), context.now + JITTER_MS);
+  const entry = { ...given, shiftMs: heardAt - given.state.steppedAt };
+  const ours = (at: number) => at + entry.shiftMs;
+  const state = withTimes(entry.state, ours);
+  if (stored && isCopy(stored, state)) return undefined;
+
+  const { stream, number, epochs, kind } = entry;
+  const gaps = entry.gaps.map(({ from, to }) => ({ from: ours(from), to: ours(to) }));
+  const stepTo = (at: number) => inRelayTime(context, Math.max(at, stored?.steppedAt ?? 0), gaps);
+  const isLost = continuity.isBroken || continuity.hasSkipped || (kind === 'heartbeat' && !isRepeat);
+  const gapFrom = isLost ? 0 : gaps.find(({ to }) => to > (stored?.steppedAt ?? 0))?.from;
+  const before = known && !known.isOver && gapFrom !== undefined ? step(id, stored, [], stepTo(gapFrom)) : undefined;
+  const from = before ? before.session && doubted(before.session, isLost) : stored;
+
+  const change = stepBy(id, from, stepTo(heardAt), true, (each) => {
+    const { expectsCheck } = state;
+    each.session.relayed = {
+      stream,
+      number,
+      epochs,
+      gaps,
+      heardAt,
+      arrivedAt: context.now,
+      expectsCheck,
+      isOver: kind === 'last',
+    };
+    applyEvents(each, notes, () => {});
+    adopt(each, entry, state, { ...continuity, hasSkipped: isLost });
+    each.change.evidence.push(...entry.evidence.map((line) => ({ ...line, at: ours(line.at) })));
+    each.change.measurements.push(...entry.measurements);
+    for (const [parent, span] of context.policy.exportSpans ? entry.spans : [])
+      addSpan(each, parent, {
+        ...span,
+        attributes: { ...span.attributes },
+        startedAt: ours(span.startedAt),
+        link: span.key === TURN_KEY ? state.run?.link : undefined,
+      });
+    if (entry.jobEnd) applyRunEvent(each, { source: 'run', kind: 'job_ended', ...entry.jobEnd });
+  });
+  // By our own limit the session has expired, and a heartbeat must not bring it back each time.
+  if (kind === 'heartbeat' && !stored && expiresAt({ ...context, session: change.session as Session }) <= heardAt)
+    return undefined;
+  return before ? joined(before, change) : change;
+}
+
+/** A timer or a note leaves the session at its relay's time. A hook or the plugin takes it from its relay. */
+function takeDirect(
+  id: SessionId,
+  stored: Session | undefined,
+  events: readonly Event[],
+  context: StepContext,
+): Change {
   const { now } = context;
-  const { relayed, steppedAt = now } = total.session ?? {};
-  const hasEvidence = events.some(({ source }) => source !== 'note');
-  if (relayed?.keepsTime && !hasEvidence) {
-    const change = step(id, total.session, events, relayContext(context, Math.min(steppedAt, now), relayed.gaps));
-    for (const line of change.evidence) line.at = now;
-    add(total, change, relayed);
-  } else if (!relayed || events.some(({ source }) => source === 'hook')) {
-    add(total, step(id, total.session, events, context), undefined);
-  } else {
-    const unheard = relayed.keepsTime && now >= steppedAt + UNHEARD_MS ? { from: steppedAt, to: now } : [];
-    const gaps = relayed.gaps.concat(unheard).slice(-GAPS_KEPT);
-    const change = step(id, total.session, events, relayContext(context, now, gaps));
-    add(total, change, { ...relayed, gaps, keepsTime: false });
-  }
+  if (!stored?.relayed || events.some(({ source }) => source === 'hook' || source === 'plugin'))
+    return step(id, stored && { ...stored, relayed: undefined }, events, context);
+  const {
+    steppedAt,
+    relayed: { gaps, heardAt = steppedAt },
+  } = stored;
+  if (events.some(({ source }) => source !== 'note'))
+    return step(
+      id,
+      now < heardAt + UNHEARD_MS ? stored : doubted(stored, false),
+      events,
+      inRelayTime(context, now, gaps),
+    );
+  const change = step(id, stored, events, inRelayTime(context, Math.min(steppedAt, now), gaps));
+  for (const line of change.evidence) line.at = now;
+  return change;
 }
 
 /**
  * While the relay is unheard, a verdict that silence would change is shown as `uncertain`. Only the status changes, and
- * the next entry restores it. If no entry comes, the session expires with the whole silence as a gap.
+ * the next entry restores it. If no entry comes, the session expires in doubt.
  */
-function showAsOfNow(total: Change, session: Session, relayed: Relayed, context: StepContext): void {
-  const { id, status, steppedAt } = session;
+function asOfNow(change: Change, session: Session, relayed: Relayed, context: StepContext): Change {
+  const { id, status } = session;
   const { now } = context;
-  const unheardAt = steppedAt + UNHEARD_MS;
-  total.dueAt = unheardAt;
-  if (now < unheardAt) return;
+  const unheardAt = (relayed.heardAt ?? session.steppedAt) + UNHEARD_MS;
+  if (now < unheardAt) return { ...change, dueAt: unheardAt };
 
-  const asOf = (at: number) => relayContext(context, at, [...relayed.gaps, { from: steppedAt, to: now }]);
   const expiry = expiresAt({ ...context, session });
   const givenUpAt = Math.max(expiry, relayed.arrivedAt + BACKLOG_MS);
-  const guess = step(id, session, [], asOf(now < givenUpAt ? Math.min(now, expiry - 1) : now));
-  if (!guess.session) {
-    add(total, guess, undefined);
-    return;
-  }
+  const isGivenUp = now >= givenUpAt;
+  const asOf = inRelayTime(context, isGivenUp ? now : Math.min(now, expiry - 1), relayed.gaps);
+  const guess = step(id, isGivenUp && !relayed.isOver ? doubted(session, true) : session, [], asOf);
+  if (!guess.session) return joined(change, guess);
+
   const { state, since, signals, inGauges } = guess.session.status;
+  const isLive = endedAt(session) === undefined;
+  const isWait = isLive && status.state === 'waiting_human';
   const shown: Status = { ...status, inGauges, signals: status.signals.filter((signal) => signals.includes(signal)) };
-  if (state !== status.state) {
-    shown.state = 'uncertain';
-    shown.reason = 'monitor_gap';
-    shown.since = status.state === 'waiting_human' ? unheardAt : since;
-  }
-  if (endedAt(session) === undefined) shown.delivery = 'stale';
-  total.session = { ...session, status: shown, relayed: { ...relayed, status } };
-  total.dueAt = guess.dueAt < expiry ? guess.dueAt : givenUpAt;
+  if (isWait || state !== status.state)
+    Object.assign(shown, { state: 'uncertain', reason: 'monitor_gap', since: isWait ? unheardAt : since });
+  if (isLive) shown.delivery = 'stale';
+  const dueAt = guess.dueAt < expiry ? guess.dueAt : givenUpAt;
+  return { ...change, dueAt, session: { ...session, status: shown, relayed: { ...relayed, status } } };
 }

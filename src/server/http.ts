@@ -1,5 +1,6 @@
 import { createServer } from 'node:http';
 import { createServer as createSecureServer } from 'node:https';
+import { finished } from 'node:stream/promises';
 import Fastify, { type FastifyReply, type FastifyRequest } from 'fastify';
 import { formatAddress } from '../config/address.js';
 import type { ErrorReply } from '../model/api.js';
@@ -11,7 +12,6 @@ import { encodingOf } from './body.js';
 import { registerHistoryRoutes } from './history-routes.js';
 import { registerIngestRoutes } from './ingest-routes.js';
 import type { IngestRoute } from './intake.js';
-import { registerJobRoutes } from './job-routes.js';
 import { HTTP_OPTIONS, type Listener, listen } from './listen.js';
 import { ownConnections, serveOwnSocket } from './own-socket.js';
 import { registerPage } from './page.js';
@@ -40,6 +40,8 @@ declare module 'fastify' {
 /** Short, because OpenTelemetry's SDKs give up on a wait that does not fit in their 10 s timeout. */
 const RETRY_AFTER_SECONDS = 1;
 
+/** How long a refused sender may go on sending. */
+const LINGER_MS = 2000;
 /** A workload's name of 128 characters, each of which may be escaped as twelve. */
 const MAX_NAME_IN_PATH = 1536;
 
@@ -53,9 +55,12 @@ export async function startHttp(services: Services, log: Logger): Promise<Listen
   const inTurn = createReadQueue();
   const checkOrigin = createOriginCheck(settings.http_addr);
 
-  function sendError(error: unknown, request: FastifyRequest, reply: FastifyReply): void {
+  async function sendError(error: unknown, request: FastifyRequest, reply: FastifyReply): Promise<void> {
     const route = request.routeOptions.config?.ingest;
     const { code, status, message } = refuse(error, route !== undefined, request.holder?.name);
+    // Closing a connection with unread bytes resets it, and the sender would never see the reply.
+    if (!request.raw.complete && !reply.raw.shouldKeepAlive)
+      await finished(request.raw.resume(), { signal: AbortSignal.timeout(LINGER_MS) }).catch(() => {});
     reply.code(status.http);
     if (status.http === 429 || status.http === 503) reply.header('retry-after', RETRY_AFTER_SECONDS);
     if (status.http === 401) reply.header('www-authenticate', 'Bearer');
@@ -115,7 +120,7 @@ export async function startHttp(services: Services, log: Logger): Promise<Listen
     registerSidecarRoutes(guarded, services);
     registerHistoryRoutes(guarded, services);
     registerWorkloadRoutes(guarded, services);
-    registerJobRoutes(guarded, services);
+
     services.attachments.register(guarded);
     registerWatches(guarded, services, log);
     registerStream(guarded, services);

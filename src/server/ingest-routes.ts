@@ -1,6 +1,6 @@
 import type { FastifyInstance, FastifyReply } from 'fastify';
 import { denial } from '../client/hook/denial.js';
-import type { Acknowledgement, HookReply, RelayReply } from '../model/api.js';
+import type { Acknowledgement, HookReply, RelayReply, Reply } from '../model/api.js';
 import type { Change } from '../model/change.js';
 import { tryOr } from '../model/json.js';
 import type { PluginReply } from '../model/plugin.js';
@@ -8,11 +8,14 @@ import { MEDIA_TYPES } from '../otlp/encoding.js';
 import { encodeResponse } from '../otlp/responses.js';
 import { payloadOf } from './body.js';
 import { INGEST_ROUTES, RELAY_ROUTE } from './intake.js';
-import type { Services } from './services.js';
+import { readJson } from './json-body.js';
+import type { Path, Services } from './services.js';
+import { senderRoute } from './services.js';
 import { receiptOf } from './session-routes.js';
 import { stampOf } from './stamp.js';
 
-export function registerIngestRoutes(app: FastifyInstance, { intake, senderOf, settings, authorize }: Services): void {
+export function registerIngestRoutes(app: FastifyInstance, services: Services): void {
+  const { intake, takeJob, senderOf, settings, authorize } = services;
   const mayReportRuns = (authorization?: string) => !!tryOr(() => authorize('outcome', authorization, true));
 
   for (const [path, route] of new Map(INGEST_ROUTES).set('/v1/relay', RELAY_ROUTE)) {
@@ -23,13 +26,28 @@ export function registerIngestRoutes(app: FastifyInstance, { intake, senderOf, s
       const stamp = stampOf(holder, headers, settings.label_names);
       if (route.reader === 'relay') stamp.mayReportRuns = mayReportRuns(headers.authorization);
       const accepted = await intake(route, payload, sender, stamp);
-      if (route.reader === 'relay') return accepted satisfies RelayReply;
+      if (route.reader === 'relay')
+        return { gateway: services.store.instanceId, results: accepted.results ?? [] } satisfies RelayReply;
       if (route.reader === 'report') return { limit_usd: accepted.lastChange?.limitUsd } satisfies PluginReply;
       if (route.reader !== 'otlp') return acknowledge(reply, accepted.lastChange, route.source);
       reply.type(MEDIA_TYPES[payload.encoding]);
       return encodeResponse(route.source, payload.encoding, accepted.rejected, accepted.message);
     });
   }
+
+  app.put<Path<'id'>>(
+    '/v1/jobs/:id',
+    senderRoute(services, 'outcome'),
+    async (request): Promise<Reply<'reportJob'>> => {
+      const {
+        params: { id },
+        holder,
+        headers,
+      } = request;
+      await takeJob(id, await readJson(request), stampOf(holder, headers, settings.label_names));
+      return { id };
+    },
+  );
 }
 
 function acknowledge(reply: FastifyReply, change: Change | undefined, source: string): Acknowledgement | HookReply {

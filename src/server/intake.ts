@@ -3,12 +3,12 @@
 import pLimit from 'p-limit';
 import type { Engine } from '../engine/engine.js';
 import { isRegistration } from '../engine/slices.js';
-import type { RelayReply } from '../model/api.js';
 import type { Recorder } from '../model/catalogue.js';
 import type { Change } from '../model/change.js';
 import type { Batch } from '../model/events.js';
 import type { OtlpSignal } from '../model/outbox.js';
 import { REPORT_PATH } from '../model/plugin.js';
+import type { EntryResult } from '../model/relay.js';
 import type { Normalizer } from '../normalize/normalizer.js';
 import type { Encoding } from '../otlp/encoding.js';
 import { TooManyEntries } from '../otlp/outline.js';
@@ -73,7 +73,9 @@ export const RELAY_ROUTE: IngestRoute = {
   encodings: ['json'],
 };
 
-export interface Accepted extends Pick<RelayReply, 'cause'> {
+export interface Accepted {
+  /** For a relay. */
+  results?: EntryResult[];
   lastChange?: Change;
   /** Records that were left out, for OTLP's partial success. */
   rejected: number;
@@ -128,7 +130,10 @@ export function createIntake(normalizer: Normalizer, engine: Engine, record: Rec
     }
     // This also stops a loop, in which a relay sends to itself under another name.
     if (!takeRelayed) throw new Refusal('no_route', 'this sidecar is a relay, and takes no other');
-    return inTurn(body.length, () => takeRelayed(parseJson(body), stamp, store));
+    return inTurn(body.length, async () => ({
+      rejected: 0,
+      results: await takeRelayed(parseJson(body), stamp ?? {}, store),
+    }));
   }
 
   // Resolves only after the commit.

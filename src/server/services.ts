@@ -6,11 +6,11 @@ import type { Exporting } from '../export/exporting.js';
 import type { Names } from '../local/names.js';
 import type { Recorder } from '../model/catalogue.js';
 import type { Hasher } from '../normalize/hasher.js';
-import type { Normalizer } from '../normalize/normalizer.js';
 import type { Store } from '../store/open.js';
 import type { Authorize, Permission } from './access.js';
 import type { Attachments } from './attachments.js';
 import type { Intake } from './intake.js';
+import type { TakeJob } from './jobs.js';
 import type { Tls } from './listen.js';
 import type { Refuse } from './refusal.js';
 import type { ChargeReply } from './replies.js';
@@ -35,7 +35,7 @@ export interface Services {
   engine: Engine;
   exporting: Exporting;
   hasher: Hasher;
-  readJob: Normalizer['job'];
+  takeJob: TakeJob;
   /** Where people open the status page. */
   pageUrl(): string;
   record: Recorder;

@@ -26,7 +26,7 @@ export function registerSidecarRoutes(app: FastifyInstance, services: Services):
     label_names: settings.label_names,
     can: holder.can,
     tenant: holder.labels,
-    relay: await relay?.status(),
+    relay: relay?.status(),
     export: exporting.status(),
   });
 

@@ -2,7 +2,7 @@
 
 import type { IncomingHttpHeaders } from 'node:http';
 import { unescape as percentDecoded } from 'node:querystring';
-import { type Batch, type Event, unwrapped } from '../model/events.js';
+import type { Batch, Event } from '../model/events.js';
 import { contradicts, type Labels, labelHeader } from '../model/labels.js';
 import { labelValue } from '../normalize/allowlist.js';
 import type { Holder } from './access.js';
@@ -32,7 +32,7 @@ export function stamped(batch: Batch, scope: Labels | undefined): Batch {
   if (!scope) return batch;
   const events: Batch['events'] = new Map();
   for (const [id, own] of batch.events) {
-    if (unwrapped(own).some((event) => contradicts(labelsIn(event), scope))) throw outOfScope('the request', scope);
+    if (own.some((event) => contradicts(labelsIn(event), scope))) throw outOfScope('the request', scope);
     events.set(id, [{ source: 'note', kind: 'sender', scope }, ...own]);
   }
   if (batch.forward?.some(({ json }) => copyContradicts(json, scope))) throw outOfScope('the request', scope);
@@ -41,7 +41,7 @@ export function stamped(batch: Batch, scope: Labels | undefined): Batch {
 
 function labelsIn(event: Event): Labels | undefined {
   if (event.kind === 'run_registered') return { ...event.run.labels, ...event.run.tenant };
-  return event.kind === 'sender' ? event.labels : undefined;
+  return event.kind === 'sender' || event.kind === 'entry' ? event.labels : undefined;
 }
 
 /** A forwarded copy can have a label on any record. We wrote its JSON, so only an attribute can have this form. */

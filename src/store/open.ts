@@ -39,6 +39,11 @@ export async function openStore({
     retention,
     sessions: createSessions(database, writes.submit, options),
     outbox,
+    /** What a relay knows of its gateway. Only SQLite has it. */
+    relayBinding: {
+      read: async () => (await database.text('SELECT relay FROM vitals_pulse', [])) ?? '',
+      write: (json: string) => database.change('UPDATE vitals_pulse SET relay = $1', [json]),
+    },
     history: createHistory(database, record),
     workloads: {
       ...createWorkloadReader(database),

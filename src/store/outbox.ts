@@ -4,7 +4,7 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { dropped } from '../model/catalogue.js';
 import type { SessionId } from '../model/events.js';
 import { parseOr } from '../model/json.js';
-import { type ForwardItem, isNotifyQueue, type OutboxItem, type Queue, type Span } from '../model/outbox.js';
+import type { ForwardItem, JsonItem, OutboxItem, Queue, Span } from '../model/outbox.js';
 import { MAX_SKEW_MS } from '../model/policy.js';
 import type { Parameter } from '../model/sql.js';
 import type { Counts } from './counts.js';
@@ -28,6 +28,13 @@ const RETRY_WINDOW_MS = 5 * 60_000;
 
 const ENTRY = 'SELECT id, session, bytes, queued_at';
 const HEAD = `${ENTRY} ${firstInOutbox('queue', '$1')} LIMIT $2`;
+const HEAD_WITHOUT = `${ENTRY} FROM vitals_outbox WHERE queue = $1 AND NOT (session = ANY($3)) ORDER BY id LIMIT $2`;
+/** A relay's later entry has the same session's whole state. */
+const SUPERSEDED = `
+  ${ENTRY} FROM vitals_outbox AS old WHERE queue = 'relay'
+  AND EXISTS (SELECT 1 FROM vitals_outbox WHERE session = old.session AND id > old.id AND queue || '' = 'relay')
+  ORDER BY id LIMIT $1`;
+const SUBJECTS = `SELECT DISTINCT session FROM vitals_outbox WHERE session = ANY($2) AND queue || '' = $1`;
 const NEWEST = `${ENTRY} FROM vitals_outbox WHERE queue BETWEEN $1 AND $1 ORDER BY queue DESC, id DESC LIMIT $2`;
 // With the queue and the range, either index finds the rows at once.
 const CHOSEN = 'queue = $1 AND id BETWEEN $2 AND $3';
@@ -59,9 +66,9 @@ interface OutboxEntry {
   queued_at: number;
 }
 
-/** `sent` and `refused` remove the batch from the outbox. `retry` leaves it at the head. */
+/** `sent` and `refused` remove an item from the outbox. `retry` leaves it at the head. */
 export type SendResult = 'sent' | 'refused' | 'retry';
-type SendItems = (items: OutboxItem[]) => Promise<SendResult>;
+type SendItems = (items: OutboxItem[]) => Promise<SendResult | SendResult[]>;
 
 export type Outbox = ReturnType<typeof createOutbox>;
 
@@ -100,7 +107,7 @@ export function createOutbox(database: Database, counts: Counts, options: Requir
 
   /** Resolves to how many entries were still there. */
   async function remove(queue: Queue, entries: OutboxEntry[], fate: Fate): Promise<number> {
-    const sessions = [...new Set(entries.flatMap(({ session }) => session ?? []))];
+    const sessions = queue === 'spans' ? [...new Set(entries.flatMap(({ session }) => session ?? []))] : [];
     // Mark the sessions first, so that no receipt shows a refused span as acknowledged.
     if (sessions.length > 0) await database.change(fate === 'sent' ? MARK_SENT : MARK_REFUSED, [sessions]);
     const deleted = await database.change(DELETE, choose(queue, entries));
@@ -118,7 +125,9 @@ export function createOutbox(database: Database, counts: Counts, options: Requir
     for (await counts.recount(); isOver(queue); await counts.recount()) {
       const { items, bytes } = counts.of(queue);
       const excess = items - maxOutboxItems + Math.min(TRIM_SLACK, Math.floor(maxOutboxItems / 100));
-      const head = await headOf(queue, Math.min(Math.max(excess, TRIM_SLACK), MAX_DROPPED_AT_ONCE));
+      const limit = Math.min(Math.max(excess, TRIM_SLACK), MAX_DROPPED_AT_ONCE);
+      const superseded = queue === 'relay' ? await database.query<OutboxEntry>(SUPERSEDED, [limit]) : [];
+      const head = superseded.length > 0 ? superseded : await headOf(queue, limit);
       const count = Math.max(excess, countWithin(head, bytes - MAX_QUEUE_BYTES) + 1);
       await remove(queue, head.slice(0, count), 'full');
       // After a cap is lowered, most of a queue may have to go.
@@ -156,8 +165,13 @@ export function createOutbox(database: Database, counts: Counts, options: Requir
   }
 
   /** Skips an item whose key was queued recently. */
-  async function enqueue({ queue, key, json }: ForwardItem): Promise<void> {
-    const item = queuedItem(queue, json, clock());
+  async function enqueue({
+    queue,
+    key,
+    json,
+    subject,
+  }: (ForwardItem & { subject?: undefined }) | JsonItem): Promise<void> {
+    const item = queuedItem(queue, json, clock(), subject);
     if (!(await database.enqueueOnce(`${queue}:${key}`, item))) return;
     added(queue, [item]);
     const forgotten = await database.query<{ seen_at: number }>(FORGET_KEYS, [MAX_FORWARD_KEYS]);
@@ -165,19 +179,34 @@ export function createOutbox(database: Database, counts: Counts, options: Requir
     if (early.length > 0) record(dropped('forward_key', early.length));
   }
 
-  /** Hands the oldest items to `send`, or the newest one. Resolves to how many, or 0 while another caller drains. */
-  async function drain(queue: Queue, limit: number | 'newest', send: SendItems): Promise<number> {
+  /**
+   * Hands the oldest items to `send`, but none about a `paused` subject, or else the newest one. Resolves to how many,
+   * or 0 while another caller drains.
+   */
+  async function drain(
+    queue: Queue,
+    limit: number | 'newest',
+    send: SendItems,
+    paused: string[] = [],
+  ): Promise<number> {
     if ((await headOf(queue, 1)).length === 0 || draining.has(queue)) return 0;
     draining.add(queue);
     try {
       return await database.whileDraining(queue, async () => {
         const head = await (limit === 'newest'
           ? database.query<OutboxEntry>(NEWEST, [queue, 1])
-          : headOf(queue, limit));
+          : paused.length > 0
+            ? database.query<OutboxEntry>(HEAD_WITHOUT, [queue, limit, paused])
+            : headOf(queue, limit));
         const items = await read(queue, head.slice(0, Math.max(1, countWithin(head, MAX_BATCH_BYTES))));
         if (items.size === 0) return 0;
         const result = await send([...items.values()]);
-        if (result !== 'retry') await inSlices([...items.keys()], (slice) => remove(queue, slice, result));
+        for (const fate of ['sent', 'refused'] as const) {
+          const settled = [...items.keys()].filter(
+            (_, index) => (Array.isArray(result) ? result[index] : result) === fate,
+          );
+          await inSlices(settled, (slice) => remove(queue, slice, fate));
+        }
         return items.size;
       });
     } finally {
@@ -191,9 +220,34 @@ export function createOutbox(database: Database, counts: Counts, options: Requir
     for (const queue of counts.queues.keys()) trimIfOver(queue);
   }
 
-  const notifyQueues = () => [...counts.queues.keys()].filter(isNotifyQueue);
+  /** The items keep their order. */
+  async function move(from: Queue, to: Queue): Promise<void> {
+    await database.change('UPDATE vitals_outbox SET queue = $2 WHERE queue = $1', [from, to]);
+    counts.of(to).items += counts.of(from).items;
+    counts.of(to).bytes += counts.of(from).bytes;
+    counts.queues.delete(from);
+  }
 
-  return { added, notifyQueues, enqueue, drain, expire, recount, settled: () => Promise.all(trimming.values()) };
+  /** Those of the subjects that have an item in the queue. */
+  async function subjectsIn(queue: Queue, subjects: string[]): Promise<string[]> {
+    return (await database.query<{ session: string }>(SUBJECTS, [queue, subjects])).map(({ session }) => session);
+  }
+
+  const queuesOf = (prefix: string) => [...counts.queues.keys()].filter((queue) => queue.startsWith(prefix));
+  const sizeOf = (prefix: string) => queuesOf(prefix).reduce((sum, queue) => sum + counts.of(queue).items, 0);
+
+  return {
+    added,
+    queuesOf,
+    sizeOf,
+    subjectsIn,
+    move,
+    enqueue,
+    drain,
+    expire,
+    recount,
+    settled: () => Promise.all(trimming.values()),
+  };
 }
 
 /** The entries are in the order of their ids. */
@@ -215,7 +269,14 @@ function countWithin(entries: OutboxEntry[], bytes: number): number {
 /** Undefined for a damaged span. Damage deeper in an item shows when it is encoded or sent. */
 function itemOf(queue: Queue, { id, session, queued_at }: OutboxEntry, body?: string): OutboxItem | undefined {
   if (body === undefined) return undefined;
-  if (queue !== 'spans') return { queue, key: `${id} ${queued_at}`, json: body };
+  if (queue !== 'spans')
+    return {
+      queue,
+      key: `${id} ${queued_at}`,
+      json: body,
+      subject: session ?? undefined,
+      queuedAt: queued_at,
+    } as OutboxItem;
   const span = parseOr<Span>(body);
   return span && { queue, session: session ?? '', span };
 }

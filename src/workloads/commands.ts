@@ -52,7 +52,8 @@ export function declare(schedule: Workload['schedule']): WorkloadUpdate {
     const before = workload.schedule;
     workload.schedule = schedule;
     workload.declaredAt = now;
-    workload.deleted = workload.hasChecks = undefined;
+    workload.deleted = undefined;
+    workload.hasChecks &&= false;
     if (before?.cron === schedule?.cron && before?.timezone === schedule?.timezone) return;
     workload.dueAt = schedule && nextTime(schedule, now);
     workload.miss = undefined;
@@ -63,8 +64,15 @@ export function declare(schedule: Workload['schedule']): WorkloadUpdate {
 /** Keeps only what the gauges need to end the workload's page. */
 export function forget(step: WorkloadStep): void {
   resolveAll(step);
-  const { clearedAtS, completedAt } = step.workload;
-  step.workload = { ...newWorkload(), clearedAtS, completedAt, deleted: true, deletedAt: step.now };
+  const { clearedAtS, completedAt, hasChecks } = step.workload;
+  step.workload = {
+    ...newWorkload(),
+    clearedAtS,
+    completedAt,
+    hasChecks: hasChecks && false,
+    deleted: true,
+    deletedAt: step.now,
+  };
 }
 
 /** The sidecar stops with its pod, so no open job will report again. */

@@ -8,6 +8,8 @@ import { unclearedJobs } from './jobs.js';
 /** Past this many acknowledged incidents with no pass, the oldest counts as resolved. */
 const SEEN_KEPT = 8;
 
+const UNHEARD = ['monitor_gap', 'job_lost'];
+
 export const isChosen = ({ reason }: { reason: string }) => CHOSEN_STOPS.includes(reason);
 
 export function incidentId(key: WorkloadKey, atS: number, job = ''): string {
@@ -69,7 +71,12 @@ export function judgeIncident(step: WorkloadStep, hasPassed: boolean): void {
     if (incident ? (passed?.at ?? 0) >= incident.openedAt : hasPassed && isClean) resolveAll(step);
     return;
   }
-  if (incident && (!isChosen(incident) || isChosen(first.trouble))) return;
+  // A job that was only unheard has since told how it went.
+  const isExplained =
+    !!incident &&
+    UNHEARD.includes(incident.reason) &&
+    !unseenTrouble(step).some(({ trouble }) => trouble.reason === incident.reason);
+  if (incident && !isExplained && (!isChosen(incident) || isChosen(first.trouble))) return;
   if (incident) {
     announce(step, 'resolved', incident);
     workload.clearedAtS = incident.atS;

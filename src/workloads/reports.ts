@@ -114,7 +114,7 @@ export function takeJob({ id, ageMs, leaseMs, end }: JobReport, origin: Origin, 
     job.heardAt = Math.max(job.heardAt, heardAt - (end?.agoMs ?? 0));
     if (!end) return;
     const { agoMs, ...verdict } = end;
-    // Through a relay, only the session that the verdict rests on is named.
+    // Through a relay, only the entry of the session that the verdict rests on names it.
     job.end = { ...verdict, session: verdict.session ?? job.end?.session, at: heardAt - agoMs, heardAt };
   };
 }

@@ -22,6 +22,8 @@ export const FORGET_WORKLOADS = `
       ORDER BY rank DESC, name LIMIT ${MAX_WORKLOADS} OFFSET ${MAX_WORKLOADS}))
     AND rank < ${RANK_OF_KEPT} FOR UPDATE SKIP LOCKED))
   RETURNING name`;
+const CHECKED = 'SELECT name, has_checks FROM vitals_workloads WHERE has_checks <> 0';
+
 export const WORKLOAD_COLUMNS = 'name, completed_at, changes, body';
 export const WORKLOAD_FIELDS = 'completed_at, rank, wake_at, has_checks, changes, body';
 
@@ -65,7 +67,8 @@ export function foldWorkload(found: FoundWorkload, updates: WorkloadUpdate[], no
   const isOpen = unclearedJobs(workload, now).some(({ outcome }) => outcome === 'running');
   const rank = workload.schedule || workload.incident || isOpen ? RANK_OF_KEPT : Math.floor(now);
   const changes = found.changes + Number(!found.body || shownOf(step.workload, now) !== shown);
-  const fields = [completedAt, rank, nextDeadlineOf(workload, now), Number(!!workload.hasChecks), changes];
+  const hasChecks = workload.hasChecks === undefined ? 0 : workload.hasChecks ? 1 : -1;
+  const fields = [completedAt, rank, nextDeadlineOf(workload, now), hasChecks, changes];
   const row: WorkloadRow = [found.name, ...fields, JSON.stringify(workload)];
   return { row, notices: step.notices, droppedJobs: step.droppedJobs };
 }
@@ -94,7 +97,12 @@ export function createWorkloadReader(database: Sql) {
       return (await database.query<{ count: number; version: number }>(sql))[0] ?? { count: 0, version: 0 };
     },
     directory: async (count: number): Promise<Directory> => ({
-      withChecks: new Set(await keys('WHERE has_checks = 1')),
+      hasChecks: new Map(
+        (await database.query<{ name: WorkloadKey; has_checks: number }>(CHECKED)).map((row) => [
+          row.name,
+          row.has_checks > 0,
+        ]),
+      ),
       full: count >= MAX_ROWS ? new Set(await keys('')) : undefined,
     }),
   };

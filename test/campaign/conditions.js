@@ -5,7 +5,7 @@ const isPlugin = ({ path }) => path.startsWith('/v1/plugin');
 const isHook = ({ path }) => path === '/v1/hooks';
 
 function restampReport(report, move) {
-  const isTime = (key) => ['at', 'madeAt', 'clockAt'].includes(key);
+  const isTime = (key) => ['at', 'madeAt'].includes(key);
   return JSON.parse(JSON.stringify(report), (key, value) => (isTime(key) ? move(value) : value));
 }
 

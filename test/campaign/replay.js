@@ -53,8 +53,8 @@ function heartbeats(arrivals, times, beats) {
   return living.flatMap(({ at, event }) =>
     times.map((until, i) => {
       const beatAt = i === 0 ? Math.min(at + event.nextInMs, until) : times[i - 1] + 1;
-      const [sentAt, clockAt] = [event.sentAt, event.clockAt].map((time) => time + beatAt - at);
-      const beat = { ...event, number: event.number + i + 1, sentAt, clockAt, nextInMs: until - beatAt };
+      const [sentAt, madeAt] = [event.sentAt, event.madeAt].map((time) => time + beatAt - at);
+      const beat = { ...event, number: event.number + i + 1, sentAt, madeAt, nextInMs: until - beatAt };
       return { at: beatAt, events: [beat] };
     }),
   );

@@ -1,7 +1,9 @@
 import assert from 'node:assert/strict';
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { test } from 'node:test';
-import { prepareClaude } from '../support/claude.js';
+import { telemetryEnv } from '#dist/setup/init/claude-settings.js';
+import { CLAUDE_VERSION, prepareClaude } from '../support/claude.js';
+import { runCli } from '../support/cli.js';
 import { asRemote, createLaptop, deadUrl, handlersOf, listen, startProxy } from '../support/laptop.js';
 import { filesIn, onLinux, withManager } from '../support/service.js';
 import { startSidecar } from '../support/sidecar.js';
@@ -84,4 +86,26 @@ test('init --url sets up a relay by default, and the direct hook where none woul
   assert.match(hookOf(laptop).command, /curl /);
   await init(['--url', asRemote(await deadUrl())], { VITALS_TOKEN: '' });
   assert.ok(!readFileSync(unit, 'utf8').includes(TOKEN));
+});
+
+test('init --managed --relay prints a drop-in for loopback, with no token, and says how to start each relay', async (t) => {
+  const gateway = await startSidecar(t, { env: { VITALS_GATEWAY: 'true', VITALS_TOKEN: TOKEN } });
+  const remote = asRemote((await startProxy(t, () => gateway.url)).url);
+  const args = ['init', '--managed', '--relay', '--url', remote, '--claude-version', CLAUDE_VERSION];
+  const { code, stdout, stderr } = await runCli(args, { env: { VITALS_TOKEN: TOKEN } });
+  assert.equal(code, 0, stderr);
+  assert.equal(JSON.parse(stdout).env.OTEL_EXPORTER_OTLP_ENDPOINT, 'http://127.0.0.1:4318');
+  assert.ok(![TOKEN, remote].some((text) => stdout.includes(text)));
+  assert.match(stderr, /VITALS_RELAY_URL=.* claude-vitals service install/);
+});
+
+test("doctor passes when a Collector copies the telemetry to the relay's gateway", onLinux, async (t) => {
+  const { laptop, remote, init } = await setUp(t, {}, await prepareClaude(t));
+  await init(['--sources', 'hooks', '--no-plugin']);
+  const settings = laptop.read();
+  // It stands in for the Collector, whose copy bears the gateway's token.
+  const env = { ...settings.env, ...telemetryEnv({ url: remote, token: TOKEN }), VITALS_TOKEN: undefined };
+  writeFileSync(laptop.path, JSON.stringify({ ...settings, env }));
+  const { delivery, codes } = await laptop.doctor([]);
+  assert.deepEqual([delivery, codes], ['healthy', []]);
 });

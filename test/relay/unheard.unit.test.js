@@ -3,7 +3,8 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { workloadKey } from '#dist/model/workloads.js';
 import { hook, logs } from '../server/requests.js';
-import { HOUR, MINUTE, openRig } from './rig.js';
+import { drainAll } from '../store/steps.js';
+import { HOUR, MINUTE, openRig, posted } from './rig.js';
 
 const ID = 'raw-session-id';
 const CALL = { tool_name: 'Bash', tool_use_id: 'call', tool_input: { command: 'make' } };
@@ -38,7 +39,7 @@ test('unheard work is stale and then uncertain, and a stall that the relay saw g
   assert.equal(await rig.says(), 'working/tool stale');
   await rig.wait(20 * MINUTE);
   assert.equal(await rig.says(), 'uncertain/monitor_gap stale');
-  assert.equal((await rig.laptop.store.summary(0)).outbox.relay.items, 1);
+  assert.ok(rig.laptop.store.outbox.sizeOf('relay') < 5, 'heartbeats are not queued');
   await rig.reconnect();
   await rig.assertSame();
 });
@@ -94,12 +95,12 @@ test('a backlog that is days old and takes several requests is one run', async (
   await rig.hooks('Stop', 'SessionEnd');
   await rig.wait(48 * HOUR);
   rig.link.isDown = false;
-  while ((await rig.relay.round(new AbortController().signal)) !== 'done') await rig.gateway.engine.tick();
+  while ((await rig.laptop.relay.round(new AbortController().signal)) !== 'done') await rig.gateway.engine.tick();
   await rig.wait(10 * MINUTE);
   await rig.assertSame();
 });
 
-test('a clock that is put right during an outage moves no time', async (t) => {
+test('a clock that is put right during an outage moves no later time', async (t) => {
   for (const skewMs of [-3 * HOUR, 3 * HOUR]) {
     const rig = await start(t);
     rig.time.skewMs = skewMs;
@@ -114,24 +115,23 @@ test('a clock that is put right during an outage moves no time', async (t) => {
     await rig.hooks('PostToolUse', 'Stop');
     await rig.wait(MINUTE);
     await rig.reconnect();
-    const { state, since, breakdown } = await rig.gateway.session(ID);
-    assert.deepEqual(
-      [state, Date.parse(since) - began, breakdown.time_ms.tool],
-      ['outcome_unknown', 2 * MINUTE, MINUTE],
-    );
+    const { state, since } = await rig.gateway.session(ID);
+    assert.deepEqual([state, Date.parse(since) - began], ['outcome_unknown', 2 * MINUTE]);
   }
 });
 
-test('a full queue drops its oldest entries and counts them, and the gateway takes that time for a gap', async (t) => {
+test('a full queue drops and counts the entries that a later one replaces, and the verdict still arrives', async (t) => {
   const rig = await start(t, { maxOutboxItems: 3 });
   await rig.hooks('UserPromptSubmit');
   rig.link.isDown = true;
+  await rig.post('/v1/hooks', hook('short-and-failed', 'StopFailure', { error: 'rate_limit' }));
   await rig.hooks('Stop');
-  await rig.wait(20 * MINUTE);
   for (let call = 0; call < 4; call++) await rig.post('/v1/hooks', hook(ID, 'Notification'));
+  assert.equal(rig.laptop.store.total('outboxDropped', { queue: 'relay', cause: 'full' }), 3);
+  const failed = await rig.laptop.store.outbox.subjectsIn('relay', [rig.laptop.hasher.sessionId('short-and-failed')]);
+  assert.equal(failed.length, 1);
   await rig.reconnect();
-  assert.equal(rig.laptop.store.total('outboxDropped', { queue: 'relay', cause: 'full' }), 2);
-  assert.match(await rig.says(), /^uncertain\/monitor_gap/);
+  assert.match(await rig.says(), /^outcome_unknown\/no_checks/);
 });
 
 test("only the relay's breaker stops an agent, and the gateway then says so", async (t) => {
@@ -150,18 +150,101 @@ test("only the relay's breaker stops an agent, and the gateway then says so", as
 
 test("a run that reports straight to the gateway is not doubled by its user's relay", async (t) => {
   const rig = await start(t);
-  const straight = (path, json) =>
-    rig.gateway.take({
-      path,
-      headers: { 'content-type': 'application/json' },
-      body: Buffer.from(JSON.stringify(json)),
-    });
-  await Promise.all([straight('/v1/runs', RUN), rig.post('/v1/runs', RUN)]);
+  const straight = (path, json) => rig.gateway.take(posted(path, json));
+  await Promise.all([straight('/v1/runs', RUN), rig.direct.take(posted('/v1/runs', RUN))]);
   for (const name of ['SessionStart', 'UserPromptSubmit', 'PreToolUse', 'PostToolUse', 'Stop']) {
     const event = hook(ID, name, name === 'SessionStart' ? { source: 'startup' } : { prompt_id: 'p', ...CALL });
-    await rig.post('/v1/hooks', event);
     await straight('/v1/hooks', event);
+    await rig.post('/v1/hooks', event);
   }
   await rig.wait(5 * MINUTE);
   await rig.assertSame();
+});
+
+test('a run that is registered and checked at the gateway is judged with the hooks that its relay passes on', async (t) => {
+  const rig = await start(t, { stamp: { mayReportRuns: false } });
+  const straight = (path, json) => Promise.all([rig.gateway, rig.direct].map((side) => side.take(posted(path, json))));
+  await straight('/v1/runs', RUN);
+  await rig.hooks('UserPromptSubmit');
+  rig.link.isDown = true;
+  await rig.hooks('Stop', 'SessionEnd');
+  await straight('/v1/runs/exit', { session_id: ID, exit_code: 0 });
+  assert.match(await rig.says(), /^working/);
+  await rig.wait(1000);
+  await straight('/v1/outcomes', { session_id: ID, check: 'tests', exit_code: 0 });
+  await rig.reconnect();
+  assert.equal(await rig.says(), 'complete/verified healthy');
+  assert.equal((await rig.gateway.session(ID)).exit_code, 0);
+});
+
+test('telemetry that a Collector copies to the gateway adds its cost once', async (t) => {
+  const rig = await start(t);
+  await rig.hooks('UserPromptSubmit');
+  await rig.gateway.take(posted('/v1/logs', logs([ID])));
+  await rig.hooks('PreToolUse');
+  await rig.post('/v1/logs', logs([ID]));
+  const { state, usage } = await rig.gateway.session(ID);
+  assert.deepEqual([state, usage.cost_usd], ['working', 0.25]);
+  assert.equal(rig.gateway.store.total('cost', { model: 'claude-test' }), 0.25);
+});
+
+test('a gateway that has expired an unheard session counts its cost once, and ends with its verdict', async (t) => {
+  const rig = await start(t);
+  await rig.post('/v1/runs', RUN);
+  await rig.hooks('UserPromptSubmit');
+  await rig.post('/v1/logs', logs([ID]));
+  rig.link.isDown = true;
+  await rig.hooks('Stop', 'SessionEnd');
+  await rig.post('/v1/outcomes', { session_id: ID, check: 'tests', exit_code: 1 });
+  await rig.wait(13 * HOUR);
+  await rig.reconnect();
+  await rig.wait(10 * MINUTE);
+  await rig.assertSame();
+  assert.equal(rig.gateway.store.total('cost', { workload: 'nightly', model: 'claude-test' }), 0.25);
+  assert.equal((await rig.gateway.store.workloads.one(workloadKey('nightly'))).incident.reason, 'check_failed');
+});
+
+test('a restored relay is heard, and what it has forgotten is no pass', async (t) => {
+  const rig = await start(t, { isDurable: true });
+  await rig.hooks('UserPromptSubmit');
+  const backup = await rig.laptop.restart();
+  await rig.hooks('PreToolUse', 'PostToolUse', 'Notification');
+  await rig.laptop.restart(backup);
+  await rig.wait(1000);
+  await rig.hooks('Stop', 'SessionEnd');
+  assert.match(await rig.says(), /^uncertain\/monitor_gap/);
+  await rig.hooks('SessionStart');
+  await rig.post('/v1/hooks', hook(ID, 'UserPromptSubmit', { prompt_id: 'next' }));
+  await rig.post('/v1/hooks', hook(ID, 'Stop', { prompt_id: 'next' }));
+  assert.match(await rig.says(), /^outcome_unknown\/no_checks/);
+});
+
+test("a gateway's trace has the relay's spans of work, as a direct one has", async (t) => {
+  const rig = await start(t, { policy: { exportSpans: true } });
+  await rig.hooks('UserPromptSubmit', 'PreToolUse', 'PostToolUse', 'Stop');
+  await rig.post('/v1/logs', logs([ID]));
+  await rig.wait(MINUTE);
+  const shapeOf = async ({ store }) => {
+    const spans = (await drainAll(store)).map(({ span }) => span);
+    const nameOf = (id) => spans.find(({ spanId }) => spanId === id)?.name;
+    assert.equal(new Set(spans.map(({ traceId }) => traceId)).size, 1);
+    return spans
+      .map(({ name, parentSpanId, attributes }) =>
+        [
+          name,
+          nameOf(parentSpanId),
+          attributes['session.id'],
+          attributes['gen_ai.conversation.id'],
+          Object.keys(attributes).sort(),
+        ].join(),
+      )
+      .sort();
+  };
+  assert.deepEqual(await shapeOf(rig.gateway), await shapeOf(rig.direct));
+});
+
+test('a session that another one started is in that job at the gateway too', async (t) => {
+  const rig = await start(t);
+  await rig.post('/v1/hooks', hook(ID, 'SessionStart', { source: 'startup', parent_session_id: 'raw-parent-id' }));
+  assert.equal((await rig.gateway.session(ID)).attempts[0].job, rig.gateway.hasher.sessionId('raw-parent-id'));
 });

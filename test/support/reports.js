@@ -30,7 +30,7 @@ export function pluginOn(session, { stay = 'stay', clockMs = 0, ...given } = {})
     /** A report that nobody has received yet. */
     write(more) {
       const sentAt = session.now + clockMs;
-      const times = { startedAt: startedAt + clockMs, sentAt, madeAt: sentAt, clockAt: sentAt, nextInMs: 5000 };
+      const times = { startedAt: startedAt + clockMs, sentAt, madeAt: sentAt, nextInMs: 5000 };
       const rest = { acknowledgedUsage: noUsage(), contextTokens: 0, dropped: 0, ...state, ...more };
       return structuredClone({
         source: 'plugin',

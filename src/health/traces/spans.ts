@@ -1,16 +1,45 @@
 // The spans of a turn's work, named and described by OpenTelemetry's GenAI conventions.
+
 import type { Digest, ModelEvent } from '../../model/events.js';
-import type { Attributes } from '../../model/outbox.js';
+import type { SpanParent } from '../../model/outbox.js';
 import type { Call, Subagent, Turn, Wait } from '../../model/session.js';
 import { type AttemptStep, lastTurn, openTurn, subagentNamed } from '../context.js';
-import { ownershipAttributes } from '../ownership.js';
 import { contextSize } from '../usage.js';
-import { addSpan, type Parent, placeKey, subagentKey, TURN_KEY } from './trace.js';
+import { addWorkSpan, placeKey, subagentKey, TURN_KEY, tracesWork } from './trace.js';
 
 const MAIN_AGENT = 'claude-code';
 
-function operation({ session }: AttemptStep, name: string, errorType: string | undefined): Attributes {
-  const attributes: Attributes = {
+/** A gateway takes only these from a relay. */
+export const WORK_ATTRIBUTES = [
+  'error.type',
+  'gen_ai.operation.name',
+  'gen_ai.provider.name',
+  'gen_ai.conversation.id',
+  'gen_ai.agent.id',
+  'gen_ai.agent.name',
+  'gen_ai.request.model',
+  'gen_ai.tool.name',
+  'gen_ai.tool.call.id',
+  'gen_ai.usage.input_tokens',
+  'gen_ai.usage.output_tokens',
+  'gen_ai.usage.cache_read.input_tokens',
+  'gen_ai.usage.cache_write.input_tokens',
+  'gen_ai.usage.cost',
+  'claude_code.thread',
+  'claude_code.turn.number',
+  'claude_code.turn.end',
+  'claude_code.turn.cost_usd',
+  'claude_code.attempt.number',
+  'claude_code.context_tokens',
+  'claude_code.tool.result',
+  'claude_code.wait.reason',
+  'claude_code.wait.tool',
+] as const;
+
+type WorkAttributes = Partial<Record<(typeof WORK_ATTRIBUTES)[number], string | number>>;
+
+function operation({ session }: AttemptStep, name: string, errorType: string | undefined): WorkAttributes {
+  const attributes: WorkAttributes = {
     'gen_ai.operation.name': name,
     'gen_ai.provider.name': 'anthropic',
     'gen_ai.conversation.id': session.id,
@@ -19,15 +48,14 @@ function operation({ session }: AttemptStep, name: string, errorType: string | u
   return attributes;
 }
 
-function parentFor({ attempt }: AttemptStep, agent: Digest | undefined): Parent {
+function parentFor({ attempt }: AttemptStep, agent: Digest | undefined): SpanParent {
   return { turn: lastTurn(attempt), subagent: subagentNamed(attempt, agent) };
 }
 
 export function turnSpan(step: AttemptStep, turn: Turn, durationMs: number, how: string, error?: string): void {
-  if (!step.policy.exportSpans) return;
+  if (!tracesWork(step)) return;
   const { session, attempt } = step;
-  const attributes = {
-    ...ownershipAttributes(session.status),
+  const attributes: WorkAttributes = {
     ...operation(step, 'invoke_agent', error),
     'gen_ai.agent.name': MAIN_AGENT,
     'claude_code.turn.number': turn.number,
@@ -40,19 +68,19 @@ export function turnSpan(step: AttemptStep, turn: Turn, durationMs: number, how:
   const name = `invoke_agent ${MAIN_AGENT}`;
   const startedAt = turn.resumed?.at ?? turn.startedAt;
   const link = session.run?.link;
-  addSpan(step, { turn }, { key, name, startedAt, durationMs, failed: !!error, link, attributes });
+  addWorkSpan(step, { turn }, { key, name, startedAt, durationMs, failed: !!error, link, attributes });
 }
 
 export function subagentSpan(step: AttemptStep, subagent: Subagent, durationMs: number, error?: string): void {
-  if (!step.policy.exportSpans) return;
+  if (!tracesWork(step)) return;
   const { id, type, turn, startedAt } = subagent;
   const attributes = { ...operation(step, 'invoke_agent', error), 'gen_ai.agent.id': id, 'gen_ai.agent.name': type };
   const name = `invoke_agent ${type}`;
-  addSpan(step, { turn }, { key: subagentKey(subagent), name, startedAt, durationMs, failed: !!error, attributes });
+  addWorkSpan(step, { turn }, { key: subagentKey(subagent), name, startedAt, durationMs, failed: !!error, attributes });
 }
 
-export function modelSpan(step: AttemptStep, event: ModelEvent, startedAt: number, parent: Parent): void {
-  if (!step.policy.exportSpans) return;
+export function modelSpan(step: AttemptStep, event: ModelEvent, startedAt: number, parent: SpanParent): void {
+  if (!tracesWork(step)) return;
   const failed = event.kind === 'api_error';
   const attributes = operation(step, 'chat', failed ? event.error : undefined);
   attributes['gen_ai.request.model'] = event.model;
@@ -69,11 +97,11 @@ export function modelSpan(step: AttemptStep, event: ModelEvent, startedAt: numbe
   }
   const key = `chat ${event.sequence} ${event.sentAt}`;
   const name = `chat ${event.model}`;
-  addSpan(step, parent, { key, name, kind: 'client', startedAt, durationMs: event.durationMs, failed, attributes });
+  addWorkSpan(step, parent, { key, name, kind: 'client', startedAt, durationMs: event.durationMs, failed, attributes });
 }
 
 export function toolSpan(step: AttemptStep, call: Call, result: string, startedAt: number, durationMs: number): void {
-  if (!step.policy.exportSpans) return;
+  if (!tracesWork(step)) return;
   const failed = result === 'failed';
   const attributes = operation(step, 'execute_tool', failed ? 'tool_error' : undefined);
   attributes['gen_ai.tool.name'] = call.name;
@@ -81,19 +109,19 @@ export function toolSpan(step: AttemptStep, call: Call, result: string, startedA
   if (call.id) attributes['gen_ai.tool.call.id'] = call.id;
   const key = call.id ? `tool ${call.id} ${call.since}` : placeKey(step);
   const name = `execute_tool ${call.name}`;
-  addSpan(step, parentFor(step, call.agent), { key, name, startedAt, durationMs, failed, attributes });
+  addWorkSpan(step, parentFor(step, call.agent), { key, name, startedAt, durationMs, failed, attributes });
 }
 
 export function waitSpan(step: AttemptStep, { agent, name: reason, tool, since }: Wait, durationMs: number): void {
-  if (!step.policy.exportSpans) return;
-  const attributes: Attributes = { 'claude_code.wait.reason': reason };
+  if (!tracesWork(step)) return;
+  const attributes: WorkAttributes = { 'claude_code.wait.reason': reason };
   if (tool) attributes['claude_code.wait.tool'] = tool;
   const name = `human_wait ${reason}`;
-  addSpan(step, parentFor(step, agent), { key: placeKey(step), name, startedAt: since, durationMs, attributes });
+  addWorkSpan(step, parentFor(step, agent), { key: placeKey(step), name, startedAt: since, durationMs, attributes });
 }
 
 export function compactionSpan(step: AttemptStep, startedAt: number, durationMs: number): void {
-  if (!step.policy.exportSpans) return;
+  if (!tracesWork(step)) return;
   const content = { key: placeKey(step), name: 'compaction', startedAt, durationMs, attributes: {} };
-  addSpan(step, { turn: openTurn(step.attempt) }, content);
+  addWorkSpan(step, { turn: openTurn(step.attempt) }, content);
 }

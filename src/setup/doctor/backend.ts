@@ -58,7 +58,7 @@ export async function tryGateway({ api, timeoutMs }: Probe, before: RelayStatus)
     return [error('gateway_silent', 'dashboard_stale', message, fix)];
   }
   if (last_error?.class !== 'partly_refused') return [];
-  const message = `${url} left out some events at ${last_error.at}`;
+  const message = `${url} left out some entries at ${last_error.at}`;
   const isOld = last_error.at === before.last_error?.at;
   return [isOld ? warning('gateway_refused', message, fix) : error('gateway_refused', 'coverage_gap', message, fix)];
 }

@@ -2,10 +2,10 @@
 // behind a failed one is skipped, never passed.
 
 import type { Api } from '../../client/api.js';
+import { sameUrl } from '../../config/address.js';
 import type { Info } from '../../model/api.js';
 import { UserError } from '../../model/errors.js';
 import type { Delivery } from '../../model/states.js';
-import { sameUrl } from '../init/our-hooks.js';
 import { tryBackend } from './backend.js';
 import { tryOutcome, tryStorage, watchStream } from './canary.js';
 import { type Configured, configuredHooks } from './configured.js';

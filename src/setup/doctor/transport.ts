@@ -1,7 +1,9 @@
 import { existsSync } from 'node:fs';
 import type { Api } from '../../client/api.js';
+import { createClient } from '../../client/api.js';
 import { ApiError } from '../../client/request.js';
 import { poll } from '../../client/waiting.js';
+import { sameUrl } from '../../config/address.js';
 import type { Info } from '../../model/api.js';
 import { UserError } from '../../model/errors.js';
 import { isAtLeast } from '../../model/manifest.js';
@@ -9,8 +11,8 @@ import { UPDATE_PLUGIN } from '../../model/plugin.js';
 import type { Delivery } from '../../model/states.js';
 import type { SessionDetailView } from '../../model/view.js';
 import { copiedScript } from '../init/hook-install.js';
-import { sameUrl } from '../init/our-hooks.js';
 import { hasUserPlugin, PLUGIN_ID } from '../init/plugin.js';
+import { gatewayBehind } from '../init/relay.js';
 import { RUN_INIT, type Suspect, suspectsForHooks, suspectsForTelemetry } from '../init/suspects.js';
 import { isOn, routeOf, shownUrl } from '../init/telemetry-route.js';
 import { configuredHooks, runsCopiedScript } from './configured.js';
@@ -104,6 +106,20 @@ function whyNoPlugin({ configured }: Probe, detail: SessionDetailView | undefine
   return [warning('plugin_silent', message, fix)];
 }
 
+/** A Collector may copy the telemetry straight to a relay's gateway, which then has both sources. */
+async function lookUpAlongTheWay({ api, info }: Probe, id: string, goesElsewhere: boolean) {
+  const here = await api.lookup(id);
+  if (!info.relay || !goesElsewhere) return here;
+  const token = gatewayBehind(api.url)?.token ?? process.env.VITALS_RELAY_TOKEN ?? process.env.VITALS_TOKEN;
+  const there = await createClient({ url: info.relay.url, token })
+    .lookup(id)
+    .catch(() => undefined);
+  const hasAll = there?.attempts.some(
+    ({ hooks, telemetry }) => telemetry && hooks === !!here?.attempts.some((each) => each.hooks),
+  );
+  return hasAll ? there : here;
+}
+
 export async function tryTransport(probe: Probe, version: string | undefined): Promise<Arrival> {
   const { api, info, configured, timeoutMs } = probe;
   const { id, fault, skippedProject } = await startClaude(configured);
@@ -115,7 +131,7 @@ export async function tryTransport(probe: Probe, version: string | undefined): P
   const route = routeOf(configured.env, 'logs');
   const mayBeHeld = wanted.includes('telemetry') && route && !sameUrl(route.base, api.url);
   const hasLogs = (found?: SessionDetailView) => found?.attempts.some(({ telemetry }) => telemetry);
-  const detail = await poll(() => api.lookup(id), hasLogs, mayBeHeld ? timeoutMs : 0);
+  const detail = await poll(() => lookUpAlongTheWay(probe, id, !!mayBeHeld), hasLogs, mayBeHeld ? timeoutMs : 0);
   const arrived = wanted.filter((source) => detail?.attempts.some((attempt) => attempt[source]));
 
   const hasPlugin = !!detail?.attempts.some(({ plugin }) => plugin);

@@ -1,3 +1,4 @@
+import { sameUrl } from '../../config/address.js';
 import { textOfWord, WORD_PATTERN as WORD } from '../../config/shell.js';
 import { isObject } from '../../model/json.js';
 import { COMMAND_MARK } from './hook-commands.js';
@@ -20,13 +21,6 @@ const URL_IN_COMMAND = new RegExp(` (?:--url|@-) (${WORD})`);
 
 const baseOf = (url: string) => url.replace(/\/v1\/hooks$/, '');
 const listOf = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
-
-/** One address has several spellings, such as localhost and 127.0.0.1. */
-export function sameUrl(a: string | undefined, b: string | undefined): boolean {
-  const plain = (url = '') => (URL.canParse(url) ? new URL(url).href : url);
-  const spelling = (url?: string) => plain(url).replace('//localhost', '//127.0.0.1').replace(/\/+$/, '');
-  return a !== undefined && spelling(a) === spelling(b);
-}
 
 function urlOf({ url, command }: Record<string, unknown>): string | undefined {
   if (typeof url === 'string') return baseOf(url);

@@ -1,14 +1,13 @@
 // Decides whether this machine reaches a gateway through a relay, and plans the relay's service.
 
 import { type Connection, createClient } from '../../client/api.js';
-import { DEFAULT_HTTP_ADDR } from '../../config/address.js';
+import { DEFAULT_HTTP_ADDR, sameUrl } from '../../config/address.js';
 import { tokensIn } from '../../config/lists.js';
 import type { Info } from '../../model/api.js';
 import { UserError } from '../../model/errors.js';
 import { isAnswering, planService, type ServicePlan } from '../service/install.js';
 import { thisManager } from '../service/managers.js';
 import { readServiceRecord } from '../service/record.js';
-import { sameUrl } from './our-hooks.js';
 
 export interface Relay {
   gateway: Connection;

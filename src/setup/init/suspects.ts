@@ -1,10 +1,10 @@
 // Likely causes when nothing arrives. They prove nothing: Claude Code has more such settings, and policy that no file
 // shows.
 
+import { sameUrl } from '../../config/address.js';
 import { PROTOCOLS } from '../../model/export-status.js';
 import { HOOKS_ALONE, KEEP_BOTH } from './existing-telemetry.js';
 import { envOf, isSetByPolicy, type Layer, mergedVariables, settingsIn } from './layers.js';
-import { sameUrl } from './our-hooks.js';
 import { isOn, routeOf, shownUrl } from './telemetry-route.js';
 
 export interface Suspect {

@@ -1,8 +1,8 @@
 // Fits our variables to those that the person already has.
+import { sameUrl } from '../../config/address.js';
 import { listIn } from '../../config/lists.js';
 import { OTLP_SIGNALS } from '../../model/outbox.js';
 import { telemetryEnv, type Variables, type Wiring } from './claude-settings.js';
-import { sameUrl } from './our-hooks.js';
 import { exporterVariable, pairsIn, routesOf } from './telemetry-route.js';
 
 const OUTRANKING = /^OTEL_EXPORTER_OTLP_((LOGS|METRICS|TRACES)_(ENDPOINT|PROTOCOL|HEADERS)|HEADERS)$/;

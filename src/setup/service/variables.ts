@@ -2,12 +2,11 @@
 
 import { existsSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
-import { formatAddress } from '../../config/address.js';
+import { formatAddress, sameUrl } from '../../config/address.js';
 import { SCHEMA, SETTING_NAMES, variableOf } from '../../config/schema.js';
 import * as is from '../../config/values.js';
 import type { Variables } from '../init/claude-settings.js';
 import { envOf, readLayers } from '../init/layers.js';
-import { sameUrl } from '../init/our-hooks.js';
 import { prometheusPortOf } from '../init/telemetry-route.js';
 
 /** The address is left out, because it is an argument in the unit. */

@@ -1,5 +1,5 @@
 import { hash } from 'node:crypto';
-import type { NotifyQueue } from '../../model/outbox.js';
+import type { FixedQueue, NotifyQueue } from '../../model/outbox.js';
 import { isNotifyQueue, QUEUES, type Queue } from '../../model/outbox.js';
 
 /** "vitl" in ASCII: keeps our advisory locks apart from any other program's in the same database. */
@@ -16,7 +16,8 @@ export const LOCKS = {
   /** Every live replica shares it. */
   presence: `${OURS}, ${PRESENCE}`,
   leader: `${OURS}, 3`,
-  drain: (queue: Queue) => `${OURS}, ${isNotifyQueue(queue) ? numberOf(queue) : 10 + QUEUES.indexOf(queue)}`,
+  drain: (queue: Queue) =>
+    `${OURS}, ${isNotifyQueue(queue) ? numberOf(queue) : 10 + QUEUES.indexOf(queue as FixedQueue)}`,
 };
 
 /** The server process of each live replica. */

@@ -98,7 +98,7 @@ export function planGroup(
       plan.growth += Number(!row) - Number(!change.session);
     }
     for (const { span } of change.outbox) plan.spans.push(queuedItem('spans', JSON.stringify(span), now, id));
-    if (change.entry) plan.queued.push(queuedItem('relay', change.entry, now));
+    for (const entry of change.entries ?? []) plan.queued.push(queuedItem('relay', entry, now, id));
     addRunRows(plan.runs, change.runs);
     addWorkloadUpdates(change.workloads);
     return true;

@@ -12,6 +12,8 @@ import { IN_MEMORY, openFile } from './file.js';
 import { createSessionTable } from './sessions.js';
 
 const PUT_ITEM = 'INSERT INTO vitals_outbox VALUES ($1, $2, $3, $4, $5, $6)';
+/** After the clock is set back, a relay's earlier entries must not seem later than its next ones. */
+const MOVE_ENTRIES = "UPDATE vitals_outbox SET queued_at = queued_at - $1 WHERE queue = 'relay' OR queue LIKE 'held-%'";
 const PUT_KEY = 'INSERT INTO vitals_forward_keys (key, seen_at) VALUES ($1, $2) ON CONFLICT DO NOTHING';
 const PUT_RUN = `REPLACE INTO vitals_runs (${RUN_KEY}, ${RUN_FIELDS}) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)`;
 const GET_WORKLOAD = `SELECT ${WORKLOAD_COLUMNS} FROM vitals_workloads WHERE name = $1`;
@@ -66,7 +68,10 @@ export function openSqlite(
     const [last] = query<{ beat_at: number | null; gaps: string }>('SELECT beat_at, gaps FROM vitals_pulse');
     const beat = { now, previous: last?.beat_at ?? undefined, interrupted: interrupted || missed };
     const gaps = gapsAfter(last?.gaps ?? '[]', beat, record);
-    if (isSetBack(beat)) run(FORGET_RULES_HASH, []);
+    if (isSetBack(beat)) {
+      run(FORGET_RULES_HASH, []);
+      run(MOVE_ENTRIES, [(beat.previous ?? now) - now]);
+    }
     run('UPDATE vitals_pulse SET beat_at = $1, gaps = $2', [now, JSON.stringify(gaps)]);
     interrupted = false;
     return gaps;

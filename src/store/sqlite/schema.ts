@@ -82,5 +82,7 @@ export const MIGRATIONS = [
     body TEXT NOT NULL,
     evidence TEXT NOT NULL
   );
-  CREATE INDEX vitals_timelines_heard ON vitals_timelines (heard_at);`,
+  CREATE INDEX vitals_timelines_heard ON vitals_timelines (heard_at);
+
+  ALTER TABLE vitals_pulse ADD COLUMN relay TEXT NOT NULL DEFAULT '';`,
 ];
