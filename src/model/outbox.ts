@@ -66,6 +66,9 @@ export const QUEUES = [...BACKEND_QUEUES, 'relay'] as const;
 export type FixedQueue = (typeof QUEUES)[number];
 /** Each target of notifications has a queue, so that one that is down delays no other. */
 export type NotifyQueue = `notify-${string}`;
+/** A full queue drops an entry whose JSON begins like this only after all others. */
+export const PRECIOUS = '{"isPrecious":true';
+
 /** A relay's backlog for a gateway that it no longer points at. */
 export type HeldQueue = `held-${string}`;
 

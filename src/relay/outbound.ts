@@ -3,6 +3,7 @@
 import type { z } from 'zod';
 import { expiresAt } from '../correlate/deadlines.js';
 import { step } from '../correlate/step.js';
+import { neededAttention } from '../health/attempts.js';
 import { unreportedCheck } from '../health/checks.js';
 import { slide } from '../health/context.js';
 import { dropped } from '../model/catalogue.js';
@@ -18,7 +19,12 @@ import { ENTRY, MAX_EPOCHS, MEASUREMENT } from './entry.js';
 const STAYS_HERE: Event['kind'][] = ['acknowledged', 'export_lag'];
 
 /** An entry with the ids still encrypted. `madeAt` shows later how far the clock has been set back. */
-export type QueuedEntry = z.infer<typeof ENTRY> & { sealed: Sealed; parent?: Sealed; madeAt: number };
+export type QueuedEntry = z.infer<typeof ENTRY> & {
+  isPrecious: boolean;
+  sealed: Sealed;
+  parent?: Sealed;
+  madeAt: number;
+};
 
 /** Its verdict can still change with time. */
 export const isOpen = (session: Session) =>
@@ -50,7 +56,8 @@ export function entryOf(
   const recentGaps = gaps.filter(({ to }) => attempts.some((each) => to > each.progressAt));
   const entry = ENTRY.safeParse({ kind, number, epochs, gaps: recentGaps, state: { ...session, attempts }, ...news });
   if (!entry.success) measurements.push(dropped('relay_entry'));
-  return entry.data && { ...entry.data, sealed, parent, madeAt: now };
+  // A lost pass leaves a page open, and a lost failure would leave a workload green.
+  return entry.data && { isPrecious: !!neededAttention(session), ...entry.data, sealed, parent, madeAt: now };
 }
 
 /** Numbers each stage of the step, and then its result, in the relay's present epoch. */

@@ -168,7 +168,12 @@ export function createRelay({
 
   /** Queues a job's own report. */
   const passJob = (id: string, job: JobRequest) =>
-    store.outbox.enqueue({ queue: 'relay', key: randomUUID(), subject: id, json: JSON.stringify({ id, job }) });
+    store.outbox.enqueue({
+      queue: 'relay',
+      key: randomUUID(),
+      subject: id,
+      json: JSON.stringify({ isPrecious: !!job.end?.exit_code, id, job }),
+    });
 
   return { round, status, passJob };
 }

@@ -5,6 +5,7 @@ import { dropped } from '../model/catalogue.js';
 import type { SessionId } from '../model/events.js';
 import { parseOr } from '../model/json.js';
 import type { ForwardItem, JsonItem, OutboxItem, Queue, Span } from '../model/outbox.js';
+import { PRECIOUS } from '../model/outbox.js';
 import { MAX_SKEW_MS } from '../model/policy.js';
 import type { Parameter } from '../model/sql.js';
 import type { Counts } from './counts.js';
@@ -34,6 +35,7 @@ const SUPERSEDED = `
   ${ENTRY} FROM vitals_outbox AS old WHERE queue = 'relay'
   AND EXISTS (SELECT 1 FROM vitals_outbox WHERE session = old.session AND id > old.id AND queue || '' = 'relay')
   ORDER BY id LIMIT $1`;
+const ORDINARY = `${ENTRY} FROM vitals_outbox WHERE queue = 'relay' AND strpos(body, '${PRECIOUS}') <> 1 ORDER BY id LIMIT $1`;
 const SUBJECTS = `SELECT DISTINCT session FROM vitals_outbox WHERE session = ANY($2) AND queue || '' = $1`;
 const NEWEST = `${ENTRY} FROM vitals_outbox WHERE queue BETWEEN $1 AND $1 ORDER BY queue DESC, id DESC LIMIT $2`;
 // With the queue and the range, either index finds the rows at once.
@@ -120,14 +122,20 @@ export function createOutbox(database: Database, counts: Counts, options: Requir
     return deleted;
   }
 
-  /** Drops the oldest items, because the newest describe the present. */
+  /** The oldest items, because the newest describe the present. */
+  async function leastNeeded(queue: Queue, limit: number): Promise<OutboxEntry[]> {
+    for (const sql of queue === 'relay' ? [SUPERSEDED, ORDINARY] : []) {
+      const entries = await database.query<OutboxEntry>(sql, [limit]);
+      if (entries.length > 0) return entries;
+    }
+    return headOf(queue, limit);
+  }
+
   async function trim(queue: Queue): Promise<void> {
     for (await counts.recount(); isOver(queue); await counts.recount()) {
       const { items, bytes } = counts.of(queue);
       const excess = items - maxOutboxItems + Math.min(TRIM_SLACK, Math.floor(maxOutboxItems / 100));
-      const limit = Math.min(Math.max(excess, TRIM_SLACK), MAX_DROPPED_AT_ONCE);
-      const superseded = queue === 'relay' ? await database.query<OutboxEntry>(SUPERSEDED, [limit]) : [];
-      const head = superseded.length > 0 ? superseded : await headOf(queue, limit);
+      const head = await leastNeeded(queue, Math.min(Math.max(excess, TRIM_SLACK), MAX_DROPPED_AT_ONCE));
       const count = Math.max(excess, countWithin(head, bytes - MAX_QUEUE_BYTES) + 1);
       await remove(queue, head.slice(0, count), 'full');
       // After a cap is lowered, most of a queue may have to go.
