@@ -30,7 +30,7 @@ export interface Change {
   /** On a relay: the session after each conclusion that the step drew on its way. */
   stages?: Session[];
   /** On a relay: the step's entries for the gateway, as JSON. */
-  entries?: string[];
+  entries?: { subject: string; json: string }[];
   /** To be recorded after the commit. */
   measurements: Measurement[];
   /** The runs whose row has changed, in order. */

@@ -52,7 +52,7 @@ export interface ForwardItem {
 /** An entry for a relay's gateway, or a notification. */
 export interface JsonItem extends Omit<ForwardItem, 'queue'> {
   queue: 'relay' | HeldQueue | NotifyQueue;
-  /** For an entry: the session or the job whose state it has. */
+  /** For an entry: the stay or the job whose state it has. */
   subject?: string;
   queuedAt?: number;
 }

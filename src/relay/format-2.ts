@@ -9,7 +9,7 @@ import type { Gap, Policy } from '../model/policy.js';
 import type { Session } from '../model/session.js';
 import type { Store } from '../store/open.js';
 import { inFirstEpoch } from '../store/sessions/format-2.js';
-import { entryOf } from './outbound.js';
+import { entryOf, subjectOf } from './outbound.js';
 
 interface EntryV2 {
   sealed: Sealed;
@@ -60,7 +60,8 @@ export async function upgradeQueue(
       context,
     );
     const json = JSON.stringify({ ...entry, madeAt: clock() });
-    if (entry) await store.outbox.enqueue({ queue: 'relay', key: `${sealed} ${number}`, subject: id, json });
+    if (entry)
+      await store.outbox.enqueue({ queue: 'relay', key: `${sealed} ${number}`, subject: subjectOf(entry), json });
   }
 
   for (let isOld = true; isOld; ) {

@@ -26,6 +26,9 @@ export type QueuedEntry = z.infer<typeof ENTRY> & {
   madeAt: number;
 };
 
+/** Names a session's stay in the queue. An encrypted id begins with its random part. */
+export const subjectOf = ({ sealed } = { sealed: '' }) => sealed.slice(0, 16);
+
 /** Its verdict can still change with time. */
 export const isOpen = (session: Session) =>
   session.status.inGauges || !!unreportedCheck(session) || session.attempts.some(({ finished }) => !finished);
@@ -100,7 +103,9 @@ export function addEntries(
   }
   const isSilent = events.length > 0 && events.every(({ kind }) => STAYS_HERE.includes(kind));
   if (!isSilent) entries.push(...entriesOf('step', change, hasExpired ? undefined : stored, events, context));
-  change.entries = entries.flatMap((entry) => (entry ? JSON.stringify(entry) : []));
+  change.entries = entries.flatMap((entry) =>
+    entry ? { subject: subjectOf(entry), json: JSON.stringify(entry) } : [],
+  );
 }
 
 /** The session as it stands now, with nothing new. */

@@ -19,7 +19,7 @@ import type { Hasher } from '../normalize/hasher.js';
 import type { Store } from '../store/open.js';
 import type { SendResult } from '../store/outbox.js';
 import type { QueuedEntry } from './outbound.js';
-import { heartbeatOf, isOpen } from './outbound.js';
+import { heartbeatOf, isOpen, subjectOf } from './outbound.js';
 
 /** Sessions that have ended are repeated this often, for a gateway that was restored from a backup. */
 const REPEAT_ALL_MS = 10 * 60_000;
@@ -115,10 +115,12 @@ export function createRelay({
     for await (const sessions of store.sessions.pages({ limit: size })) {
       const queued = await store.outbox.subjectsIn(
         'relay',
-        sessions.map(({ id }) => id),
+        sessions.map(({ outbound }) => subjectOf(outbound)),
       );
       owesBeat ||= queued.length > 0;
-      const due = sessions.filter((session) => (isOfAll || isOpen(session)) && !queued.includes(session.id));
+      const due = sessions.filter(
+        (session) => (isOfAll || isOpen(session)) && !queued.includes(subjectOf(session.outbound)),
+      );
       const entries = due.flatMap((session) => tryOr(() => opened(heartbeatOf(session, context) as QueuedEntry)) ?? []);
       // Only a reply shows whether this is the gateway that entries are held for.
       const mustAsk = !status.last_acknowledged_at && store.outbox.sizeOf('held-') > 0;

@@ -83,8 +83,8 @@ export interface Writes {
 export const FORGET_EVIDENCE = 'DELETE FROM vitals_evidence WHERE session = ANY($1)';
 
 /** The head of a queue, or of a session's spans. With `=`, PostgreSQL may scan the whole outbox in id order. */
-export const firstInOutbox = (column: 'queue' | 'session', value: string, condition = '') =>
-  `FROM vitals_outbox WHERE ${column} BETWEEN ${value} AND ${value} ${condition} ORDER BY ${column}, id`;
+export const firstInOutbox = (column: 'queue' | 'session', value: string) =>
+  `FROM vitals_outbox WHERE ${column} BETWEEN ${value} AND ${value} ORDER BY ${column}, id`;
 
 export type Notify = (notice: IncidentNotice) => [queue: NotifyQueue, body: string][];
 

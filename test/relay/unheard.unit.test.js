@@ -128,9 +128,8 @@ test('a full queue drops and counts the entries that a later one replaces, and t
   await rig.hooks('Stop');
   for (let call = 0; call < 4; call++) await rig.post('/v1/hooks', hook(ID, 'Notification'));
   assert.equal(rig.laptop.store.total('outboxDropped', { queue: 'relay', cause: 'full' }), 3);
-  const failed = await rig.laptop.store.outbox.subjectsIn('relay', [rig.laptop.hasher.sessionId('short-and-failed')]);
-  assert.equal(failed.length, 1);
   await rig.reconnect();
+  assert.equal((await rig.gateway.session('short-and-failed')).reason, 'rate_limit');
   assert.match(await rig.says(), /^outcome_unknown\/no_checks/);
 });
 

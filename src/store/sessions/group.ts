@@ -98,7 +98,7 @@ export function planGroup(
       plan.growth += Number(!row) - Number(!change.session);
     }
     for (const { span } of change.outbox) plan.spans.push(queuedItem('spans', JSON.stringify(span), now, id));
-    for (const entry of change.entries ?? []) plan.queued.push(queuedItem('relay', entry, now, id));
+    for (const { json, subject } of change.entries ?? []) plan.queued.push(queuedItem('relay', json, now, subject));
     addRunRows(plan.runs, change.runs);
     addWorkloadUpdates(change.workloads);
     return true;

@@ -24,7 +24,7 @@ const OF_PREFIX = `urgency + 0 = $2 AND (since, id) > ($3, $4) AND id >= $5 AND 
 
 const DETAIL = `
   SELECT body, evidence_count, recent_evidence, refused,
-    (SELECT count(*) FROM vitals_outbox WHERE session = $1 AND queue || '' = 'spans') AS queued,
+    (SELECT count(*) FROM vitals_outbox WHERE session = $1) AS queued,
     (SELECT coalesce(string_agg(lines, '' ORDER BY number), '') FROM vitals_evidence WHERE session = $1) AS evidence
   FROM vitals_sessions WHERE id = $1`;
 

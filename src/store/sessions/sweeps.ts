@@ -30,7 +30,7 @@ const OLD_SPANS = `
   WHERE queued_at < $2 ORDER BY id`;
 const TROUBLED = `
   SELECT id, behind, refused,
-    (SELECT queued_at ${firstInOutbox('session', 'vitals_sessions.id', "AND queue || '' = 'spans'")} LIMIT 1) AS queued_at
+    (SELECT queued_at ${firstInOutbox('session', 'vitals_sessions.id')} LIMIT 1) AS queued_at
   FROM vitals_sessions WHERE behind + refused > 0 AND id > $1 ORDER BY id LIMIT ${LAG_PAGE}`;
 
 const idsOf = (rows: { id: SessionId }[]) => rows.map(({ id }) => id);
