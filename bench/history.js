@@ -3,7 +3,8 @@ import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import Libsql from 'libsql';
-import { RUN_FIELDS, RUN_KEY, runRow } from '#dist/history/run-rows.js';
+import { RUN_KEY, runRow } from '#dist/history/run-rows.js';
+import { RUN_FIELDS } from '#dist/model/runs.js';
 import { median, memoryMib, scoped, startExporting } from './rig.js';
 
 const RUNS = 1_000_000;

@@ -3,7 +3,7 @@
 set -euo pipefail
 version=0.165.0
 tools="$PWD/.tools"
-[ -x "$tools/bin/otelcol" ] && exit 0
+"$tools/bin/otelcol" components 2>/dev/null | grep -c "name: transform" >/dev/null && exit 0
 
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
@@ -20,6 +20,7 @@ processors:
   - gomod: $core/processor/batchprocessor v$version
   - gomod: $core/processor/memorylimiterprocessor v$version
   - gomod: $contrib/processor/filterprocessor v$version
+  - gomod: $contrib/processor/transformprocessor v$version
 extensions:
   - gomod: $contrib/extension/storage/filestorage v$version
 MANIFEST

@@ -28,6 +28,9 @@ inputs:
   context:
     description: More about where the job runs, as KEY=VALUE, one on each line. The run, the branch and the commit are found.
     required: false
+  redirect:
+    description: Send Claude Code's telemetry to the sidecar alone, though it goes elsewhere now.
+    default: "false"
   url:
     description: A sidecar or gateway. By default VITALS_URL, else a sidecar for this job alone.
     required: false

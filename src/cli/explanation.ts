@@ -1,4 +1,5 @@
-import { sourcesOf } from '../model/figures.js';
+import { contextUsed, planUsed, sourcesOf } from '../model/figures.js';
+import { SIGNAL_ADVICE } from '../model/signals.js';
 import { formatDuration } from '../model/time.js';
 import type {
   AttemptView,
@@ -49,7 +50,8 @@ function overview(session: SessionDetailView, now: number, local?: LocalName): s
     ['Expired', session.expired ? 'yes. This is what was kept of it' : ''],
     ['Next', session.next_action],
     ['Resume', (session.ended && local?.resume) || ''],
-    ['Signals', session.signals.join(', ')],
+    ...session.signals.map((signal) => ['Signal', `${signal}: ${SIGNAL_ADVICE[signal]}`]),
+    ['Servers down', session.unavailable_servers.join(', ')],
     ['Source', sourcesOf(session)],
     ['Delivery', session.delivery],
     ['Hooks missing', session.unregistered_hooks.join(', ')],
@@ -62,7 +64,11 @@ function overview(session: SessionDetailView, now: number, local?: LocalName): s
     ['Ended', `${session.ended ? 'yes' : 'no'}${exit_code === null ? '' : `, with exit code ${exit_code}`}`],
     ['Last seen', `${age(session.last_seen_at, now)} ago`],
     ['Cost', cost(usage)],
-    ['Context', usage.context_tokens > 0 ? `${usage.context_tokens} tokens` : ''],
+    [
+      'Context',
+      usage.context_tokens > 0 ? [`${usage.context_tokens} tokens`, contextUsed(session) ?? []].flat().join(', ') : '',
+    ],
+    ['Plan', planUsed(session, now) ?? ''],
     ['Claude Code', session.claude_code_version ?? ''],
   ];
 }

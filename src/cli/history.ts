@@ -3,6 +3,7 @@ import type { Api } from '../client/api.js';
 import { printableJson } from '../client/printable.js';
 import * as is from '../config/values.js';
 import type { RunView } from '../model/runs.js';
+import { RESULTS, RUN_FIELDS } from '../model/runs.js';
 import { clientFor, createCommand, flagValue, urlOption } from './command.js';
 import { csvOf, groupRecord, groupTable, runRecord, runTable } from './run-tables.js';
 
@@ -14,10 +15,17 @@ const PAGE_SIZE = 1000;
 export async function main(args: string[]): Promise<void> {
   const { url, json, csv, by, limit, label, ...filters } = createCommand('history', 'List past runs, or sum them up.')
     .addOption(urlOption())
-    .option('--by <what>', "sum up by a label's name, owner, version, model or day (in UTC)")
+    .option('--by <what>', `sum up by a label's name, or by ${RUN_FIELDS.join(', ')}`)
     .option('--since <time>', 'runs that began since this date, ISO time or time ago, such as 7d')
     .option('--until <time>', 'runs that began before it')
     .option('--state <states>', 'only these states, separated by commas')
+    .option('--result <result>', `only one of ${RESULTS.join(', ')}`)
+    .option('--reason <reason>', 'only this reason')
+    .option('--signal <signal>', 'only those that raised this signal')
+    .option('--repository <name>', 'only this repository')
+    .option('--model <name>', 'only those that used this model')
+    .option('--tool <name>', 'only those that called this tool')
+    .option('--job <id>', 'only the runs of this job')
     .option('--workload <name>', 'only this workload')
     .option('--team <name>', 'only this team')
     .option('--label <pairs>', 'only those with these labels, as NAME=VALUE pairs', flagValue(is.labels))

@@ -61,6 +61,7 @@ export function runCommand(): Command {
     .option('--program', 'the command is any program that starts Claude Code, and gets no more arguments')
     .option('--deadline <duration>', 'end the agent and the checks after this long', flagValue(is.positiveDuration))
     .option('--stop-on <causes>', 'end the agent on a stall (stalled) or a signal', causes(['stalled', ...SIGNALS]))
+    .option('--redirect', "send Claude Code's telemetry to the sidecar alone, though it goes elsewhere now")
     .option('--embedded', 'start a sidecar for this run alone, even if one is running')
     .option(
       '--claude-version <version>',

@@ -108,7 +108,8 @@ export async function setUpRun(command: Command) {
   if (!uplink && !settings.budget_usd && hasBudget(plan))
     throw new UserError('over_budget needs a budget: give --budget-usd');
   requireKnownLabels(settings, uplink);
-  const sidecars = await startSidecars(settings, uplink, scratchDir);
+  // Their backend gets its telemetry already.
+  const sidecars = await startSidecars(plan.theirs ? { ...settings, forward: [] } : settings, uplink, scratchDir);
   try {
     const link = await linkAgent(
       plan,

@@ -2,8 +2,9 @@
 
 import { stringify } from 'csv-stringify/sync';
 import { printable } from '../client/printable.js';
-import { durationOf, successOf } from '../model/figures.js';
+import { durationOf, shareText, successOf } from '../model/figures.js';
 import type { RunGroupView, RunView } from '../model/runs.js';
+import { RESULTS } from '../model/runs.js';
 import { STATES } from '../model/states.js';
 import { formatDuration } from '../model/time.js';
 import { columns, dollars } from './columns.js';
@@ -12,6 +13,9 @@ import { pairList, SHORT_ID_DIGITS } from './session-table.js';
 const cost = (usd: number | null) => (usd === null ? 'unknown' : dollars(usd));
 const time = (ms: number | null) => (ms === null ? '-' : formatDuration(ms));
 export const inUtc = (iso: string) => `${iso.slice(0, 10)} ${iso.slice(11, 19)}Z`;
+
+const timeColumns = (times: object) =>
+  Object.fromEntries(Object.entries(times).map(([kind, ms]) => [`${kind}_ms`, ms]));
 
 export function runTable(runs: RunView[]): string {
   return columns([
@@ -32,26 +36,39 @@ export function runTable(runs: RunView[]): string {
 
 export function groupTable(by: string, groups: RunGroupView[]): string {
   return columns([
-    [by.toUpperCase(), 'RUNS', 'SUCCESS', 'COST', 'P50', 'P95', 'STATES'],
+    [
+      by.toUpperCase(),
+      'RUNS',
+      'SUCCESS',
+      'VERIFIED',
+      'UNVERIFIED',
+      'FAILED',
+      'COST',
+      'P50',
+      'P95',
+      'WAITED',
+      'FAILED CALLS',
+    ],
     ...groups.map((group) => {
-      const { key, runs, states, cost_usd, unknown_cost, duration_ms } = group;
-      const success = successOf(group);
+      const { key, runs, results, cost_usd, unknown_cost, duration_ms, time_ms, tool_calls, tool_failures } = group;
       return [
         key ?? '(none)',
         String(runs),
-        success === null ? '-' : `${Math.floor(success * 1000) / 10}%`,
+        shareText(successOf(group)),
+        ...[results.verified, results.unverified, results.failed].map(String),
         cost(cost_usd) + (cost_usd !== null && unknown_cost > 0 ? ` + ${unknown_cost} unknown` : ''),
         time(duration_ms.p50),
         time(duration_ms.p95),
-        pairList(states),
+        time(time_ms.human_wait),
+        `${tool_failures} of ${tool_calls}`,
       ];
     }),
   ]).join('\n');
 }
 
 export function runRecord(run: RunView): object {
-  const { labels, checks, usage, ...row } = run;
-  return {
+  const { labels, checks, usage, context, signals, time_ms, tools, job_verdict, ...row } = run;
+  const fields = {
     ...row,
     duration_ms: durationOf(run),
     cost_usd: usage.cost_usd,
@@ -59,14 +76,32 @@ export function runRecord(run: RunView): object {
       Object.entries(usage.tokens).map(([type, count]) => [`${type}_tokens`, usage.cost_usd === null ? null : count]),
     ),
     checks: checks.map(({ name, status }) => `${name}=${status}`).join(' '),
-    ...Object.fromEntries(Object.entries(labels).map(([name, value]) => [name in row ? `label_${name}` : name, value])),
+    signals: signals.join(' '),
+    ...timeColumns(time_ms),
+    failed_tools: tools.flatMap(({ tool, failures }) => (failures > 0 ? tool : [])).join(' '),
+    job_exit_code: job_verdict?.exit_code ?? null,
   };
+  const named = Object.entries({ ...context, ...labels }).map(([name, value]) => [
+    name in fields ? `label_${name}` : name,
+    value,
+  ]);
+  return { ...fields, ...Object.fromEntries(named) };
 }
 
 export function groupRecord(by: string, group: RunGroupView): object {
-  const { key, states, duration_ms, ...sums } = group;
+  const { key, states, results, duration_ms, time_ms, ...sums } = group;
   const counts = Object.fromEntries(STATES.map((state) => [state, states[state] ?? 0]));
-  return { [by]: key, ...sums, success: successOf(group), p50_ms: duration_ms.p50, p95_ms: duration_ms.p95, ...counts };
+  const byResult = Object.fromEntries(RESULTS.map((result) => [`result_${result}`, results[result]]));
+  const fields = {
+    ...sums,
+    success: successOf(group),
+    p50_ms: duration_ms.p50,
+    p95_ms: duration_ms.p95,
+    ...counts,
+    ...byResult,
+    ...timeColumns(time_ms),
+  };
+  return { [by in fields ? `label_${by}` : by]: key, ...fields };
 }
 
 /** An unknown value is an empty cell. A semicolon is quoted, because some spreadsheets split cells at it. */

@@ -1,4 +1,6 @@
 import type { Names } from '../local/names.js';
+import { contextUsed, planUsed } from '../model/figures.js';
+import { SIGNAL_ADVICE } from '../model/signals.js';
 import { ATTENTION_STATES, BROKEN_DELIVERIES } from '../model/states.js';
 import { formatDuration } from '../model/time.js';
 import type { LocalName, SessionView } from '../model/view.js';
@@ -38,6 +40,8 @@ export function sessionTable(sessions: SessionView[], now: number, names?: Names
     REASON: ({ reason }) => reason,
     FOR: ({ since }) => age(since, now),
     COST: ({ usage }) => cost(usage),
+    CONTEXT: contextUsed,
+    PLAN: (session) => planUsed(session, now),
     OWNER: ({ owner }) => owner,
     LABELS: ({ labels }) => pairList(labels),
   };
@@ -52,7 +56,8 @@ export function sessionTable(sessions: SessionView[], now: number, names?: Names
   const body = sessions.flatMap((session, i) => {
     const resume = session.ended && names?.get(session.id)?.resume;
     const wasCut = needsAttention(session) || session.reason === 'interrupted';
-    const advice = [needsAttention(session) && session.next_action, wasCut && resume];
+    const warnings = session.ended ? [] : session.signals.map((signal) => SIGNAL_ADVICE[signal]);
+    const advice = [needsAttention(session) && session.next_action, ...warnings, wasCut && resume];
     return [lines[i], ...advice.flatMap((line) => (line ? columns([[line]], '  -> ') : []))];
   });
   const ready = sessions.filter((session) => session.ready).length;

@@ -73,7 +73,15 @@ export async function startSidecar(given: Settings, env: NodeJS.ProcessEnv, log 
     identity,
     attributes,
   });
-  const allowlist = { hasher, record, labelNames, defaults: { owner, labels }, forwarderFor };
+  const allowlist = {
+    hasher,
+    record,
+    labelNames,
+    defaults: { owner, labels },
+    forwarderFor,
+    namesServers: settings.mcp_names,
+    addsJoinKey: settings.join_key,
+  };
 
   /** The stop function of each started part. They run in reverse. */
   const started: (() => Promise<unknown>)[] = [];
@@ -98,7 +106,7 @@ export async function startSidecar(given: Settings, env: NodeJS.ProcessEnv, log 
       maxSessions: settings.max_sessions,
       retention: { history, expire_after, max_outbox_age, max_outbox_items },
       confirmedDeletions: settings.confirm_deletion,
-      notify: routeTo(settings.notify, () => pageUrl),
+      notify: routeTo(settings.notify, () => pageUrl, backend.takes('logs')),
       record,
       log,
     });
@@ -118,6 +126,7 @@ export async function startSidecar(given: Settings, env: NodeJS.ProcessEnv, log 
 
     const context = isGateway(settings) ? {} : resourceContext(env);
     const policy = policyOf(settings, backend.takes('traces'));
+    policy.exportRecords = backend.takes('logs');
     if (Object.keys(context).length > 0) policy.context = context;
     const relaying = gateway ? await import('../engine/relaying.js') : undefined;
     const relayParts = { settings, policy, store, hasher, unseal, record, log, clock: Date.now };

@@ -76,6 +76,20 @@ export function clientOn({ url, send, json }: ReturnType<typeof createSender>, c
       json<Reply<'history'>>(`/v1/history?${searchOf(query)}`, { token: reading }),
     historySummary: (query: Filters<'historySummary'> = {}) =>
       json<Reply<'historySummary'>>(`/v1/history/summary?${searchOf(query)}`, { token: reading }),
+    historyValues: (query: Filters<'historyValues'>) =>
+      json<Reply<'historyValues'>>(`/v1/history/values?${searchOf(query)}`, { token: reading }),
+    run: (id: string, attempt: number, query: Filters<'run'> = {}) =>
+      orAbsent(
+        json<Reply<'run'>>(`/v1/history/${encodeURIComponent(id)}/${attempt}?${searchOf(query)}`, { token: reading }),
+      ),
+    undoAck: (id: string) =>
+      json<Reply<'undoAck'>>(`/v1/sessions/${encodeURIComponent(id)}/ack`, { token: reporting, method: 'DELETE' }),
+    undoAckIncident: (id: string) =>
+      json<Reply<'undoAckIncident'>>(`/v1/incidents/${encodeURIComponent(id)}/ack`, {
+        token: reporting,
+        method: 'DELETE',
+      }),
+
     workloads: () => json<Reply<'workloads'>>('/v1/workloads', { token: reading }),
     declareWorkload: (name: string, body: Body<'declareWorkload'>) =>
       json<Reply<'declareWorkload'>>(workloadPath(name), { token: reporting, method: 'PUT', body }),

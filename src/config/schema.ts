@@ -75,6 +75,8 @@ const SERVING = {
   forward: setting(is.listOf(is.oneOf(OTLP_SIGNALS)), '', "Claude Code's signals to pass on: logs, metrics, traces"),
   forward_identity: setting(is.oneOf(['drop', 'hash', 'keep']), 'drop', 'drop, hash or keep forwarded identities'),
   forward_attributes: setting(is.listOf(is.shortText), '', 'more attributes to forward, by name'),
+  join_key: setting(is.boolean, false, 'also export the plain SHA-256 of each session id, as session.id.sha256'),
+  mcp_names: setting(is.boolean, false, 'name an MCP tool by its server, and not mcp_tool'),
   metrics_detail: setting(is.oneOf(['full', 'minimal']), 'full', 'full, or minimal for fewer series'),
   max_attention_series: setting(is.whole(1), 500, 'the most sessions in the attention gauge'),
   log_level: setting(is.oneOf(['debug', 'info', 'warn', 'error', 'silent']), 'info', 'how much to log'),

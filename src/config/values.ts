@@ -88,7 +88,7 @@ export const subnet = scalar('an IP address or a range such as 10.0.0.0/8', (tex
 });
 
 export const labelName = mustBe(
-  `a name of letters, digits, dots and underscores other than ${RESERVED_LABELS.join(', ')}`,
+  `a name of letters, digits, dots and underscores that is no field's: not ${RESERVED_LABELS.join(', ')}`,
   trimmed.regex(LABEL_NAME).refine((name) => !RESERVED_LABELS.includes(inPrometheus(name))),
 );
 

@@ -163,6 +163,7 @@ function takeNote(context: SessionStep, event: NoteEvent): void {
       session.sender.owner = event.owner ?? session.sender.owner;
       if (event.labels) session.sender.labels = { ...session.sender.labels, ...event.labels };
       if (event.scope) session.sender.scope = { ...session.sender.scope, ...event.scope };
+      session.sender.joinKey ??= event.joinKey;
       session.sender.canary ||= event.canary;
       session.sender.demo ||= event.demo;
       session.sender.hasOtherPlugin ||= event.hasOtherPlugin;
@@ -171,8 +172,9 @@ function takeNote(context: SessionStep, event: NoteEvent): void {
       session.exportBehind = event.behind || undefined;
       return;
     case 'acknowledged':
-      if (!session.status.acknowledged) addEvidence(context, { kind: 'acknowledged' });
-      session.status.acknowledged = true;
+      if (!session.status.acknowledged === !event.isUndone)
+        addEvidence(context, { kind: 'acknowledged', result: event.isUndone ? 'undone' : undefined });
+      session.status.acknowledged = !event.isUndone || undefined;
       return;
     case 'process_gone': {
       const attempt = attemptOfGone(context, event);

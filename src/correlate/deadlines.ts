@@ -6,7 +6,7 @@ import { type AttemptContext, attemptContext, type SessionContext } from '../hea
 import { hooksDueAt, staleAt } from '../health/delivery.js';
 import { dueAt, obligationsOf, owing } from '../health/obligations.js';
 import { deadlinesOfRun } from '../health/runs.js';
-import { burnRateClearsAt, waitOverdueAt } from '../health/signals.js';
+import { burnRateClearsAt, planLimitOf, waitOverdueAt } from '../health/signals.js';
 import { leavesGaugesAt } from '../health/status.js';
 import { haltStandsAt } from '../health/verdict.js';
 import { sealsAt } from '../ledger/turns.js';
@@ -34,7 +34,13 @@ function deadlinesOfVerdict(context: AttemptContext): (number | undefined)[] {
 
 export function nextDeadline(context: SessionContext): number {
   const { session } = context;
-  const deadlines = [waitOverdueAt(context), burnRateClearsAt(context), staleAt(context), leavesGaugesAt(session)];
+  const deadlines = [
+    planLimitOf(session)?.resetsAt,
+    waitOverdueAt(context),
+    burnRateClearsAt(context),
+    staleAt(context),
+    leavesGaugesAt(session),
+  ];
   for (const attempt of session.attempts) {
     const own = attemptContext(context, attempt);
     if (!session.relayed) deadlines.push(...deadlinesOfAuthority(own), sealsAt(attempt));

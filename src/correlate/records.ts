@@ -2,7 +2,7 @@
 
 import { onOurClock } from '../health/clock.js';
 import type { AttemptStep } from '../health/context.js';
-import { addEvidence, lastTurn, remove, turnNamed } from '../health/context.js';
+import { addEvidence, lastTurn, pluginOf, remove, turnNamed } from '../health/context.js';
 import { modelSpan } from '../health/traces/spans.js';
 import { addRequest } from '../health/usage.js';
 import { subagentOf } from '../ledger/agents.js';
@@ -41,6 +41,8 @@ export function recordLog(step: AttemptStep, event: LogEvent): void {
   if (isCommand && last?.end && at > last.end.at) last.typedAfter = true;
   if (named && !isCommand) named.logged = true;
 
+  // The log names no server, so nothing there shows that this one has come back.
+  if (event.kind === 'mcp_failed' && !pluginOf(attempt)?.seesServers) attempt.downServers = ['mcp_tool'];
   if (event.kind === 'api_request' || event.kind === 'api_error') recordRequest(step, event, at);
 }
 

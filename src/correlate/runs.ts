@@ -68,7 +68,9 @@ const REPORTS: { [K in RunEvent['kind']]: (context: SessionStep, event: EventOf<
     joinJob(context, report.id);
     // A later process of the session is no part of this job.
     session.run = { ...session.run, job: undefined, context: { ...session.run?.context, ...report.context } };
-    const { exitCode = 0, reason } = report.end ?? {};
+    const { exitCode = 0, state, reason, check } = report.end ?? {};
+    for (const attempt of session.attempts.filter(({ job }) => job === report.id))
+      attempt.jobEnd = state && reason && { exitCode, state, reason, check };
     if (decides && exitCode !== 0) session.wasInTrouble = true;
     addEvidence(context, { kind: 'job_ended', name: reason, result: String(exitCode) });
     const workload = workloadOf(session);

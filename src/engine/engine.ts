@@ -141,8 +141,8 @@ export function createEngine({
     },
 
     /** Resolves to false if there is no such session. */
-    async acknowledge(id: SessionId): Promise<boolean> {
-      const step = stepWith([{ source: 'note', kind: 'acknowledged' }], await currentContext());
+    async acknowledge(id: SessionId, isUndone?: boolean): Promise<boolean> {
+      const step = stepWith([{ source: 'note', kind: 'acknowledged', isUndone }], await currentContext());
       const changes = await store.sessions.update([id], step);
       recordAll(changes.values());
       return changes.get(id)?.session !== undefined;

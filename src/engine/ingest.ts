@@ -1,8 +1,10 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
+import { stampedLogs, stampOfSession } from '../forward/stamp.js';
 import { dropped } from '../model/catalogue.js';
 import type { Change } from '../model/change.js';
 import { StoreUnavailable } from '../model/errors.js';
 import type { Batch, EventsBySession, SessionId } from '../model/events.js';
+import type { Labels } from '../model/labels.js';
 import { contradicts } from '../model/labels.js';
 import type { Session } from '../model/session.js';
 import type { Step } from '../store/sessions/group.js';
@@ -25,6 +27,7 @@ export function createIngest({ store, record, log, stepWith, currentContext, rec
   return async ({ events, forward = [], scope }: Batch, unwelcome?: ReadonlySet<SessionId>): Promise<Ingested> => {
     const ingested: Ingested = { refused: new Set(), failed: new Set() };
 
+    const stamps = forward[0]?.queue === 'logs' ? new Map<SessionId, Labels>() : undefined;
     const isBarred = (id: SessionId, session: unknown) => !session && unwelcome?.has(id);
     // One team's token cannot touch another's session, even if it knows the id.
     const isForeign = (session: Session | undefined) => !!scope && contradicts(session?.status.labels, scope);
@@ -42,6 +45,7 @@ export function createIngest({ store, record, log, stepWith, currentContext, rec
 
         if (change && !isBarred(id, change.session)) ingested.lastChange = change;
         else ingested.refused.add(id);
+        if (change?.session) stamps?.set(id, stampOfSession(change.session));
         if (isForeign(change?.session)) ingested.foreign = true;
       }
     }
@@ -70,7 +74,7 @@ export function createIngest({ store, record, log, stepWith, currentContext, rec
     // If nothing was taken, the request is refused, and so is not forwarded.
     if (ingested.foreign || (!ingested.lastChange && events.size > 0)) return ingested;
     for (const part of forward) {
-      await store.outbox.enqueue(part);
+      await store.outbox.enqueue(stamps ? { ...part, json: stampedLogs(part.json, stamps) } : part);
       await nextTurn();
     }
     return ingested;

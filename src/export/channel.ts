@@ -9,6 +9,9 @@ import { createSender, type OpenExporter } from './sender.js';
 /** A lasting fault is logged at most this often, however the backend flaps. */
 const LOG_EVERY_MS = 600_000;
 
+/** A backend that has declined logs may have been set up for them since. */
+const ASK_AGAIN_MS = 60_000;
+
 /** One attempt. Resolves to undefined when the backend acknowledged it. */
 export type SendExport<T> = (input: T, cancel: AbortSignal) => Promise<Failure | undefined>;
 
@@ -55,5 +58,27 @@ export function createChannel(destination: Destination, record: Recorder, log: L
     };
   }
 
-  return { status, sender };
+  /** For records that nobody asked for by name. A backend that takes no logs is no fault, and they are dropped. */
+  function optionalSender<In, Out>(open: OpenExporter<Out>, prepare: (items: In[]) => Out): SendExport<In[]> {
+    if (destination.isNamed) return sender(open, prepare);
+    const send = createSender(destination, open, closed);
+    let declinedAt: number | undefined;
+    return async (items, cancel) => {
+      if (performance.now() - (declinedAt ?? -Infinity) >= ASK_AGAIN_MS) {
+        const outcome = await send(prepare(items), cancel).catch((): Failure => ({ class: 'unreadable' }));
+        const declines =
+          'class' in outcome && ['wrong_endpoint', 'refused'].includes(outcome.class) && !status.last_acknowledged_at;
+        if (!declines) return cancel.aborted && 'class' in outcome ? outcome : note(outcome);
+        if (declinedAt === undefined)
+          log.info(
+            { signal, endpoint: url.origin },
+            'the backend takes no logs, so none are sent. OTEL_LOGS_EXPORTER=none says so',
+          );
+        declinedAt = performance.now();
+      }
+      return { class: 'unwanted' };
+    };
+  }
+
+  return { status, sender, optionalSender };
 }

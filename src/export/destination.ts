@@ -15,6 +15,8 @@ const DEFAULT_TIMEOUT_MS = 10_000;
 /** Where one signal goes. The URL and the headers may hold credentials. */
 export interface Destination {
   signal: OtlpSignal;
+  /** The endpoint was given for this signal alone, so the backend is meant to take it. */
+  isNamed: boolean;
   protocol: Protocol;
   encoding: Encoding;
   url: URL;
@@ -56,6 +58,7 @@ export function destinationOf(env: Env, signal: OtlpSignal): Destination | undef
   }
   return {
     signal,
+    isNamed: isSet(env, `${own}ENDPOINT`),
     protocol,
     encoding: protocol === 'http/json' ? 'json' : 'protobuf',
     url,

@@ -35,7 +35,8 @@ interface DrainerParts {
 }
 
 export function drainRound({ store, queue, send, record, maxAgeMs }: DrainerParts): Round {
-  const maxItems = queue === 'spans' ? MAX_SPANS : MAX_FORWARDED_REQUESTS;
+  const isOurs = queue === 'spans' || queue === 'records';
+  const maxItems = isOurs ? MAX_SPANS : MAX_FORWARDED_REQUESTS;
   /** The number of items in a batch. Under 1, it is a share of one forwarded request's records. */
   let size = maxItems;
   /** The request that is being sent in pieces. After a restart it starts again. */
@@ -47,7 +48,7 @@ export function drainRound({ store, queue, send, record, maxAgeMs }: DrainerPart
   /** What to send of the items, and how many records of `begun` that is. */
   function loadOf(items: BackendItem[]): { load: BackendItem[]; records?: number } {
     const [first] = items;
-    if (!first || first.queue === 'spans') return { load: items };
+    if (!first || !('json' in first)) return { load: items };
     if (begun?.key !== first.key) {
       begun = size < 1 ? { key: first.key, records: recordsOf(first), done: 0, taken: false } : undefined;
     }
@@ -66,7 +67,7 @@ export function drainRound({ store, queue, send, record, maxAgeMs }: DrainerPart
     }
     const refusesAll =
       failure.class === 'deltas_refused' || (failure.class === 'refused' && refusedInARow >= MAX_REFUSED_IN_A_ROW);
-    if (!first || first.queue === 'spans' || refusesAll) return false;
+    if (!first || !('json' in first) || refusesAll) return false;
     const all = (begun?.records ?? recordsOf(first)).count;
     const half = Math.floor((records ?? all) / 2);
     if (half > 0) size = half / all;
@@ -116,8 +117,9 @@ export function drainRound({ store, queue, send, record, maxAgeMs }: DrainerPart
       const { load, records } = loadOf(items);
       const failure = await send(load, cancel);
       // The store also limits a batch of forwarded requests by bytes, so a short batch may not be the last.
-      next = failure || items.length === limit || queue !== 'spans' ? 'more' : 'done';
+      next = failure || items.length === limit || !isOurs ? 'more' : 'done';
       if (!failure) return settle(true, records);
+      if (failure.class === 'unwanted') return 'refused';
       const mayBeTheBatch = !cancel.aborted && mayDependOnBatch(failure);
       const shrank = mayBeTheBatch && shrink(items, records, failure);
       if (mayBeTheBatch && !shrank && isToBlame(failure)) return settle(false, records);

@@ -13,7 +13,9 @@ export type Exporting = Awaited<ReturnType<typeof startExporting>>;
 
 /** A queue with no exporter is kept as it would be for a failing backend, so that a lost setting loses no item. */
 function expireStranded({ backend, store, log, maxOutboxAgeMs }: SendingParts): Pump {
-  const queues = BACKEND_QUEUES.filter((queue) => !backend.takes(queue === 'spans' ? 'traces' : queue));
+  const queues = BACKEND_QUEUES.filter(
+    (queue) => !backend.takes(queue === 'spans' ? 'traces' : queue === 'records' ? 'logs' : queue),
+  );
   async function round(): Promise<'done'> {
     for (const queue of queues) {
       const items = await store.outbox.expire(queue, maxOutboxAgeMs);

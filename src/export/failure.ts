@@ -16,6 +16,7 @@ export const ADVICE: Record<FailureClass, string> = {
   deltas_refused:
     'the backend refuses delta sums: give their sender OTEL_EXPORTER_OTLP_METRICS_TEMPORALITY_PREFERENCE=cumulative',
   unreadable: 'an item in the outbox is damaged, and is dropped',
+  unwanted: 'the backend takes no logs',
   partly_refused: 'the backend took the request, but refused some of its records',
 };
 

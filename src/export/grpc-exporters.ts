@@ -9,7 +9,11 @@ import {
   Metadata,
   type requestCallback,
 } from '@grpc/grpc-js';
-import { ProtobufMetricsSerializer, ProtobufTraceSerializer } from '@opentelemetry/otlp-transformer';
+import {
+  ProtobufLogsSerializer,
+  ProtobufMetricsSerializer,
+  ProtobufTraceSerializer,
+} from '@opentelemetry/otlp-transformer';
 import { VERSION } from '../config/version.js';
 import { GRPC_METHODS } from '../otlp/encoding.js';
 import { bufferOf } from '../otlp/messages.js';
@@ -53,6 +57,7 @@ function exporterOf<T>(serialize: (payload: T) => Uint8Array | undefined): OpenE
 
 export const exporters: Exporters = {
   spans: exporterOf(ProtobufTraceSerializer.serializeRequest),
+  records: exporterOf(ProtobufLogsSerializer.serializeRequest),
   metrics: exporterOf(ProtobufMetricsSerializer.serializeRequest),
   bytes: exporterOf((bytes) => bytes),
 };

@@ -1,3 +1,5 @@
+import { OTLPLogExporter as JsonLogs } from '@opentelemetry/exporter-logs-otlp-http';
+import { OTLPLogExporter as ProtobufLogs } from '@opentelemetry/exporter-logs-otlp-proto';
 import { OTLPMetricExporter as JsonMetrics } from '@opentelemetry/exporter-metrics-otlp-http';
 import { OTLPMetricExporter as ProtobufMetrics } from '@opentelemetry/exporter-metrics-otlp-proto';
 import { OTLPTraceExporter as JsonSpans } from '@opentelemetry/exporter-trace-otlp-http';
@@ -31,6 +33,7 @@ function optionsOf(to: Destination, { agent, retired }: AttemptWatch) {
 
 export const exporters: Exporters = {
   spans: exporterOf(({ encoding }, options) => new (encoding === 'json' ? JsonSpans : ProtobufSpans)(options)),
+  records: exporterOf(({ encoding }, options) => new (encoding === 'json' ? JsonLogs : ProtobufLogs)(options)),
   metrics: exporterOf(({ encoding }, options) => new (encoding === 'json' ? JsonMetrics : ProtobufMetrics)(options)),
   bytes: exporterOf(({ signal, encoding }, options) => {
     const config = convertLegacyHttpOptions(options, signal, '', { 'Content-Type': MEDIA_TYPES[encoding] });

@@ -4,6 +4,7 @@
 import http from 'node:http';
 import https from 'node:https';
 import type { ExportResult } from '@opentelemetry/core';
+import type { ReadableLogRecord } from '@opentelemetry/sdk-logs';
 import type { ResourceMetrics } from '@opentelemetry/sdk-metrics';
 import type { ReadableSpan } from '@opentelemetry/sdk-trace-base';
 import type { Destination } from './destination.js';
@@ -26,6 +27,7 @@ export type OpenExporter<T, D = Destination> = (destination: D, watch: AttemptWa
 
 export interface Exporters {
   spans: OpenExporter<ReadableSpan[]>;
+  records: OpenExporter<ReadableLogRecord[]>;
   metrics: OpenExporter<ResourceMetrics>;
   /** For forwarded telemetry. The SDK's types would alter it: they allow one resource, and no 64-bit integer. */
   bytes: OpenExporter<Uint8Array>;

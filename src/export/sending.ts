@@ -2,7 +2,7 @@ import { ConsoleMetricExporter, type ResourceMetrics } from '@opentelemetry/sdk-
 import { forwardedRequest } from '../forward/request.js';
 import type { SignalStatus } from '../model/export-status.js';
 import type { Logger } from '../model/logger.js';
-import type { BackendItem, ForwardItem, SpanItem } from '../model/outbox.js';
+import type { BackendItem, ForwardItem, RecordItem, SpanItem } from '../model/outbox.js';
 import type { Store } from '../store/open.js';
 import type { Backend } from './backend.js';
 import { createChannel, type SendExport } from './channel.js';
@@ -11,6 +11,7 @@ import type { GaugeProducer } from './gauges.js';
 import type { Meter } from './meter.js';
 import { type Pump, startPump, within } from './pump.js';
 import { pushRound } from './pusher.js';
+import { readableRecord } from './readable-record.js';
 import { readableSpan } from './readable-span.js';
 import { resourcesOf } from './resources.js';
 
@@ -50,12 +51,14 @@ export async function startSending(parts: SendingParts, newProducer: () => Gauge
   for (const destination of Object.values(backend.destinations).filter((one) => one !== undefined)) {
     const { signal, protocol, encoding } = destination;
     const { exporters } = await (protocol === 'grpc' ? import('./grpc-exporters.js') : import('./http-exporters.js'));
-    const { status, sender } = createChannel(destination, meter.record, log, closed.signal);
+    const { status, sender, optionalSender } = createChannel(destination, meter.record, log, closed.signal);
     statuses[signal] = status;
     const forwarded = (items: ForwardItem[]) => forwardedRequest(items, encoding);
     const spans = (items: SpanItem[]) => items.map(({ span }) => readableSpan(span, resources.process));
     drain(signal, sender(exporters.bytes, forwarded));
     if (signal === 'traces') drain('spans', sender(exporters.spans, spans));
+    const records = (items: RecordItem[]) => items.map(({ record }) => readableRecord(record, resources.process));
+    if (signal === 'logs') drain('records', optionalSender(exporters.records, records));
     if (signal === 'metrics') await push(sender(exporters.metrics, (metrics) => metrics));
   }
   if (backend.console) await push(async (metrics) => void new ConsoleMetricExporter().export(metrics, () => {}));

@@ -47,6 +47,7 @@ export function applyReport(step: AttemptStep, report: ReportEvent): boolean {
     isBusy: !!report.busy,
     turnEnd: Math.max(before?.turnEnd ?? 0, ...ownTurns.map(({ ended }) => ended?.serial ?? 0)),
     seesHooks: report.seesHooks,
+    seesServers: report.downServers && true,
     dropped: report.dropped,
     earlierUsage: hasEarlierUsage ? report.acknowledgedUsage : before?.earlierUsage,
     // The exit's hook comes before the last report, and another report can come between them.
@@ -70,6 +71,9 @@ export function applyReport(step: AttemptStep, report: ReportEvent): boolean {
   addTotals(step, report.usage, plugin.earlierUsage);
   applyActivities(step, report, seen, timeOf);
   if (report.contextTokens > 0) attempt.usage.contextTokens = report.contextTokens;
+  attempt.usage.contextWindow = report.contextWindow || undefined;
+  attempt.usage.planLimit = report.planLimit;
+  attempt.downServers = report.downServers ?? attempt.downServers;
   oweTheRest(step, report);
   if (!report.end || report.end === 'unloaded') return true;
   plugin.held = [];

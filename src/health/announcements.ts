@@ -1,51 +1,99 @@
-// A change of state or signal is exported at once, as a span of no length with one event.
-import type { Attributes } from '../model/outbox.js';
+// A change of state or signal, and a finished run, are exported at once: as a span of no length, and as a log record.
+
+import { durationOf } from '../model/figures.js';
+import type { Attributes, HealthRecord } from '../model/outbox.js';
 import type { RunView } from '../model/runs.js';
+import { SIGNAL_ADVICE } from '../model/signals.js';
 import type { Signal, State } from '../model/states.js';
+import { ATTENTION_STATES } from '../model/states.js';
+import { iso } from '../model/time.js';
 import { latestAttempt } from './attempts.js';
 import { failedCheck, unreportedCheck } from './checks.js';
-import { type AttemptStep, lastTurn, type SessionStep } from './context.js';
+import type { AttemptStep, SessionStep } from './context.js';
+import { lastTurn } from './context.js';
 import { nextActionFor } from './next-action.js';
 import { ownershipAttributes } from './ownership.js';
-import { addSpan, placeKey } from './traces/trace.js';
+import { planLimitOf } from './signals.js';
+import { placedSpan, placeKey } from './traces/trace.js';
+
+interface Announcement extends Pick<HealthRecord, 'severity' | 'body'> {
+  kind: 'transition' | 'signal' | 'run';
+  subject: string;
+  details: Attributes;
+}
+
+const isExporting = ({ policy }: SessionStep) => policy.exportSpans || policy.exportRecords;
+
+function severityOf(state: State): HealthRecord['severity'] {
+  if (state === 'failed' || state === 'stalled' || state === 'outcome_missing') return 'ERROR';
+  return ATTENTION_STATES.includes(state) ? 'WARN' : 'INFO';
+}
 
 export function announceTransition(context: SessionStep, previous: State | 'none'): void {
-  if (!context.policy.exportSpans) return;
+  if (!isExporting(context)) return;
   const { session } = context;
   const { state, reason } = session.status;
   const details: Attributes = { state, previous_state: previous, reason, next_action: nextActionFor(session.status) };
   const check = state === 'outcome_missing' ? (failedCheck(session) ?? unreportedCheck(session)) : undefined;
   if (check) details.check = check.name;
-  announce(context, 'transition', state, details);
+  const body = `The session is ${state} (${reason})`;
+  announce(context, { kind: 'transition', subject: state, details, body, severity: severityOf(state) });
 }
 
 export function announceSignal(context: SessionStep, signal: Signal, raised: boolean): void {
-  if (context.policy.exportSpans) announce(context, 'signal', signal, { signal, raised });
+  if (!isExporting(context)) return;
+  const details: Attributes = { signal, raised, ...(raised && { next_action: SIGNAL_ADVICE[signal] }) };
+  const resetsAt = signal === 'plan_limit' && planLimitOf(context.session)?.resetsAt;
+  const servers = signal === 'mcp_unavailable' && latestAttempt(context.session)?.downServers?.join();
+  if (resetsAt) details.resets_at = iso(resetsAt);
+  if (servers) details.servers = servers;
+  const body = `The signal ${signal} is ${raised ? 'raised' : 'cleared'}`;
+  announce(context, { kind: 'signal', subject: signal, details, body, severity: raised ? 'WARN' : 'INFO' });
 }
 
 /** One wide event with the run's whole row. Null fields are left out. */
 export function announceRun(step: AttemptStep, run: RunView): void {
-  if (!step.policy.exportSpans) return;
-  const { id, labels, context, checks, usage, job, ...row } = run;
+  if (!isExporting(step)) return;
+  const { id, labels, context, checks, usage, job, job_verdict, signals, time_ms, tools, ...row } = run;
   const { tokens, ...spend } = usage;
-  const details = [
+  const listed = (items: string[]) => items.join() || null;
+  const fields = [
     ...Object.entries({ ...labels, ...row, ...spend }),
     ['job.id', job],
-    ['duration_ms', Date.parse(row.ended_at ?? row.started_at) - Date.parse(row.started_at)],
+    ['duration_ms', durationOf(run) ?? 0],
     ...Object.entries(tokens).map(([type, count]) => [`tokens.${type}`, count]),
-    ['checks', checks.map(({ name, status }) => `${name}=${status}`).join(',') || null],
+    ...Object.entries(time_ms).map(([kind, ms]) => [`time_ms.${kind}`, ms]),
+    ['checks', listed(checks.map(({ name, status }) => `${name}=${status}`))],
+    ['signals', listed(signals)],
+    ['failed_tools', listed(tools.flatMap(({ tool, failures }) => (failures > 0 ? tool : [])))],
   ];
-  announce(step, 'run', run.state, Object.fromEntries(details.filter(([, value]) => value !== null)));
+  const details = Object.fromEntries(fields.filter(([, value]) => value !== null));
+  const body = `A run ended as ${run.state} (${run.reason})`;
+  announce(step, { kind: 'run', subject: run.state, details, body, severity: severityOf(run.state) });
 }
 
-function announce(context: SessionStep | AttemptStep, kind: string, subject: string, details: Attributes): void {
-  const { session, now } = context;
+function announce(context: SessionStep | AttemptStep, { kind, subject, details, severity, body }: Announcement): void {
+  const { session, policy, change, now } = context;
   const attempt = 'attempt' in context ? context.attempt : latestAttempt(session);
   // A canary's event has its own name, so that no trigger on real events matches it.
   const name = `claude_code.health.${session.sender.canary ? 'canary' : kind}`;
   const attributes = { ...ownershipAttributes(session.status), ...details, 'session.id': session.id };
-  const event = { name, attributes };
   // The span repeats the event's attributes, because some back ends drop a span's events.
-  const span = { name: `${kind} ${subject}`, startedAt: now, durationMs: 0, attributes: { ...attributes }, event };
-  addSpan(context, { turn: attempt && lastTurn(attempt) }, { key: `${kind} ${placeKey(context)}`, ...span });
+  const span = placedSpan(
+    session,
+    { turn: attempt && lastTurn(attempt) },
+    {
+      key: `${kind} ${placeKey(context)}`,
+      name: `${kind} ${subject}`,
+      startedAt: now,
+      durationMs: 0,
+      failed: (kind === 'run' && severity === 'ERROR') || undefined,
+      attributes: { ...attributes },
+      event: { name, attributes },
+    },
+  );
+  const { traceId, spanId } = span;
+  if (policy.exportSpans) change.outbox.push({ queue: 'spans', session: session.id, span });
+  if (policy.exportRecords)
+    change.records.push({ at: now, name, severity, body, attributes: span.attributes, traceId, spanId });
 }

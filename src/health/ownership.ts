@@ -1,5 +1,6 @@
 // A session's owner and labels come from its token, else its run, else its sender, else the sidecar's settings.
 
+import { JOIN_KEY } from '../model/context.js';
 import { inPrometheus, type Labels, RESERVED_LABELS } from '../model/labels.js';
 import type { Attributes } from '../model/outbox.js';
 import type { Attempt, Session, Status } from '../model/session.js';
@@ -35,6 +36,11 @@ export const labelsOf = (context: SessionContext) => mergeLabels(context).labels
 /** Undefined for a session with no `workload` label. */
 export function workloadOf({ status: { labels }, sender, run }: Session): WorkloadKey | undefined {
   return labels.workload ? workloadKey(labels.workload, sender.scope ?? run?.tenant) : undefined;
+}
+
+/** What every span and log record of the session has. */
+export function sessionAttributes({ context, status, sender: { joinKey } }: Session): Attributes {
+  return { ...context, ...ownershipAttributes(status), ...(joinKey && { [JOIN_KEY]: joinKey }) };
 }
 
 export function ownershipAttributes({ attended, owner, labels }: Status): Attributes {

@@ -3,6 +3,7 @@
 import type { Measurement } from '../model/catalogue.js';
 import { sumOf } from '../model/plugin.js';
 import type { RunOutcome, RunView } from '../model/runs.js';
+import { resultOfRun } from '../model/runs.js';
 import type { Attempt, RunStatus } from '../model/session.js';
 import { ATTENTION_STATES, type State } from '../model/states.js';
 import { iso } from '../model/time.js';
@@ -47,6 +48,8 @@ export function judgeRun(step: AttemptStep, isFinal = false): void {
     workload,
     isAlive: workload && !attempt.exit && pluginOf(attempt) && !attempt.plugin?.isSilent ? true : undefined,
     checks: isLatest ? session.checks.map(checkView) : (before?.checks ?? []),
+    signals: attempt.raised?.length,
+    jobExitCode: attempt.jobEnd?.exitCode,
     spent: costUsd + input + output,
     outcome: 'running',
   };
@@ -126,7 +129,14 @@ function runOutcomeOf(context: AttemptContext, { state, reason, attended, endedA
 }
 
 function runView({ session, attempt }: AttemptContext, run: RunStatus): RunView {
-  const usage = spendView(sumOf(attempt.usage.models));
+  const spent = sumOf(attempt.usage.models);
+  const usage = spendView(spent);
+  const { jobEnd, raised = [], work, downServers = [] } = attempt;
+  const job_verdict = jobEnd
+    ? { exit_code: jobEnd.exitCode, state: jobEnd.state, reason: jobEnd.reason, check: jobEnd.check ?? null }
+    : null;
+  const called = work?.tools ?? [];
+  const uncalled = [...new Set(downServers)].filter((server) => !called.some(({ tool }) => tool === server));
   return {
     id: session.id,
     attempt: attempt.number,
@@ -134,14 +144,26 @@ function runView({ session, attempt }: AttemptContext, run: RunStatus): RunView 
     ended_at: run.endedAt === undefined ? null : iso(Math.max(run.endedAt, run.began)),
     state: run.state,
     reason: run.reason,
+    result: resultOfRun({ ...run, job_verdict }),
+    signals: raised,
     attended: run.attended,
     owner: run.owner ?? null,
     labels: run.labels,
     job: run.job,
+    job_verdict,
     context: run.context,
     claude_code_version: run.version ?? null,
     exit_code: run.exitCode ?? null,
     checks: run.checks,
+    time_ms: {
+      model: spent.durationMs,
+      tool: called.reduce((sum, { durationMs }) => sum + durationMs, 0),
+      human_wait: work?.waitMs ?? 0,
+    },
+    tools: [
+      ...called.map(({ tool, calls, failures }) => ({ tool, calls, failures })),
+      ...uncalled.map((tool) => ({ tool, calls: 0, failures: 1 })),
+    ],
     usage: isCostKnown(attempt) ? usage : { ...usage, cost_usd: null },
   };
 }
@@ -155,10 +177,11 @@ function isCostKnown({ usage, logs, turns, plugin }: Attempt): boolean {
 
 /** Taken from the run's row, so that the metrics and the history agree. */
 export function measurementsOf(run: RunView): Measurement[] {
-  const { state, labels, started_at, ended_at, usage } = run;
+  const { state, reason, result, signals, labels, started_at, ended_at, usage, time_ms } = run;
   const version = run.claude_code_version ?? 'unknown';
   const measurements: Measurement[] = [
-    { metric: 'runs', value: 1, attributes: { ...labels, state } },
+    { metric: 'runs', value: 1, attributes: { ...labels, state, reason } },
+    { metric: 'runWait', value: time_ms.human_wait / 1000, attributes: labels },
     { metric: 'versionRuns', value: 1, attributes: { version, state } },
   ];
   if (ended_at !== null) {
@@ -168,6 +191,14 @@ export function measurementsOf(run: RunView): Measurement[] {
   if (usage.cost_usd !== null) {
     measurements.push(
       { metric: 'runCost', value: usage.cost_usd, attributes: labels },
+      { metric: 'resultCost', value: usage.cost_usd, attributes: { ...labels, result } },
+      ...signals.map(
+        (signal): Measurement => ({
+          metric: 'signalCost',
+          value: usage.cost_usd ?? 0,
+          attributes: { ...labels, signal },
+        }),
+      ),
       { metric: 'versionCost', value: usage.cost_usd, attributes: { version } },
     );
   }

@@ -10,6 +10,10 @@ import { cacheHitRatio, modelsOf, sessionSpend } from './usage.js';
 /** `burn_rate` needs spending spread over this share of the window, because one expensive request is no rate. */
 const BURN_SPREAD = 0.7;
 
+/** Claude Code compacts by itself a little before this, so the signal shows that compaction is off or fails. */
+const FULL_CONTEXT = 0.85;
+const NEAR_PLAN_LIMIT_PERCENT = 90;
+
 const HOLDS: Record<Signal, (context: SessionContext) => boolean> = {
   looping: (context) => someAgent(context, (agent) => isLooping(agent, context.policy)),
   tool_failures: (context) => someAgent(context, ({ failuresInARow }) => failuresInARow >= context.policy.toolFailures),
@@ -20,7 +24,19 @@ const HOLDS: Record<Signal, (context: SessionContext) => boolean> = {
     (cacheHitRatio(sessionSpend(session)) ?? 1) < policy.cacheHitRatio,
   wait_overdue: (context) => context.now >= (waitOverdueAt(context) ?? Infinity),
   wait_unowned: ({ session: { status } }) => status.state === 'waiting_human' && !status.attended && !status.owner,
+  mcp_unavailable: ({ session }) => decidingAttempts(session).some(({ downServers = [] }) => downServers.length > 0),
+  context_full: ({ session }) =>
+    decidingAttempts(session).some(
+      ({ usage }) => usage.contextTokens >= FULL_CONTEXT * (usage.contextWindow ?? Infinity),
+    ),
+  plan_limit: ({ session, now }) => {
+    const limit = planLimitOf(session);
+    return !!limit && limit.percentUsed >= NEAR_PLAN_LIMIT_PERCENT && now < (limit.resetsAt ?? Infinity);
+  },
 };
+
+export const planLimitOf = ({ attempts }: Session) =>
+  attempts.findLast(({ usage }) => usage.planLimit)?.usage.planLimit;
 
 export function signalsOf(context: SessionContext): Signal[] {
   return SIGNALS.filter((signal) => HOLDS[signal](context));

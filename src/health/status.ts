@@ -4,7 +4,7 @@ import { dropped } from '../model/catalogue.js';
 import type { Session } from '../model/session.js';
 import { SIGNALS } from '../model/states.js';
 import { announceSignal, announceTransition } from './announcements.js';
-import { endedAt, latestAttempt } from './attempts.js';
+import { decidingAttempts, endedAt, latestAttempt } from './attempts.js';
 import { addEvidence, type SessionStep } from './context.js';
 import { deliveryOf } from './delivery.js';
 import { isAttended, mergeLabels, ownerOf, workloadOf } from './ownership.js';
@@ -74,7 +74,8 @@ export function judgeFlags(context: SessionStep): void {
     announceSignal(context, signal, raised);
   }
   status.signals = signals;
-  if (signals.length > 0) session.raised = [...new Set([...(session.raised ?? []), ...signals])];
+  for (const holder of signals.length > 0 ? [session, ...decidingAttempts(session)] : [])
+    holder.raised = [...new Set([...(holder.raised ?? []), ...signals])];
 
   const delivery = deliveryOf(context);
   if (delivery !== status.delivery) addEvidence(context, { kind: 'delivery', name: delivery });

@@ -5,7 +5,7 @@ import type { EventOf, UsagePoint } from '../model/events.js';
 import type { Attributes } from '../model/outbox.js';
 import type { UsageTotals } from '../model/plugin.js';
 import { MAX_MODELS, noUsage, sumOf, USAGE_MEASURES } from '../model/plugin.js';
-import type { ModelUsage, Session, Spend, Usage } from '../model/session.js';
+import type { Attempt, ModelUsage, Session, Spend, Usage } from '../model/session.js';
 import { type AttemptStep, hasRoom, limitOf, slide } from './context.js';
 import { labelsOf } from './ownership.js';
 
@@ -19,7 +19,7 @@ const POINT_TIMES_KEPT = 4;
 const ROUNDING = 1e-12;
 const BURN_BUCKETS = 10;
 const SLOWEST_TOOLS_KEPT = 5;
-/** More than a session uses, because all MCP tools share one name here. */
+/** More than a session uses, because an MCP server's tools share one name here. */
 const MAX_TOOLS = 24;
 
 const TOKEN_TYPES = { input: 'input', output: 'output', cacheRead: 'cache_read', cacheCreation: 'cache_creation' };
@@ -154,6 +154,21 @@ export function addToolTime(step: AttemptStep, tool: string, durationMs: number)
   const total = totals.find((known) => known.tool === name) ?? { tool: name, calls: 0, durationMs: 0 };
   if (total.calls++ === 0) timing.byTool = [...totals, total];
   total.durationMs += durationMs;
+}
+
+export function workOf(attempt: Attempt): NonNullable<Attempt['work']> {
+  attempt.work ??= { waitMs: 0, tools: [] };
+  return attempt.work;
+}
+
+/** For the attempt's own row in the history. */
+export function addCall({ attempt }: AttemptStep, name: string, hasFailed: boolean, durationMs: number): void {
+  const { tools } = workOf(attempt);
+  const tool = tools.length < MAX_TOOLS || tools.some((each) => each.tool === name) ? name : OTHER;
+  const totals = tools.find((each) => each.tool === tool) ?? { tool, calls: 0, failures: 0, durationMs: 0 };
+  if (totals.calls++ === 0) tools.push(totals);
+  totals.failures += Number(hasFailed);
+  totals.durationMs += durationMs;
 }
 
 function addToBurn({ session: { spending }, policy, now }: AttemptStep, costUsd: number): void {

@@ -1,5 +1,6 @@
 import { sumOf } from '../model/plugin.js';
 import type { Policy } from '../model/policy.js';
+import type { RunView } from '../model/runs.js';
 import type { Attempt, DeclaredCheck, Obligation, Session, Spend, Wait } from '../model/session.js';
 import type { State } from '../model/states.js';
 import { iso } from '../model/time.js';
@@ -19,11 +20,14 @@ import { unregisteredHooks } from './delivery.js';
 import { nextActionFor } from './next-action.js';
 import { kindOf, obligationsOf, owing, runningSubagents } from './obligations.js';
 import { isAttended } from './ownership.js';
+import { planLimitOf } from './signals.js';
 import { byModel, cacheHitRatio, modelsOf, sessionSpend } from './usage.js';
 
 export function viewOf(session: Session): SessionView {
   const { status, attempts } = session;
-  const contextTokens = attempts.findLast(({ usage }) => usage.contextTokens > 0)?.usage.contextTokens ?? 0;
+  const { contextTokens = 0, contextWindow = null } =
+    attempts.findLast(({ usage }) => usage.contextTokens > 0)?.usage ?? {};
+  const limit = planLimitOf(session);
   return {
     id: session.id,
     state: status.state,
@@ -41,7 +45,14 @@ export function viewOf(session: Session): SessionView {
     signals: status.signals,
     delivery: status.delivery,
     acknowledged: status.acknowledged ?? false,
-    usage: { ...spendView(sessionSpend(session)), context_tokens: contextTokens },
+    usage: { ...spendView(sessionSpend(session)), context_tokens: contextTokens, context_window: contextWindow },
+    plan_limit: limit
+      ? {
+          window: limit.window,
+          percent_used: limit.percentUsed,
+          resets_at: limit.resetsAt ? iso(limit.resetsAt) : null,
+        }
+      : null,
     ...(session.sender.canary && { canary: true }),
     ...(session.sender.hasOtherPlugin && { plugin_mismatch: true }),
   };
@@ -89,6 +100,7 @@ export function detailOf(
     waits: all('answer').map(waitView),
     background: { tasks, scheduled: all('wake_up').length > 0 },
     denied_tools: latest?.deniedTools ?? [],
+    unavailable_servers: latest?.downServers ?? [],
     unregistered_hooks: latest ? unregisteredHooks(latest) : [],
     breakdown: breakdownOf(session),
     // Telemetry is stored seconds after the events that it reports.
@@ -174,5 +186,26 @@ export function spendView(spend: Spend): AttemptView['usage'] {
     cost_usd: Number(costUsd.toFixed(9)),
     cache_hit_ratio: cacheHitRatio(spend),
     tokens: { input, output, cache_read: cacheRead, cache_creation: cacheCreation },
+  };
+}
+
+/** The lines from the run's start to the next run's. Undefined if the session does not have that run. */
+export function timelineOfRun(
+  run: RunView,
+  { session, evidence, evidenceCount }: { session: Session; evidence: Evidence[]; evidenceCount: number },
+) {
+  const index = session.attempts.findIndex(
+    (each) => each.number === run.attempt && each.run?.began === Date.parse(run.started_at),
+  );
+  const [own, next] = index < 0 ? [] : session.attempts.slice(index);
+  if (!own) return undefined;
+  const until = next ? Math.max(next.startedAt, (own.exit?.at ?? own.aliveAt) + 1) : Infinity;
+  const lines = evidence
+    .filter(({ at }) => (index === 0 || at >= own.startedAt) && at < until)
+    .sort((a, b) => a.at - b.at);
+  const hasLostSome = (evidence[0]?.at ?? 0) > own.startedAt;
+  return {
+    evidence: lines.map((row) => ({ ...row, at: iso(row.at) })),
+    evidence_dropped: hasLostSome ? evidenceCount - evidence.length : 0,
   };
 }

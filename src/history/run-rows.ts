@@ -1,76 +1,91 @@
-// A run as a row. The values that a filter or a summary needs have their own short columns.
+// A run as rows of three tables:
+// - vitals_runs has the run itself, and what a list filters by.
+// - vitals_run_figures has what a summary adds up: one row for the run, and one for each of its models and tools. Its
+//   key is in the order of the summary's groups, so that the database sums it with no sort.
+// - vitals_run_tags has the labels, the owner, the version and the repository. Runs that agree in them share a `whose`.
 
-import { ownJobId } from '../model/jobs.js';
-import { ownershipText } from '../model/ownership.js';
-import type { RunUpdate, RunView } from '../model/runs.js';
-import { STATES } from '../model/states.js';
+import { hash } from 'node:crypto';
+import { durationOf } from '../model/figures.js';
+import { RESERVED_LABELS } from '../model/labels.js';
+import type { RunUpdate } from '../model/runs.js';
+import { RESULTS } from '../model/runs.js';
+import type { Signal } from '../model/states.js';
+import { SIGNALS, STATES } from '../model/states.js';
 
 export const DAY_MS = 86_400_000;
-export const RUN_KEY = 'started_at, session, attempt';
-export const RUN_FIELDS = 'heard_at, state, version, whose, facts, models, body';
+export const dayOf = (time: number) => Math.floor(time / DAY_MS);
 
-/** A change to a run of a finished day clears that day's sums, and cancels any summing in progress. */
-export const CLAIM_DAY = `
-  INSERT INTO vitals_run_days VALUES ($1, $2, '') ON CONFLICT (began_at) DO UPDATE SET claim = $2, kinds = ''`;
+/** These numbers are stored. */
+export const PART = { run: 0, model: 1, tool: 2 };
+export const signalBit = (signal: Signal) => 2 ** SIGNALS.indexOf(signal);
 
-export const dayOf = (time: number) => Math.floor(time / DAY_MS) * DAY_MS;
+const SHARED = {
+  started_at: 'float8',
+  slot: 'int',
+  whose: 'bigint',
+  result: 'int',
+  state: 'int',
+  reason: 'text',
+  signals: 'int',
+};
+const FIGURES = {
+  cost_usd: 'float8',
+  duration_ms: 'float8',
+  model_ms: 'float8',
+  tool_ms: 'float8',
+  wait_ms: 'float8',
+  calls: 'int',
+  failures: 'int',
+};
 
-/** Sorted, because each day takes a lock. */
-export function pastDaysOf(rows: Iterable<RunRow>, now: number): number[] {
-  const days = new Set(Array.from(rows, ([startedAt]) => dayOf(startedAt)));
-  return [...days].filter((day) => day < dayOf(now)).sort((a, b) => a - b);
-}
+/** Each table's columns, with their types in PostgreSQL. */
+export const HISTORY_TABLES = {
+  vitals_runs: { ...SHARED, session: 'text', attempt: 'int', heard_at: 'float8', job: 'text', body: 'text' },
+  vitals_run_figures: { ...SHARED, part: 'int', day: 'int', name: 'text', ...FIGURES },
+  vitals_run_tags: { day: 'int', name: 'text', whose: 'bigint', value: 'text' },
+};
 
-/** `state` is an index into `STATES`. The JSON columns are the rest of `RUN_FIELDS`. */
-export type RunRow = [
-  startedAt: number,
-  session: string,
-  attempt: number,
-  heardAt: number,
-  state: number,
-  ...json: string[],
-];
+export type HistoryTable = keyof typeof HISTORY_TABLES;
+export type RunRows = { [Table in HistoryTable]: (string | number | null)[][] };
 
-export interface FoundRun {
-  started_at: number;
-  session: string;
-  attempt: number;
-  version: string;
-  whose: string;
-  body: string;
-}
+/** The rows' values are in the order of `HISTORY_TABLES`. */
+export function rowsOfRun({ run, costByModel, heardAt }: Pick<RunUpdate, 'run' | 'costByModel' | 'heardAt'>): RunRows {
+  const { id, attempt, owner, labels, context, usage, time_ms, tools } = run;
+  const startedAt = Date.parse(run.started_at);
+  const day = dayOf(startedAt);
+  // A run of an earlier release may have a label with a field's name.
+  const named = Object.entries(labels).filter(([name]) => !RESERVED_LABELS.includes(name));
+  const fields = Object.entries({
+    owner,
+    version: run.claude_code_version,
+    repository: context['vcs.repository.name'],
+  });
+  const tags = [...named.sort(), ...fields].filter((tag): tag is [string, string] => !!tag[1]);
+  const whose = String(hash('sha256', JSON.stringify(tags), 'buffer').readBigInt64BE());
+  // With the start, this identifies the run in fewer bytes than its id.
+  const slot = hash('sha256', `${id} ${attempt}`, 'buffer').readInt32BE();
+  const signals = run.signals.reduce((bits, signal) => bits | signalBit(signal), 0);
+  const shared = [startedAt, slot, whose, RESULTS.indexOf(run.result), STATES.indexOf(run.state), run.reason, signals];
 
-export function runRow({ run, costByModel, heardAt }: RunUpdate): RunRow {
-  const { id, attempt, started_at, owner, labels, claude_code_version, ...body } = run;
-  const startedAt = Date.parse(started_at);
-  const state = STATES.indexOf(run.state);
-  const durationMs = run.ended_at === null ? null : Date.parse(run.ended_at) - startedAt;
-  const costs = Object.values(costByModel).map((cost) => Number(cost.toFixed(9)));
-  return [
-    startedAt,
-    id,
-    attempt,
-    Math.floor(heardAt),
-    state,
-    JSON.stringify(claude_code_version),
-    ownershipText({ owner, labels }),
-    JSON.stringify([run.usage.cost_usd, durationMs, ...costs]),
-    JSON.stringify(Object.keys(costByModel)),
-    JSON.stringify(body),
-  ];
-}
-
-export function runOf({ started_at, session, attempt, version, whose, body }: FoundRun): RunView {
-  const { owner = null, ...labels } = JSON.parse(whose);
-  const start = { id: session, attempt, started_at: new Date(started_at).toISOString() };
-  // A run that an earlier release stored has neither.
-  const defaults = { job: ownJobId(session, attempt), context: {} };
-  return { ...start, ...defaults, ...JSON.parse(body), owner, labels, claude_code_version: JSON.parse(version) };
-}
-
-/** A later row replaces an earlier one of the same run. A demo run has no row. */
-export function addRunRows(rows: Map<string, RunRow>, changed: RunUpdate[]): void {
-  for (const update of changed) {
-    if (!update.demo) rows.set(`${update.run.id} ${update.run.attempt} ${update.run.started_at}`, runRow(update));
+  const times = [durationOf(run), time_ms.model, time_ms.tool, time_ms.human_wait];
+  function figures(part: number, name: string, costUsd = usage.cost_usd, own = tools) {
+    const sum = (field: 'calls' | 'failures') => own.reduce((total, tool) => total + tool[field], 0);
+    return [...shared, part, day, name, costUsd, ...times, sum('calls'), sum('failures')];
   }
+  const models = Object.entries(costByModel).map(([model, cost]) => figures(PART.model, model, cost));
+  return {
+    vitals_runs: [[...shared, id, attempt, Math.floor(heardAt), run.job, JSON.stringify(run)]],
+    vitals_run_figures: [
+      figures(PART.run, ''),
+      ...(models.length > 0 ? models : [figures(PART.model, '')]),
+      ...tools.map((each) => figures(PART.tool, each.tool, usage.cost_usd, [each])),
+    ],
+    vitals_run_tags: tags.map(([name, value]) => [day, name, whose, value]),
+  };
+}
+
+/** A later update replaces an earlier one of the same run. A demo run has no rows. */
+export function addRunUpdates(latest: Map<string, RunUpdate>, updates: RunUpdate[]): void {
+  for (const update of updates)
+    if (!update.demo) latest.set(`${update.run.id} ${update.run.attempt} ${update.run.started_at}`, update);
 }

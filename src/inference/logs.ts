@@ -206,6 +206,7 @@ const RECORDS: LogRules = {
   },
 
   hook_registered() {},
+  mcp_failed() {},
   other_log() {},
 };
 

@@ -6,7 +6,7 @@ import type { CallEnd } from '../health/loops.js';
 import { noteCall, noteResult } from '../health/loops.js';
 import { delegates, owing } from '../health/obligations.js';
 import { compactionSpan, toolSpan } from '../health/traces/spans.js';
-import { addToolTime } from '../health/usage.js';
+import { addCall, addToolTime } from '../health/usage.js';
 import type { Digest } from '../model/events.js';
 import type { Agent, Attempt, Call } from '../model/session.js';
 import { owe, settle } from './owed.js';
@@ -74,6 +74,7 @@ export function finishCall(step: AttemptStep, call: Call, end: CallEnd, at = ste
   if (result === 'denied') noteDenial(step, tool);
   else if (!delegates(call)) addToolTime(step, tool, runMs);
 
+  addCall(step, tool, result === 'failed', result === 'denied' || delegates(call) ? 0 : runMs);
   change.measurements.push({ metric: 'toolCalls', value: 1, attributes: { tool, result } });
   addEvidence(step, { kind: 'tool_ended', at, agent, name: tool, result, duration_ms: runMs });
   toolSpan(step, call, result, startedAt, runMs);

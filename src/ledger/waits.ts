@@ -4,6 +4,7 @@ import type { AttemptStep } from '../health/context.js';
 import { addEvidence, hasRoom } from '../health/context.js';
 import { owing } from '../health/obligations.js';
 import { waitSpan } from '../health/traces/spans.js';
+import { workOf } from '../health/usage.js';
 import type { Wait } from '../model/session.js';
 import { owe, settle } from './owed.js';
 
@@ -25,6 +26,7 @@ export function closeWaits(step: AttemptStep, isAnswered: (wait: Wait) => boolea
     const durationMs = Math.max(0, at - wait.since);
     settle(attempt, (owed) => owed === wait);
     session.timing.waitMs += durationMs;
+    workOf(attempt).waitMs += durationMs;
     change.measurements.push({ metric: 'waitDuration', value: durationMs / 1000 });
     addEvidence(step, { kind: 'wait_ended', at, agent: wait.agent, name: wait.name, duration_ms: durationMs });
     waitSpan(step, wait, durationMs);

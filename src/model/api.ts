@@ -10,8 +10,8 @@ import type { OtlpSignal } from './outbox.js';
 import type { PluginReply, WatchRequest } from './plugin.js';
 import type { Sources } from './policy.js';
 import type { EntryResult, RelayStatus } from './relay.js';
-import type { HistoryView, RunGroupView } from './runs.js';
-import type { State, StopCause } from './states.js';
+import type { HistoryView, RunDetailView, Result, RunGroupView } from './runs.js';
+import type { Signal, State, StopCause } from './states.js';
 import type { NamesView, ReceiptView, SessionDetailView, SessionsView, StreamEvents } from './view.js';
 import type { WorkloadView } from './workloads.js';
 
@@ -62,6 +62,8 @@ export interface Routes {
   lookup: { route: 'POST /v1/sessions/lookup'; token: 'any'; body: LookupRequest; reply: SessionDetailView };
   /** Takes a session out of `attention` until its verdict changes, and acknowledges its job's trouble. */
   ack: { route: 'POST /v1/sessions/{id}/ack'; token: 'outcome'; reply: { id: SessionId; acknowledged: true } };
+  /** Takes an acknowledgement back. */
+  undoAck: { route: 'DELETE /v1/sessions/{id}/ack'; token: 'outcome'; reply: { id: SessionId; acknowledged: false } };
   /** Lists the runs, with the one that began last first. */
   history: { route: 'GET /v1/history'; token: 'read'; query: HistoryQuery; reply: HistoryView };
   /** Sums up the runs, in groups. */
@@ -70,6 +72,15 @@ export interface Routes {
     token: 'read';
     query: SummaryQuery;
     reply: { groups: RunGroupView[] };
+  };
+  /** Suggests up to 50 values of a label or a field. */
+  historyValues: { route: 'GET /v1/history/values'; token: 'read'; query: ValuesQuery; reply: { values: string[] } };
+  /** One run with its timeline, by its session's hash and its attempt. It outlives its session. */
+  run: {
+    route: 'GET /v1/history/{id}/{attempt}';
+    token: 'read';
+    query: Pick<RunsQuery, 'since'>;
+    reply: RunDetailView;
   };
   /** Lists the workloads, with the most urgent status first. */
   workloads: { route: 'GET /v1/workloads'; token: 'read'; reply: { workloads: WorkloadView[] } };
@@ -86,6 +97,8 @@ export interface Routes {
   ackWorkload: { route: 'POST /v1/workloads/{name}/ack'; token: 'outcome'; query: TenantQuery; reply: WorkloadView };
   /** Ends one incident. Trouble that came after it opened, and after `until`, opens another. */
   ackIncident: { route: 'POST /v1/incidents/{id}/ack'; token: 'outcome'; query: AckQuery; reply: WorkloadView };
+  /** Takes an acknowledgement back. If the trouble still stands, it opens a new incident. */
+  undoAckIncident: { route: 'DELETE /v1/incidents/{id}/ack'; token: 'outcome'; reply: WorkloadView };
   /** The names of this machine's sessions, for the sidecar's own user on the same machine. */
   names: { route: 'GET /v1/names'; token: 'read'; reply: NamesView };
   /** Reads a receipt back from the database. */
@@ -251,21 +264,37 @@ interface WhoseQuery {
   team?: string;
 }
 
-interface RunsQuery extends WhoseQuery {
+export interface RunsQuery extends WhoseQuery {
   /** Runs that began at or after this: a date, an ISO time with its zone, or a time ago such as 7d. */
   since?: string;
   /** Runs that began before this. */
   until?: string;
+  result?: Result;
+  reason?: string;
+  signal?: Signal;
+  repository?: string;
   /** Claude Code's version. */
   version?: string;
+  model?: string;
+  tool?: string;
+  job?: string;
+  /** The session's hash. */
+  session?: string;
 }
 
 export interface HistoryQuery extends RunsQuery, PageQuery {}
 export interface SessionsQuery extends WhoseQuery, PageQuery {}
 
 export interface SummaryQuery extends RunsQuery {
-  /** A label's name, `owner`, `version`, `model` or `day` (in UTC). Without it, the one group is the total. */
+  /** A label's name, or a field such as `reason`, `signal`, `tool` or `day` (in UTC). Without it, the one group is the total. */
   by?: string;
+}
+
+export interface ValuesQuery extends RunsQuery {
+  /** A label's name, `owner`, `repository`, `version`, `model` or `tool`. */
+  by: string;
+  /** Only values that hold this text, in any case. */
+  containing?: string;
 }
 
 interface PageQuery {
@@ -301,6 +330,8 @@ export interface Info {
   takes_relays: boolean;
   /** The sender's resource attributes that it keeps as labels. */
   label_names: string[];
+  /** How long a run stays in the history after its session has expired. */
+  history_ms: number;
   /** What the request's token may do. */
   can: Ability[];
   /** The labels of the request's token, if it is a team's. */

@@ -93,8 +93,8 @@ export const CATALOGUE = {
   }),
   runs: counter('claude_code.health.runs', {
     unit: '{run}',
-    description: 'Finished runs, by the state in which they ended.',
-    attributes: ['state'],
+    description: 'Finished runs, by the state in which they ended and its reason.',
+    attributes: ['state', 'reason'],
     labelled: true,
     totalled: true,
   }),
@@ -113,6 +113,27 @@ export const CATALOGUE = {
     labelled: true,
     totalled: true,
     buckets: [0.01, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 25, 100],
+  }),
+  runWait: counter('claude_code.health.run.human_wait', {
+    unit: 's',
+    description: 'Time that finished runs waited for a person.',
+    attributes: [],
+    labelled: true,
+    totalled: true,
+  }),
+  resultCost: counter('claude_code.health.result.cost', {
+    unit: '{USD}',
+    description: 'Cost of finished runs in US dollars, by result: verified, unverified, failed or none.',
+    attributes: ['result'],
+    labelled: true,
+    totalled: true,
+  }),
+  signalCost: counter('claude_code.health.signal.cost', {
+    unit: '{USD}',
+    description: 'Cost in US dollars of the finished runs that raised each signal.',
+    attributes: ['signal'],
+    labelled: true,
+    totalled: true,
   }),
   // Claude Code has a new version most days, which would multiply every labelled series.
   versionRuns: counter('claude_code.health.version.runs', {
@@ -145,6 +166,7 @@ export const CATALOGUE = {
     unit: '{call}',
     description: 'Finished tool calls by result: ok, failed, denied or cancelled.',
     attributes: ['tool', 'result'],
+    totalled: true,
   }),
   turnDuration: histogram('claude_code.health.turn.duration', {
     unit: 's',

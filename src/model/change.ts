@@ -1,7 +1,7 @@
 import type { Measurement } from './catalogue.js';
 import type { Event, SessionId } from './events.js';
 import type { JobReport } from './jobs.js';
-import type { SpanItem, UnplacedSpan } from './outbox.js';
+import type { HealthRecord, SpanItem, UnplacedSpan } from './outbox.js';
 import type { Gap, Policy } from './policy.js';
 import type { RelayContext } from './relay.js';
 import type { RunUpdate, RunView } from './runs.js';
@@ -25,6 +25,7 @@ export interface Change {
   dueAt: number;
   evidence: Evidence[];
   outbox: SpanItem[];
+  records: HealthRecord[];
   /** On a relay: the spans of the step's work, before they have their ids. */
   work?: UnplacedSpan[];
   /** On a relay: the session after each conclusion that the step drew on its way. */
@@ -54,5 +55,5 @@ export type StepFunction = (
 ) => Change;
 
 export function noChange(dueAt: number): Change {
-  return { dueAt, evidence: [], outbox: [], measurements: [], runs: [], finishedRuns: [] };
+  return { dueAt, evidence: [], outbox: [], records: [], measurements: [], runs: [], finishedRuns: [] };
 }

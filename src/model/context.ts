@@ -19,3 +19,6 @@ export function placeOfRun(context: Context): string {
   const pod = [context['k8s.namespace.name'], context['k8s.pod.name']].filter(Boolean).join('/');
   return [context['k8s.pod.name'] && `pod ${pod}`, context[CI_URL]].filter(Boolean).join(', ');
 }
+
+/** The attribute for the plain SHA-256 of a session's raw id. */
+export const JOIN_KEY = 'session.id.sha256';

@@ -140,6 +140,7 @@ export type LogEvent = LogBase &
     /** The same for `Stop`, where another hook runs beside ours. */
     | { kind: 'stop_hooks_started' }
     | { kind: 'skill_activated' }
+    | { kind: 'mcp_failed' }
     /** Kept only for its place in the sequence. */
     | { kind: 'other_log' }
   );
@@ -198,6 +199,8 @@ export interface Sender {
   labels?: Labels;
   /** The labels of the tokens that sent the session's events. Nothing overrides them. */
   scope?: Labels;
+  /** The plain SHA-256 of the raw id, where that was asked for. */
+  joinKey?: string;
   canary?: boolean;
   demo?: boolean;
   /** Its plugin speaks another protocol than ours, so the reports are ignored. */
@@ -210,7 +213,7 @@ export type NoteEvent = { source: 'note' } & (
 
   /** `behind`: the session's exports are late or were refused. False once the backend has caught up. */
   | { kind: 'export_lag'; behind: boolean }
-  | { kind: 'acknowledged' }
+  | { kind: 'acknowledged'; isUndone?: boolean }
   /** The plugin's held request closed this long ago. `isAlive`: this machine still lists the process. */
   | { kind: 'watch_closed'; stay: Digest; agoMs: number; isAlive: boolean }
   /** The sidecar stops with its Job, so no more evidence will come. */

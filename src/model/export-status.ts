@@ -13,6 +13,7 @@ export type FailureClass =
   | 'refused'
   | 'deltas_refused'
   | 'unreadable'
+  | 'unwanted'
   | 'partly_refused';
 
 /** It holds no header, path or reply: any of them may contain a credential. */

@@ -1,8 +1,8 @@
 // Figures that the command line and the page both derive from the API's views.
 
 import type { RunGroupView, RunView } from './runs.js';
-import { ATTENTION_STATES } from './states.js';
-import type { CheckView, SessionDetailView } from './view.js';
+import { formatDuration } from './time.js';
+import type { CheckView, SessionDetailView, SessionView } from './view.js';
 import type { IncidentView } from './workloads.js';
 
 export function durationOf({ started_at, ended_at }: RunView): number | null {
@@ -14,11 +14,12 @@ export function causeOf({ state, reason, check }: Pick<IncidentView, 'state' | '
 }
 
 /** Of the runs with a result, the share that needed no attention. Null if no run has a result. */
-export function successOf({ states }: RunGroupView): number | null {
-  const good = (states.complete ?? 0) + (states.outcome_unknown ?? 0);
-  const bad = ATTENTION_STATES.reduce((sum, state) => sum + (states[state] ?? 0), 0);
-  return good + bad > 0 ? good / (good + bad) : null;
+export function successOf({ results: { verified, unverified, failed } }: RunGroupView): number | null {
+  return verified + unverified + failed > 0 ? (verified + unverified) / (verified + unverified + failed) : null;
 }
+
+/** Rounded down, so that a failure never reads as 100%. */
+export const shareText = (share: number | null) => (share === null ? '-' : `${Math.floor(share * 1000 + 1e-9) / 10}%`);
 
 /** Only telemetry reports cost and tokens. Undefined until it has reported either. */
 export function knownCost(usage: { cost_usd: number; cache_hit_ratio: number | null }): number | undefined {
@@ -57,4 +58,17 @@ export function sourcesOf({ attempts }: Pick<SessionDetailView, 'attempts'>): st
 /** The first check that failed, or else the first that has not reported. */
 export function blamedCheck(checks: CheckView[]): string | undefined {
   return (checks.find(({ status }) => status === 'failed') ?? checks.find(isUnreported))?.name;
+}
+
+/** Such as "62%". Undefined without the plugin. */
+export function contextUsed({ usage: { context_tokens, context_window } }: SessionView): string | undefined {
+  return context_window ? `${Math.round((100 * context_tokens) / context_window)}%` : undefined;
+}
+
+/** Such as "93% of five hour, resets in 40m". Undefined once the limit has been reset. */
+export function planUsed({ plan_limit }: SessionView, now: number): string | undefined {
+  const leftMs = Date.parse(plan_limit?.resets_at ?? '') - now;
+  if (!plan_limit || leftMs <= 0) return undefined;
+  const resets = leftMs > 0 ? `, resets in ${formatDuration(Math.ceil(leftMs / 60_000) * 60_000)}` : '';
+  return `${Math.floor(plan_limit.percent_used)}% of ${plan_limit.window.replace('_', '-')}${resets}`;
 }

@@ -14,7 +14,37 @@ export const labelHeader = (name: string) => `vitals-label-${name.toLowerCase()}
 const ON_METRICS = ['session_id', 'state', 'reason', 'attended', 'owner', 'flag'];
 const ON_SPAN_EVENTS = ['previous_state', 'next_action', 'check', 'signal', 'delivery'];
 const ADDED_BY_PROMETHEUS = ['job', 'instance', 'le', 'quantile', 'alertname', 'severity'];
-export const RESERVED_LABELS = [...ON_METRICS, ...ON_SPAN_EVENTS, ...ADDED_BY_PROMETHEUS];
+const IN_QUERIES = [
+  'result',
+  'repository',
+  'version',
+  'model',
+  'tool',
+  'day',
+  'session',
+  'since',
+  'until',
+  'by',
+  'containing',
+  'limit',
+  'cursor',
+];
+const IN_RUNS = [
+  'id',
+  'attempt',
+  'started_at',
+  'ended_at',
+  'duration_ms',
+  'exit_code',
+  'claude_code_version',
+  'cost_usd',
+  'cache_hit_ratio',
+  'checks',
+  'signals',
+  'failed_tools',
+  'context',
+];
+export const RESERVED_LABELS = [...ON_METRICS, ...ON_SPAN_EVENTS, ...ADDED_BY_PROMETHEUS, ...IN_QUERIES, ...IN_RUNS];
 
 /** Two labels with the same name in Prometheus would make it reject the whole scrape. */
 export const inPrometheus = (name: string) => name.replaceAll(/[._]+/g, '_');

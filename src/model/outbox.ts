@@ -40,6 +40,23 @@ export interface SpanItem {
   span: Span;
 }
 
+/** One of our own events, as a log record. */
+export interface HealthRecord {
+  at: number;
+  name: string;
+  severity: 'INFO' | 'WARN' | 'ERROR';
+  /** One line for a person. */
+  body: string;
+  attributes: Attributes;
+  traceId?: string;
+  spanId?: string;
+}
+
+export interface RecordItem {
+  queue: 'records';
+  record: HealthRecord;
+}
+
 /** Claude Code's own telemetry after the allowlist. */
 export interface ForwardItem {
   queue: OtlpSignal;
@@ -57,11 +74,11 @@ export interface JsonItem extends Omit<ForwardItem, 'queue'> {
   queuedAt?: number;
 }
 
-export type BackendItem = SpanItem | ForwardItem;
+export type BackendItem = SpanItem | RecordItem | ForwardItem;
 export type OutboxItem = BackendItem | JsonItem;
 
-/** Our spans have their own queue, so that a flood of forwarded telemetry never delays a verdict. */
-export const BACKEND_QUEUES = ['spans', ...OTLP_SIGNALS] as const;
+/** Our spans and records have their own queues, so that a flood of forwarded telemetry never delays a verdict. */
+export const BACKEND_QUEUES = ['spans', ...OTLP_SIGNALS, 'records'] as const;
 export const QUEUES = [...BACKEND_QUEUES, 'relay'] as const;
 export type FixedQueue = (typeof QUEUES)[number];
 /** Each target of notifications has a queue, so that one that is down delays no other. */

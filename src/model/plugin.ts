@@ -103,6 +103,17 @@ export interface Background {
   wakeUp?: { at?: number };
 }
 
+export const PLAN_WINDOWS = ['five_hour', 'seven_day', 'spend_limit', 'other'] as const;
+
+/** The most used of the account's limits. `resetsAt` is on the API's clock. */
+export interface PlanLimit {
+  window: (typeof PLAN_WINDOWS)[number];
+  percentUsed: number;
+  resetsAt?: number;
+}
+
+export const MAX_DOWN_SERVERS = 16;
+
 /** A process's whole open state, with the activities that have ended since the last acknowledged report. */
 export interface ProcessState {
   /** Identifies the process's stay in this session. Within a stay, `number` rises with each report. */
@@ -125,6 +136,10 @@ export interface ProcessState {
   usage: (UsageTotals & { model: string })[];
   acknowledgedUsage: UsageTotals;
   contextTokens: number;
+  contextWindow?: number;
+  planLimit?: PlanLimit;
+  /** The MCP servers that are down, named as their tools are. Absent where Claude Code does not tell. */
+  downServers?: string[];
   /** How many activities and spooled reports did not fit, in all. */
   dropped: number;
   /** `left`: a person chose to end it. `unloaded`: the process goes on without the plugin. */
@@ -154,6 +169,8 @@ export interface WatchRequest {
 export interface PluginReply {
   /** The plugin denies each call once its stay has cost more than this. */
   limit_usd?: number;
+  /** An MCP server's name may leave the process. */
+  names_servers?: boolean;
 }
 
 export const UPDATE_PLUGIN =

@@ -31,6 +31,8 @@ export interface Policy extends Limits {
   relays?: boolean;
   /** False without a backend for traces, so that nothing is queued. */
   exportSpans: boolean;
+  /** The same for logs. */
+  exportRecords?: boolean;
   /** How long a run is kept after its session has expired. */
   historyMs: number;
   budgetEnforce: boolean;

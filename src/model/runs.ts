@@ -2,11 +2,30 @@
 
 import type { Context } from './context.js';
 import type { SessionId } from './events.js';
+import type { JobReason } from './jobs.js';
+import { ownJobId } from './jobs.js';
 import type { Labels } from './labels.js';
 import type { Ownership } from './ownership.js';
-import type { Reason, State } from './states.js';
-import type { CheckView, TokensView } from './view.js';
+import type { Reason, Signal, State } from './states.js';
+import { ATTENTION_STATES } from './states.js';
+import type { BreakdownView, CheckView, EvidenceView, TokensView } from './view.js';
 import type { WorkloadKey } from './workloads.js';
+
+/**
+ * `verified`: its checks passed. `unverified`: it finished with no check. `failed`: it needs attention, or its job
+ * failed. `none`: it is still under way, or a person stopped it.
+ */
+export const RESULTS = ['verified', 'unverified', 'failed', 'none'] as const;
+export type Result = (typeof RESULTS)[number];
+
+export function resultOfRun({
+  state,
+  reason,
+  job_verdict,
+}: Pick<RunView, 'state' | 'reason' | 'job_verdict'>): Result {
+  if (ATTENTION_STATES.includes(state) || job_verdict?.exit_code) return 'failed';
+  return state === 'complete' ? 'verified' : reason === 'no_checks' ? 'unverified' : 'none';
+}
 
 export interface RunView {
   /** The session's hash. */
@@ -17,15 +36,23 @@ export interface RunView {
   ended_at: string | null;
   state: State;
   reason: Reason;
+  result: Result;
+  /** Every signal that it raised, also those that cleared. */
+  signals: Signal[];
   attended: boolean;
   owner: string | null;
   labels: Labels;
   /** The id of the job that it belongs to. */
   job: string;
+  /** Null unless `run`, `gate` or the Action has ended its job. */
+  job_verdict: { exit_code: number; state: State; reason: JobReason; check: string | null } | null;
   context: Context;
   claude_code_version: string | null;
   exit_code: number | null;
   checks: CheckView[];
+  time_ms: BreakdownView['time_ms'];
+  /** An MCP server that was down counts as one failure. */
+  tools: { tool: string; calls: number; failures: number }[];
   /** For this attempt alone. The cost is null if no telemetry reported it. */
   usage: { cost_usd: number | null; cache_hit_ratio: number | null; tokens: TokensView };
 }
@@ -37,10 +64,15 @@ export interface HistoryView {
 }
 
 export interface RunGroupView {
-  /** Null for the runs that have no such label, owner, version or model, and for the total. */
+  /** Null for the runs that have no such value, and for the total. */
   key: string | null;
   runs: number;
   states: Partial<Record<State, number>>;
+  results: Record<Result, number>;
+  time_ms: BreakdownView['time_ms'];
+  /** Of all tools, or with `by=tool` of that one. */
+  tool_calls: number;
+  tool_failures: number;
   /** Of the runs whose cost is known. Null if none is. */
   cost_usd: number | null;
   /** How many runs have no known cost. */
@@ -73,11 +105,47 @@ export interface RunUpdate {
   demo?: 'live' | 'expired';
 }
 
+/** What runs can be filtered and summed up by, beside their labels. */
+export const RUN_FIELDS = [
+  'result',
+  'state',
+  'reason',
+  'signal',
+  'owner',
+  'repository',
+  'version',
+  'model',
+  'tool',
+  'day',
+] as const;
+
 export interface RunFilter {
   states?: State[];
   whose?: Ownership;
   /** These two bound the run's start. */
   since?: number;
   until?: number;
+  result?: Result;
+  reason?: string;
+  signal?: Signal;
+  repository?: string;
   version?: string;
+  model?: string;
+  tool?: string;
+  job?: string;
+  session?: SessionId;
+}
+
+/** One run with its timeline, which is empty once that has been deleted. */
+export interface RunDetailView extends RunView {
+  evidence: EvidenceView[];
+  evidence_dropped: number;
+}
+
+/** A run as format 2 stored it. */
+export type EarlierRun = Omit<RunView, 'result' | 'signals' | 'job' | 'job_verdict' | 'context' | 'time_ms' | 'tools'>;
+
+export function upgradeRun(run: EarlierRun): RunView {
+  const added = { job: ownJobId(run.id, run.attempt), job_verdict: null, context: {}, signals: [], tools: [] };
+  return { ...run, ...added, result: resultOfRun({ ...run, ...added }), time_ms: { model: 0, tool: 0, human_wait: 0 } };
 }

@@ -2,9 +2,10 @@
 
 import type { Context } from './context.js';
 import type { Digest, HookEvent, LogEvent, Run, Sealed, Sender, SessionId, Task, Tokens } from './events.js';
+import type { JobVerdict } from './jobs.js';
 import type { Labels } from './labels.js';
 import type { ManifestEvent } from './manifest.js';
-import type { Background, UsageTotals } from './plugin.js';
+import type { Background, PlanLimit, UsageTotals } from './plugin.js';
 import type { Gap } from './policy.js';
 import type { Epoch } from './relay.js';
 import type { RunOutcome } from './runs.js';
@@ -48,6 +49,8 @@ export interface RunStatus extends Pick<Status, 'state' | 'reason' | 'attended' 
   workload?: WorkloadKey;
   isAlive?: boolean;
   checks: CheckView[];
+  signals?: number;
+  jobExitCode?: number;
   /** Changes whenever the usage does. */
   spent: number;
   outcome: RunOutcome;
@@ -127,6 +130,8 @@ export interface Attempt {
   registered?: boolean;
   /** The job that `run`, `gate` or the Action reports for it. */
   job?: string;
+  /** Its job's verdict, once that has ended. */
+  jobEnd?: JobVerdict;
   /** The session that started its process. */
   parent?: SessionId;
   /** How many `SessionStart` hooks came. A second may be a duplicate, or another process that started with it. */
@@ -162,6 +167,12 @@ export interface Attempt {
   /** Everything that is owed except the models' replies, which follow from which agents are busy. */
   obligations: readonly Owed[];
   deniedTools: string[];
+  /** The MCP servers that did not connect or have died, named as their tools are. */
+  downServers?: string[];
+  /** The signals that were raised while it decided the verdict. */
+  raised?: Signal[];
+  /** Absent until a call or a wait has ended. */
+  work?: { waitMs: number; tools: ToolTotals[] };
   usage: Usage;
   hooks: HookSource;
   logs?: LogSource;
@@ -314,8 +325,17 @@ export interface Usage {
   /** The sum of what each source has reported. `models` has the most that any of them has. */
   told: { log?: UsageTotals; metric?: UsageTotals };
   contextTokens: number;
+  contextWindow?: number;
+  planLimit?: PlanLimit;
   /** A cumulative series is identified by its start time too. `times` are those of a delta series' last points. */
   series: { id: Digest; startedAt: number; total: number; times: number[] }[];
+}
+
+export interface ToolTotals {
+  tool: string;
+  calls: number;
+  failures: number;
+  durationMs: number;
 }
 
 export interface Timing {
@@ -367,6 +387,7 @@ export interface PluginSource {
   /** The serial at which the main agent's last turn ended. */
   turnEnd: number;
   seesHooks: boolean;
+  seesServers?: boolean;
   dropped: number;
   /** What it had reported to a session that we no longer have. */
   earlierUsage?: UsageTotals;

@@ -9,6 +9,8 @@ export interface Sql {
    * whole table when the statistics say that it is empty.
    */
   query<T>(sql: string, parameters?: Parameter[]): Promise<T[]>;
+  /** For a `SELECT` that may take long. SQLite runs it on another thread, so that no hook waits for it. */
+  queryAside<T>(sql: string, parameters: Parameter[]): Promise<T[]>;
   /** For a statement that selects one text, which SQLite returns without the cost of rows. */
   text(sql: string, parameters: Parameter[]): Promise<string | null>;
   /** Resolves to the number of rows changed. */

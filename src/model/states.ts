@@ -66,6 +66,7 @@ export type Verdict = { [S in State]: { state: S; reason: Reason<S> } }[State];
 /** The failures that somebody asked for. */
 export const CHOSEN_STOPS: readonly string[] = ['cancelled', 'max_turns'] satisfies StopCause[];
 
+/** The history stores each signal's position, so a new one goes last. */
 export const SIGNALS = [
   'looping',
   'tool_failures',
@@ -74,6 +75,9 @@ export const SIGNALS = [
   'low_cache_hit',
   'wait_overdue',
   'wait_unowned',
+  'mcp_unavailable',
+  'context_full',
+  'plan_limit',
 ] as const;
 export type Signal = (typeof SIGNALS)[number];
 

@@ -3,6 +3,7 @@
 import type { Context } from './context.js';
 import type { SessionId } from './events.js';
 import type { Labels } from './labels.js';
+import type { PlanLimit } from './plugin.js';
 import type { Delivery, Reason, Signal, State } from './states.js';
 
 export interface TokensView {
@@ -32,7 +33,16 @@ export interface SessionView {
   delivery: Delivery;
   /** Somebody has seen this verdict, so it is out of the `attention` gauge until it changes. */
   acknowledged: boolean;
-  usage: { cost_usd: number; cache_hit_ratio: number | null; context_tokens: number; tokens: TokensView };
+  usage: {
+    cost_usd: number;
+    cache_hit_ratio: number | null;
+    context_tokens: number;
+    /** The size of the model's context. Only the plugin tells it. */
+    context_window: number | null;
+    tokens: TokensView;
+  };
+  /** The most used of the account's limits. Only the plugin tells it, and only for a subscription. */
+  plan_limit: { window: PlanLimit['window']; percent_used: number; resets_at: string | null } | null;
   /** Present only on a session that `doctor` made. */
   canary?: true;
   /** Present if its plugin is of another version than the sidecar, which then ignores the plugin. */
@@ -155,6 +165,8 @@ export interface SessionDetailView extends SessionView {
   waits: { reason: Reason; tool: string | null; agent: string | null; since: string }[];
   background: { tasks: number; scheduled: boolean };
   denied_tools: string[];
+  /** Named as their tools are: `mcp_tool`, or `mcp__SERVER` with `VITALS_MCP_NAMES`. */
+  unavailable_servers: string[];
   /** The manifest's hook events that are known not to be registered. */
   unregistered_hooks: string[];
   breakdown: BreakdownView;

@@ -168,6 +168,7 @@ export interface IncidentNotice {
   event: 'opened' | 'acknowledged' | 'resolved';
   key: WorkloadKey;
   incident: Incident;
+  at: number;
 }
 
 /** An update in progress. The rules alter `workload` in place, and the store commits it with the notices. */

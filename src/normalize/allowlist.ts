@@ -52,6 +52,14 @@ export function toolName(value: unknown): string {
   return matching(BUILT_IN_TOOL, value) ?? 'other';
 }
 
+/** For those who ask for it: every tool of an MCP server is named `mcp__SERVER`. */
+export function toolOrServerName(value: unknown): string {
+  return /^mcp__[\w-]{1,48}?(?=__|$)/.exec(String(value))?.[0] ?? toolName(value);
+}
+
+/** As Claude Code writes a server's name in its tools' names. */
+export const toolOfServer = (name: unknown) => `mcp__${String(name).replace(/[^\w-]/g, '_')}`;
+
 export function agentType(value: unknown): string {
   return oneOf(BUILT_IN_AGENTS, value) ?? 'custom';
 }

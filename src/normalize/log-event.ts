@@ -34,6 +34,7 @@ export const LOG_ATTRIBUTES = [
   'decision',
   'source',
   'success',
+  'status',
 ] as const;
 export type Log = FlatLog<(typeof LOG_ATTRIBUTES)[number]>;
 
@@ -138,6 +139,9 @@ export function logEvent(log: Log, context: LogContext): LogEvent {
     case 'api_refusal':
     case 'assistant_response':
       return { source, sequence, sentAt, prompt, agent, kind: log.name, thread: threadOf(values.query_source).thread };
+    case 'mcp_server_connection':
+      if (values.status !== 'failed') break;
+      return { source, sequence, sentAt, prompt, kind: 'mcp_failed' };
     case 'skill_activated':
     case 'subagent_completed':
       return { source, sequence, sentAt, prompt, agent, kind: log.name };

@@ -1,6 +1,7 @@
 import { dropped } from '../model/catalogue.js';
 import type { Batch, Event } from '../model/events.js';
 import type { Labels } from '../model/labels.js';
+import { toolOrServerName } from './allowlist.js';
 import { hookEvent } from './hook-event.js';
 import { createJobReader } from './job-body.js';
 import type { NormalizerOptions } from './options.js';
@@ -32,6 +33,7 @@ export function createNormalizer(options: NormalizerOptions) {
     hook(json: unknown, labels?: Labels): Batch {
       const hook = stripHook(json, hasher.digest, onDrop);
       const event = hookEvent(hook, hasher.digest);
+      if (options.namesServers && 'tool' in event) event.tool = toolOrServerName(Object(json).tool_name);
       if (event.kind === 'session_start') event.parent = parentOf(hook.session_id, hook.parent_session_id, hasher);
       return batchOf(hook.session_id, event, labels, hook.parent_session_id);
     },

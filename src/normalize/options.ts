@@ -10,6 +10,10 @@ export interface NormalizerOptions {
   record: Recorder;
   /** The sender's resource attributes that become a session's labels. */
   labelNames: string[];
+  /** An MCP tool is named by its server. */
+  namesServers?: boolean;
+  /** Sessions get the plain SHA-256 of their id. */
+  addsJoinKey?: boolean;
   /** The owner and labels in the sidecar's own settings. */
   defaults?: Pick<Sender, 'owner' | 'labels'>;
   /** Returns undefined for a signal that is not forwarded. */

@@ -10,15 +10,25 @@ import type { Labels } from '../model/labels.js';
 import {
   CALL_RESULTS,
   MAX_ACTIVITIES,
+  MAX_DOWN_SERVERS,
   MAX_MODELS,
   MAX_TASKS,
+  PLAN_WINDOWS,
   PLUGIN_PROTOCOL,
   TURN_RESULTS,
   WAIT_REASONS,
 } from '../model/plugin.js';
-import { agentId, agentType, MAX_DURATION_MS, MAX_ID_LENGTH, modelName, rawId, toolName } from './allowlist.js';
+import {
+  agentId,
+  agentType,
+  MAX_DURATION_MS,
+  MAX_ID_LENGTH,
+  modelName,
+  rawId,
+  toolName,
+  toolOrServerName,
+} from './allowlist.js';
 import { apiError } from './api-error.js';
-import type { Hasher } from './hasher.js';
 import type { NormalizerOptions } from './options.js';
 import { dropIdFromModel, openingNotes, parentOf, senderFrom } from './sender.js';
 import { MAX_TIME_MS } from './strip-hook.js';
@@ -42,11 +52,13 @@ export const USAGE_TOTALS = z.object({
   durationMs: time,
 });
 
-function processStateSchema({ digest: digestOf }: Hasher) {
+export const PLAN_LIMIT = z.object({ window: z.enum(PLAN_WINDOWS), percentUsed: upTo(1e6), resetsAt: time.optional() });
+
+function processStateSchema({ hasher: { digest: digestOf }, namesServers }: NormalizerOptions) {
   const digest = readBy(rawId).transform(digestOf);
   const agent = readBy(agentId).transform(digestOf).optional();
   const common = { id: digest, agent, began: mark, ended: mark.optional() };
-  const tool = readBy(toolName);
+  const tool = readBy(namesServers ? toolOrServerName : toolName);
   const turn = z.object({
     ...common,
     kind: z.literal('turn'),
@@ -87,6 +99,9 @@ function processStateSchema({ digest: digestOf }: Hasher) {
     usage: z.array(USAGE_TOTALS.extend({ model: readBy(modelName) })).max(MAX_MODELS),
     acknowledgedUsage: USAGE_TOTALS,
     contextTokens: tokens,
+    contextWindow: tokens.optional(),
+    planLimit: PLAN_LIMIT.optional(),
+    downServers: z.array(tool).max(MAX_DOWN_SERVERS).optional(),
     dropped: count,
     end: z.enum(['left', 'exited', 'unloaded']).optional(),
   });
@@ -95,7 +110,7 @@ function processStateSchema({ digest: digestOf }: Hasher) {
 /** `readAt` is given for a report from the spool, which has waited on this machine since it was made. */
 export function createReportReader(options: NormalizerOptions) {
   const { hasher, labelNames, record } = options;
-  const schema = processStateSchema(hasher);
+  const schema = processStateSchema(options);
 
   function senderOf(report: Record<string, unknown>): Sender {
     const given = { ...Object(report.labels), owner: report.owner, 'service.version': report.version };

@@ -1,3 +1,4 @@
+import { hash } from 'node:crypto';
 import { dropped, type Recorder } from '../model/catalogue.js';
 import type { SessionId } from '../model/events.js';
 import {
@@ -95,7 +96,7 @@ export function withoutRawId<T extends Partial<Origin>>(whose: T, raw: string, h
 /** The `sender` note that precedes a session's events, if it has any content. `given` are the request's labels. */
 export function openingNotes(
   raw: string,
-  { hasher, defaults }: NormalizerOptions,
+  { hasher, defaults, addsJoinKey }: NormalizerOptions,
   given?: Labels,
   sender: Sender = {},
   parent?: unknown,
@@ -111,6 +112,7 @@ export function openingNotes(
   if (sender.version && !holdsId(sender.version, raw)) note.version = sender.version;
   if (raw.startsWith(CANARY_PREFIX) || raw.startsWith(CANARY_UUID_PREFIX)) note.canary = true;
   if (raw.startsWith(DEMO_PREFIX)) note.demo = true;
+  if (addsJoinKey) note.joinKey = hash('sha256', raw);
   if (hasher.seal) note.sealed = hasher.seal(raw);
   if (hasher.seal && rawId(parent)) note.sealedParent = hasher.seal(String(parent));
   return Object.keys(note).length > 2 ? [withoutRawId(note, raw, hasher)] : [];

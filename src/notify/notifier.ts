@@ -14,19 +14,21 @@ import { incidentView } from '../workloads/view.js';
 import { FORMATS } from './formats.js';
 import type { Notification } from './message.js';
 import { describeFailure, post } from './post.js';
+import { incidentRecord } from './record.js';
 
 const POLL_MS = 200;
 /** A wrong Retry-After must not silence a pager for longer. */
 const LONGEST_WAIT_MS = 5 * 60_000;
 
 /** The queue holds no secret, and no format's own body. */
-export function routeTo(targets: NotifyTarget[], pageUrl: () => string): Notify {
-  return ({ event, key, incident }) => {
+export function routeTo(targets: NotifyTarget[], pageUrl: () => string, exportsRecords = false): Notify {
+  return ({ event, key, incident, at }) => {
     const view = incidentView(key, incident, pageUrl());
     const wants = ({ labels, format }: NotifyTarget) =>
       isWithin(view.labels, labels) && (view.severity === 'critical' || !FORMATS[format].pages);
     const body = JSON.stringify({ event, incident: view } satisfies Notification);
-    return targets.filter(wants).map(({ queue }) => [queue, body]);
+    const items: ReturnType<Notify> = targets.filter(wants).map(({ queue }) => [queue, body]);
+    return exportsRecords ? [...items, ['records', JSON.stringify(incidentRecord(event, view, at))]] : items;
   };
 }
 

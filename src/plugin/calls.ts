@@ -1,10 +1,10 @@
 // Tool calls, and the waits for a person that come before them.
 
 import type { ActivityOf } from '../model/plugin.js';
-import { declaredTimeout, toolName } from '../normalize/allowlist.js';
+import { declaredTimeout } from '../normalize/allowlist.js';
 import { inputText } from '../normalize/input-text.js';
 import { digestLater } from './digests.js';
-import { begin, end, journal, mark, open, ownerOf, progress } from './journal.js';
+import { begin, end, journal, mark, nameOfTool, open, ownerOf, progress } from './journal.js';
 
 /** A call that the model has asked for. It has not run yet: it may be queued, or wait for permission. */
 export interface Request {
@@ -39,7 +39,7 @@ export function startCall(given: Request): ReportedCall {
     id,
     agent: ownerOf(agent),
     began: mark(),
-    tool: toolName(tool),
+    tool: nameOfTool(tool),
     timeoutMs,
   });
   const text = inputText([tool, input], () => {});
@@ -95,11 +95,11 @@ export function noteSlowHook(tool: string): () => void {
 function currentWait(): Pick<ActivityOf<'wait'>, 'id' | 'agent' | 'reason' | 'tool'> {
   const needsInput = dialog === 'input needed';
   const asking = [...requests.values()].find(({ tool }) => (tool === 'AskUserQuestion') === needsInput);
-  const running = open('call').findLast(({ tool }) => !needsInput || tool === 'mcp_tool');
+  const running = open('call').findLast(({ tool }) => !needsInput || tool.startsWith('mcp_'));
   const { id = 'dialog', agent, tool } = asking ?? running ?? {};
   const forInput = asking ? 'question' : 'elicitation';
   const forPermission = tool === 'ExitPlanMode' ? 'plan_approval' : 'permission';
-  return { id, agent: ownerOf(agent), tool: tool && toolName(tool), reason: needsInput ? forInput : forPermission };
+  return { id, agent: ownerOf(agent), tool: tool && nameOfTool(tool), reason: needsInput ? forInput : forPermission };
 }
 
 /** One dialog can follow another with no change of Claude Code's state. */

@@ -1,15 +1,20 @@
 // What this process is doing, and what has ended since the sidecar last acknowledged a report.
 
 import { type Activity, type ActivityOf, MAX_ACTIVITIES, type Mark } from '../model/plugin.js';
+import { toolName, toolOrServerName } from '../normalize/allowlist.js';
 
 export interface Journal {
   serial: number;
   activities: Activity[];
   dropped: number;
   spokeOfWorktree?: boolean;
+  /** The sidecar has asked for the names of MCP servers. */
+  namesServers?: boolean;
 }
 
 export const journal: Journal = { serial: 0, activities: [], dropped: 0 };
+
+export const nameOfTool = (tool: string) => (journal.namesServers ? toolOrServerName(tool) : toolName(tool));
 
 export const mark = (): Mark => ({ serial: ++journal.serial, at: Date.now() });
 

@@ -106,6 +106,7 @@ async function send($: EngineInterface, to: Route): Promise<number | undefined> 
   forgetEnded(serial);
   stay.acknowledgedUsage = sumOf(state.usage);
   stay.limitUsd = typeof reply.limit_usd === 'number' ? reply.limit_usd : undefined;
+  journal.namesServers = reply.names_servers === true;
   if (watched !== stay.id) quietly(holdWatch($, to, state));
   return state.nextInMs;
 }

@@ -6,6 +6,7 @@ import { ATTENDED_ENTRY_POINT } from '../normalize/allowlist.js';
 import { background, behind } from './background.js';
 import { endCall } from './calls.js';
 import { journal, open } from './journal.js';
+import { downServers, mostUsed } from './limits.js';
 import { pendingDone } from './pending.js';
 import type { Route } from './route.js';
 import { addCost, noSpending, type Spending, usageOf } from './usage.js';
@@ -54,11 +55,11 @@ export const self: Self = {
   seesHooks: false,
 };
 
-export async function lookAtCost($: EngineInterface): Promise<number> {
+export async function lookAtCost($: EngineInterface) {
   const { spending } = self.stay;
-  const { cost, context } = await $.session.usage();
+  const { cost, context, rateLimits } = await $.session.usage();
   if (cost) addCost(spending, cost.usd);
-  return context.tokens ?? 0;
+  return { contextTokens: context.tokens ?? 0, contextWindow: context.window, planLimit: mostUsed(rateLimits) };
 }
 
 export async function introduce($: EngineInterface): Promise<void> {
@@ -85,7 +86,7 @@ export function keep($: EngineInterface) {
 }
 
 export async function takeReport($: EngineInterface, route: Route, sessionId: string): Promise<PluginReport> {
-  const contextTokens = await lookAtCost($);
+  const [room, down] = await Promise.all([lookAtCost($), downServers($, self.attended)]);
   await pendingDone();
   const { stay, busy, attended, seesHooks, version } = self;
   const isAtWork = (busy || open('turn').length > 0) && open('wait').length === 0;
@@ -110,7 +111,8 @@ export async function takeReport($: EngineInterface, route: Route, sessionId: st
     seesHooks,
     usage: usageOf(stay.spending),
     acknowledgedUsage: stay.acknowledgedUsage,
-    contextTokens,
+    ...room,
+    downServers: down,
     dropped: journal.dropped,
   };
 }

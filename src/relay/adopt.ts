@@ -99,8 +99,9 @@ function adoptAttempt(step: AttemptStep, told: Told, { parent, isUnvouched, shif
   attempt.plugin = plugin && { ...plugin, held: [] };
   if (logs) attempt.logs = { ...logs, unnumbered: [] };
   for (const wakeUp of owing(attempt, 'wake_up')) wakeUp.at &&= wakeUp.at + shiftMs;
-  attempt.usage.contextTokens = usage.contextTokens || attempt.usage.contextTokens;
-  addTotals(step, usage.models, undefined);
+  const { models, contextTokens, ...room } = usage;
+  Object.assign(attempt.usage, room, contextTokens > 0 && { contextTokens });
+  addTotals(step, models, undefined);
 
   if (isUnvouched) attempt.doubts = { ...attempt.doubts, outcome: 'unconfirmed' };
   if (attempt.isIncomplete) attempt.doubts = { ...attempt.doubts, outcome: 'monitor_gap', cost: true };

@@ -5,13 +5,11 @@ import { CONTEXT } from '../config/context.js';
 import { readBy } from '../config/fields.js';
 import { WORK_ATTRIBUTES } from '../health/traces/spans.js';
 import type { Digest, SessionId } from '../model/events.js';
-import { JOB_REASONS } from '../model/jobs.js';
 import { CALL_RESULTS } from '../model/plugin.js';
-import { STATES } from '../model/states.js';
 import { EVIDENCE_OF_WORK } from '../model/view.js';
-import { labelValue, toolName } from '../normalize/allowlist.js';
-import { CHECK, JOB_ID } from '../normalize/run-bodies.js';
-import { digest, STATE, TURN_NAME, time } from './state.js';
+import { labelValue, toolOrServerName } from '../normalize/allowlist.js';
+import { JOB_ID } from '../normalize/run-bodies.js';
+import { digest, JOB_VERDICT, STATE, TURN_NAME, time } from './state.js';
 
 /** More than one step adds. */
 const MAX_ADDED = 4096;
@@ -52,7 +50,7 @@ const SPAN = z.tuple([
 export const MEASUREMENT = z.object({
   metric: z.enum(['toolCalls', 'toolDuration', 'turnDuration', 'waitDuration']),
   value: amount,
-  attributes: z.object({ tool: readBy(toolName), result: z.enum(CALL_RESULTS) }).optional(),
+  attributes: z.object({ tool: readBy(toolOrServerName), result: z.enum(CALL_RESULTS) }).optional(),
 });
 
 const JOB_END = z.object({
@@ -61,14 +59,7 @@ const JOB_END = z.object({
     id: JOB_ID,
     ageMs: time,
     context: CONTEXT.optional(),
-    end: z.object({
-      agoMs: time,
-      exitCode: z.int(),
-      state: z.enum(STATES),
-      reason: z.enum(JOB_REASONS),
-      check: CHECK.optional(),
-      session: digest.optional(),
-    }),
+    end: JOB_VERDICT.extend({ agoMs: time, session: digest.optional() }),
   }),
 });
 

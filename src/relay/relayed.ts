@@ -44,7 +44,7 @@ function inRelayTime({ policy, workloads }: StepContext, now: number, gaps: read
 }
 
 function joined(first: Change, second: Change): Change {
-  for (const list of ['evidence', 'outbox', 'measurements', 'runs', 'finishedRuns'] as const)
+  for (const list of ['evidence', 'outbox', 'records', 'measurements', 'runs', 'finishedRuns'] as const)
     (second[list] as unknown[]).unshift(...first[list]);
   return { ...second, endedJob: second.endedJob ?? first.endedJob };
 }

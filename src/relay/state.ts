@@ -4,13 +4,15 @@ import { z } from 'zod';
 import { CONTEXT } from '../config/context.js';
 import { readBy } from '../config/fields.js';
 import { MAX_ATTEMPTS } from '../correlate/closing.js';
+import { JOB_REASONS } from '../model/jobs.js';
+import { LABEL_NAME } from '../model/labels.js';
 import { MANIFEST_EVENTS } from '../model/manifest.js';
 import { MAX_MODELS } from '../model/plugin.js';
 import { SOURCES } from '../model/policy.js';
 import { REASONS, STATES, STOP_CAUSES } from '../model/states.js';
-import { agentType, labelValue, modelName, toolName, version } from '../normalize/allowlist.js';
-import { USAGE_TOTALS } from '../normalize/report.js';
-import { DIGEST, JOB_ID, LABELS } from '../normalize/run-bodies.js';
+import { agentType, labelValue, modelName, toolOrServerName, version } from '../normalize/allowlist.js';
+import { PLAN_LIMIT, USAGE_TOTALS } from '../normalize/report.js';
+import { CHECK, DIGEST, JOB_ID } from '../normalize/run-bodies.js';
 import { MAX_TIME_MS } from '../normalize/strip-hook.js';
 import { MAX_SESSION_TOKENS, MAX_SESSION_USD } from '../normalize/usage-point.js';
 
@@ -20,9 +22,14 @@ export const time = upTo(MAX_TIME_MS);
 const [delay, count, flag] = [z.number().min(-MAX_TIME_MS).max(MAX_TIME_MS), z.int().min(0), z.boolean()];
 const [maybe, later, limit] = [flag.optional(), time.optional(), upTo(Number.MAX_SAFE_INTEGER).optional()];
 export const digest = z.string().regex(/^[\w-]{1,32}$/);
-const [id, tool, label] = [digest.optional(), readBy(toolName), readBy(labelValue)];
+const [id, tool, label] = [digest.optional(), readBy(toolOrServerName), readBy(labelValue)];
 const [doubt, reason] = [z.enum(REASONS.uncertain).optional(), z.enum(Object.values(REASONS).flat())];
 const hex = (digits: number) => z.string().regex(new RegExp(`^[\\da-f]{${digits}}$`));
+// A session that an earlier release stored may have a label whose name is now reserved.
+const labels = z
+  .record(z.string().regex(LABEL_NAME), label)
+  .refine((all) => Object.keys(all).length <= 16)
+  .optional();
 const events = list(z.enum(MANIFEST_EVENTS));
 const models = list(USAGE_TOTALS.extend({ model: readBy(modelName) }), MAX_MODELS + 1);
 const kind = <const K extends string, Own extends z.ZodRawShape>(kinds: K[], own: Own) =>
@@ -71,6 +78,13 @@ const CHECK_VIEW = z.object({
   digest: DIGEST.nullable(),
 });
 
+export const JOB_VERDICT = z.object({
+  exitCode: z.int(),
+  state: z.enum(STATES),
+  reason: z.enum(JOB_REASONS),
+  check: CHECK.optional(),
+});
+
 const ATTEMPT = z.object({
   relayKey: digest,
   number: count,
@@ -103,7 +117,17 @@ const ATTEMPT = z.object({
   ),
   obligations: list(OWED, 1024),
   deniedTools: list(tool),
-  usage: z.object({ models, contextTokens: upTo(MAX_SESSION_TOKENS) }),
+  downServers: list(tool).optional(),
+  work: z
+    .object({ waitMs: time, tools: list(z.object({ tool, calls: count, failures: count, durationMs: time })) })
+    .optional(),
+  jobEnd: JOB_VERDICT.optional(),
+  usage: z.object({
+    models,
+    contextTokens: upTo(MAX_SESSION_TOKENS),
+    contextWindow: limit,
+    planLimit: PLAN_LIMIT.optional(),
+  }),
   hooks: z.object({
     lastAt: later,
     unregistered: events.optional(),
@@ -123,7 +147,7 @@ const ATTEMPT = z.object({
     .object({
       ...{ stay: digest, number: count, serial: z.int(), turnEnd: z.int(), dropped: count },
       ...{ heardAt: time, sentAt: time, silentAt: time },
-      ...{ isSilent: maybe, isLost: maybe, isOneShot: flag, isBusy: flag, seesHooks: flag },
+      ...{ isSilent: maybe, isLost: maybe, isOneShot: flag, isBusy: flag, seesHooks: flag, seesServers: maybe },
     })
     .optional(),
   doubts: z
@@ -136,10 +160,10 @@ const ATTEMPT = z.object({
 
 const RUN = z.object({
   owner: label.optional(),
-  labels: LABELS.optional(),
+  labels: labels,
   job: JOB_ID.optional(),
   context: CONTEXT.optional(),
-  tenant: LABELS.optional(),
+  tenant: labels,
   attended: maybe,
   sources: z.enum(SOURCES).optional(),
   link: z.object({ traceId: hex(32), spanId: hex(16) }).optional(),
@@ -164,7 +188,7 @@ export const STATE = z.object({
   sender: z.object({
     version: readBy(version).optional(),
     owner: label.optional(),
-    labels: LABELS.optional(),
+    labels: labels,
     hasOtherPlugin: maybe,
   }),
   run: RUN.optional(),

@@ -5,9 +5,12 @@ import { baseUrl } from '../client/api.js';
 import { isLocal } from '../config/address.js';
 import { tokensIn } from '../config/lists.js';
 import { WHOLE_MANIFEST_VERSION } from '../model/manifest.js';
+import type { Variables } from '../setup/init/claude-settings.js';
 import { hookSettings, type Wiring } from '../setup/init/claude-settings.js';
+import { mergedVariables, readLayers, settingsIn } from '../setup/init/layers.js';
 import { forbidsSideloading, PLUGIN_DIR, PLUGIN_DIRS } from '../setup/init/settings-paths.js';
 import { agentVariables } from './agent-settings.js';
+import { goesElsewhere } from './their-telemetry.js';
 
 /** The plugin that holds a program's hooks. */
 export const HOOKS_PLUGIN = 'claude-vitals-hooks';
@@ -38,7 +41,14 @@ export function agentOptions(
 ): AgentOptions {
   const { url = env.VITALS_URL, token = sidecar.url ? undefined : tokensIn(env.VITALS_TOKEN)[0] } = sidecar;
   if (!url) return { env, settings: {} };
-  const wiring = wiringTo(baseUrl(url, 'url'), token, sidecar.claudeVersion);
+  const layers = readLayers();
+  const isTheirs = goesElsewhere({ ...env, ...mergedVariables(settingsIn(layers, 'user')) } as Variables, layers, [
+    url,
+  ]);
+  const wiring: Wiring = {
+    ...wiringTo(baseUrl(url, 'url'), token, sidecar.claudeVersion),
+    takes: isTheirs ? 'nothing' : undefined,
+  };
   // With the run's hooks as well, every hook would run twice.
   const others = env[PLUGIN_DIRS]?.split(':').filter((dir) => dir && !basename(dir).startsWith(HOOKS_PLUGIN)) ?? [];
   // Under `run`, the environment already says whether the plugin may load, and where it reports.

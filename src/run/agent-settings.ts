@@ -1,6 +1,7 @@
 // Variables go into the --settings file, because that outranks the user's settings files, which outrank the process's
 // environment.
 
+import { listIn } from '../config/lists.js';
 import { socketOf } from '../config/socket.js';
 import type { PluginTarget } from '../model/plugin.js';
 import { hookSettings, signalEnv, telemetryEnv, type Variables, type Wiring } from '../setup/init/claude-settings.js';
@@ -25,7 +26,7 @@ export function agentSettings(user: UserSettings, wiring: Wiring, current: Varia
     ...user,
     hooks,
     // A helper's headers are meant for another backend.
-    otelHeadersHelper: '',
+    ...(!wiring.takes && { otelHeadersHelper: '' }),
     env: agentVariables(wiring, user.env ?? {}, current),
   };
 }
@@ -35,17 +36,34 @@ export function agentSettings(user: UserSettings, wiring: Wiring, current: Varia
  * environment.
  */
 export function agentVariables<T = string>(wiring: Wiring, own: Record<string, T>, current: NodeJS.ProcessEnv) {
-  const servesPrometheus = prometheusPortOf({ ...current, ...own } as Variables) !== undefined;
   return {
     CLAUDE_CODE_OTEL_SHUTDOWN_TIMEOUT_MS: String(SHUTDOWN_TIMEOUT_MS),
     ...own,
-    ...Object.fromEntries(CLEARED.map((name) => [`OTEL_EXPORTER_OTLP_${name}`, ''])),
-    ...telemetryEnv(wiring),
-    ...signalEnv(wiring),
-    ...(servesPrometheus && { OTEL_METRICS_EXPORTER: 'prometheus,otlp' }),
+    ...telemetryVariables(wiring, { ...current, ...own } as Variables),
     // For a `claude-vitals verify` among the user's hooks.
     VITALS_URL: wiring.url,
     VITALS_PLUGIN: JSON.stringify(targetOf(wiring)),
+  };
+}
+
+function telemetryVariables(wiring: Wiring, current: Variables): Variables {
+  const { url, token, takes, givesWay, protocol = 'http/protobuf' } = wiring;
+  if (takes === 'nothing') return token ? { VITALS_TOKEN: token } : {};
+  if (takes === 'logs') {
+    const exporters = new Set([...listIn(current.OTEL_LOGS_EXPORTER).filter((kind) => kind !== 'none'), 'otlp']);
+    return {
+      OTEL_LOGS_EXPORTER: [...exporters].join(),
+      OTEL_EXPORTER_OTLP_LOGS_ENDPOINT: `${url}/v1/logs`,
+      OTEL_EXPORTER_OTLP_LOGS_PROTOCOL: protocol,
+      OTEL_LOGS_EXPORT_INTERVAL: telemetryEnv(wiring).OTEL_LOGS_EXPORT_INTERVAL ?? '',
+    };
+  }
+  const outranking = Object.entries(signalEnv(wiring)).filter(([name]) => !givesWay || current[name]);
+  return {
+    ...Object.fromEntries(CLEARED.map((name) => [`OTEL_EXPORTER_OTLP_${name}`, ''])),
+    ...telemetryEnv(wiring),
+    ...Object.fromEntries(outranking),
+    ...(prometheusPortOf(current) !== undefined && { OTEL_METRICS_EXPORTER: 'prometheus,otlp' }),
   };
 }
 

@@ -57,7 +57,9 @@ export async function linkAgent(
   const linkedAt = Date.now();
   // A session that finishes early waits for the rest of its program, and must neither pass nor page meanwhile.
   const slackMs = (command ? 0 : (options.deadline ?? LONGEST_PROGRAM_MS)) + DEFAULT_POLICY.resultGraceMs;
-  const sources = plan.hooks ? info.sources : 'telemetry';
+  const { theirs } = plan;
+  const sources = !plan.hooks ? 'telemetry' : theirs?.how === 'left' ? 'hooks' : info.sources;
+  const copyTo = theirs?.how === 'copied' ? theirs.logs : undefined;
   const { owner, labels } = request;
   const { context } = plan;
   const job = await openJob(
@@ -72,12 +74,14 @@ export async function linkAgent(
     await uplink?.register({ ...declared, session_id }, isStart);
   }
   const socket = join(scratchDir, 'hooks.sock');
-  const tap = await startTap(sidecars, socket, register, plan.budgetUsd);
+  const tap = await startTap(sidecars, socket, register, plan.budgetUsd, copyTo);
   const wiring: Wiring = {
     url: tap.url,
     version: plan.version ?? (command ? OLDEST_VERSION : WHOLE_MANIFEST_VERSION),
     carrier: uncopied(carrierFor(socket)),
-    protocol: 'http/json',
+    protocol: copyTo?.encoding === 'protobuf' ? 'http/protobuf' : 'http/json',
+    takes: theirs && (theirs.how === 'left' ? 'nothing' : 'logs'),
+    givesWay: !command && plan.sideloads && !options.redirect,
     cumulative: isCumulative(info),
     withoutTools: plan.hasPlugin,
   };

@@ -24,6 +24,8 @@ import { type CheckOptions, loadChecks, withBaselines } from './checks/load-chec
 import { findContext } from './ci-context.js';
 import { type ClaudeCommand, parseClaudeCommand } from './claude-command.js';
 import type { StopTrigger } from './exit-codes.js';
+import type { TheirTelemetry } from './their-telemetry.js';
+import { theirTelemetry } from './their-telemetry.js';
 import { readUserSettings, type UserSettings } from './user-settings.js';
 
 export interface GatePlan {
@@ -48,6 +50,7 @@ export interface RunPlan extends GatePlan {
   /** A real start has shown that the plugin loads. */
   hasPlugin: boolean;
   version?: string;
+  theirs?: TheirTelemetry;
 }
 
 /** Whether the job's cost affects its exit code, by its own budget or by the sidecar's. */
@@ -83,7 +86,20 @@ export async function planRun(words: string[], options: RunOptions, budgetUsd?: 
   const hasPlugin = !!isTried && suspectsForHooks(layers).length === 0 && (await triesPlugin(launcher, plan.workspace));
   const sideloads = launcher ? hasPlugin : mayLoad && (await allowsPlugins(plan.workspace));
   const checks = await withBaselines(plan.checks, plan.workspace);
-  return { ...plan, checks, options, words, command, userSettings, hooks, layers, sideloads, hasPlugin, version };
+  const planned = {
+    ...plan,
+    checks,
+    options,
+    words,
+    command,
+    userSettings,
+    hooks,
+    layers,
+    sideloads,
+    hasPlugin,
+    version,
+  };
+  return { ...planned, theirs: theirTelemetry(planned) };
 }
 
 /** The user's and the project's settings are left out, so that their own hooks do not fire twice. */
@@ -132,6 +148,7 @@ export interface RunOptions extends GateOptions {
   deadline?: number;
   stopOn?: StopTrigger[];
   embedded?: boolean;
+  redirect?: boolean;
   claudeVersion?: string;
 }
 

@@ -9,15 +9,19 @@ import { buffer } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { gunzipSync } from 'node:zlib';
 import { DENIAL } from '../client/hook/denial.js';
+import type { Destination } from '../export/destination.js';
+import { BadInput } from '../model/errors.js';
 import { MAX_JOB_SESSIONS } from '../model/jobs.js';
 import type { PluginReply } from '../model/plugin.js';
 import { REPORT_PATH, WATCH_PATH } from '../model/plugin.js';
 import { rawId } from '../normalize/allowlist.js';
 import { SCOPE_PREFIX, valueIn } from '../otlp/flat.js';
-import type { Attributed } from '../otlp/types.js';
+import { Pace } from '../otlp/pace.js';
+import { openRequest } from '../otlp/request.js';
 import type { Trail } from './checks/check.js';
 import { createJobBudget } from './job-budget.js';
 import type { Sidecars } from './sidecars.js';
+import { passCopyOn } from './their-telemetry.js';
 
 const POLL_MS = 50;
 const TIMEOUT_MS = 15_000;
@@ -25,16 +29,17 @@ const MAX_VISITED = 1000;
 
 type Register = (rawId: string, isStart: boolean) => Promise<unknown>;
 
-interface Logs {
-  resourceLogs?: { scopeLogs?: { scope?: { name?: string }; logRecords?: Attributed[] }[] }[];
-}
-
 /** The program's own telemetry may come this way too, with session ids of another kind. */
-function sessionsIn({ resourceLogs = [] }: Logs): unknown[] {
-  return resourceLogs
-    .flatMap(({ scopeLogs = [] }) => scopeLogs)
-    .flatMap(({ scope, logRecords = [] }) => (scope?.name?.startsWith(SCOPE_PREFIX) ? logRecords : []))
-    .map((record) => valueIn(record, 'session.id'));
+async function sessionsIn(body: Buffer, type: string): Promise<Set<unknown>> {
+  const { resources, readScope, readItem } = await openRequest(
+    'logs',
+    type.includes('json') ? 'json' : 'protobuf',
+    body,
+    new Pace(),
+  );
+  const scopes = resources.flatMap((resource) => resource.scopes);
+  const items = scopes.flatMap(({ scope, items }) => (readScope(scope).name?.startsWith(SCOPE_PREFIX) ? items : []));
+  return new Set(items.map((item) => item && valueIn(readItem(item) ?? {}, 'session.id')));
 }
 
 /** `register` is called for each new session until it succeeds. `isStart`: the event says that a process begins. */
@@ -43,6 +48,7 @@ export async function startTap(
   socket: string,
   register: Register,
   budgetUsd?: number,
+  copyTo?: Destination,
 ) {
   /** When each session was last heard from, in the order of their starts. */
   const heardAt = new Map<string, number>();
@@ -103,7 +109,8 @@ export async function startTap(
       ...replies.map((each) => Object(each).limit_usd ?? Infinity),
     ];
     const limit = Math.min(...limits);
-    return Response.json({ limit_usd: limit < Infinity ? limit : undefined } satisfies PluginReply);
+    const names_servers = replies.some((each) => Object(each).names_servers) || undefined;
+    return Response.json({ limit_usd: limit < Infinity ? limit : undefined, names_servers } satisfies PluginReply);
   }
 
   /** A request with no known session waits behind the first session's registration. */
@@ -123,8 +130,16 @@ export async function startTap(
     // `run` sees its agent exit, and needs no watch.
     if (route === WATCH_PATH) return new Response(null, { status: 204 });
 
-    const ids =
-      route === '/v1/logs' && type.includes('json') ? [...new Set(sessionsIn(JSON.parse(body.toString())))] : [];
+    if (route !== '/v1/logs' || !copyTo) return takeOther(method, route, body, type);
+    const [status] = await Promise.all([
+      passCopyOn(copyTo, body, headers),
+      takeOther(method, route, body, type).catch(() => {}),
+    ]);
+    return new Response(type.includes('json') ? '{}' : '', { status, headers: { 'content-type': type } });
+  }
+
+  async function takeOther(method: string | undefined, route: string, body: Buffer, type: string): Promise<Response> {
+    const ids = route === '/v1/logs' ? [...(await sessionsIn(body, type))] : [];
     for (const id of ids) await meet(id);
     const reply = await toOwnSidecar(method, route, body, type);
     if (!reply.ok) return reply;
@@ -142,7 +157,7 @@ export async function startTap(
       response.writeHead(reply.status, { 'content-type': reply.headers.get('content-type') ?? '' }).end(bytes);
     } catch (error) {
       // An exporter tries again after a 503.
-      response.writeHead(error instanceof SyntaxError ? 400 : 503).end();
+      response.writeHead(error instanceof SyntaxError || error instanceof BadInput ? 400 : 503).end();
     }
     pending--;
     lastTrafficAt = performance.now();

@@ -28,7 +28,11 @@ export function registerIngestRoutes(app: FastifyInstance, services: Services): 
       const accepted = await intake(route, payload, sender, stamp);
       if (route.reader === 'relay')
         return { gateway: services.store.instanceId, results: accepted.results ?? [] } satisfies RelayReply;
-      if (route.reader === 'report') return { limit_usd: accepted.lastChange?.limitUsd } satisfies PluginReply;
+      if (route.reader === 'report')
+        return {
+          limit_usd: accepted.lastChange?.limitUsd,
+          names_servers: settings.mcp_names || undefined,
+        } satisfies PluginReply;
       if (route.reader !== 'otlp') return acknowledge(reply, accepted.lastChange, route.source);
       reply.type(MEDIA_TYPES[payload.encoding]);
       return encodeResponse(route.source, payload.encoding, accepted.rejected, accepted.message);

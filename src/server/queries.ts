@@ -6,7 +6,8 @@ import { mustBe, readBy, readRequest } from '../config/fields.js';
 import type { Settings } from '../config/schema.js';
 import { BadInput } from '../model/errors.js';
 import { contradicts, type Labels } from '../model/labels.js';
-import { STATES } from '../model/states.js';
+import { RESULTS } from '../model/runs.js';
+import { SIGNALS, STATES } from '../model/states.js';
 import { parseDurationMs, parseIsoTime } from '../model/time.js';
 import { outOfScope } from './refusal.js';
 
@@ -14,8 +15,9 @@ const DEFAULT_PAGE = 200;
 /** A page is built in one turn of the event loop, and hooks wait for it. */
 const MAX_PAGE = 1000;
 
-const once = z
+export const once = z
   .string('is given twice')
+  .refine((text) => !text.includes('\0'), 'must not hold a NUL')
   .transform((text) => text || undefined)
   .optional();
 const parameter = <T>(hint: string, schema: z.ZodType<T>) =>
@@ -30,24 +32,28 @@ const time = parameter(
 const limit = parameter(`a whole number from 1 to ${MAX_PAGE}`, z.coerce.number().int().min(1).max(MAX_PAGE));
 
 export const PAGING = { limit: limit.transform((given) => given ?? DEFAULT_PAGE), cursor: once };
-export const OF_RUNS = { since: time, until: time, version: once };
+const HASH = parameter('32 hex digits', z.string().regex(/^[\da-f]{32}(-\d+)?$/));
+export const OF_RUNS = {
+  ...{ since: time, until: time, job: HASH, session: HASH },
+  ...{ reason: once, repository: once, version: once, model: once, tool: once },
+  result: parameter(`one of ${RESULTS.join(', ')}`, z.enum(RESULTS)),
+  signal: parameter(`one of ${SIGNALS.join(', ')}`, z.enum(SIGNALS)),
+};
 
 /** A reply quotes only what could be a label's name. */
 const quoted = (name: unknown) => (/^[a-z][\w.-]{0,63}$/i.test(`${name}`) ? `"${name}"` : 'a name in the query');
 
-export function groupingOf({ label_names }: Settings) {
-  const names = [...label_names, 'owner', 'version', 'model', 'day'];
+export function oneNameOf(names: string[]) {
   const error = ({ input }: { input: unknown }) => `must be one of ${names.join(', ')}, and ${quoted(input)} is not`;
   return once.refine((name) => !name || names.includes(name), { error });
 }
 
 /** `own` are the route's parameters beside `state`, `owner` and the labels. */
 export function createQueryReader<Own extends z.ZodRawShape>({ label_names }: Settings, own: Own) {
-  const labelNames = label_names.filter((name) => !Object.hasOwn(own, name));
-  const allowed = [...Object.keys(own), 'state', 'owner', ...labelNames];
+  const allowed = [...Object.keys(own), 'state', 'owner', ...label_names];
   const ownSchema = z.object(own);
   const commonSchema = z.object({ state: states.optional(), owner: once });
-  const labelSchema = z.object(Object.fromEntries(labelNames.map((name) => [name, once])));
+  const labelSchema = z.object(Object.fromEntries(label_names.map((name) => [name, once])));
 
   return ({ query, holder }: FastifyRequest) => {
     const unknown = Object.keys(Object(query)).find((name) => !allowed.includes(name));

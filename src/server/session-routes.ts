@@ -7,9 +7,9 @@ import { HASH_OR_PREFIX, type SessionId } from '../model/events.js';
 import { isWithin, type Labels } from '../model/labels.js';
 import type { Session } from '../model/session.js';
 import type { ReceiptView, SessionDetailView } from '../model/view.js';
-import type { Workload } from '../model/workloads.js';
+import type { Incident, Workload } from '../model/workloads.js';
 import { rawId } from '../normalize/allowlist.js';
-import { acknowledgeSession, troubledSessions } from '../workloads/commands.js';
+import { acknowledgeSession, troubledSessions, undoAcknowledgement } from '../workloads/commands.js';
 import { FOR_OUTCOME, SCOPED } from './access.js';
 import { readJson } from './json-body.js';
 import { createQueryReader, PAGING } from './queries.js';
@@ -55,7 +55,8 @@ export function registerSessionRoutes(app: FastifyInstance, services: Services):
     orExpired: boolean,
   ): Promise<SessionDetailView> {
     const live = await find(id, scope);
-    const found = live ?? (orExpired && id ? await store.sessions.kept(id) : undefined);
+    const kept = !live && orExpired && id ? await store.sessions.kept(id) : undefined;
+    const found = live ?? (kept?.isTroubled ? kept : undefined);
     if (!found || !isWithin(found.session.status.labels, scope)) throw noSuchSession();
     const view = detailOf(found.session, found.evidence, policyOf(settings), found.evidenceCount);
     return live ? view : { ...view, expired: true };
@@ -87,6 +88,16 @@ export function registerSessionRoutes(app: FastifyInstance, services: Services):
     for (const [key, workload] of workloads)
       if (troubledIn(workload).includes(id)) await store.workloads.update([key, acknowledgeSession(id)]);
     return { id, acknowledged: true };
+  });
+
+  app.delete<Path<'id'>>('/v1/sessions/:id/ack', FOR_OUTCOME, async ({ params, holder }): Promise<Reply<'undoAck'>> => {
+    const id = await idByPrefix(params.id.toLowerCase(), holder.labels);
+    const isIts = ({ session }: Incident) => session === id;
+    const workloads = (await visibleWorkloads(store, holder.labels)).filter(([, { seen }]) => seen?.some(isIts));
+    const isHeld = id && (await find(id, holder.labels)) && (await engine.acknowledge(id, true));
+    if (id === undefined || (!isHeld && workloads.length === 0)) throw noSuchSession();
+    for (const [key] of workloads) await store.workloads.update([key, undoAcknowledgement(isIts)]);
+    return { id, acknowledged: false };
   });
 
   app.get<Path<'receipt'>>('/v1/receipts/:receipt', forSenders, async ({ params, holder }): Promise<ReceiptView> => {

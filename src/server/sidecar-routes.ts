@@ -24,6 +24,7 @@ export function registerSidecarRoutes(app: FastifyInstance, services: Services):
     ops_port: settings.ops_addr === 'off' ? undefined : settings.ops_addr.port,
     takes_relays: !relay,
     label_names: settings.label_names,
+    history_ms: settings.history,
     can: holder.can,
     tenant: holder.labels,
     relay: relay?.status(),

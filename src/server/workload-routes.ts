@@ -11,7 +11,7 @@ import { parseIsoTime } from '../model/time.js';
 import type { Workload, WorkloadKey, WorkloadUpdate, WorkloadView } from '../model/workloads.js';
 import { namesIn, tenantText, WORKLOAD_STATUSES, workloadKey } from '../model/workloads.js';
 import type { Store } from '../store/open.js';
-import { acknowledge, acknowledgeIncident, declare, forget } from '../workloads/commands.js';
+import { acknowledge, acknowledgeIncident, declare, forget, undoAcknowledgement } from '../workloads/commands.js';
 import { labelsOfWorkload, workloadView } from '../workloads/view.js';
 import { FOR_OUTCOME, SCOPED } from './access.js';
 import { readJson } from './json-body.js';
@@ -52,6 +52,13 @@ export function registerWorkloadRoutes(app: FastifyInstance, { store, pageUrl }:
   async function find(request: FastifyRequest<Named>): Promise<WorkloadKey> {
     const key = await keyNamedBy(request);
     if (!key) throw new Refusal('not_found', 'no workload has this name');
+    return key;
+  }
+
+  async function keyOfIncident(id: string, scope: Labels | undefined): Promise<WorkloadKey> {
+    const hasIt = ({ incident, seen = [] }: Workload) => [incident, ...seen].some((each) => each?.id === id);
+    const [key] = (await visibleWorkloads(store, scope)).find(([, workload]) => hasIt(workload)) ?? [];
+    if (!key) throw new Refusal('not_found', 'no open incident has this id; it may have been resolved');
     return key;
   }
 
@@ -100,10 +107,17 @@ export function registerWorkloadRoutes(app: FastifyInstance, { store, pageUrl }:
     FOR_OUTCOME,
     async ({ params, query, holder }): Promise<Reply<'ackIncident'>> => {
       const { until } = readRequest(ACK_QUERY, query);
-      const hasIt = ({ incident, seen = [] }: Workload) => [incident, ...seen].some((each) => each?.id === params.id);
-      const [key] = (await visibleWorkloads(store, holder.labels)).find(([, workload]) => hasIt(workload)) ?? [];
-      if (!key) throw new Refusal('not_found', 'no open incident has this id; it may have been resolved');
-      return change(key, acknowledgeIncident(params.id, until));
+      return change(await keyOfIncident(params.id, holder.labels), acknowledgeIncident(params.id, until));
     },
+  );
+
+  app.delete<Path<'id'>>(
+    '/v1/incidents/:id/ack',
+    FOR_OUTCOME,
+    async ({ params, holder }): Promise<Reply<'undoAckIncident'>> =>
+      change(
+        await keyOfIncident(params.id, holder.labels),
+        undoAcknowledgement(({ id }) => id === params.id),
+      ),
   );
 }

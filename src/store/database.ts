@@ -1,9 +1,10 @@
-import type { RunRow } from '../history/run-rows.js';
+import type { RunRows } from '../history/run-rows.js';
 import type { Recorder } from '../model/catalogue.js';
 import type { SessionId } from '../model/events.js';
 import type { Logger } from '../model/logger.js';
 import type { NotifyQueue, Queue } from '../model/outbox.js';
 import type { Gap } from '../model/policy.js';
+import type { RunUpdate } from '../model/runs.js';
 import type { Sql } from '../model/sql.js';
 import type { IncidentNotice, WorkloadKey, WorkloadUpdate } from '../model/workloads.js';
 import type { FoundWorkload, WorkloadRow } from '../workloads/rows.js';
@@ -26,6 +27,7 @@ export interface Database extends Sql {
     room: Room,
     decide: (rows: Rows, evicted: number) => P,
   ): Promise<{ plan: P; evicted: number }>;
+  putRuns(runs: RunRows[]): Promise<void>;
   /** Resolves to false, and queues nothing, when the key is known. */
   enqueueOnce(key: string, item: QueuedItem): Promise<boolean>;
   /** Runs `work` unless another replica is draining that queue. */
@@ -70,10 +72,10 @@ export interface SessionWrite {
 export interface Writes {
   sessions: Map<SessionId, SessionWrite>;
   spans: QueuedItem[];
-  /** A relay's entries, and the notifications that `fold` adds. */
+  /** Log records, a relay's entries, and the notifications that `fold` adds. */
   queued: QueuedItem[];
-  /** The newest row of each run. */
-  runs: Map<string, RunRow>;
+  /** The newest state of each run. */
+  runs: Map<string, RunUpdate>;
   workloads: Map<WorkloadKey, WorkloadUpdate[]>;
   /** Applies a locked workload's updates. Returns the row to write. */
   fold(found: FoundWorkload): WorkloadRow;
@@ -86,7 +88,7 @@ export const FORGET_EVIDENCE = 'DELETE FROM vitals_evidence WHERE session = ANY(
 export const firstInOutbox = (column: 'queue' | 'session', value: string) =>
   `FROM vitals_outbox WHERE ${column} BETWEEN ${value} AND ${value} ORDER BY ${column}, id`;
 
-export type Notify = (notice: IncidentNotice) => [queue: NotifyQueue, body: string][];
+export type Notify = (notice: IncidentNotice) => [queue: NotifyQueue | 'records', body: string][];
 
 export interface StoreOptions {
   location: { sqlite: string; keyFile?: string } | { postgres: string };

@@ -1,3 +1,4 @@
+import { upgradeHistory } from '../history/format-2.js';
 import { createHistory } from '../history/history.js';
 import type { Gap } from '../model/policy.js';
 import type { Summary } from '../model/summary.js';
@@ -26,6 +27,7 @@ export async function openStore({
 }: StoreOptions) {
   const { record, log } = given;
   const database = await openDatabase(given);
+  await upgradeHistory(database, database.putRuns, record);
   const retention = await settleRetention(database, given.retention, { confirmedDeletions, now: clock(), log });
   const options = { ...given, clock, confirmedDeletions, notify, retention };
   const counts = await readCounts(database);

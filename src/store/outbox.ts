@@ -4,7 +4,7 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { dropped } from '../model/catalogue.js';
 import type { SessionId } from '../model/events.js';
 import { parseOr } from '../model/json.js';
-import type { ForwardItem, JsonItem, OutboxItem, Queue, Span } from '../model/outbox.js';
+import type { ForwardItem, HealthRecord, JsonItem, OutboxItem, Queue, Span } from '../model/outbox.js';
 import { PRECIOUS } from '../model/outbox.js';
 import { MAX_SKEW_MS } from '../model/policy.js';
 import type { Parameter } from '../model/sql.js';
@@ -274,9 +274,11 @@ function countWithin(entries: OutboxEntry[], bytes: number): number {
   return index < 0 ? entries.length : index;
 }
 
-/** Undefined for a damaged span. Damage deeper in an item shows when it is encoded or sent. */
+/** Undefined for a damaged span or record. Damage deeper in an item shows when it is encoded or sent. */
 function itemOf(queue: Queue, { id, session, queued_at }: OutboxEntry, body?: string): OutboxItem | undefined {
   if (body === undefined) return undefined;
+  const record = queue === 'records' && parseOr<HealthRecord>(body);
+  if (queue === 'records') return record ? { queue, record } : undefined;
   if (queue !== 'spans')
     return {
       queue,

@@ -1,10 +1,11 @@
 import { titleOf } from '../model/notices.js';
+import { SIGNAL_ADVICE } from '../model/signals.js';
 import { BROKEN_DELIVERIES, type State } from '../model/states.js';
 import type { SessionView } from '../model/view.js';
 import { h, icon } from './dom.js';
 import { spaced } from './format.js';
 import { localName } from './names.js';
-import { DELIVERY_MEANINGS, SIGNAL_MEANINGS, STATE_NAMES } from './words.js';
+import { DELIVERY_MEANINGS, STATE_NAMES } from './words.js';
 
 /** A state always has its shape and its name beside its colour. */
 export function stateBadge(state: State): HTMLElement {
@@ -20,7 +21,7 @@ export function hasBrokenDelivery({ delivery }: SessionView): boolean {
 }
 
 export function flagsOf(session: SessionView): HTMLElement[] {
-  const flags = session.signals.map((signal) => flag(signal, SIGNAL_MEANINGS[signal]));
+  const flags = session.signals.map((signal) => flag(signal, SIGNAL_ADVICE[signal]));
   if (session.acknowledged) flags.push(flag('acknowledged', 'Somebody has seen this verdict.'));
   return hasBrokenDelivery(session) ? [...flags, flag(session.delivery, DELIVERY_MEANINGS[session.delivery])] : flags;
 }

@@ -1,5 +1,6 @@
 import { CI_URL } from '../model/context.js';
 import { sourcesOf } from '../model/figures.js';
+import { SIGNAL_ADVICE } from '../model/signals.js';
 import type { AttemptView, CheckView, ObligationView, SessionDetailView } from '../model/view.js';
 import { ackButton } from './ack.js';
 import { flag, hasBrokenDelivery, stateBadge } from './badges.js';
@@ -9,7 +10,7 @@ import { age, clock, cost, dotted, percent, spaced, tokens } from './format.js';
 import { localName } from './names.js';
 import { needsAttention } from './route.js';
 import { timeline } from './timeline.js';
-import { DELIVERY_MEANINGS, SIGNAL_MEANINGS } from './words.js';
+import { DELIVERY_MEANINGS } from './words.js';
 
 const CHECK_ICONS: Record<CheckView['status'], string> = {
   passed: 'complete',
@@ -110,7 +111,7 @@ export function detail(session: SessionDetailView, now: number): Child[] {
     section('Owed', pairs(session.obligations.map((owed) => obligation(owed, now)))),
     section('Attempts', session.attempts.length > 1 && pairs(session.attempts.map(attempt))),
     section('Checks', pairs(session.checks.map(check))),
-    section('Signals', pairs(session.signals.map((signal) => [flag(signal), SIGNAL_MEANINGS[signal]]))),
+    section('Signals', pairs(session.signals.map((signal) => [flag(signal), SIGNAL_ADVICE[signal]]))),
     section(
       'Delivery',
       pairs([verdict, ['Source', sourcesOf(session)], ['Missing hooks', session.unregistered_hooks.join(', ')]]),

@@ -1,4 +1,4 @@
-import type { Delivery, Signal, State } from '../model/states.js';
+import type { Delivery, State } from '../model/states.js';
 
 export const STATE_NAMES: Record<State, string> = {
   failed: 'Failed',
@@ -11,16 +11,6 @@ export const STATE_NAMES: Record<State, string> = {
   complete: 'Complete',
   outcome_unknown: 'Outcome unknown',
   idle: 'Idle',
-};
-
-export const SIGNAL_MEANINGS: Record<Signal, string> = {
-  looping: 'An agent keeps calling the same tool with the same input.',
-  tool_failures: "An agent's tool calls keep failing, or being denied.",
-  over_budget: 'The session has spent more than its budget.',
-  burn_rate: 'The session is spending unusually fast.',
-  low_cache_hit: 'Little of the input is read from the prompt cache.',
-  wait_overdue: 'A wait for a person is past its deadline.',
-  wait_unowned: 'A person is needed, and the session has no owner to tell.',
 };
 
 export const DELIVERY_MEANINGS: Record<Delivery, string> = {

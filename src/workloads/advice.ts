@@ -1,10 +1,10 @@
 import { nextActionFor } from '../health/next-action.js';
 import type { OWN_REASONS } from '../model/jobs.js';
 import type { Status } from '../model/session.js';
+import { SIGNAL_ADVICE } from '../model/signals.js';
 import type { Cause } from '../model/workloads.js';
 
 const IN_THE_TIMELINE = 'Read its timeline before another run.';
-const REVIEW_SPENDING = 'A person must review the spending before another run.';
 
 const NEXT_ACTIONS: Record<
   (typeof OWN_REASONS)[number] | 'missed' | 'job_lost' | 'max_duration' | 'no_checks',
@@ -21,13 +21,7 @@ const NEXT_ACTIONS: Record<
   no_gate: 'The job ended without its gate step, so nothing was checked. Add that step, with if: always().',
   no_checks: 'The job requires a check, and has none. Declare one.',
   cost_unknown: "Some of the job's cost was not seen, so its budget may not have held. Read the job's report.",
-  looping: `The agent repeated one call. ${IN_THE_TIMELINE}`,
-  tool_failures: `The agent's tools kept failing. ${IN_THE_TIMELINE}`,
-  over_budget: `The job passed its budget. ${REVIEW_SPENDING}`,
-  burn_rate: `The job spent too fast. ${REVIEW_SPENDING}`,
-  low_cache_hit: `The prompt cache was missed. ${REVIEW_SPENDING}`,
-  wait_overdue: 'The agent waited for a person. Allow the tool that it asked for, or change the task.',
-  wait_unowned: 'The agent waited for a person, and has no owner. Allow the tool that it asked for, or name an owner.',
+  ...SIGNAL_ADVICE,
 };
 
 const NO_CHECK =

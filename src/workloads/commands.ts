@@ -4,10 +4,10 @@ import type { SessionId } from '../model/events.js';
 import { MAX_SKEW_MS } from '../model/policy.js';
 import { nextTime } from '../model/schedule.js';
 import { iso } from '../model/time.js';
-import type { Workload, WorkloadStep, WorkloadUpdate } from '../model/workloads.js';
-import { closeAsSeen, resolveAll } from './incidents.js';
+import type { Incident, Workload, WorkloadStep, WorkloadUpdate } from '../model/workloads.js';
+import { announce, closeAsSeen, resolveAll } from './incidents.js';
 import { unclearedJobs } from './jobs.js';
-import { missedAt } from './settle.js';
+import { EARLY_START_MS, missedAt } from './settle.js';
 
 export const newWorkload = (): Workload => ({ format: 3, jobs: [] });
 
@@ -43,6 +43,23 @@ export function troubledSessions({ incident, jobs }: Workload): Map<SessionId, n
 
 export function acknowledgeSession(id: SessionId): WorkloadUpdate {
   return (step) => acknowledge(step, troubledSessions(step.workload).get(id) ?? 0);
+}
+
+/** Takes back the acknowledgement of the incident that `isMeant` chooses, and of all trouble after it. */
+export function undoAcknowledgement(isMeant: (incident: Incident) => boolean): WorkloadUpdate {
+  return (step) => {
+    const { workload } = step;
+    const incident = workload.seen?.findLast(isMeant);
+    if (!incident) return;
+    const since = workload.jobs.find(({ id }) => id === incident.job)?.trouble?.at ?? incident.atS * 1000;
+    for (const { trouble } of workload.jobs) if (trouble && trouble.at >= since) trouble.acknowledged = undefined;
+    const { dueAt } = incident;
+    if (dueAt && !workload.jobs.some(({ startedAt }) => startedAt + EARLY_START_MS >= dueAt)) workload.dueAt = dueAt;
+    workload.seen = workload.seen?.filter((each) => each !== incident);
+    workload.acknowledged = undefined;
+    // A pager cannot reopen what was acknowledged, so this one ends and another opens.
+    announce(step, 'resolved', incident);
+  };
 }
 
 /** Declaring the same times again, as each deployment does, does not forgive a missed run. */

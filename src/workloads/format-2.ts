@@ -4,7 +4,8 @@ import type { SessionId } from '../model/events.js';
 import { blamedCheck } from '../model/figures.js';
 import { ownJobId } from '../model/jobs.js';
 import type { Labels } from '../model/labels.js';
-import type { RunOutcome, RunView } from '../model/runs.js';
+import type { EarlierRun, RunOutcome, RunView } from '../model/runs.js';
+import { upgradeRun } from '../model/runs.js';
 import { nextTime } from '../model/schedule.js';
 import type { State } from '../model/states.js';
 import type { Cause, Incident, Job, Origin, Workload, WorkloadKey } from '../model/workloads.js';
@@ -25,7 +26,7 @@ type KeptField = 'schedule' | 'dueAt' | 'completedAt' | 'clearedAtS' | 'acknowle
 export interface WorkloadV2 extends Pick<Workload, KeptField> {
   format?: undefined;
   marks?: OpenRunV2[];
-  lastRun?: Omit<RunView, 'job' | 'context'>;
+  lastRun?: EarlierRun;
   /** The labels of the token that declared it. */
   scope?: Labels;
   failures?: number;
@@ -81,7 +82,7 @@ export function upgradeWorkload(key: WorkloadKey, old: WorkloadV2): Workload {
     dueAt: schedule && dueAt && nextTime(schedule, dueAt - 1000),
     jobs,
     forgottenFailures: Math.max(0, failures - marks.filter(({ bearing }) => bearing === 'trouble').length) || undefined,
-    lastRun: lastRun && { ...lastRun, job: ownJobId(lastRun.id, lastRun.attempt), context: {} },
+    lastRun: lastRun && upgradeRun(lastRun),
     hasChecks: (lastRun?.checks.length ?? 0) > 0 || undefined,
     passed: passedAt === undefined ? undefined : { at: passedAt, job: '', beganAt: passedAt - 1 },
     incident: incidentOf(key, old, jobs),

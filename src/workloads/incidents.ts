@@ -16,8 +16,12 @@ export function incidentId(key: WorkloadKey, atS: number, job = ''): string {
   return createHash('sha256').update(`${key} ${atS} ${job}`).digest('hex').slice(0, 16);
 }
 
-export function announce({ key, notices }: WorkloadStep, event: IncidentNotice['event'], incident: Incident): void {
-  notices.push({ event, key, incident });
+export function announce(
+  { key, notices, now }: WorkloadStep,
+  event: IncidentNotice['event'],
+  incident: Incident,
+): void {
+  notices.push({ event, key, incident, at: now });
 }
 
 /** The trouble that nobody has acknowledged, the oldest first. A chosen stop comes last, since it pages nobody. */

@@ -8,10 +8,13 @@ import { annotate, JOB_VARIABLE, logFile, publish, type Started } from './messag
 function flagsOf({
   check = '',
   context = '',
-  'require-checks': required,
+  'require-checks': required = '',
+  redirect = '',
   ...inputs
 }: Record<string, string>): string[] {
-  if (!/^(true|false)?$/i.test(required ?? '')) throw new UserError('require-checks must be true or false');
+  const switches = Object.entries({ 'require-checks': required, redirect });
+  for (const [name, value] of switches)
+    if (!/^(true|false)?$/i.test(value)) throw new UserError(`${name} must be true or false`);
   const repeated = Object.entries({ check, context }).flatMap(([name, lines]) =>
     lines.split(/\r?\n/).map((line) => [name, line]),
   );
@@ -22,7 +25,7 @@ function flagsOf({
     '--program',
     // A sidecar that happens to run on a self-hosted runner does not belong to this job.
     ...(inputs.url || process.env.VITALS_URL ? [] : ['--embedded']),
-    ...(required?.toLowerCase() === 'true' ? ['--require-checks'] : []),
+    ...switches.flatMap(([name, value]) => (value.toLowerCase() === 'true' ? `--${name}` : [])),
     ...given.map(([name, value]) => `--${name}=${value?.trim()}`),
   ];
 }

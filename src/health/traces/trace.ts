@@ -2,10 +2,10 @@
 
 import { hash } from 'node:crypto';
 import { klona } from 'klona/json';
-import type { SpanContent, SpanParent } from '../../model/outbox.js';
+import type { Span, SpanContent, SpanParent } from '../../model/outbox.js';
 import type { Session } from '../../model/session.js';
 import type { SessionStep } from '../context.js';
-import { ownershipAttributes } from '../ownership.js';
+import { sessionAttributes } from '../ownership.js';
 
 export const TURN_KEY = 'turn';
 
@@ -33,22 +33,24 @@ export function addWorkSpan(step: SessionStep, parent: SpanParent, content: Span
 
 /** A span outside any turn is the root of its own trace. */
 export function addSpan({ session, change }: SessionStep, parent: SpanParent, content: SpanContent): void {
+  change.outbox.push({ queue: 'spans', session: session.id, span: placedSpan(session, parent, content) });
+}
+
+export function placedSpan(session: Session, parent: SpanParent, content: SpanContent): Span {
   const { key, durationMs, name, kind = 'internal', startedAt, failed, attributes, event, link } = content;
   const turn = parent.subagent ? parent.subagent.turn : parent.turn;
   const parentKey = parent.subagent ? subagentKey(parent.subagent) : turn && key !== TURN_KEY ? TURN_KEY : undefined;
   const traceId = traceIdOf(session, turn, parentKey ?? key);
-  const inherited = { ...session.context, ...ownershipAttributes(session.status) };
-  for (const [name, value] of Object.entries(inherited)) attributes[name] ??= value;
+  for (const [name, value] of Object.entries(sessionAttributes(session))) attributes[name] ??= value;
   attributes['session.id'] = session.id;
   if (session.sender.canary) attributes['claude_code.health.canary'] = true;
   const spanId = spanIdOf(traceId, key);
   const parentSpanId = parentKey && spanIdOf(traceId, parentKey);
   const endedAt = startedAt + durationMs;
-  const span = { traceId, spanId, parentSpanId, name, kind, startedAt, endedAt, failed, attributes, event, link };
-  change.outbox.push({ queue: 'spans', session: session.id, span });
+  return { traceId, spanId, parentSpanId, name, kind, startedAt, endedAt, failed, attributes, event, link };
 }
 
 /** A key for a span with no id of its own: its position among the session's steps. */
 export function placeKey({ session, change }: SessionStep): string {
-  return `step ${session.revision} ${change.outbox.length + (change.work?.length ?? 0)}`;
+  return `step ${session.revision} ${change.outbox.length + change.records.length + (change.work?.length ?? 0)}`;
 }

@@ -16,6 +16,10 @@ export interface Wiring {
   /** The program that sends the hooks. By default, this installation's `claude-vitals hook`. */
   carrier?: Carrier;
   protocol?: 'http/protobuf' | 'http/json';
+  /** Which of Claude Code's telemetry to take, if not all of it. */
+  takes?: 'nothing' | 'logs';
+  /** A later step of a job may still send the telemetry elsewhere. */
+  givesWay?: boolean;
   /** The plugin reports the tool calls, so their hooks are left out. */
   withoutTools?: boolean;
 }

@@ -64,7 +64,7 @@ export function createConnections(url: string, log: Logger) {
     throw unavailable(error);
   }
 
-  function senderOn(client: pg.Client): SendSql {
+  function senderOn(client: pg.Client, isPrepared = true): SendSql {
     const { stream } = client.connection;
     return async (text, values) => {
       // The statements of one tick leave in one write, which wakes the server once.
@@ -72,7 +72,7 @@ export function createConnections(url: string, log: Logger) {
         stream.cork();
         process.nextTick(() => stream.uncork());
       }
-      if (values && !names.has(text)) names.set(text, `vitals_${names.size}`);
+      if (isPrepared && values && !names.has(text)) names.set(text, `vitals_${names.size}`);
       const result = await client.query({ text, name: names.get(text), values: values && [...values] }).catch(fail);
       // In the old heap, the driver's list would keep every row until a full collection. A text with several statements
       // has no `rows`.
@@ -89,14 +89,14 @@ export function createConnections(url: string, log: Logger) {
     client.query(settings).catch(unavailable);
   }
 
-  function createPool(max: number, settings: string) {
+  function createPool(max: number, settings: string, isPrepared = true) {
     const pool = new pg.Pool({ ...config, max, idleTimeoutMillis: IDLE_MS });
     pool.on('connect', (client) => setUp(client, settings)).on('error', unavailable);
     /** A connection on which anything failed is closed, which ends its transaction and frees its locks. */
     async function using<T>(work: (send: SendSql) => Promise<T>): Promise<T> {
       const client = await pool.connect().catch(fail);
       try {
-        const result = await work(senderOn(client));
+        const result = await work(senderOn(client, isPrepared));
         client.release();
         return result;
       } catch (error) {
@@ -108,12 +108,15 @@ export function createConnections(url: string, log: Logger) {
   }
   const general = createPool(POOL_SIZE, `${SETTINGS}; ${SKIP_DISK_WAIT}`);
   const writer = createPool(1, `${SETTINGS}; ${PLAN_ONCE}`);
+  // A question about the history is put together from its filters, so it is planned anew and not kept.
+  const aside = createPool(2, SETTINGS, false);
 
   return {
     using: general.using,
     /** Group commits have their own connection, so that a flood of reads cannot keep a hook waiting. */
     usingWriter: writer.using,
     query: ((sql, parameters = []) => general.using((send) => send(sql, parameters))) as SendSql,
+    queryAside: ((sql, parameters = []) => aside.using((send) => send(sql, parameters))) as SendSql,
     /** A connection outside the pool, for locks and listeners that must last. */
     async dedicated(): Promise<{ client: pg.Client; send: SendSql }> {
       const client = new pg.Client(config);
@@ -121,6 +124,6 @@ export function createConnections(url: string, log: Logger) {
       setUp(client);
       return { client, send: senderOn(client) };
     },
-    close: () => Promise.all([general.close(), writer.close()]),
+    close: () => Promise.all([general.close(), writer.close(), aside.close()]),
   };
 }

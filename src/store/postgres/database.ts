@@ -1,3 +1,4 @@
+import { rowsOfRun } from '../../history/run-rows.js';
 import { StoreUnavailable } from '../../model/errors.js';
 import type { Database, StoreOptions } from '../database.js';
 import { type Meta, OUTDATED, READ_META } from '../meta.js';
@@ -11,8 +12,9 @@ import { createHeartbeat } from './heartbeat.js';
 import { LOCKS } from './locks.js';
 import { migrate } from './migrate.js';
 import { createPresence } from './presence.js';
+import { sendRuns } from './runs.js';
 import { MIGRATIONS } from './schema.js';
-import { lockSessions, lockWorkloads, sendWrites } from './sessions.js';
+import { lockSessions, lockWorkloads, sendQueued, sendWrites } from './sessions.js';
 
 const ENQUEUE_ONCE = `
   WITH key AS (INSERT INTO vitals_forward_keys (key, seen_at) VALUES ($1, $2) ON CONFLICT DO NOTHING RETURNING 1)
@@ -50,6 +52,9 @@ export async function openPostgres(url: string, { keyFingerprint, record, log }:
     shared: true,
     watchers,
     query,
+    queryAside: connections.queryAside,
+    putRuns: (runs) =>
+      using(async (send) => void (await Promise.all([send('BEGIN'), ...sendRuns(send, runs), send('COMMIT')]))),
     async text(sql, parameters) {
       const [row] = await query<{ text: string | null }>(`SELECT (${sql}) AS text`, parameters);
       return row?.text ?? null;
@@ -73,6 +78,8 @@ export async function openPostgres(url: string, { keyFingerprint, record, log }:
         const committed = Promise.all([
           ...sendWrites(send, plan, absent, evictedRows),
           sendWorkloads?.(),
+          sendQueued(send, plan),
+          ...sendRuns(send, [...plan.runs.values()].map(rowsOfRun)),
           send('COMMIT'),
         ]);
         // Announce after a failure too, because a commit whose answer was lost may have happened.

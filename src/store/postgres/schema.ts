@@ -83,7 +83,58 @@ export const MIGRATIONS = [
     whose text NOT NULL,
     evidence_count integer NOT NULL,
     body text NOT NULL,
-    evidence text NOT NULL
+    evidence text NOT NULL,
+    troubled integer NOT NULL
   );
-  CREATE INDEX vitals_timelines_heard ON vitals_timelines (heard_at);`,
+  CREATE INDEX vitals_timelines_heard ON vitals_timelines (troubled, heard_at);
+
+  DROP TABLE vitals_run_days;
+  ALTER TABLE vitals_runs RENAME TO vitals_runs_before;
+  CREATE TABLE vitals_runs (
+    started_at float8,
+    slot integer NOT NULL,
+    whose bigint NOT NULL,
+    result integer NOT NULL,
+    state integer NOT NULL,
+    reason text COLLATE "C" NOT NULL,
+    signals integer NOT NULL,
+    session text COLLATE "C",
+    attempt integer,
+    heard_at float8 NOT NULL,
+    job text COLLATE "C" NOT NULL,
+    body text NOT NULL,
+    PRIMARY KEY (session, attempt, started_at)
+  );
+  CREATE INDEX vitals_runs_listed ON vitals_runs (started_at, session, attempt) INCLUDE (slot, whose, result, state, reason, signals);
+  CREATE INDEX vitals_runs_job ON vitals_runs (job);
+
+  CREATE TABLE vitals_run_figures (
+    started_at float8,
+    whose bigint NOT NULL,
+    cost_usd float8,
+    duration_ms float8,
+    model_ms float8 NOT NULL,
+    tool_ms float8 NOT NULL,
+    wait_ms float8 NOT NULL,
+    slot integer,
+    part integer,
+    day integer NOT NULL,
+    result integer NOT NULL,
+    state integer NOT NULL,
+    signals integer NOT NULL,
+    calls integer NOT NULL,
+    failures integer NOT NULL,
+    name text COLLATE "C",
+    reason text COLLATE "C" NOT NULL,
+    PRIMARY KEY (started_at, slot, part, name)
+  );
+  CREATE INDEX vitals_run_figures_day ON vitals_run_figures (part, day, whose);
+
+  CREATE TABLE vitals_run_tags (
+    day integer,
+    name text COLLATE "C",
+    whose bigint,
+    value text NOT NULL,
+    PRIMARY KEY (day, name, whose)
+  );`,
 ];

@@ -1,6 +1,5 @@
-// Invariant: a transaction locks sessions in id order, then workloads in name order, then the history's days in order.
+// Invariant: a transaction locks sessions in id order, then workloads in name order, then the runs' tags in order.
 
-import { CLAIM_DAY, pastDaysOf, RUN_FIELDS, RUN_KEY } from '../../history/run-rows.js';
 import type { SessionId } from '../../model/events.js';
 import { ownershipText } from '../../model/ownership.js';
 import { type FoundWorkload, WORKLOAD_COLUMNS, WORKLOAD_FIELDS } from '../../workloads/rows.js';
@@ -41,11 +40,7 @@ const PUT = `
   INSERT INTO vitals_outbox (queue, session, queued_at, bytes, body)
   SELECT 'spans', * FROM unnest($17::text[], $18::float8[], $19::int[], ${jsonColumn('$20')})`;
 const DELETE = 'DELETE FROM vitals_sessions WHERE id = ANY($1)';
-const PUT_RUNS = `
-  INSERT INTO vitals_runs (${RUN_KEY}, ${RUN_FIELDS})
-  SELECT * FROM unnest($1::float8[], $2::text[], $3::int[], $4::float8[], $5::int[],
-    ${['$6', '$7', '$8', '$9', '$10'].map(jsonColumn)})
-  ON CONFLICT (${RUN_KEY}) DO UPDATE SET (${RUN_FIELDS}) = (${RUN_FIELDS.replaceAll(/\w+/g, 'excluded.$&')})`;
+
 const LOCK_WORKLOADS = `
   INSERT INTO vitals_workloads (name, completed_at, body) SELECT unnest($1::text[]), 0, ''
   ON CONFLICT (name) DO UPDATE SET name = excluded.name RETURNING ${WORKLOAD_COLUMNS}`;
@@ -98,24 +93,21 @@ export function sendWrites(send: SendSql, writes: Writes, absent: SessionId[], e
   if (deleted.length > 0) sent.push(send(DELETE, [deleted]));
   if (forgotten.length > 0) sent.push(send(FORGET_EVIDENCE, [forgotten]));
   sent.push(send(PUT, [...columnsOf(updated, 8, 4), ...columnsOf(chunks, 3, 1), ...columnsOf(spans, 3, 1)]));
-  if (writes.runs.size > 0) sent.push(send(PUT_RUNS, columnsOf([...writes.runs.values()], 5, 5)));
-  for (const day of pastDaysOf(writes.runs.values(), writes.now)) sent.push(send(CLAIM_DAY, [day, '']));
+
   return sent;
 }
 
-/** Locks and reads the workloads. Returns the function that writes them back, with their notifications. */
-export async function lockWorkloads(
-  send: SendSql,
-  { workloads, fold, queued }: Writes,
-): Promise<() => Promise<unknown>> {
+/** Locks and reads the workloads. Returns the function that writes them back. */
+export async function lockWorkloads(send: SendSql, { workloads, fold }: Writes): Promise<() => Promise<unknown>> {
   const found = await send<FoundWorkload>(LOCK_WORKLOADS, [[...workloads.keys()].sort()]);
   const rows = found.map(fold);
+  return () => send(PUT_WORKLOADS, columnsOf(rows, 6, 1));
+}
+
+/** Call it after `lockWorkloads`, which adds the notifications. */
+export function sendQueued(send: SendSql, { queued }: Writes) {
   const items = queued.map(({ queue, queuedAt, bytes, body }) => [queue, queuedAt, bytes, body]);
-  return () =>
-    Promise.all([
-      send(PUT_WORKLOADS, columnsOf(rows, 6, 1)),
-      items.length > 0 && send(PUT_ITEMS, columnsOf(items, 3, 1)),
-    ]);
+  return items.length > 0 && send(PUT_ITEMS, columnsOf(items, 3, 1));
 }
 
 /** The JSON columns come last. Each value follows a separator, so that an empty one differs from none. */

@@ -1,6 +1,6 @@
 // Turns the updates that share a transaction into its writes. It does no I/O.
 
-import { addRunRows } from '../../history/run-rows.js';
+import { addRunUpdates } from '../../history/run-rows.js';
 import type { Change } from '../../model/change.js';
 import type { SessionId } from '../../model/events.js';
 import type { Session } from '../../model/session.js';
@@ -98,8 +98,9 @@ export function planGroup(
       plan.growth += Number(!row) - Number(!change.session);
     }
     for (const { span } of change.outbox) plan.spans.push(queuedItem('spans', JSON.stringify(span), now, id));
+    for (const record of change.records) plan.queued.push(queuedItem('records', JSON.stringify(record), now));
     for (const { json, subject } of change.entries ?? []) plan.queued.push(queuedItem('relay', json, now, subject));
-    addRunRows(plan.runs, change.runs);
+    addRunUpdates(plan.runs, change.runs);
     addWorkloadUpdates(change.workloads);
     return true;
   }

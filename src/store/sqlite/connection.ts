@@ -9,6 +9,8 @@ export interface SqliteConnection {
   /** Returns the number of rows changed. */
   run(sql: string, values: readonly SqlValue[]): number;
   writes(): number;
+  /** The `SELECT` in SQLite's dialect, with all its rows as one JSON text. */
+  asOneRow(select: string): string;
   text(sql: string, values: readonly SqlValue[]): string | null;
   query<T>(sql: string, values?: readonly SqlValue[]): T[];
 }
@@ -86,6 +88,7 @@ export function connect(path: string): SqliteConnection {
       return prepared(sql).run(bind(values)).changes;
     },
     writes: () => writes,
+    asOneRow: (select) => asOneRow(translate(select)),
     text,
     query<T>(sql: string, values: readonly SqlValue[] = []): T[] {
       if (/^\s*SELECT/.test(sql)) return JSON.parse(text(sql, values, asOneRow) ?? '[]');

@@ -1,4 +1,4 @@
-import { CLAIM_DAY, pastDaysOf, RUN_FIELDS, RUN_KEY } from '../../history/run-rows.js';
+import { rowsOfRun } from '../../history/run-rows.js';
 import { StoreUnavailable } from '../../model/errors.js';
 import type { Gap } from '../../model/policy.js';
 import { type FoundWorkload, NO_WORKLOAD, WORKLOAD_COLUMNS, WORKLOAD_FIELDS } from '../../workloads/rows.js';
@@ -6,16 +6,18 @@ import type { Database, QueuedItem, StoreOptions } from '../database.js';
 import { FORGET_RULES_HASH, gapsAfter, isSetBack } from '../gaps.js';
 import { READ_META } from '../meta.js';
 import { createWatchers } from '../sessions/watchers.js';
+import { createAside } from './aside.js';
 import { createCheckpoints } from './checkpoints.js';
 import { describeFault } from './faults.js';
 import { IN_MEMORY, openFile } from './file.js';
+import { putRun } from './runs.js';
 import { createSessionTable } from './sessions.js';
 
 const PUT_ITEM = 'INSERT INTO vitals_outbox VALUES ($1, $2, $3, $4, $5, $6)';
 /** After the clock is set back, a relay's earlier entries must not seem later than its next ones. */
 const MOVE_ENTRIES = "UPDATE vitals_outbox SET queued_at = queued_at - $1 WHERE queue = 'relay' OR queue LIKE 'held-%'";
 const PUT_KEY = 'INSERT INTO vitals_forward_keys (key, seen_at) VALUES ($1, $2) ON CONFLICT DO NOTHING';
-const PUT_RUN = `REPLACE INTO vitals_runs (${RUN_KEY}, ${RUN_FIELDS}) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)`;
+
 const GET_WORKLOAD = `SELECT ${WORKLOAD_COLUMNS} FROM vitals_workloads WHERE name = $1`;
 const PUT_WORKLOAD = `REPLACE INTO vitals_workloads (name, ${WORKLOAD_FIELDS}) VALUES ($1, $2, $3, $4, $5, $6, $7)`;
 
@@ -27,6 +29,7 @@ export function openSqlite(
   const { query, text, run, transaction } = file.connection;
   const sessions = createSessionTable(file.connection);
   const checkpoints = path === IN_MEMORY ? undefined : createCheckpoints(path, file);
+  const aside = path === IN_MEMORY ? undefined : createAside(path, file.connection);
   const watchers = createWatchers(log);
   // SQLite would reuse ids once the outbox is empty, and the search for lagging exports needs rising ids.
   let lastItemId = query<{ id: number | null }>('SELECT max(id) AS id FROM vitals_outbox')[0]?.id ?? 0;
@@ -82,6 +85,14 @@ export function openSqlite(
     shared: false,
     watchers,
     query: (sql, parameters) => guarded(() => query(sql, parameters)),
+    queryAside: (sql, parameters) =>
+      guarded(() => (aside ? aside.query(sql, parameters) : query(sql, parameters))) as Promise<never>,
+    putRuns: (runs) =>
+      verified(() =>
+        transaction(() => {
+          for (const rows of runs) putRun(file.connection, rows);
+        }),
+      ),
     text: (sql, parameters) => guarded(() => text(sql, parameters)),
     change: (sql, parameters) => guarded(() => run(sql, parameters)),
 
@@ -93,8 +104,7 @@ export function openSqlite(
           const plan = decide(rows, evicted.length);
           for (const [id, each] of plan.sessions) write(id, each);
 
-          for (const row of plan.runs.values()) run(PUT_RUN, row);
-          for (const day of pastDaysOf(plan.runs.values(), plan.now)) run(CLAIM_DAY, [day, '']);
+          for (const update of plan.runs.values()) putRun(file.connection, rowsOfRun(update));
           for (const name of plan.workloads.keys()) {
             const [found = { name, ...NO_WORKLOAD }] = query<FoundWorkload>(GET_WORKLOAD, [name]);
             run(PUT_WORKLOAD, plan.fold(found));
@@ -125,6 +135,7 @@ export function openSqlite(
     isLost: () => lost !== undefined,
     async close() {
       closed = true;
+      await aside?.close();
       await checkpoints?.finish();
       file.close();
     },

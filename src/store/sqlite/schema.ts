@@ -80,9 +80,61 @@ export const MIGRATIONS = [
     whose TEXT NOT NULL,
     evidence_count INTEGER NOT NULL,
     body TEXT NOT NULL,
-    evidence TEXT NOT NULL
+    evidence TEXT NOT NULL,
+    troubled INTEGER NOT NULL
   );
-  CREATE INDEX vitals_timelines_heard ON vitals_timelines (heard_at);
+  CREATE INDEX vitals_timelines_heard ON vitals_timelines (troubled, heard_at);
+
+  DROP TABLE vitals_run_days;
+  DROP INDEX vitals_runs_filtered;
+  ALTER TABLE vitals_runs RENAME TO vitals_runs_before;
+  CREATE TABLE vitals_runs (
+    started_at INTEGER NOT NULL,
+    slot INTEGER NOT NULL,
+    whose INTEGER NOT NULL,
+    result INTEGER NOT NULL,
+    state INTEGER NOT NULL,
+    reason TEXT NOT NULL,
+    signals INTEGER NOT NULL,
+    session TEXT NOT NULL,
+    attempt INTEGER NOT NULL,
+    heard_at INTEGER NOT NULL,
+    job TEXT NOT NULL,
+    body TEXT NOT NULL,
+    PRIMARY KEY (session, attempt, started_at)
+  );
+  CREATE INDEX vitals_runs_listed ON vitals_runs (started_at, session, attempt, slot, whose, result, state, reason, signals);
+  CREATE INDEX vitals_runs_job ON vitals_runs (job);
+
+  CREATE TABLE vitals_run_figures (
+    part INTEGER NOT NULL,
+    day INTEGER NOT NULL,
+    whose INTEGER NOT NULL,
+    name TEXT NOT NULL,
+    result INTEGER NOT NULL,
+    state INTEGER NOT NULL,
+    reason TEXT NOT NULL,
+    signals INTEGER NOT NULL,
+    started_at INTEGER NOT NULL,
+    slot INTEGER NOT NULL,
+    cost_usd REAL,
+    duration_ms INTEGER,
+    model_ms INTEGER NOT NULL,
+    tool_ms INTEGER NOT NULL,
+    wait_ms INTEGER NOT NULL,
+    calls INTEGER NOT NULL,
+    failures INTEGER NOT NULL,
+    PRIMARY KEY (part, day, whose, name, result, state, reason, signals, started_at, slot)
+  ) WITHOUT ROWID;
+  CREATE INDEX vitals_run_figures_run ON vitals_run_figures (started_at, slot);
+
+  CREATE TABLE vitals_run_tags (
+    day INTEGER NOT NULL,
+    name TEXT NOT NULL,
+    whose INTEGER NOT NULL,
+    value TEXT NOT NULL,
+    PRIMARY KEY (day, name, whose)
+  ) WITHOUT ROWID;
 
   ALTER TABLE vitals_pulse ADD COLUMN relay TEXT NOT NULL DEFAULT '';`,
 ];
