@@ -79,6 +79,7 @@ function announce(context: SessionStep | AttemptStep, { kind, subject, details, 
   const name = `claude_code.health.${session.sender.canary ? 'canary' : kind}`;
   const attributes = { ...ownershipAttributes(session.status), ...details, 'session.id': session.id };
   // The span repeats the event's attributes, because some back ends drop a span's events.
+  const failed = (kind === 'run' && severity === 'ERROR') || undefined;
   const span = placedSpan(
     session,
     { turn: attempt && lastTurn(attempt) },
@@ -87,8 +88,8 @@ function announce(context: SessionStep | AttemptStep, { kind, subject, details, 
       name: `${kind} ${subject}`,
       startedAt: now,
       durationMs: 0,
-      failed: (kind === 'run' && severity === 'ERROR') || undefined,
-      attributes: { ...attributes },
+      failed,
+      attributes: { ...attributes, ...(failed && { 'error.type': details.reason }) },
       event: { name, attributes },
     },
   );

@@ -7,6 +7,7 @@ import { announceSignal, announceTransition } from './announcements.js';
 import { decidingAttempts, endedAt, latestAttempt } from './attempts.js';
 import { addEvidence, type SessionStep } from './context.js';
 import { deliveryOf } from './delivery.js';
+import { owing } from './obligations.js';
 import { isAttended, mergeLabels, ownerOf, workloadOf } from './ownership.js';
 import { signalsOf } from './signals.js';
 import { verdictOf } from './verdict.js';
@@ -36,6 +37,9 @@ export function judgeState(context: SessionStep): void {
   context.isNew = false;
   status.acknowledged = undefined;
   if (state !== previous) status.since = now;
+  // A wait that was only in doubt, as after a restart, keeps its age.
+  if (state === 'waiting_human' && previous === 'uncertain' && attempt)
+    status.since = Math.min(now, ...owing(attempt, 'answer').map(({ since }) => since));
   addEvidence(context, { kind: 'transition', name: state, result: reason });
   change.measurements.push({ metric: 'transitions', value: 1, attributes: { state, reason } });
   announceTransition(context, previous);

@@ -15,7 +15,7 @@ import type {
 } from '../model/view.js';
 import { decidingAttempts, endedAt, isSuperseded, jobOf, latestAttempt, liveAttempts } from './attempts.js';
 import { owedChecks } from './checks.js';
-import { type AttemptContext, lastTurn, pluginOf } from './context.js';
+import { type AttemptContext, lastTurn, limitOf, pluginOf } from './context.js';
 import { unregisteredHooks } from './delivery.js';
 import { nextActionFor } from './next-action.js';
 import { kindOf, obligationsOf, owing, runningSubagents } from './obligations.js';
@@ -92,6 +92,7 @@ export function detailOf(
     ...viewOf(session),
     claude_code_version: session.sender.version ?? null,
     exit_code: session.attempts.at(-1)?.exit?.code ?? null,
+    budget_usd: limitOf({ session, policy, now: session.steppedAt, gaps: [] }, 'budgetUsd') ?? null,
     signals_raised: session.raised ?? session.status.signals,
     checks: session.checks.map(checkView),
     obligations: deciding.flatMap((attempt) => obligationViews(contextOf(attempt))),

@@ -10,7 +10,7 @@ import type { OtlpSignal } from './outbox.js';
 import type { PluginReply, WatchRequest } from './plugin.js';
 import type { Sources } from './policy.js';
 import type { EntryResult, RelayStatus } from './relay.js';
-import type { HistoryView, RunDetailView, Result, RunGroupView } from './runs.js';
+import type { HistoryView, RunDetailView, RunGrade, RunGroupView } from './runs.js';
 import type { Signal, State, StopCause } from './states.js';
 import type { NamesView, ReceiptView, SessionDetailView, SessionsView, StreamEvents } from './view.js';
 import type { WorkloadView } from './workloads.js';
@@ -79,7 +79,7 @@ export interface Routes {
   run: {
     route: 'GET /v1/history/{id}/{attempt}';
     token: 'read';
-    query: Pick<RunsQuery, 'since'>;
+    query: RunQuery;
     reply: RunDetailView;
   };
   /** Lists the workloads, with the most urgent status first. */
@@ -269,7 +269,7 @@ export interface RunsQuery extends WhoseQuery {
   since?: string;
   /** Runs that began before this. */
   until?: string;
-  result?: Result;
+  result?: RunGrade;
   reason?: string;
   signal?: Signal;
   repository?: string;
@@ -280,6 +280,11 @@ export interface RunsQuery extends WhoseQuery {
   job?: string;
   /** The session's hash. */
   session?: string;
+}
+
+export interface RunQuery {
+  /** The run's `started_at`. It matters only where a session has expired and begun again. */
+  since?: string;
 }
 
 export interface HistoryQuery extends RunsQuery, PageQuery {}

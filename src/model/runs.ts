@@ -16,13 +16,13 @@ import type { WorkloadKey } from './workloads.js';
  * failed. `none`: it is still under way, or a person stopped it.
  */
 export const RESULTS = ['verified', 'unverified', 'failed', 'none'] as const;
-export type Result = (typeof RESULTS)[number];
+export type RunGrade = (typeof RESULTS)[number];
 
 export function resultOfRun({
   state,
   reason,
   job_verdict,
-}: Pick<RunView, 'state' | 'reason' | 'job_verdict'>): Result {
+}: Pick<RunView, 'state' | 'reason' | 'job_verdict'>): RunGrade {
   if (ATTENTION_STATES.includes(state) || job_verdict?.exit_code) return 'failed';
   return state === 'complete' ? 'verified' : reason === 'no_checks' ? 'unverified' : 'none';
 }
@@ -36,7 +36,7 @@ export interface RunView {
   ended_at: string | null;
   state: State;
   reason: Reason;
-  result: Result;
+  result: RunGrade;
   /** Every signal that it raised, also those that cleared. */
   signals: Signal[];
   attended: boolean;
@@ -68,7 +68,7 @@ export interface RunGroupView {
   key: string | null;
   runs: number;
   states: Partial<Record<State, number>>;
-  results: Record<Result, number>;
+  results: Record<RunGrade, number>;
   time_ms: BreakdownView['time_ms'];
   /** Of all tools, or with `by=tool` of that one. */
   tool_calls: number;
@@ -125,7 +125,7 @@ export interface RunFilter {
   /** These two bound the run's start. */
   since?: number;
   until?: number;
-  result?: Result;
+  result?: RunGrade;
   reason?: string;
   signal?: Signal;
   repository?: string;

@@ -155,6 +155,7 @@ export interface AttemptView {
 export interface SessionDetailView extends SessionView {
   claude_code_version: string | null;
   exit_code: number | null;
+  budget_usd: number | null;
   /** Every signal since a run last began, or else since the session did, also those that have cleared. */
   signals_raised: Signal[];
   checks: CheckView[];

@@ -5,12 +5,18 @@ import { baseUrl } from '../client/api.js';
 import { isLocal } from '../config/address.js';
 import { tokensIn } from '../config/lists.js';
 import { WHOLE_MANIFEST_VERSION } from '../model/manifest.js';
-import type { Variables } from '../setup/init/claude-settings.js';
 import { hookSettings, type Wiring } from '../setup/init/claude-settings.js';
-import { mergedVariables, readLayers, settingsIn } from '../setup/init/layers.js';
-import { forbidsSideloading, PLUGIN_DIR, PLUGIN_DIRS } from '../setup/init/settings-paths.js';
+import {
+  forbidsSideloading,
+  MANAGED_DIR,
+  PLUGIN_DIR,
+  PLUGIN_DIRS,
+  policyPaths,
+  readIfValid,
+  userSettingsPath,
+} from '../setup/init/settings-paths.js';
 import { agentVariables } from './agent-settings.js';
-import { goesElsewhere } from './their-telemetry.js';
+import { goesElsewhere } from './elsewhere.js';
 
 /** The plugin that holds a program's hooks. */
 export const HOOKS_PLUGIN = 'claude-vitals-hooks';
@@ -41,10 +47,8 @@ export function agentOptions(
 ): AgentOptions {
   const { url = env.VITALS_URL, token = sidecar.url ? undefined : tokensIn(env.VITALS_TOKEN)[0] } = sidecar;
   if (!url) return { env, settings: {} };
-  const layers = readLayers();
-  const isTheirs = goesElsewhere({ ...env, ...mergedVariables(settingsIn(layers, 'user')) } as Variables, layers, [
-    url,
-  ]);
+  const files = [userSettingsPath(), ...policyPaths(MANAGED_DIR)].map((path) => Object(readIfValid(path)));
+  const isTheirs = goesElsewhere(Object.assign({}, env, ...files.map((file) => file.env)), files, url);
   const wiring: Wiring = {
     ...wiringTo(baseUrl(url, 'url'), token, sidecar.claudeVersion),
     takes: isTheirs ? 'nothing' : undefined,

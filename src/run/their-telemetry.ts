@@ -1,19 +1,18 @@
 // Claude Code has one endpoint for each signal. Where a company already collects its telemetry, a run leaves it there.
 
 import type { IncomingHttpHeaders } from 'node:http';
-import { isLocal, sameUrl } from '../config/address.js';
+import { isLocal } from '../config/address.js';
 import type { Destination } from '../export/destination.js';
 import { destinationOf } from '../export/destination.js';
 import { isTransient } from '../export/failure.js';
 import { createSender } from '../export/sender.js';
 import { tryOr } from '../model/json.js';
-import type { Variables } from '../setup/init/claude-settings.js';
 import type { Layer } from '../setup/init/layers.js';
 import { envOf } from '../setup/init/layers.js';
-import { ourHooks } from '../setup/init/our-hooks.js';
 import type { ClaudeSettings } from '../setup/init/settings-file.js';
 import { managedTelemetry } from '../setup/init/suspects.js';
-import { routeOf, routesOf } from '../setup/init/telemetry-route.js';
+import { routeOf } from '../setup/init/telemetry-route.js';
+import { goesElsewhere } from './elsewhere.js';
 import type { UserSettings } from './user-settings.js';
 
 /** `left`: we do without telemetry. `copied`: the logs come to us, and an exact copy goes on to `logs` if they went there. */
@@ -34,7 +33,8 @@ export function theirTelemetry({ layers, userSettings, hasPlugin, options }: Pla
     asLayer,
     ...layers.filter(({ scope }) => scope === 'managed'),
   ]);
-  if (options.redirect || !goesElsewhere(env, layers, [options.url])) return undefined;
+  const settings = layers.map((layer) => layer.settings);
+  if (options.redirect || !goesElsewhere(env, settings, options.url)) return undefined;
   const route = routeOf(env, 'logs');
   // A policy outranks whatever we would ask for.
   if (hasPlugin || managedTelemetry(layers).length > 0) return { how: 'left' };
@@ -56,16 +56,6 @@ export function theirTelemetry({ layers, userSettings, hasPlugin, options }: Pla
   // Our exporter does not go through a proxy, so its copy might never arrive.
   const isProxied = !isLocal(route.base) && (env.HTTPS_PROXY ?? env.https_proxy ?? env.HTTP_PROXY ?? env.http_proxy);
   return logs && !isProxied ? { how: 'copied', logs } : { how: 'left' };
-}
-
-/** `ours` are the addresses of sidecars, beside those that the environment and the hooks name. */
-export function goesElsewhere(env: Variables, layers: Layer[], ours: (string | undefined)[]): boolean {
-  const sidecars = [
-    ...ours,
-    env.VITALS_URL,
-    ...layers.flatMap(({ settings }) => ourHooks(settings).map(({ url }) => url)),
-  ];
-  return routesOf(env).some(({ base }) => !sidecars.some((url) => sameUrl(base, url)));
 }
 
 /** These describe the hop to us, and the exporter writes its own. */

@@ -65,6 +65,8 @@ export function registerPage(app: FastifyInstance): void {
       .type(HTML)
       .send(await runbookPage()),
   );
-  app.get('/history', (_request, reply) => sendFile(reply, 'history.html'));
+  app.get('/history', (_request, reply) => sendFile(reply, 'index.html'));
+  // Relative, so that it keeps a proxy's prefix.
+  app.get('/history/', (_request, reply) => reply.redirect('../history'));
   app.get<{ Params: { '*': string } }>('/assets/*', (request, reply) => sendFile(reply, request.params['*']));
 }

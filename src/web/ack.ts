@@ -1,45 +1,45 @@
-// Any button with `data-ack` posts to that path. If the sidecar refuses, the page asks for the outcome token.
-import { readToken } from './api.js';
+// Any button with `data-ack` acknowledges what that path names, or takes it back.
+import { isDenied, messageOf, request } from './api.js';
 import { h } from './dom.js';
+import { openDialog } from './faults.js';
 
-const TIMEOUT_MS = 15_000;
 /** This token can change verdicts, so it is kept only in the page's memory. */
 let outcomeToken: string | undefined;
+let isBusy = false;
 
-export function ackButton(path: string, query = ''): HTMLElement {
-  return h('button', { type: 'button', 'data-ack': `${path}/ack${query}` }, 'Acknowledge');
+/** "Undo" stands beside the place of "Acknowledge", so that a second click does nothing. */
+export function ackControl(name: string, path: string, isDone: boolean): HTMLElement {
+  const verb = isDone ? 'Undo' : 'Acknowledge';
+  const label = isDone ? `Undo the acknowledgement of ${name}` : `Acknowledge ${name}`;
+  const button = h('button', { type: 'button', 'aria-label': label, 'data-ack': path, 'data-undo': isDone }, verb);
+  return h('span', { class: 'ack', tabindex: -1 }, isDone && h('span', {}, 'acknowledged'), button);
 }
 
-/** Resolves to undefined if the person gives up. */
-function askForToken(): Promise<string | undefined> {
-  const input = h('input', { type: 'password', autocomplete: 'off', required: true, pattern: '\\s*[!-~]+\\s*' });
-  const advice = outcomeToken ? 'The sidecar refused that token.' : 'Acknowledging needs the outcome token.';
-  const submit = h('button', { type: 'submit', value: 'given' }, 'Acknowledge');
-  const label = h('label', {}, 'Outcome token ', input);
-  const form = h('form', { method: 'dialog' }, h('p', {}, advice), label, ' ', submit);
-  const dialog = document.body.appendChild(h('dialog', { class: 'card panel' }, form)) as HTMLDialogElement;
-  dialog.showModal();
-  return new Promise((resolve) =>
-    dialog.addEventListener('close', () => {
-      dialog.remove();
-      resolve(dialog.returnValue ? (input as HTMLInputElement).value.trim() : undefined);
-    }),
-  );
+/** Resolves to whether it was done. */
+async function send(title: string, path: string, method: string): Promise<boolean> {
+  for (let token = outcomeToken; ; ) {
+    try {
+      await request(path, { method, token });
+      outcomeToken = token;
+      return true;
+    } catch (error) {
+      const message = `${token && isDenied(error) ? 'That token was refused. ' : ''}${messageOf(error)}`;
+      token = await openDialog(title, message, isDenied(error) ? 'Outcome token' : undefined);
+      if (!token) return false;
+    }
+  }
 }
 
-async function acknowledge(path: string): Promise<void> {
-  const token = outcomeToken ?? readToken.get();
-  const headers = new Headers(token ? { authorization: `Bearer ${token}` } : {});
-  const response = await fetch(path, { method: 'POST', headers, signal: AbortSignal.timeout(TIMEOUT_MS) });
-  if (response.ok) return;
-  if (response.status !== 401) throw new Error((await response.json()).message);
-  outcomeToken = await askForToken();
-  if (outcomeToken) await acknowledge(path);
-}
-
-export function handleAcks(onDone: () => void): void {
-  addEventListener('click', ({ target }) => {
-    const path = (target as HTMLElement).dataset?.ack;
-    if (path) acknowledge(path).then(onDone, ({ message }) => alert(`It was not acknowledged: ${message}`));
+export function handleAcks(onDone: (path: string, isUndone: boolean) => void): void {
+  addEventListener('click', async ({ target, detail: clicks }) => {
+    if (!(target instanceof HTMLButtonElement) || clicks > 1 || isBusy) return;
+    const { ack: path, undo } = target.dataset;
+    if (!path) return;
+    // The button is about to change. The focus stays in its place, where Enter does nothing.
+    target.parentElement?.focus();
+    isBusy = true;
+    const isDone = await send(target.ariaLabel ?? '', path, undo ? 'DELETE' : 'POST');
+    isBusy = false;
+    if (isDone) onDone(path, !!undo);
   });
 }

@@ -8,8 +8,8 @@ import { localName } from './names.js';
 import { DELIVERY_MEANINGS, STATE_NAMES } from './words.js';
 
 /** A state always has its shape and its name beside its colour. */
-export function stateBadge(state: State): HTMLElement {
-  return h('span', { class: 'state', 'data-state': state }, icon(state), STATE_NAMES[state]);
+export function stateBadge(state: State, name = STATE_NAMES[state]): HTMLElement {
+  return h('span', { class: 'state', 'data-state': state }, icon(state), name);
 }
 
 export function flag(name: string, meaning?: string): HTMLElement {

@@ -2,14 +2,15 @@
 
 import { RAW_SESSION_ID } from '../model/events.js';
 import type { SessionDetailView, SessionView } from '../model/view.js';
-import { getJson, Refused } from './api.js';
+import { getJson, messageOf, Refused } from './api.js';
 
 /** The least time between two requests for one session, because each reads its whole timeline. */
 const PAUSE_MS = 1000;
 
+const NO_SESSION = 'No session has this id. It may have expired.';
 const UNKNOWN: Record<number, string> = {
-  400: 'No session has this id.',
-  404: 'No session has this id. It may have expired.',
+  400: NO_SESSION,
+  404: NO_SESSION,
   409: 'Several sessions have ids that start like this. Give more of the id.',
 };
 
@@ -33,7 +34,7 @@ export function createDetailLoader(onChange: () => void): (id: string, listed: S
         target.session = undefined;
         target.loadedFor = { listed };
       }
-      target.fault = unknown ?? 'This session cannot be loaded now. Trying again.';
+      target.fault = unknown ?? `${messageOf(error)} Trying again.`;
     }
     onChange();
     setTimeout(() => {
@@ -43,7 +44,7 @@ export function createDetailLoader(onChange: () => void): (id: string, listed: S
 
   return (id, listed) => {
     // A raw id must stay out of a request's address. The page looks its hash up instead.
-    if (RAW_SESSION_ID.test(id)) return { fault: UNKNOWN[404] };
+    if (RAW_SESSION_ID.test(id)) return { fault: NO_SESSION };
     if (open?.id !== id) open = { id };
     const current = open.loadedFor && open.loadedFor.listed === listed;
     if (!current && !open.busy) void load(open, listed);

@@ -1,41 +1,17 @@
-import { CI_URL } from '../model/context.js';
-import { sourcesOf } from '../model/figures.js';
+import { contextUsed, planUsed, sourcesOf } from '../model/figures.js';
 import { SIGNAL_ADVICE } from '../model/signals.js';
-import type { AttemptView, CheckView, ObligationView, SessionDetailView } from '../model/view.js';
-import { ackButton } from './ack.js';
-import { flag, hasBrokenDelivery, stateBadge } from './badges.js';
+import type { AttemptView, ObligationView, SessionDetailView } from '../model/view.js';
+import { ackControl } from './ack.js';
+import { searchOf } from './api.js';
+import { flag, hasBrokenDelivery, nameOf, stateBadge } from './badges.js';
 import { costByModel, slowestTools, timeByTool, timeSpent } from './breakdown.js';
-import { type Child, h, icon } from './dom.js';
-import { age, clock, cost, dotted, percent, spaced, tokens } from './format.js';
+import { type Child, h } from './dom.js';
+import { check, type Pair, pairs, section, whereItRan } from './facts.js';
+import { age, clock, cost, dollars, dotted, moment, percent, spaced, tokens } from './format.js';
 import { localName } from './names.js';
 import { needsAttention } from './route.js';
 import { timeline } from './timeline.js';
 import { DELIVERY_MEANINGS } from './words.js';
-
-const CHECK_ICONS: Record<CheckView['status'], string> = {
-  passed: 'complete',
-  failed: 'failed',
-  void: 'outcome_unknown',
-  no_result: 'outcome_unknown',
-};
-
-function section(title: string, content: Child): Child {
-  return content && h('section', { 'data-key': title, 'aria-label': title }, h('h3', {}, title), content);
-}
-
-type Pair = [name: Child, value: Child];
-
-function pairs(entries: Pair[], className = 'facts'): Child {
-  const known = entries.filter(([, value]) => value);
-  const lines = known.map(([name, value]) => h('div', {}, h('dt', {}, name), h('dd', {}, value)));
-  return lines.length > 0 && h('dl', { class: className }, ...lines);
-}
-
-function check({ name, status, exit_code, at }: CheckView): Pair {
-  const label = h('span', { class: 'check', 'data-status': status }, icon(CHECK_ICONS[status]), name);
-  const result = status === 'void' ? 'voided by later work' : spaced(status);
-  return [label, dotted(result, exit_code !== null && `exit ${exit_code}`, at && clock(at))];
-}
 
 function obligation({ what, name, owed_by, agent, since, due_at, no_deadline }: ObligationView, now: number): Pair {
   const until = due_at && `${Date.parse(due_at) > now ? 'due' : 'overdue since'} ${clock(due_at)}`;
@@ -44,10 +20,10 @@ function obligation({ what, name, owed_by, agent, since, due_at, no_deadline }: 
   return [label, dotted(subject, `for ${age(since, now)}`, until ?? no_deadline)];
 }
 
-function attempt({ attempt, started_at, ended_at, exit_code, superseded, usage }: AttemptView): Pair {
+function attempt(id: string, { attempt, started_at, ended_at, exit_code, superseded, usage }: AttemptView): Pair {
   const ending = ended_at ? `ended ${clock(ended_at)}` : superseded ? 'superseded' : 'running';
   const parts = [`began ${clock(started_at)}`, ending, exit_code !== null && `exit ${exit_code}`, cost(usage)];
-  return [`Attempt ${attempt}`, dotted(...parts)];
+  return [h('a', { href: `history#${searchOf({ run: `${id}.${attempt}` })}` }, `Attempt ${attempt}`), dotted(...parts)];
 }
 
 function identity(session: SessionDetailView): Child {
@@ -56,17 +32,11 @@ function identity(session: SessionDetailView): Child {
     ['Owner', session.owner ?? 'none'],
     ...Object.entries(session.labels),
     ['Attended', session.attended ? 'yes' : 'no'],
-    ['First seen', new Date(session.first_seen_at).toLocaleString()],
+    ['First seen', moment(session.first_seen_at)],
     ['Claude Code', session.claude_code_version],
     ['Exit code', session.exit_code?.toString()],
     ['Denied tools', session.denied_tools.join(', ')],
   ]);
-}
-
-function whereItRan({ context }: SessionDetailView): Child {
-  const shown = (key: string, value: string) =>
-    key === CI_URL ? h('a', { href: value, rel: 'noreferrer' }, value) : value;
-  return pairs(Object.entries(context).map(([key, value]) => [key, shown(key, value)]));
 }
 
 function whereabouts(session: SessionDetailView): Child {
@@ -76,6 +46,14 @@ function whereabouts(session: SessionDetailView): Child {
     ['Directory', local?.directory],
     ['Terminal', local?.terminal],
     ['Resume', session.ended && local && h('code', { class: 'command' }, local.resume)],
+  ]);
+}
+
+function limits(session: SessionDetailView, now: number): Child {
+  return pairs([
+    ['Budget', session.budget_usd !== null && dollars(session.budget_usd)],
+    ['Plan', planUsed(session, now)],
+    ['MCP servers down', session.unavailable_servers.join(', ')],
   ]);
 }
 
@@ -91,7 +69,7 @@ export function detail(session: SessionDetailView, now: number): Child[] {
   const figures: Pair[] = [
     ['Cost', cost(usage)],
     ['Cache hits', percent(usage.cache_hit_ratio)],
-    ['Context', tokens(usage.context_tokens)],
+    ['Context', contextUsed(session) ?? (usage.context_tokens ? tokens(usage.context_tokens) : 'unknown')],
     ['Silent for', age(session.last_seen_at, now)],
   ];
   const verdict: Pair = [hasBrokenDelivery(session) ? flag(delivery) : spaced(delivery), DELIVERY_MEANINGS[delivery]];
@@ -101,22 +79,24 @@ export function detail(session: SessionDetailView, now: number): Child[] {
       { class: 'standing', 'data-state': state },
       h('p', {}, stateBadge(state), h('span', {}, standing)),
       h('p', {}, session.next_action),
-      needsAttention(session) && !session.expired
-        ? ackButton(`v1/sessions/${session.id}`)
-        : session.acknowledged && flag('acknowledged'),
+      session.expired
+        ? session.acknowledged && flag('acknowledged')
+        : (needsAttention(session) || session.acknowledged) &&
+            ackControl(nameOf(session), `v1/sessions/${session.id}/ack`, session.acknowledged),
     ),
     pairs(figures, 'figures'),
-    section('Where it ran', whereItRan(session)),
+    section('Where it ran', whereItRan(session.context)),
     section('On this machine', whereabouts(session)),
     section('Owed', pairs(session.obligations.map((owed) => obligation(owed, now)))),
-    section('Attempts', session.attempts.length > 1 && pairs(session.attempts.map(attempt))),
+    section('Runs', pairs(session.attempts.map((each) => attempt(session.id, each)))),
+    section('Limits', limits(session, now)),
     section('Checks', pairs(session.checks.map(check))),
     section('Signals', pairs(session.signals.map((signal) => [flag(signal), SIGNAL_ADVICE[signal]]))),
     section(
       'Delivery',
       pairs([verdict, ['Source', sourcesOf(session)], ['Missing hooks', session.unregistered_hooks.join(', ')]]),
     ),
-    section('Time in finished work', timeSpent(breakdown)),
+    section('Time in finished work', timeSpent(breakdown.time_ms)),
     section('Time by tool', timeByTool(breakdown)),
     section('Slowest tools', slowestTools(breakdown)),
     section('Cost by model', costByModel(breakdown)),

@@ -15,15 +15,16 @@ function present(children: Child[]): (Node | string)[] {
   return children.filter((child): child is Node | string => Boolean(child));
 }
 
-/** One of the symbols in index.html. */
-export function icon(name: string): SVGElement {
-  const namespace = 'http://www.w3.org/2000/svg';
-  const svg = document.createElementNS(namespace, 'svg');
-  svg.setAttribute('class', 'icon');
-  svg.setAttribute('aria-hidden', 'true');
-  svg.appendChild(document.createElementNS(namespace, 'use')).setAttribute('href', `#icon-${name}`);
-  return svg;
+export function svg(tag: string, attributes: Record<string, string>, ...children: SVGElement[]): SVGElement {
+  const element = document.createElementNS('http://www.w3.org/2000/svg', tag);
+  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
+  element.append(...children);
+  return element;
 }
+
+/** One of the symbols in index.html. */
+export const icon = (name: string) =>
+  svg('svg', { class: 'icon', 'aria-hidden': 'true' }, svg('use', { href: `#icon-${name}` }));
 
 export function byId<Found extends HTMLElement = HTMLElement>(id: string): Found {
   return document.getElementById(id) as Found;
@@ -60,7 +61,10 @@ function update(old: Node | undefined, fresh: Node): Node {
   return old;
 }
 
-export function table(headings: string[], rows: HTMLElement[][]): HTMLElement {
+/** A row's first cell is its heading. Each other cell knows its column's, for a screen too narrow for columns. */
+export function table(headings: string[], rows: Child[][]): HTMLElement {
   const head = h('tr', {}, ...headings.map((heading) => h('th', { scope: 'col' }, heading)));
-  return h('table', {}, h('thead', {}, head), h('tbody', {}, ...rows.map((cells) => h('tr', {}, ...cells))));
+  const cell = (content: Child, column: number) =>
+    column === 0 ? h('th', { scope: 'row' }, content) : h('td', { 'data-label': headings[column] }, content);
+  return h('table', {}, h('thead', {}, head), h('tbody', {}, ...rows.map((row) => h('tr', {}, ...row.map(cell)))));
 }

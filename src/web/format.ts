@@ -1,16 +1,35 @@
 import { knownCost } from '../model/figures.js';
+import type { RunGroupView } from '../model/runs.js';
 
 const DOLLARS = new Intl.NumberFormat('en-US', { style: 'currency', currency: 'USD' });
 const COMPACT = new Intl.NumberFormat('en-US', { notation: 'compact', maximumFractionDigits: 1 });
 const WHOLE = new Intl.NumberFormat('en-US');
 const CLOCK = new Intl.DateTimeFormat(undefined, { timeStyle: 'medium', hourCycle: 'h23' });
+const DAY = new Intl.DateTimeFormat(undefined, { month: 'short', day: 'numeric' });
 
 export const count = (value: number): string => WHOLE.format(value);
 export const tokens = (value: number): string => COMPACT.format(value);
-export const clock = (time: string | number): string => CLOCK.format(new Date(time));
+
 export const percent = (ratio: number | null): string => (ratio === null ? '–' : `${Math.round(ratio * 100)}%`);
 export const spaced = (name: string): string => name.replaceAll('_', ' ');
 export const shortId = (id: string): string => id.slice(0, 8);
+
+/** With its date, unless that is today. */
+export function clock(time: string | number): string {
+  const date = new Date(time);
+  return `${date.toDateString() === new Date().toDateString() ? '' : `${DAY.format(date)}, `}${CLOCK.format(date)}`;
+}
+
+/** With its date and its zone, which is the browser's unless one is given. */
+export function moment(time: string, timeZone?: string): string {
+  const date = { month: 'short', day: 'numeric', timeZone, timeZoneName: 'short' } as const;
+  return new Date(time).toLocaleString(undefined, { ...date, hour: '2-digit', minute: '2-digit', hourCycle: 'h23' });
+}
+
+/** The cost of several runs. */
+export function totalCost({ cost_usd, unknown_cost }: Pick<RunGroupView, 'cost_usd' | 'unknown_cost'>): string {
+  return cost_usd === null ? 'unknown' : `${unknown_cost > 0 ? 'at least ' : ''}${dollars(cost_usd)}`;
+}
 
 export function dollars(value: number): string {
   return value > 0 && value < 0.005 ? '<$0.01' : DOLLARS.format(value);

@@ -22,7 +22,7 @@ function actionFor(key: string): (() => void) | undefined {
   const focused = document.activeElement;
   const route = currentRoute();
   if (focused === byId('search')) return key === 'ArrowDown' || key === 'Enter' ? () => focusRow(0) : undefined;
-  if (focused === byId('token') || focused?.closest('dialog')) return undefined;
+  if (focused?.closest('dialog')) return undefined;
   if (key === '/') return () => byId('search').focus();
   if (key === 'Escape' && route.session) return () => location.assign(linkTo({ ...route, session: undefined }));
   const index = rowLinks().indexOf(focused as HTMLElement);

@@ -1,3 +1,4 @@
+import { contextUsed, planUsed } from '../model/figures.js';
 import type { SessionView } from '../model/view.js';
 import { flagsOf, nameOf, stateBadge } from './badges.js';
 import { h } from './dom.js';
@@ -15,6 +16,8 @@ function row(session: SessionView, route: PageRoute, now: number, tabStop: boole
     place,
     session.acknowledged && 'acknowledged',
     session.ended && 'ended',
+    !session.ended && contextUsed(session) && `context ${contextUsed(session)}`,
+    session.signals.includes('plan_limit') && planUsed(session, now),
   );
   const subtitle = h('small', {}, h('code', {}, shortId(id)), notes && ` · ${notes}`);
   const flags = [session.ready && h('span', { class: 'flag ready' }, 'ready'), ...flagsOf(session)];

@@ -1,6 +1,6 @@
 // Keeps the sessions up to date, and tracks whether they are. Only a heartbeat makes the page live.
 import type { StreamEvents } from '../model/view.js';
-import { Refused, streamEvents } from './api.js';
+import { isDenied, Refused, streamEvents } from './api.js';
 import { agreesWithGauge, type Fleet, listFleet } from './fleet.js';
 
 /** Three missed heartbeats. */
@@ -17,7 +17,7 @@ export interface Live {
   connection: StreamState;
   /** Of all the page's tabs, only this one keeps its stream in the background. */
   watchesHidden?: boolean;
-  fault?: string;
+  fault?: unknown;
   /** The last heartbeat's time on the sidecar's clock, and on ours. */
   heard?: { at: number; localAt: number };
 }
@@ -34,7 +34,7 @@ export function follow(live: Live, onChange: () => void): { reconnect(): void } 
   let attempt = new AbortController();
   let timer: number | undefined;
 
-  function become(connection: StreamState, fault?: string): void {
+  function become(connection: StreamState, fault?: unknown): void {
     live.connection = connection;
     live.fault = fault;
     if (connection === 'locked') live.fleet = lastEventId = undefined;
@@ -46,15 +46,15 @@ export function follow(live: Live, onChange: () => void): { reconnect(): void } 
     clearTimeout(timer);
   }
 
-  function fail(fault: string): void {
+  function fail(fault: unknown): void {
     hangUp();
-    become('stale', fault);
-    timer = setTimeout(connect, RETRY_MS);
+    become(isDenied(fault) ? 'locked' : 'stale', fault);
+    if (!isDenied(fault)) timer = setTimeout(connect, RETRY_MS);
   }
 
   function expectHeartbeat(): void {
     clearTimeout(timer);
-    timer = setTimeout(fail, STALE_AFTER_MS, 'The sidecar or its database has stopped answering.');
+    timer = setTimeout(fail, STALE_AFTER_MS, new Refused(0, 'The sidecar or its database has stopped answering.'));
   }
 
   function onHeartbeat({ now, states }: StreamEvents['heartbeat']): void {
@@ -96,16 +96,9 @@ export function follow(live: Live, onChange: () => void): { reconnect(): void } 
     const { signal } = attempt;
     expectHeartbeat();
     read(signal).then(
-      () => signal.aborted || fail('The sidecar closed the stream.'),
-      (error) => signal.aborted || onError(error),
+      () => signal.aborted || fail(new Refused(0, 'The sidecar closed the stream.')),
+      (error) => signal.aborted || fail(error),
     );
-  }
-
-  function onError(error: unknown): void {
-    if (error instanceof Refused && error.status === 401) {
-      hangUp();
-      become('locked');
-    } else fail(error instanceof Refused ? error.message : 'The sidecar cannot be reached.');
   }
 
   function reconnect(): void {

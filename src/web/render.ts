@@ -1,11 +1,12 @@
 // Draws the whole page from the sessions and the address. `show` then changes only what differs.
 import type { SessionView } from '../model/view.js';
-import { readToken } from './api.js';
 import { nameOf } from './badges.js';
 import { detail } from './detail.js';
 import type { Loaded } from './detail-loader.js';
 import { byId, h, show } from './dom.js';
+import { showFault } from './faults.js';
 import { clock, count, plural } from './format.js';
+import { fleetWork, incidentRows } from './incidents.js';
 import { focusRow, rowLinks } from './keyboard.js';
 import { rows } from './list.js';
 import { type Live, nowOf, type StreamState } from './live.js';
@@ -23,19 +24,18 @@ export interface Viewer {
   /** How many rows are drawn. The counts and the filters always cover every session. */
   rowLimit: number;
   visitedId?: string;
+  retry(): void;
 }
 
-function renderConnection({ connection, fault, heard, fleet }: Live): void {
+function renderConnection({ connection, fault, heard }: Live, retry: () => void): void {
   document.body.dataset.connection = connection;
   show(byId('connection'), CONNECTION_NAMES[connection]);
-  const since = heard ? ` What you see was last confirmed at ${clock(heard.at)}.` : '';
-  const warning = h('p', {}, h('b', {}, 'This page is stale. '), `${fault}${since} Trying again.`);
-  show(byId('stale'), connection === 'stale' && warning);
-  byId('unlock').hidden = connection !== 'locked';
-  byId('lock').hidden = connection === 'locked' || !readToken.get();
-  byId('overview').hidden = connection === 'locked';
-  byId('welcome').hidden = fleet?.size !== 0;
-  byId('fleet').hidden = !fleet?.size;
+  const more = `${heard ? `What you see was last confirmed at ${clock(heard.at)}. ` : ''}Trying again.`;
+  if (connection === 'stale') showFault({ title: 'This page is stale.', error: fault, more, retry });
+  else if (connection === 'locked') showFault({ title: 'This page is locked.', error: fault, retry });
+  else if (connection === 'live' && fleetWork.error)
+    showFault({ title: 'The incidents are unknown.', error: fleetWork.error, retry });
+  else showFault();
 }
 
 function renderList(sessions: SessionView[], route: PageRoute, viewer: Viewer, now: number): void {
@@ -67,10 +67,15 @@ function renderDetail(loaded: Loaded | undefined, route: PageRoute, now: number)
 export function render(live: Live, route: PageRoute, viewer: Viewer, loaded: Loaded | undefined): void {
   const all = [...(live.fleet?.values() ?? [])];
   const now = nowOf(live);
-  renderConnection(live);
+  renderConnection(live, viewer.retry);
+  const incidents = live.fleet ? incidentRows() : [];
+  show(byId('incident-rows'), ...incidents);
+  byId('incidents').hidden = incidents.length === 0;
+  byId('welcome').hidden = live.fleet?.size !== 0 || incidents.length > 0;
+  byId('fleet').hidden = all.length === 0;
 
   // No filter narrows the headline, so that none can hide trouble.
-  const { text, tone } = headline(all, live.connection);
+  const { text, tone } = headline(all, live.connection, fleetWork.workloads);
   const isIdle = live.connection === 'locked' || (document.hidden && !live.watchesHidden);
   document.title = isIdle ? 'Claude Vitals' : `${text} · Claude Vitals`;
   byId('headline').dataset.tone = tone;

@@ -12,7 +12,7 @@ export const spending = () => text;
 
 async function load(): Promise<void> {
   text = await recentSpending(
-    (period) => getJson<Reply<'historySummary'>>(`v1/history/summary?${new URLSearchParams(period)}`),
+    (period) => getJson<Reply<'historySummary'>>('v1/history/summary', period),
     dollars,
   ).catch(() => '');
 }

@@ -44,6 +44,7 @@ test('late telemetry adds usage and reopens nothing', () => {
     cost_usd: 0.25,
     cache_hit_ratio: 2 / 3,
     context_tokens: 4500,
+    context_window: null,
     tokens: { input: 1000, output: 200, cache_read: 3000, cache_creation: 500 },
   });
 });

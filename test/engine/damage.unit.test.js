@@ -12,6 +12,7 @@ async function withDamage(t, fields) {
     dueAt: 9e12,
     evidence: [],
     outbox: [],
+    records: [],
     runs: [],
   });
   await engine.store.sessions.update([A], damage);
@@ -26,6 +27,7 @@ for (const fields of [{ attempts: [{}] }, { lastSeenAt: undefined }]) {
       dueAt: 0,
       evidence: [],
       outbox: [],
+      records: [],
       runs: [],
     }));
     await engine.tick();

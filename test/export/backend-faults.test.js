@@ -33,7 +33,7 @@ function settles(sidecar, expected) {
 
 async function start(t, { env, ...script } = {}) {
   const backend = await startOtlpReceiver(t, script);
-  return { backend, sidecar: await startSidecar(t, { env: { ...backend.env, ...env } }) };
+  return { backend, sidecar: await startSidecar(t, { env: { ...backend.env, OTEL_LOGS_EXPORTER: 'none', ...env } }) };
 }
 
 describe('the real process', { concurrency: 3 }, () => {

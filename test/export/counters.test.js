@@ -20,7 +20,7 @@ test('the counters that alerts use exist at 0 before their first event', async (
   assert.equal(zeros('transitions_total'), Object.values(REASONS).flat().length);
   assert.deepEqual(
     ['enqueued', 'exported', 'dropped'].map((name) => zeros(`outbox_${name}_total`)),
-    [4, 4, 12],
+    [5, 5, 15],
   );
 });
 

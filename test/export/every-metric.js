@@ -20,7 +20,9 @@ export async function exerciseEveryMetric(rig) {
 
   rig.record({ metric: 'turnDuration', value: 1 });
   const { labels } = whose;
-  const run = { state: 'complete', labels, claude_code_version: '2.1.300', usage: { cost_usd: 1 } };
+  const verdict = { state: 'complete', reason: 'verified', result: 'verified', signals: ['looping'] };
+  const figures = { usage: { cost_usd: 1 }, time_ms: { human_wait: 1000 } };
+  const run = { ...verdict, ...figures, labels, claude_code_version: '2.1.300' };
   const times = { started_at: '2026-01-01T03:00:00Z', ended_at: '2026-01-01T03:10:00Z' };
   for (const measurement of measurementsOf({ ...run, ...times })) rig.record(measurement);
   rig.record({ metric: 'cost', value: 1, attributes: { ...labels, model: 'm' } });

@@ -38,7 +38,7 @@ test('history prints runs and sums, never an unknown cost as zero, and no formul
   const table = (await cli('history', '--team', 'docs', '--since', '1h')).stdout.split('\n');
   assert.match(table[1], /outcome_missing +check_failed .* unknown /);
   assert.match(table[2], /complete +verified .* \$1\.50 /);
-  assert.match((await cli('history', '--by', 'team')).stdout, /^docs +2 +50% +\$1\.50 \+ 1 unknown /m);
+  assert.match((await cli('history', '--by', 'team')).stdout, /^docs +2 +50% +1 +0 +1 +\$1\.50 \+ 1 unknown /m);
   const [heading, newest] = (await cli('history', '--csv')).stdout.split('\n');
   const cells = Object.fromEntries(heading.split(',').map((name, n) => [name, newest.split(',')[n]]));
   assert.deepEqual([cells.team, cells.owner, cells.cost_usd], [`"'=cmd;x"`, "'@all", '']);

@@ -66,7 +66,7 @@ test('the list puts attention first, and filters by state, text and ending, in t
 
   await page.getByLabel('Filter sessions').pressSequentially('DEMO-platform loop');
   await showsRows(page, ['working']);
-  await says(page, '#headline', '5 sessions need attention');
+  await says(page, '#headline', /open incidents · 5 sessions need attention/);
   await page.getByLabel('Filter sessions').fill('demo-platform');
   await page.locator('.tile[data-state=failed]').click();
   await page.reload();
@@ -210,12 +210,12 @@ test('behind a read token, the page asks for it, refuses another, and keeps it o
   const addresses = [];
   page.on('request', (request) => addresses.push(request.url()));
   const enter = async (token) => {
-    await page.getByLabel('Read token').fill(token);
+    await page.getByRole('dialog').getByLabel('Read token').fill(token);
     await page.keyboard.press('Enter');
   };
 
   await enter(env.VITALS_TOKEN);
-  await says(page, '#token-fault', 'refused');
+  await says(page, '#dialog-title', 'refused');
   await showsRows(page, []);
   await enter(` ${env.VITALS_READ_TOKEN} `);
   await showsRows(page, ['working']);

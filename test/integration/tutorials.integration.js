@@ -1,61 +1,9 @@
-// Each tutorial's commands go to one shell as they stand, with the real Claude Code. Only the ports are changed.
 import assert from 'node:assert/strict';
-import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
-import { fileURLToPath } from 'node:url';
-import { prepareClaude } from '../support/claude.js';
-import { CLI } from '../support/cli.js';
-import { eventually } from '../support/eventually.js';
-import { freePort } from '../support/programs.js';
-
-const SYSTEMCTL = fileURLToPath(new URL('../support/systemctl.js', import.meta.url));
-
-/** It tries once to write the report if that is asked for, and then answers. */
-function model({ tools, messages }) {
-  const asked = JSON.stringify(messages);
-  const writes = tools?.length > 0 && asked.includes('Write report.md') && !asked.includes('"tool_result"');
-  return writes ? { tools: [['Write', { file_path: 'report.md', content: 'done' }]] } : {};
-}
-
-/** In a line of output, … stands for any text, and spaces for any number of them. */
-function patternOf(line) {
-  const literal = (text) =>
-    text
-      .trim()
-      .replaceAll(/[^\w ]/g, '\\$&')
-      .replaceAll(/ +/g, ' +');
-  return new RegExp(line.split('…').map(literal).join('.*'));
-}
-
-async function follow(t, name) {
-  const [http, ops] = [await freePort(), await freePort()];
-  const env = { VITALS_HTTP_ADDR: `127.0.0.1:${http}`, VITALS_OPS_ADDR: `127.0.0.1:${ops}`, VITALS_GRPC_ADDR: 'off' };
-  // Registered first, so that the service is ended before its home is removed.
-  t.after(() => existsSync(pidFile) && process.kill(Number(readFileSync(pidFile, 'utf8')), 'SIGKILL'));
-  const claude = await prepareClaude(t, { plans: model, env });
-  const pidFile = join(claude.home, 'service.pid');
-  for (const [program, path] of Object.entries({ 'claude-vitals': CLI, systemctl: SYSTEMCTL })) {
-    const script = `#!/bin/sh\nSERVICE_PID_FILE='${pidFile}' exec node '${path}' "$@"\n`;
-    writeFileSync(join(claude.home, 'bin', program), script, { mode: 0o755 });
-  }
-
-  const { child, output } = claude.start('bash', ['-e'], { keepsInputOpen: true });
-  child.stdin.write(`exec 2>&1; trap 'kill $(jobs -p)' EXIT\n`);
-  const page = readFileSync(new URL(`../../docs/tutorials/${name}.md`, import.meta.url), 'utf8');
-  const steps = [...page.matchAll(/^```sh\n(.*?)^```\n(?:\n```text\n(.*?)\n```)?/gms)];
-  assert.ok(steps.length >= 3);
-  for (const [, commands, shown] of steps) {
-    output.stdout = '';
-    const typed = commands.replaceAll(':9464', `:${ops}`).replace('# leave it running', '&');
-    child.stdin.write(`{\n${typed}\n} </dev/null\necho STEP-DONE\n`);
-    const isOver = () => output.stdout.includes('STEP-DONE') || child.exitCode !== null;
-    await eventually(() => assert.ok(isOver(), output.stdout), { timeoutMs: 180_000 });
-    assert.equal(child.exitCode, null, commands + output.stdout);
-    for (const line of shown?.split('\n') ?? []) await eventually(() => assert.match(output.stdout, patternOf(line)));
-  }
-  return claude;
-}
+import { startCompany } from '../support/company.js';
+import { follow } from '../support/tutorial.js';
 
 test('my laptop', async (t) => {
   const { home } = await follow(t, 'laptop');
@@ -68,3 +16,8 @@ test('a CI job', async (t) => {
 });
 
 test('a fleet', (t) => follow(t, 'fleet'));
+
+test('we already have a Collector and a policy', async (t) => {
+  const { collector, policy, logsUrl } = await startCompany(t);
+  await follow(t, 'collector', { policy, variables: { COLLECTOR_URL: collector.endpoint(), LOGS_URL: logsUrl } });
+});

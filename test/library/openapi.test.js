@@ -103,7 +103,7 @@ test("the client calls every route but the plugin's, and each request and reply,
   });
   assert.deepEqual(await client.attach(), { held: false });
   await client.hook(hook(session_id));
-  assert.deepEqual(await client.relay({ sent_at: Date.now(), entries: [] }), { rejected: 0 });
+  assert.deepEqual((await client.relay({ protocol: 2, sent_at: Date.now(), entries: [] })).results, []);
   await client.otlp('logs', logs([session_id]));
   const { reply } = await client.hook(hook(session_id, 'PreToolUse', { tool_name: 'Bash', tool_use_id: '1' }));
   assert.equal(reply.continue, false);
@@ -127,7 +127,10 @@ test("the client calls every route but the plugin's, and each request and reply,
   await client.reportJob('1'.repeat(32), { ...job, session_ids: ['b'], end });
   const [{ incident, as_of }] = (await client.workloads()).workloads;
   await client.ackIncident(incident.id, { until: as_of });
+  await client.undoAckIncident(incident.id);
   await Promise.all([client.ack(id), client.ackWorkload('nightly docs')]);
+  await client.undoAck(id);
+  await client.run(id, 1);
   await client.deleteWorkload('nightly docs');
 
   const events = await client.stream();
@@ -142,6 +145,7 @@ test("the client calls every route but the plugin's, and each request and reply,
   await client.sessions({ cursor: next_cursor, state: ['failed', 'working', 'outcome_unknown'] });
   await client.history({ limit: 100, since: '1d' });
   await client.historySummary({ by: 'model' });
+  await client.historyValues({ by: 'team', containing: 'Do' });
   const unseen = new Set(['reset', 'session', 'heartbeat']);
   for await (const { event, data } of events) {
     assertFits(components.schemas.StreamEvents.properties[event], data);

@@ -83,7 +83,8 @@ test("a team's token cannot send as another team, nor for its sessions", async (
 
   await docs.otlp('logs', logsOf('docs', 'ours'));
   await docs.flush();
-  assert.equal(backend.requests.filter(({ signal }) => signal === 'logs').length, 1);
+  const isForwarded = ({ signal, body }) => signal === 'logs' && JSON.stringify(body).includes('com.anthropic');
+  assert.equal(backend.requests.filter(isForwarded).length, 1);
 });
 
 test("a team's token reads its own sessions and nothing else", async (t) => {

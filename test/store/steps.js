@@ -36,6 +36,7 @@ export function put({ dueAt = NEVER, evidence = [], spans = [], runs = [], field
     dueAt,
     evidence,
     outbox: spans.map((name) => ({ queue: 'spans', session: id, span: { name } })),
+    records: [],
     measurements: [],
     runs,
     workloads: workloadUpdates({ runs }),
@@ -45,7 +46,17 @@ export function put({ dueAt = NEVER, evidence = [], spans = [], runs = [], field
 /** What a step tells of a run. */
 export function news(
   id,
-  { at = 0, tookMs = 1, state = 'complete', labels = {}, owner = null, version = null, costs = {} },
+  {
+    at = 0,
+    tookMs = 1,
+    state = 'complete',
+    labels = {},
+    owner = null,
+    version = null,
+    costs = {},
+    signals = [],
+    tools = [],
+  },
 ) {
   const cost_usd = Object.values(costs).reduce((sum, cost) => sum + cost, null);
   const [started_at, ended_at] = [at, tookMs === null ? Number.NaN : at + tookMs].map((time) =>
@@ -58,6 +69,11 @@ export function news(
       started_at,
       ended_at,
       state,
+      reason: 'verified',
+      result: { complete: 'verified', failed: 'failed' }[state] ?? 'none',
+      signals,
+      tools,
+      time_ms: { model: 3, tool: 2, human_wait: 1 },
       owner,
       labels,
       job: ownJobId(id, 1),
@@ -74,7 +90,14 @@ export function news(
 }
 
 export const passed = (workload, at, id = A) => [news(id, { at, tookMs: 0, labels: { workload } })];
-export const expire = () => ({ dueAt: Number.POSITIVE_INFINITY, evidence: [], outbox: [], measurements: [], runs: [] });
+export const expire = () => ({
+  dueAt: Number.POSITIVE_INFINITY,
+  evidence: [],
+  outbox: [],
+  records: [],
+  measurements: [],
+  runs: [],
+});
 export const ENDED = { inGauges: false };
 export const linesFrom = (first, count) =>
   Array.from({ length: count }, (_, index) => ({ at: first + index, kind: 'signal' }));

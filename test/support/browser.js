@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import { after } from 'node:test';
+import axe from 'axe-core';
 import { chromium } from 'playwright-core';
 import { eventually } from './eventually.js';
 
@@ -11,7 +12,7 @@ after(async () => (await launched)?.close());
 export async function openPage(t, url, options = {}) {
   launched ??= chromium.launch({ executablePath: execFileSync('sh', ['-c', 'command -v chromium']).toString().trim() });
   const context = await (await launched).newContext({ viewport: { width: 1440, height: 900 }, ...options });
-  context.setDefaultTimeout(60_000);
+  context.setDefaultTimeout(Number(process.env.PT ?? 60_000));
   const page = await context.newPage();
   const faults = [];
   page.on('pageerror', (error) => faults.push(error.message));
@@ -35,4 +36,16 @@ export function says(page, selector, text) {
 export function showsRows(page, states) {
   const statesOf = (rows) => rows.map((row) => row.dataset.state);
   return eventually(async () => assert.deepEqual(await page.locator('#rows a').evaluateAll(statesOf), states));
+}
+
+/** Nothing is wider than the window, and axe finds nothing serious or critical. */
+export async function assertAccessible(page) {
+  assert.equal(await page.evaluate(() => document.documentElement.scrollWidth - innerWidth), 0);
+  await page.evaluate(axe.source);
+  const { violations } = await page.evaluate(() => globalThis.axe.run({ preload: false }));
+  const serious = violations.filter(({ impact }) => impact === 'serious' || impact === 'critical');
+  assert.deepEqual(
+    serious.map(({ id, nodes }) => `${id}: ${nodes[0].html} ${nodes[0].failureSummary}`),
+    [],
+  );
 }

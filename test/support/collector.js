@@ -12,10 +12,10 @@ const shipped = (name) => `--config=${fileURLToPath(new URL(`../../deploy/collec
  * A real Collector on deploy/collector/config.yaml. That file fixes the ports, so each gets a loopback address of its own.
  * `start` takes the two URLs, since the sidecar may need the Collector's address first. `more` holds further flags.
  */
-export function createCollector(t, { durable = false, more = [] } = {}) {
+export function createCollector(t, { durable = false, files = durable ? ['durable.yaml'] : [], more = [] } = {}) {
   const host = `127.${randomInt(1, 255)}.${randomInt(255)}.${randomInt(1, 255)}`;
   const env = { PATH: process.env.PATH, COLLECTOR_HOST: host, COLLECTOR_DATA_DIR: tempDir() };
-  const configs = ['config.yaml', ...(durable ? ['durable.yaml'] : [])].map(shipped);
+  const configs = ['config.yaml', ...files].map(shipped);
   // Its own metrics would take one fixed port.
   const args = [...configs, '--set=service.telemetry.metrics.level=none', ...more];
   const endpoint = (protocol = 'http/protobuf') => `http://${host}:${protocol === 'grpc' ? 4317 : 4318}`;

@@ -77,12 +77,22 @@ export function managedPlugin(dir: string, target: PluginTarget) {
   };
 }
 
+/**
+ * A trial start must not count as a session in a company's telemetry. A policy outranks every switch that turns that
+ * off, but either of these values stops the exporters from being made. Two are given in case the policy sets one.
+ */
+const NO_TELEMETRY = {
+  OTEL_METRIC_EXPORT_INTERVAL: '-1',
+  OTEL_TRACES_EXPORTER: 'invalid',
+  CLAUDE_CODE_ENHANCED_TELEMETRY_BETA: '1',
+};
+
 /** Starts Claude Code with no prompt. The plugin reports nothing then, and only leaves a file if it can work. */
 export async function loadsPlugin(start: QuietStart): Promise<boolean> {
   const dir = mkdtempSync(join(tmpdir(), 'claude-vitals-proof-'));
   const proof = join(dir, 'loaded');
   try {
-    const env = { ...start.env, VITALS_PLUGIN_PROOF: proof, OTEL_SDK_DISABLED: 'true' };
+    const env = { ...start.env, VITALS_PLUGIN_PROOF: proof, ...NO_TELEMETRY };
     await startQuietly({ ...start, env, args: [...start.args, '--strict-mcp-config'] });
     return existsSync(proof);
   } finally {

@@ -34,11 +34,12 @@ export const policyPaths = (dir: string) => [
   join(dirname(userSettingsPath()), 'remote-settings.json'),
 ];
 
+/** For the library, which loads no parser of its own. Claude Code also ignores a file that it cannot read. */
+export const readIfValid = (path: string) => tryOr(() => JSON.parse(readFileSync(path, 'utf8').trim()));
+
 /** Under this policy, Claude Code refuses to start if it is given a plugin by its folder. */
-export function forbidsSideloading(): boolean {
-  const read = (path: string) => tryOr(() => JSON.parse(readFileSync(path, 'utf8').trim()));
-  return policyPaths(MANAGED_DIR).some((path) => read(path)?.disableSideloadFlags);
-}
+export const forbidsSideloading = () =>
+  policyPaths(MANAGED_DIR).some((path) => readIfValid(path)?.disableSideloadFlags);
 
 /** The plugin of this installation. The folder is also a marketplace that lists it. */
 export const PLUGIN_DIR = fileURLToPath(new URL('../../plugin', import.meta.url));

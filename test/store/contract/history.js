@@ -10,7 +10,7 @@ const DAY = 86_400_000;
 const ids = async (store, query) => (await store.history.list({ limit: 100, ...query })).runs.map(({ id }) => id);
 
 export function historyContract(open) {
-  test('pages and sums agree with a plain count, across slices and among runs that began together', async (t) => {
+  test('pages and sums agree with a plain count, across days and among runs that began together', async (t) => {
     const store = await open(t);
     const all = Array.from({ length: 12_345 }, (_, n) =>
       news(idOf(n), {
@@ -19,6 +19,8 @@ export function historyContract(open) {
         state: ['complete', 'failed', 'working'][n % 3],
         labels: n % 5 ? { team: `t${n % 4}` } : {},
         version: `2.1.${n % 2}`,
+        signals: ['looping', 'burn_rate'].slice(0, n % 4),
+        tools: ['Bash', 'Read'].slice(n % 2).map((tool) => ({ tool, calls: 2, failures: 1 })),
         costs: n % 7 ? { opus: 0.5, ...(n % 2 && { haiku: 0.25 }) } : {},
       }),
     );
@@ -36,13 +38,14 @@ export function historyContract(open) {
     const keysBy = {
       team: ({ run }) => [run.labels.team ?? null],
       version: ({ run }) => [run.claude_code_version],
+      signal: ({ run }) => (run.signals.length > 0 ? run.signals : [null]),
+      tool: ({ run }) => run.tools.map(({ tool }) => tool),
       day: ({ run }) => [run.started_at.slice(0, 10)],
       model: ({ costByModel }) => (costByModel.opus ? Object.keys(costByModel) : [null]),
     };
-    for (const [by, keysOf] of [...Object.entries(keysBy), ...Object.entries(keysBy)]) {
+    for (const [by, keysOf] of Object.entries(keysBy)) {
       const groups = await store.history.summarize(by, {});
-      // From here on, all but the last day are read from their sums.
-      if (by === 'model') await store.history.tend(3.5 * DAY, 0);
+
       assert.deepEqual(new Set(groups.map(({ key }) => key)), new Set(all.flatMap(keysOf)));
       for (const { key, runs, states, cost_usd, duration_ms } of groups) {
         const own = all.filter((each) => keysOf(each).includes(key));
@@ -105,7 +108,7 @@ export function historyContract(open) {
     assert.deepEqual(await ids(store), []);
   });
 
-  test("a day's sums follow a run that changes later, and one that is deleted", async (t) => {
+  test('the sums follow a run that changes later, and one that is deleted', async (t) => {
     const store = await open(t);
     const write = (id, state, at) =>
       store.sessions.update([id], () => ({ ...expire(), runs: [news(id, { state, at })] }));
