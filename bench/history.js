@@ -110,7 +110,9 @@ async function figuresOf(database, sidecar) {
     const value = median([await timed(query), await timed(query), await timed(query)]);
     figures.push({ name, value, unit: 'ms', atMost: query.includes('summary') ? 2000 : 100, note });
   }
-  const size = sidecar.bytes ? { name: 'a stored run', value: sidecar.bytes / RUNS, unit: 'bytes', note } : [];
+  const size = sidecar.bytes
+    ? { name: 'a stored run', value: sidecar.bytes / RUNS, unit: 'bytes', atMost: 1024, note }
+    : [];
   return figures.concat(
     { name: 'peak memory after those', value: memoryMib(sidecar, 'VmHWM'), unit: 'MiB', atMost: 256, note },
     size,

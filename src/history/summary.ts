@@ -78,7 +78,7 @@ export async function summarizeRuns(database: Sql, by: string | undefined, filte
   const zeros = <K extends string>(keys: readonly K[]) =>
     Object.fromEntries(keys.map((key) => [key, 0])) as Record<K, number>;
 
-  for await (const day of daysOf(database, filter)) {
+  async function add(day: Period): Promise<void> {
     for (const [index, cell] of (await cellsOf(database, by, filter, day)).entries()) {
       if (index % CELLS_AT_ONCE === 0) await nextTurn();
       const durations = new Float64Array(JSON.parse(`[${cell.durations ?? ''}]`));
@@ -93,6 +93,13 @@ export async function summarizeRuns(database: Sql, by: string | undefined, filte
       }
     }
   }
+
+  // PostgreSQL sums up two days at once. The loops share the list, and one that fails ends it for both.
+  const days = daysOf(database, filter);
+  const addAll = async () => {
+    for await (const day of days) await add(day);
+  };
+  await Promise.all([addAll(), addAll()]);
 
   const views: RunGroupView[] = [];
   for (const [key, group] of groups) views.push(await groupView(key, group));

@@ -7,7 +7,7 @@ import type { Sql } from '../model/sql.js';
 import { DAY_MS, dayOf } from './run-rows.js';
 
 const DELETED_AT_ONCE = 100;
-/** About 3 GB. */
+/** About 4 GB. */
 const MAX_RUNS = 2_000_000;
 /** Each is a few kilobytes, and at most about 80. Those that needed attention have a cap of their own. */
 const MAX_TIMELINES = [20_000, 100_000];

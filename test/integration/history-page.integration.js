@@ -194,8 +194,8 @@ for (const [name, width, envOf] of [
     test('a failed first attempt keeps its own verdict, checks and waterfall after its session has expired', async (t) => {
       const { api, play, open } = await start(t);
       const context = { 'k8s.pod.name': 'nightly-1' };
-      await play('retried', { exit_code: 1, cost: 0.75, context });
-      await play('retried', { exit_code: 0, expire_after: '2s' });
+      await play('retried', { exit_code: 1, cost: 0.75, context, expire_after: '5s' });
+      await play('retried', { exit_code: 0 });
       await eventually(async () => assert.deepEqual((await api.sessions()).sessions, []));
       const page = await open('/history#days=7');
       const link = page.locator('#runs tbody tr', { hasText: 'check failed' }).getByRole('link');

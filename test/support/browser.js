@@ -12,7 +12,7 @@ after(async () => (await launched)?.close());
 export async function openPage(t, url, options = {}) {
   launched ??= chromium.launch({ executablePath: execFileSync('sh', ['-c', 'command -v chromium']).toString().trim() });
   const context = await (await launched).newContext({ viewport: { width: 1440, height: 900 }, ...options });
-  context.setDefaultTimeout(Number(process.env.PT ?? 60_000));
+  context.setDefaultTimeout(60_000);
   const page = await context.newPage();
   const faults = [];
   page.on('pageerror', (error) => faults.push(error.message));

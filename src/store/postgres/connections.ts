@@ -109,7 +109,7 @@ export function createConnections(url: string, log: Logger) {
   const general = createPool(POOL_SIZE, `${SETTINGS}; ${SKIP_DISK_WAIT}`);
   const writer = createPool(1, `${SETTINGS}; ${PLAN_ONCE}`);
   // A question about the history is put together from its filters, so it is planned anew and not kept.
-  const aside = createPool(2, SETTINGS, false);
+  const aside = createPool(3, SETTINGS, false);
 
   return {
     using: general.using,
