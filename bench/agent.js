@@ -3,11 +3,13 @@ import assert from 'node:assert/strict';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { prepareClaude } from '../test/support/claude.js';
+import { CLI } from '../test/support/cli.js';
 import { eventually } from '../test/support/eventually.js';
 import { sumOver } from '../test/support/gateway.js';
 import { asRemote, createLaptop, startProxy } from '../test/support/laptop.js';
 import { startSidecar } from '../test/support/sidecar.js';
-import { median, scoped, startExporting } from './rig.js';
+import { commandOf, REFERENCE } from './commits.js';
+import { exported, median, processorSeconds, scoped, startExporting } from './rig.js';
 
 const ROUNDS = 11;
 const CALLS = 40;
@@ -96,3 +98,52 @@ export const agent = () =>
       { name: "added to Claude Code's memory", atMost: 30, aim: 15, ...added('plugin', 'memory', 'MiB') },
     ];
   });
+
+const PACED = { calls: 150, modelMs: 100 };
+
+/** In ms. Each commit is set up by its own `init`. The model takes a while, so that no two calls share a report. */
+async function processorForCall(scope, cli) {
+  const sidecar = await startExporting(scope, {}, cli);
+  let calls = 0;
+  const fileOf = (call) => join(claude.cwd, `${call}.txt`);
+  const read = () => ({ tools: [['Read', { file_path: fileOf(calls) }]], delayMs: PACED.modelMs });
+  const plans = ({ tools }) => (tools?.length && ++calls <= PACED.calls ? read() : {});
+  const claude = await prepareClaude(scope, { plans, allow: ['Read'] });
+  for (let call = 1; call <= PACED.calls; call++) writeFileSync(fileOf(call), `file ${call}\n`);
+  assert.equal((await claude.start('node', [cli, 'init', '--yes', '--url', sidecar.url]).done).code, 0);
+  const before = processorSeconds(sidecar);
+  assert.equal((await claude.print('Read them.').done).code, 0);
+  await exported(sidecar);
+  const used = processorSeconds(sidecar) - before;
+  const [{ id }] = (await sidecar.get('/v1/sessions')).body.sessions;
+  assert.equal((await sidecar.get(`/v1/sessions/${id}`)).body.breakdown.tools[0].calls, PACED.calls);
+  return (used * 1000) / PACED.calls;
+}
+
+export async function processor() {
+  const rounds = [];
+  for (let round = 0; round < 3; round++) {
+    const ours = await scoped((scope) => processorForCall(scope, CLI));
+    rounds.push({
+      ours,
+      ratio: ours / (await scoped((scope) => processorForCall(scope, commandOf(REFERENCE.released)))),
+    });
+  }
+  const ratios = rounds.map(({ ratio }) => ratio);
+  return [
+    {
+      name: "the sidecar's processor time for a tool call",
+      value: median(rounds.map(({ ours }) => ours)),
+      unit: 'ms',
+      note: '',
+    },
+    {
+      name: `  against ${REFERENCE.released}`,
+      value: median(ratios),
+      unit: '×',
+      atMost: 0.4,
+      aim: 0.2,
+      note: `rounds ${ratios.map((ratio) => ratio.toFixed(2))}`,
+    },
+  ];
+}

@@ -1,6 +1,9 @@
-// Usage: npm run bench [-- MEASURE ...]. It exits 1 if a figure misses its `atLeast` or `atMost`. docs/performance.md has the method.
+// Usage: npm run bench [-- [--against COMMIT] MEASURE ...]. It exits 1 if a figure misses its `atLeast` or `atMost`. docs/performance.md has the method.
 import { cpus } from 'node:os';
-import { agent } from './agent.js';
+import { parseArgs } from 'node:util';
+import { agent, processor } from './agent.js';
+import { commands } from './commands.js';
+import { REFERENCE } from './commits.js';
 import { gateway } from './gateway.js';
 import { history } from './history.js';
 import { incidents } from './incidents.js';
@@ -10,7 +13,20 @@ import { scale } from './scale.js';
 import { start } from './start.js';
 import { hooks, logs } from './throughput.js';
 
-const MEASURES = { agent, hooks, logs, latency, memory, start, scale, history, incidents, gateway };
+const MEASURES = {
+  agent,
+  processor,
+  commands,
+  hooks,
+  logs,
+  latency,
+  memory,
+  start,
+  scale,
+  history,
+  incidents,
+  gateway,
+};
 
 function verdictOf({ value, atLeast, atMost, must = atLeast ?? atMost, aim }) {
   if (value === undefined) return 'not run';
@@ -19,7 +35,9 @@ function verdictOf({ value, atLeast, atMost, must = atLeast ?? atMost, aim }) {
   return meets(aim) ? 'aim met' : meets(must) ? 'must met' : 'MISSED';
 }
 
-const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(MEASURES);
+const { values, positionals } = parseArgs({ options: { against: { type: 'string' } }, allowPositionals: true });
+if (values.against) Object.assign(REFERENCE, { fastest: values.against, released: values.against });
+const chosen = positionals.length > 0 ? positionals : Object.keys(MEASURES);
 if (process.platform !== 'linux' || !chosen.every((name) => Object.hasOwn(MEASURES, name))) {
   console.error(`The benchmark runs on Linux, and its measures are: ${Object.keys(MEASURES).join(' ')}`);
   process.exit(2);

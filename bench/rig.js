@@ -39,8 +39,8 @@ export async function podSettings(scope) {
 }
 
 /** `claude-vitals serve` with its database on disk and a backend. */
-export async function startExporting(scope, env) {
-  return startSidecar(scope, { env: { ...(await podSettings(scope)), ...env } });
+export async function startExporting(scope, env, cli) {
+  return startSidecar(scope, { env: { ...(await podSettings(scope)), ...env }, cli });
 }
 
 /** Resolves when the backend has every span, so that no cost hides in a backlog or a drop. */

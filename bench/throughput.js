@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { scrape } from '../test/export/helpers.js';
 import { NO_COLLECTOR, startCollector } from './collector.js';
+import { commandOf, REFERENCE } from './commits.js';
 import { CONNECTIONS, during, saturate } from './load.js';
 import { exported, liveSessions, median, processorSeconds, scoped, startBaseline, startExporting } from './rig.js';
 import { inTurn, logsRequest, newSession, nextHook, RECORDS_IN_BATCH, runAfterRun } from './traffic.js';
@@ -9,16 +10,12 @@ const ROUNDS = 3;
 /** Until the compiler has finished with the hot code. */
 const WARM_SECONDS = 6;
 const SECONDS = 6;
-const HOOK_GOALS = { atLeast: 0.35, aim: 0.7 };
-const LOG_GOALS = { atLeast: 1.5, aim: 3 };
-const UNTRACED = '  the same, exporting no traces';
-const COLLECTOR = "  the Collector's";
-const SERVERS = {
-  baseline: startBaseline,
-  sidecar: startExporting,
-  [UNTRACED]: (scope) => startExporting(scope, { OTEL_TRACES_EXPORTER: 'none' }),
-  [COLLECTOR]: startCollector,
-};
+const COLLECTOR = 'the Collector';
+const startEarlier = (scope) => startExporting(scope, {}, commandOf(REFERENCE.fastest));
+/** Each has a name, a function that starts it, and the targets for our rate against its own. */
+const earlier = (goals) => [REFERENCE.fastest, startEarlier, goals];
+const BASELINE = ['the baseline', startBaseline];
+const HOOK_GOALS = { atLeast: 0.8, aim: 1.2 };
 
 /** The time runs on until the backend has everything. */
 export async function rateOf(server, next, seconds) {
@@ -32,28 +29,24 @@ export async function rateOf(server, next, seconds) {
 }
 
 /** The servers take turns, each in a new process, so that a change in the machine's speed falls on all. */
-async function compare(name, goals, unitsInRequest, others, measure) {
+async function compare(name, unitsInRequest, others, measure) {
   const rounds = [];
   for (let round = 0; round < ROUNDS; round++) {
     const rates = {};
-    for (const server of ['baseline', 'sidecar', ...others]) {
-      rates[server] = await scoped(async (scope) => measure(await SERVERS[server](scope)));
+    for (const [server, start] of [['ours', startExporting], ...others]) {
+      rates[server] = await scoped(async (scope) => measure(await start(scope)));
     }
     rounds.push(rates);
   }
-  const describe = (server) => {
-    const middle = (field) => median(rounds.map((rates) => rates[server][field]));
-    return `${Math.round(middle('perSecond') * unitsInRequest)}/s at ${middle('busy').toFixed(2)} cores`;
-  };
-  const figureOf = (server) => {
-    const ratios = rounds.map((rates) => rates[server].perSecond / rates.baseline.perSecond);
-    const note = `${describe(server)}, baseline ${describe('baseline')}; rounds ${ratios.map((ratio) => ratio.toFixed(2))}`;
-    return { value: median(ratios), unit: '× baseline', note };
-  };
-  return [
-    { name, ...goals, ...figureOf('sidecar') },
-    ...others.map((server) => ({ name: server, ...figureOf(server) })),
-  ];
+  const middle = (server, field) => median(rounds.map((rates) => rates[server][field]));
+  const rateOfServer = (server) => Math.round(middle(server, 'perSecond') * unitsInRequest);
+  const cores = (server) => `at ${middle(server, 'busy').toFixed(2)} cores`;
+  const against = others.map(([server, , goals]) => {
+    const ratios = rounds.map((rates) => rates.ours.perSecond / rates[server].perSecond);
+    const note = `${rateOfServer(server)}/s ${cores(server)}; rounds ${ratios.map((ratio) => ratio.toFixed(2))}`;
+    return { name: `  against ${server}`, value: median(ratios), unit: '×', note, ...goals };
+  });
+  return [{ name, value: rateOfServer('ours') / 1000, unit: 'thousand', note: cores('ours') }, ...against];
 }
 
 async function warmRateOf(server, next) {
@@ -63,28 +56,23 @@ async function warmRateOf(server, next) {
 }
 
 export const hooks = async () => [
-  ...(await compare('hooks a second, run after run', HOOK_GOALS, 1, [UNTRACED], (server) => {
+  ...(await compare('hooks a second, run after run', 1, [earlier(HOOK_GOALS), BASELINE], (server) => {
     const nextAgent = inTurn(Array.from({ length: 2 * CONNECTIONS }, runAfterRun));
     return warmRateOf(server, () => nextAgent()());
   })),
-  ...(await compare('hooks a second, 1,000 long sessions', HOOK_GOALS, 1, [], async (server) => {
+  ...(await compare('hooks a second, 1,000 long sessions', 1, [earlier(HOOK_GOALS)], async (server) => {
     const nextSession = inTurn(await liveSessions([server.url], 1000));
     return warmRateOf(server, () => nextHook(nextSession()));
   })),
 ];
 
 export async function logs() {
-  const others = NO_COLLECTOR ? [UNTRACED] : [UNTRACED, COLLECTOR];
-  const figures = await compare(
-    'protobuf log records a second',
-    LOG_GOALS,
-    RECORDS_IN_BATCH,
-    others,
-    async (server) => {
-      const rate = await warmRateOf(server, () => logsRequest([newSession()]));
-      if (server.opsUrl) assert.equal((await scrape(server)).sum('sessions'), rate.requests);
-      return rate;
-    },
-  );
-  return NO_COLLECTOR ? [...figures, { name: COLLECTOR, note: NO_COLLECTOR }] : figures;
+  const others = [earlier({ atLeast: 1, aim: 1.5 })];
+  if (!NO_COLLECTOR) others.push([COLLECTOR, startCollector, { atLeast: 2, aim: 3 }]);
+  const figures = await compare('protobuf log records a second', RECORDS_IN_BATCH, others, async (server) => {
+    const rate = await warmRateOf(server, () => logsRequest([newSession()]));
+    if (server.opsUrl) assert.equal((await scrape(server)).sum('sessions'), rate.requests);
+    return rate;
+  });
+  return NO_COLLECTOR ? [...figures, { name: `  against ${COLLECTOR}`, note: NO_COLLECTOR }] : figures;
 }

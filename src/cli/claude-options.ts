@@ -7,7 +7,8 @@ import { sameUrl } from '../config/address.js';
 import { tokensIn } from '../config/lists.js';
 import * as is from '../config/values.js';
 import { MANAGED_DIR, userSettingsPath } from '../setup/init/settings-paths.js';
-import { connectionOf, flagValue, urlOption } from './command.js';
+import { flagValue, urlOption } from './command.js';
+import { connectionOf } from './connection.js';
 
 export interface ClaudeOptions {
   url?: string;

@@ -1,8 +1,9 @@
 import { Command, InvalidArgumentError, Option } from 'commander';
 import type { z } from 'zod';
-import { baseUrl, type Connection, createClient } from '../client/api.js';
-import { DEFAULT_HTTP_ADDR, formatAddress, parseAddress, reachable } from '../config/address.js';
+import { createClient } from '../client/api.js';
+import { DEFAULT_HTTP_ADDR } from '../config/address.js';
 import { UserError } from '../model/errors.js';
+import { connectionOf } from './connection.js';
 
 /** Call `.parse(args, { from: 'user' })` on it. A mistake in the arguments throws a `UserError`. */
 export function createCommand(name: string, description: string): Command {
@@ -33,23 +34,4 @@ export function tenantOption(): Option {
   return new Option('--tenant <labels>', "the team whose workload it is, by its token's labels, such as team=docs");
 }
 
-export function connectionOf(options: { url?: string }, env: NodeJS.ProcessEnv = process.env): Connection {
-  return {
-    url: urlOf(options.url, env),
-    token: env.VITALS_TOKEN?.trim() || undefined,
-    outcomeToken: env.VITALS_OUTCOME_TOKEN?.trim() || undefined,
-    readToken: env.VITALS_READ_TOKEN?.trim() || undefined,
-  };
-}
-
 export const clientFor = (options: { url?: string }) => createClient(connectionOf(options));
-
-function urlOf(flag: string | undefined, env: NodeJS.ProcessEnv): string {
-  const written = flag || env.VITALS_URL;
-  if (!written) {
-    const address = parseAddress(env.VITALS_HTTP_ADDR?.trim() || DEFAULT_HTTP_ADDR);
-    if (!address) throw new UserError(`VITALS_HTTP_ADDR must be HOST:PORT, such as ${DEFAULT_HTTP_ADDR}`);
-    return `${env.VITALS_TLS_CERT ? 'https' : 'http'}://${formatAddress(reachable(address))}`;
-  }
-  return baseUrl(written, flag ? '--url' : 'VITALS_URL');
-}

@@ -35,6 +35,8 @@ async function dispatch([name = '--help', ...args]: string[]): Promise<void> {
   if (['--help', '-h', 'help'].includes(name)) return console.log(USAGE);
   if (['--version', '-V'].includes(name)) return console.log((await import('../config/version.js')).VERSION);
   if (!Object.hasOwn(COMMANDS, name)) throw new UserError(`unknown command "${name}"\n\n${USAGE}`);
+  // A shell prompt waits for this one, so it loads no parser of arguments.
+  if (name === 'status' && args.join() === '--short') return (await import('./short-status.js')).printShortStatus({});
   // Each command's file exports `main`, and sets `process.exitCode` itself.
   const command: { main(args: string[]): Promise<void> } = await import(`./${name}.js`);
   await command.main(args);

@@ -17,7 +17,7 @@ import { hasBudget, planRun, type RunOptions, requestOf } from '../run/plan.js';
 import { alsoReportingTo } from '../run/sidecars.js';
 import { openUplink, type Uplink } from '../run/uplink.js';
 import { warningsOf } from '../run/warnings.js';
-import { connectionOf } from './command.js';
+import { connectionOf } from './connection.js';
 import { settingFlags } from './run-flags.js';
 
 /** A socket's path has room for 104 bytes on macOS. */

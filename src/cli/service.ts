@@ -15,8 +15,9 @@ import {
 } from '../setup/service/install.js';
 import { thisManager } from '../setup/service/managers.js';
 import { readServiceRecord } from '../setup/service/record.js';
-import { connectionOf, createCommand, urlOption } from './command.js';
+import { createCommand, urlOption } from './command.js';
 import { confirmed } from './confirm.js';
+import { connectionOf } from './connection.js';
 
 const variableLines = (variables: Variables = {}) =>
   Object.entries(variables).map(([name, value]) => printable(`  ${variableLine(name, value)}`));

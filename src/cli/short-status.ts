@@ -1,10 +1,12 @@
-import { setFlagsFromString } from 'node:v8';
-import type { Api } from '../client/api.js';
+import { clientOn } from '../client/api.js';
+import { lightFetch } from '../client/light-fetch.js';
+import { createSender } from '../client/request.js';
 import type { Names } from '../local/names.js';
 import { namesFor, ownSessions } from '../local/sessions.js';
 import { UserError } from '../model/errors.js';
 import { NEEDS, needOf } from '../model/notices.js';
 import type { SessionView } from '../model/view.js';
+import { connectionOf } from './connection.js';
 
 /** A shell prompt waits for this line, so a hung sidecar gets no more time. */
 const DEADLINE_MS = 1000;
@@ -35,9 +37,9 @@ export function shortStatus(sessions: SessionView[], names: Names): string {
   return parts.join(' · ') || 'all quiet';
 }
 
-export async function printShortStatus(api: Api): Promise<void> {
-  // Optimizing fetch's WebAssembly parser takes a third of this command's time, and the exit waits for it.
-  setFlagsFromString('--liftoff-only');
+export async function printShortStatus(options: { url?: string }): Promise<void> {
+  const connection = connectionOf(options);
+  const api = clientOn(createSender(connection.url, undefined, lightFetch), connection);
   // Only idle time counts. Otherwise a machine that is busy with a build would blank the line.
   setInterval(() => performance.nodeTiming.idleTime > DEADLINE_MS && process.exit(0), DEADLINE_MS / 10).unref();
   try {

@@ -53,9 +53,9 @@ export async function main(args: string[]): Promise<void> {
     .parse(args, { from: 'user' });
   const options = command.opts();
   const words = command.args.flatMap((arg) => arg.match(/\S+/g) ?? []);
-  const api = clientFor(options);
   if (options.short && words.length > 0) throw new UserError('--short takes no words to search for');
-  if (options.short) return printShortStatus(api);
+  if (options.short) return printShortStatus(options);
+  const api = clientFor(options);
 
   const { state, limit: given } = await readFilters(options);
   const limit = given ?? (options.json ? Number.POSITIVE_INFINITY : TABLE_ROWS);

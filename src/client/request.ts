@@ -28,8 +28,8 @@ interface RequestOptions {
   signal?: AbortSignal;
 }
 
-/** Aborting `closing` ends every request. */
-export function createSender(url: string, closing?: AbortSignal) {
+/** Aborting `closing` ends every request. `transport` stands in for `fetch`. */
+export function createSender(url: string, closing?: AbortSignal, transport?: typeof fetch) {
   const accepted = new Set<string>();
 
   function foreign(status: number): ApiError {
@@ -69,7 +69,7 @@ export function createSender(url: string, closing?: AbortSignal) {
 
   async function sendOnce(path: string, call: RequestOptions): Promise<Response> {
     const { token, body, contentType = 'application/json', method, signal } = call;
-    const response = await fetch(url + path, {
+    const response = await (transport ?? fetch)(url + path, {
       method: method ?? (body ? 'POST' : 'GET'),
       headers: { ...(token && { authorization: `Bearer ${token}` }), ...(body && { 'content-type': contentType }) },
       body: body instanceof Uint8Array ? body : body && JSON.stringify(body),

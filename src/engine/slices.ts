@@ -6,11 +6,11 @@ const SLICE_EVENTS = 96;
 /** Some rules need a session's whole batch, so only a batch over twice Claude Code's largest is split. */
 const MAX_STEP_EVENTS = 1024;
 
-/** Undefined for a hook or a run's report, because somebody waits for those. */
+/** Undefined for a hook, a plugin's report or a run's report, because somebody may wait for those. */
 export function bulkOf(slice: EventsBySession): number | undefined {
   let bulk = 0;
   for (const events of slice.values()) {
-    if (events.some(({ source }) => source === 'hook' || source === 'run')) return undefined;
+    if (events.some(({ source }) => source === 'hook' || source === 'plugin' || source === 'run')) return undefined;
     bulk += events.length + SLICE_EVENTS / SLICE;
   }
   return bulk;

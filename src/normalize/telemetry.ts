@@ -51,7 +51,7 @@ export function createTelemetryNormalizer(options: NormalizerOptions) {
     labels?: Labels,
   ): Promise<Batch> => {
     const body = bufferOf(bytes);
-    const pace = new Pace();
+    const pace = new Pace(body.length);
     const request = await openRequest(signal, encoding, body, pace, maxEntries);
     const collector = new Collector(options, labels);
     const forwarder = options.forwarderFor?.(signal, pace);

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { test } from 'node:test';
-import { connectionOf } from '#dist/cli/command.js';
+import { connectionOf } from '#dist/cli/connection.js';
 import { explanation } from '#dist/cli/explanation.js';
 import { sessionTable } from '#dist/cli/session-table.js';
 import { createClient } from '#dist/client/api.js';

@@ -59,6 +59,7 @@ export async function startRig(
     idOf: hasher.sessionId,
     hook: (session_id, hook_event_name, fields) =>
       engine.ingest(normalizer.hook({ session_id, hook_event_name, ...fields })),
+    logs: async (bytes) => engine.ingest(await normalizer.otlp('logs', 'protobuf', bytes)),
     run: (body) => engine.ingest(normalizer.run(body)),
     outcome: (body) => engine.ingest(normalizer.outcome(body)),
     flush: () => exporting.flush(GENEROUS_MS),

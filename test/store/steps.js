@@ -80,7 +80,7 @@ export function news(
       context: {},
       checks: [],
       claude_code_version: version,
-      usage: { cost_usd },
+      usage: { cost_usd, tokens: {} },
     },
     workload: labels.workload && workloadKey(labels.workload),
     costByModel: costs,

@@ -17,8 +17,8 @@ export function tempDir() {
 }
 
 /** Starts the built CLI. It inherits only PATH, and has a throw-away home unless `env` names one. */
-export function spawnCli(args, { env, ...options } = {}) {
-  return spawn(process.execPath, [CLI, ...args], {
+export function spawnCli(args, { env, cli = CLI, ...options } = {}) {
+  return spawn(process.execPath, [cli, ...args], {
     ...options,
     env: { PATH: process.env.PATH, HOME: tempDir(), ...env },
   });

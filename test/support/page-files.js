@@ -9,9 +9,7 @@ export async function fetchPageFiles(url) {
     const response = await fetch(address);
     assert.equal(response.status, 200, address);
     files.set(new URL(address).pathname, response.headers);
-    for (const [, link] of (await response.text()).matchAll(
-      /(?: src="| href="| {2}from '| import\(')([^#"'][^"']*)/g,
-    )) {
+    for (const [, link] of (await response.text()).matchAll(/(?: src="| href="| from '| import\(')([^#"'][^"']*)/g)) {
       wanted.add(new URL(link, address).href);
     }
   }

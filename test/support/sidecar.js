@@ -25,8 +25,8 @@ async function replyOf(response) {
  * Runs `claude-vitals serve` as a real process on free ports, until the test ends.
  * `post` and `get` resolve to `{ status, headers, text, body }`, where `body` is the parsed JSON.
  */
-export async function startSidecar(t, { env, args = [], dataDir = tempDir() } = {}) {
-  const child = spawnCli(['serve', ...args], { env: { ...FREE_PORTS, VITALS_DATA_DIR: dataDir, ...env } });
+export async function startSidecar(t, { env, args = [], dataDir = tempDir(), cli } = {}) {
+  const child = spawnCli(['serve', ...args], { env: { ...FREE_PORTS, VITALS_DATA_DIR: dataDir, ...env }, cli });
   const closed = once(child, 'close');
   let output = '';
 

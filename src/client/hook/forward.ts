@@ -25,7 +25,8 @@ export interface HookTarget {
 export async function postHook({ url, socket, token, signal }: HookTarget, body: string | Buffer): Promise<unknown> {
   if (socket && !isInOwnDir(socket)) throw new Error("the sidecar's socket is in no private folder of this user");
   const target = new URL(`${url.replace(/\/+$/, '')}/v1/hooks`);
-  const { request } = await import(target.protocol === 'https:' ? 'node:https' : 'node:http');
+  // An `import` of node:http would load `fetch` too, which doubles this command's time.
+  const { request } = process.getBuiltinModule(target.protocol === 'https:' ? 'node:https' : 'node:http');
   const headers = { 'content-type': 'application/json', ...(token && { authorization: `Bearer ${token}` }) };
   const sent = request(target, { method: 'POST', headers, socketPath: socket, signal }).end(body);
   const [response] = await once(sent, 'response').catch(({ code }: NodeJS.ErrnoException) => {

@@ -51,8 +51,12 @@ export function createCommit(database: Database, counts: Counts, outbox: Outbox,
     count('evidence', plan.droppedEvidence);
     count('damaged_row', plan.damaged.length);
     for (const session of plan.damaged) log.error({ session }, 'a stored session was damaged, and is dropped');
-    if (plan.spans.length > 0) outbox.added('spans', plan.spans);
-    for (const item of plan.queued) outbox.added(item.queue, [item]);
+    const items = [...plan.spans, ...plan.queued];
+    for (const queue of new Set(items.map((item) => item.queue)))
+      outbox.added(
+        queue,
+        items.filter((item) => item.queue === queue),
+      );
     count('open_job', plan.droppedJobs);
     if (plan.workloads.size > 0) {
       await database.query(FORGET_WORKLOADS).then(

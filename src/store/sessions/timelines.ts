@@ -20,7 +20,8 @@ const READ = 'SELECT body, evidence_count, evidence, troubled FROM vitals_timeli
 /** The parameters of `KEEP_TIMELINE`, for each of the rows that is to be kept. */
 export function timelinesOf(rows: (SessionRow | undefined)[]): Parameter[][] {
   return rows.flatMap((row) => {
-    if (!row || row.session.sender.canary || row.session.sender.demo) return [];
+    // A damaged session may lack the time.
+    if (!row?.session.lastSeenAt || row.session.sender.canary || row.session.sender.demo) return [];
     const { session, evidenceCount, recentEvidence } = row;
     const troubled = tryOr(() => neededAttention(session)) ? 1 : 0;
     const { id, lastSeenAt, status } = session;

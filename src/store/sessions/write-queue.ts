@@ -9,8 +9,10 @@ import type { GroupWrites, Update } from './group.js';
 const MAX_PENDING = 4096;
 /** Keeps a transaction, and the locks that it holds, to some tens of milliseconds. */
 const MAX_GROUP = 256;
-/** The bulk work that one transaction takes on, in events: a few milliseconds. */
-const MAX_BULK = 512;
+/** The bulk work that one transaction takes on, in events: a few milliseconds while agents wait for hooks. */
+const MAX_BULK = { besideHooks: 256, alone: 4096 };
+/** After this many groups with no hook, nobody is taken to be waiting. */
+const QUIET_GROUPS = 64;
 
 export type Submit = (update: Update) => Promise<Map<SessionId, Change>>;
 
@@ -23,13 +25,17 @@ interface Pending extends Update {
 export function createWriteQueue(commit: (updates: Update[]) => Promise<GroupWrites>, record: Recorder) {
   let pending: Pending[] = [];
   let flushing: Promise<void> | undefined;
+  let groupsSinceHook = QUIET_GROUPS;
 
   /** Hooks overtake the bulk work that does not fit. */
   function takeGroup(): Pending[] {
     const [group, left]: [Pending[], Pending[]] = [[], []];
+    const hasHook = pending.some(({ bulk, wokenAt }) => !bulk && wokenAt === undefined);
+    groupsSinceHook = hasHook ? 0 : groupsSinceHook + 1;
+    const maxBulk = groupsSinceHook < QUIET_GROUPS ? MAX_BULK.besideHooks : MAX_BULK.alone;
     let taken = 0;
     for (const update of pending) {
-      const fits = group.length < MAX_GROUP && (!update.bulk || taken < MAX_BULK);
+      const fits = group.length < MAX_GROUP && (!update.bulk || taken < maxBulk);
       if (fits) taken += update.bulk ?? 0;
       (fits ? group : left).push(update);
     }
