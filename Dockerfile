@@ -1,5 +1,5 @@
-# docker build -t claude-vitals:0.1.0 .
-ARG NODE_IMAGE=node:24.16.0-bookworm-slim
+# docker build -t claude-vitals:0.2.0 .
+ARG NODE_IMAGE=node:24.24.0-bookworm-slim
 
 FROM ${NODE_IMAGE} AS build
 WORKDIR /src

@@ -4,12 +4,12 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { prepareClaude } from '../test/support/claude.js';
 import { CLI } from '../test/support/cli.js';
+import { commandOf } from '../test/support/commits.js';
 import { eventually } from '../test/support/eventually.js';
 import { sumOver } from '../test/support/gateway.js';
 import { asRemote, createLaptop, startProxy } from '../test/support/laptop.js';
 import { startSidecar } from '../test/support/sidecar.js';
-import { commandOf, REFERENCE } from './commits.js';
-import { exported, median, processorSeconds, scoped, startExporting } from './rig.js';
+import { exported, median, processorSeconds, REFERENCE, scoped, startExporting } from './rig.js';
 
 const ROUNDS = 11;
 const CALLS = 40;

@@ -80,3 +80,6 @@ export function memoryMib({ child }, field = 'VmRSS') {
 
 export const quantile = (values, share) => values.toSorted((a, b) => a - b)[Math.ceil(values.length * share) - 1];
 export const median = (values) => quantile(values, 0.5);
+
+/** The commits on which the targets rest. `--against` replaces both. */
+export const REFERENCE = { fastest: '443fbf0', released: '8fc27cc' };

@@ -1,9 +1,18 @@
 import assert from 'node:assert/strict';
 import { scrape } from '../test/export/helpers.js';
+import { commandOf } from '../test/support/commits.js';
 import { NO_COLLECTOR, startCollector } from './collector.js';
-import { commandOf, REFERENCE } from './commits.js';
 import { CONNECTIONS, during, saturate } from './load.js';
-import { exported, liveSessions, median, processorSeconds, scoped, startBaseline, startExporting } from './rig.js';
+import {
+  exported,
+  liveSessions,
+  median,
+  processorSeconds,
+  REFERENCE,
+  scoped,
+  startBaseline,
+  startExporting,
+} from './rig.js';
 import { inTurn, logsRequest, newSession, nextHook, RECORDS_IN_BATCH, runAfterRun } from './traffic.js';
 
 const ROUNDS = 3;

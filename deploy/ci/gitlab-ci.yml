@@ -5,9 +5,13 @@ agent:
   timeout: 1h
   variables:
     PROMPT: Write report.md
+    TOOLS: /tmp/agent-tools
   before_script:
-    - npm install --prefix /tmp/agent-tools @anthropic-ai/claude-code "$CLAUDE_VITALS_PACKAGE"
-    - export PATH="/tmp/agent-tools/node_modules/.bin:$PATH"
+    # npm 12 installs from a URL, and runs Claude Code's install script, only when told to.
+    - >-
+      npm install --global --prefix "$TOOLS" --allow-git=all --allow-remote=all
+      --allow-scripts=@anthropic-ai/claude-code @anthropic-ai/claude-code "$CLAUDE_VITALS_PACKAGE"
+    - export PATH="$TOOLS/bin:$PATH"
   script:
     # The deadline comes before the job's timeout, after which GitLab keeps no artifacts.
     - >-

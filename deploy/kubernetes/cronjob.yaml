@@ -23,7 +23,7 @@ spec:
 
           initContainers:
             - name: claude-vitals
-              image: claude-vitals:0.1.0 # your build of the Dockerfile
+              image: claude-vitals:0.2.0 # your build of the Dockerfile
               restartPolicy: Always # a native sidecar: it starts before the agent and stops after it
               envFrom:
                 - configMapRef: { name: claude-vitals-backend }
@@ -70,7 +70,7 @@ spec:
 
           containers:
             - name: agent
-              image: claude-agent:0.1.0 # your build of agent.Dockerfile
+              image: claude-agent:0.2.0 # your build of agent.Dockerfile
               workingDir: /workspace
               # Not `command`, which would replace the image's tini. That reaps the agent's orphans.
               args:

@@ -26,7 +26,7 @@ spec:
           # No sidecar, and no managed settings: `run` connects Claude Code to the gateway.
           containers:
             - name: agent
-              image: claude-agent:0.1.0 # your build of agent.Dockerfile
+              image: claude-agent:0.2.0 # your build of agent.Dockerfile
               workingDir: /workspace
               # Not `command`, which would replace the image's tini. That reaps the agent's orphans.
               args:

@@ -88,6 +88,7 @@ export async function printSettings(options: InitOptions): Promise<void> {
   if (options.managed) return printDropIn(await setupFor(options, target, info), options);
   const setup = await setupFor(options, target, info, { file: { path: options.settings, settings: {} } });
   const carrier = uncopied(setup.carrier);
-  if (carrier.kind === 'path') note('These hooks need claude-vitals on the PATH: npm install -g claude-code-vitals');
+  if (carrier.kind === 'path')
+    note('These hooks need claude-vitals on the PATH. Install its tarball with npm install -g');
   printJson(additionsFor({ ...setup, carrier }, {}));
 }

@@ -16,16 +16,19 @@ export async function loadGivenSettings(env: NodeJS.ProcessEnv, given: GivenSett
   return settle(env, fromProgram(given));
 }
 
+type OriginOf = (name: SettingName, ...path: PropertyKey[]) => string;
+
 async function settle(env: NodeJS.ProcessEnv, first: Written, config?: string): Promise<Settings> {
   const file = config || env.VITALS_CONFIG;
   const written = new Map([...(file ? await fromFile(file) : []), ...fromVariables(env), ...first]);
-  const originOf = (name: SettingName) => written.get(name)?.origin ?? variableOf(name);
+  const originOf: OriginOf = (name, ...path) =>
+    written.get(name)?.originAt?.(path) ?? written.get(name)?.origin ?? variableOf(name);
 
   const faults: string[] = [];
   const entries = SETTING_NAMES.map((name) => {
     const { kind, byDefault } = SCHEMA[name];
     const { data, error } = kind.optional().safeParse(written.get(name)?.value ?? byDefault);
-    for (const issue of error?.issues ?? []) faults.push(describeIssue(issue, originOf(name)));
+    for (const issue of error?.issues ?? []) faults.push(describeIssue(issue, originOf(name, ...issue.path)));
     return [name, data];
   });
   const settings: Settings = Object.fromEntries(entries);
@@ -34,7 +37,7 @@ async function settle(env: NodeJS.ProcessEnv, first: Written, config?: string): 
   return settings;
 }
 
-function contradictions(settings: Settings, originOf: (name: SettingName) => string): string[] {
+function contradictions(settings: Settings, originOf: OriginOf): string[] {
   const faults: string[] = [];
   if (settings.loop_repeats > settings.loop_window) {
     faults.push(`${originOf('loop_repeats')} must not exceed ${originOf('loop_window')}`);
@@ -45,6 +48,8 @@ function contradictions(settings: Settings, originOf: (name: SettingName) => str
   if (settings.final_on_exit && settings.database_url !== undefined) {
     faults.push(`${originOf('final_on_exit')} would end the sessions of every replica of ${originOf('database_url')}`);
   }
+  const unsupported = unsupportedInUrl(settings.database_url ?? '');
+  if (unsupported) faults.push(`${originOf('database_url')} ${unsupported}`);
   const [exposed] = listenersBeyondLoopback(settings);
   if (exposed && settings.gateway === false) {
     faults.push(`${exposed} is not loopback, which makes a gateway. Unset ${originOf('gateway')}`);
@@ -64,12 +69,20 @@ function contradictions(settings: Settings, originOf: (name: SettingName) => str
     const names = settings.label_names;
     if (Object.keys(labels).some((name) => !names.includes(name)))
       faults.push(
-        `${originOf('notify')}: entry ${index + 1}: labels may use only the names in label_names: ${names.join(', ')}`,
+        `${originOf('notify', index)}: entry ${index + 1}: labels may use only the names in label_names: ${names.join(', ')}`,
       );
   }
   const plain = [...settings.token, ...settings.outcome_token, ...settings.read_token];
   const ofTokens = faultsOfTokens(settings.tokens, plain, settings.label_names);
-  return [...faults, ...ofTokens.map((fault) => `${originOf('tokens')}: ${fault}`)];
+  return [...faults, ...ofTokens.map(([index, fault]) => `${originOf('tokens', index)}: entry ${index + 1}: ${fault}`)];
+}
+
+/** What `psql` takes and our driver does not. */
+function unsupportedInUrl(url: string): string | undefined {
+  if (/^[^/]*\/\/([^/?]*@)?[^/?@]*,[^/?@]*([/?]|$)/.test(url))
+    return 'names several hosts. Give one name that always leads to the primary';
+  if (!/[?&]channel_binding=require/.test(url)) return undefined;
+  return 'has channel_binding=require, which the driver cannot enforce. Write channel_binding=prefer, with sslmode=verify-full';
 }
 
 /** The ingest listeners that other machines can reach, each as VARIABLE=ADDRESS. */

@@ -1,12 +1,12 @@
 // Reads each source of settings as text, and refuses an unknown name.
 
 import { UserError } from '../model/errors.js';
-import { readText } from './files.js';
+import { NO_BREAK_SPACE, noBreakSpaceIn, readText, withPlainLineEnds } from './files.js';
 import { flagOf, type GivenSettings, SETTING_NAMES, type SettingName, variableOf } from './schema.js';
 import * as is from './values.js';
 
-/** `origin` is the name as the person wrote it, and where. */
-export type Written = Map<SettingName, { value: unknown; origin: string }>;
+/** `origin` is the name as the person wrote it, and where. `originAt` gives the line of a part of the value. */
+export type Written = Map<SettingName, { value: unknown; origin: string; originAt?(path: PropertyKey[]): string }>;
 export type Flags = Partial<Record<SettingName | 'config', string>>;
 
 /** Read elsewhere, and often exported in the same shell. */
@@ -65,11 +65,10 @@ export async function fromFile(path: string): Promise<Written> {
   const place = (offset = 0) => `${path}, line ${lineCounter.linePos(offset).line}`;
   // The failsafe schema leaves scalars as text, so the token 0123 keeps its zero.
   const options = { lineCounter, schema: 'failsafe', customTags: ['null' as const], logLevel: 'error' as const };
-  // YAML allows a lone CR as a line break, but the parser would read on through it.
-  const text = (await readText(path)).replace(/\r\n?/g, '\n');
+  const text = withPlainLineEnds(await readText(path));
   const document = parseDocument(text, options);
-  const noBreakSpace = text.search(/^[ \w-]*:?\u00a0/m);
-  if (noBreakSpace >= 0) throw new UserError(`${place(noBreakSpace)}: replace the no-break space with a plain one`);
+  const noBreakSpace = noBreakSpaceIn(text);
+  if (noBreakSpace >= 0) throw new UserError(`${place(noBreakSpace)}: ${NO_BREAK_SPACE}`);
   // The parser's own message may quote the line, and the line may hold a secret.
   const [fault] = [...document.errors, ...document.warnings];
   if (fault)
@@ -92,7 +91,12 @@ export async function fromFile(path: string): Promise<Written> {
       }
     });
     const value: unknown = node?.toJS(document);
-    if (!isUnset(value)) written.set(name, { value, origin });
+    function originAt(path: PropertyKey[]): string {
+      if (path.length === 0) return origin;
+      const part = document.getIn([name, ...path], true);
+      return isNode(part) ? `${place(part.range?.[0])}: ${word}` : originAt(path.slice(0, -1));
+    }
+    if (!isUnset(value)) written.set(name, { value, origin, originAt });
   }
   return written;
 }

@@ -51,7 +51,11 @@ const ENTRIES = z.array(z.record(z.string(), z.unknown().transform(is.asText))).
 export const namedTokens = is.json<unknown>(LIST_HINT, ENTRIES).pipe(z.array(ENTRY));
 
 /** A secret that is listed twice would be revoked or scoped in only one place. */
-export function faultsOfTokens(tokens: NamedToken[], plain: string[], labelNames: string[]): string[] {
+export function faultsOfTokens(
+  tokens: NamedToken[],
+  plain: string[],
+  labelNames: string[],
+): [index: number, fault: string][] {
   return tokens.flatMap(({ name, token, labels = {} }, index) => {
     const earlier = tokens.slice(0, index);
     const taken = [...plain, ...earlier.flatMap((other) => other.token)];
@@ -60,6 +64,6 @@ export function faultsOfTokens(tokens: NamedToken[], plain: string[], labelNames
       token.some((secret) => taken.includes(secret)) && 'its token is also in an earlier entry or a plain list',
       Object.keys(labels).some((label) => !labelNames.includes(label)) &&
         `labels may use only the names in label_names: ${labelNames.join(', ')}`,
-    ].flatMap((fault) => (fault ? `entry ${index + 1}: ${fault}` : []));
+    ].flatMap((fault): [number, string][] => (fault ? [[index, fault]] : []));
   });
 }

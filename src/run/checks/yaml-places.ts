@@ -1,12 +1,14 @@
 import { type Document, isMap, isNode, isSeq, LineCounter, type Node, parseDocument, type Scalar, visit } from 'yaml';
 import type { z } from 'zod';
 import { printable } from '../../client/printable.js';
+import { NO_BREAK_SPACE, noBreakSpaceIn, withPlainLineEnds } from '../../config/files.js';
 import { UserError } from '../../model/errors.js';
 
 const startOf = (node: unknown) => (isNode(node) ? node.range?.[0] : undefined);
 
 /** Throws a `UserError` with a line for each mistake, each beginning with FILE:LINE:COLUMN. */
-export function parseYaml<T>(source: string, path: string, schema: z.ZodType<T>): T {
+export function parseYaml<T>(written: string, path: string, schema: z.ZodType<T>): T {
+  const source = withPlainLineEnds(written);
   const lineCounter = new LineCounter();
   const mistake = (offset: number | undefined, message: string) => {
     const { line, col } = lineCounter.linePos(offset ?? 0);
@@ -17,6 +19,8 @@ export function parseYaml<T>(source: string, path: string, schema: z.ZodType<T>)
 
   // The failsafe schema leaves scalars as text, so that `command: true` is a command and a digest keeps its zeros.
   const document = parseDocument(source, { lineCounter, schema: 'failsafe', prettyErrors: false, stringKeys: true });
+  const noBreakSpace = noBreakSpaceIn(source);
+  if (noBreakSpace >= 0) throw new UserError(mistake(noBreakSpace, NO_BREAK_SPACE));
   const [fault] = document.errors;
   if (fault) throw new UserError(mistake(fault.pos[0], fault.message));
   visit(document, {
@@ -48,7 +52,7 @@ export function parseYaml<T>(source: string, path: string, schema: z.ZodType<T>)
 /** Whether YAML joins two lines with a space, where each line could be a command. */
 function joinsLines({ type, range, value }: Scalar, source: string): boolean {
   if (type === 'BLOCK_LITERAL' || !range) return false;
-  const written = source.slice(range[0], range[1]).split(/\r?\n/);
+  const written = source.slice(range[0], range[1]).split('\n');
   const lines = written.slice(type === 'BLOCK_FOLDED' ? 1 : 0).map((line) => line.trim());
   return lines.some((line, index) => {
     const next = lines[index + 1];

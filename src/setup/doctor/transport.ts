@@ -74,6 +74,12 @@ function whyNoHooks({ api, configured, hooks }: Probe): Finding[] {
     const message = 'no hook arrived: CLAUDE_CODE_SUBPROCESS_ENV_SCRUB keeps VITALS_TOKEN from the hooks';
     return [lost('token_scrubbed', message, 'Use a relay, whose hooks need no token: claude-vitals init --relay')];
   }
+  if (hooks.every(({ layer }) => layer.scope === 'managed')) {
+    const message = 'no hook arrived. Claude Code ignores the managed files if a server or MDM policy applies';
+    const fix =
+      'See which applies with /status in Claude Code. Put our settings in that policy, or set its managedSourcesBehavior to "merge".';
+    return [lost('nothing_arrived', message, fix)];
+  }
   const fix = `${RUN_INIT}, with the sidecar running. If that does not help, see its log, and look for a policy with /status in Claude Code.`;
   return [lost('nothing_arrived', 'Claude Code started, but no hook arrived', fix)];
 }

@@ -17,7 +17,7 @@ export function listenAddress(url: string): string {
 }
 
 function serveCommand(url: string, config: string | undefined): string[] {
-  const install = 'First: npm install -g claude-code-vitals';
+  const install = 'First install its tarball with npm install -g';
   if (RUNS_FROM_CACHE) throw new UserError(`a service cannot run from a cache that gets cleared. ${install}`);
   if (!isLocal(url)) throw new UserError(`a service runs the sidecar on this machine, but ${url} is elsewhere`);
   const address = listenAddress(url);

@@ -32,7 +32,17 @@ export type Connections = ReturnType<typeof createConnections>;
 export function clientConfig(url: string): pg.ClientConfig {
   const types = new pg.TypeOverrides();
   types.setTypeParser(pg.types.builtins.INT8, Number);
-  return { connectionString: url, application_name: 'claude-vitals', keepAlive: true, pipeline: true, types };
+  // To `psql` this means the usual authorities. The driver would look for a file of that name.
+  const connectionString = url.replace(/(?<=[?&])sslrootcert=system(?=&|$)/, 'sslmode=verify-full');
+  const enableChannelBinding = /[?&]channel_binding=prefer/.test(url);
+  return {
+    connectionString,
+    enableChannelBinding,
+    application_name: 'claude-vitals',
+    keepAlive: true,
+    pipeline: true,
+    types,
+  };
 }
 
 /** Only the cause, because the driver's errors can carry the whole connection, with its password. */

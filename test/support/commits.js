@@ -4,10 +4,7 @@ import { existsSync, mkdirSync, renameSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 
-const ROOT = fileURLToPath(new URL('..', import.meta.url));
-
-/** The commits on which the targets rest. `--against` replaces both. */
-export const REFERENCE = { fastest: '443fbf0', released: '8fc27cc' };
+const ROOT = fileURLToPath(new URL('../..', import.meta.url));
 
 /** The path of that commit's command. */
 export function commandOf(commit) {
