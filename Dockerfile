@@ -17,7 +17,7 @@ COPY --from=build /src/node_modules node_modules
 COPY --from=build /src/dist dist
 COPY package.json LICENSE ./
 COPY proto proto
-COPY docs/runbook.md docs/
+COPY docs/guides/runbook.md docs/guides/
 RUN chmod +x dist/cli/main.js && ln -s /opt/claude-vitals/dist/cli/main.js /usr/local/bin/claude-vitals
 RUN install -d -o 1000 -g 1000 /var/lib/claude-vitals
 

@@ -1,4 +1,4 @@
-// Usage: npm run bench [-- [--against COMMIT] MEASURE ...]. It exits 1 if a figure misses its `atLeast` or `atMost`. docs/performance.md has the method.
+// Usage: npm run bench [-- [--against COMMIT] MEASURE ...]. It exits 1 if a figure misses its `atLeast` or `atMost`. docs/reference/performance.md has the method.
 import { cpus } from 'node:os';
 import { parseArgs } from 'node:util';
 import { agent, processor } from './agent.js';

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# The recipes in docs/checks.md are run as they are written, and the cheapest command hook is curl.
+# The recipes in docs/guides/checks.md are run as they are written, and the cheapest command hook is curl.
 set -euo pipefail
 command -v python3 >/dev/null && command -v curl >/dev/null && exit 0
 apt-get update -qq

@@ -9,7 +9,7 @@ agent:
   before_script:
     # npm 12 installs from a URL, and runs Claude Code's install script, only when told to.
     - >-
-      npm install --global --prefix "$TOOLS" --allow-git=all --allow-remote=all
+      npm install --global --prefix "$TOOLS" --install-links --allow-git=all --allow-remote=all
       --allow-scripts=@anthropic-ai/claude-code @anthropic-ai/claude-code "$CLAUDE_VITALS_PACKAGE"
     - export PATH="$TOOLS/bin:$PATH"
   script:

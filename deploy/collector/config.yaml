@@ -1,5 +1,5 @@
 # An OpenTelemetry Collector (0.146 or later) that keeps sending everything to your backend,
-# and sends Claude Vitals a copy of Claude Code's logs and metrics. See docs/forwarding.md.
+# and sends Claude Vitals a copy of Claude Code's logs and metrics. See docs/guides/forwarding.md.
 #
 #   BACKEND_URL   your backend's OTLP/HTTP endpoint
 #   VITALS_URL    the sidecar or gateway, such as http://claude-vitals:4318

@@ -1,4 +1,4 @@
-# Gives Claude Code's log records the key that joins them to their verdicts. See docs/logs.md.
+# Gives Claude Code's log records the key that joins them to their verdicts. See docs/reference/logs.md.
 #
 #   otelcol --config config.yaml --config join-key.yaml
 processors:

@@ -1,4 +1,4 @@
-# Where every sidecar pushes. docs/backends.md has settings for other back ends.
+# Where every sidecar pushes. docs/guides/backends.md has settings for other back ends.
 apiVersion: v1
 kind: ConfigMap
 metadata:

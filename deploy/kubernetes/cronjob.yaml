@@ -1,4 +1,4 @@
-# A nightly run that counts as done only if its pull request is open, for a cluster with no gateway. See docs/kubernetes.md.
+# A nightly run that counts as done only if its pull request is open, for a cluster with no gateway. See docs/guides/kubernetes.md.
 apiVersion: batch/v1
 kind: CronJob
 metadata:

@@ -1,4 +1,4 @@
-# A worker that labels new issues every 15 minutes. See docs/kubernetes.md.
+# A worker that labels new issues every 15 minutes. See docs/guides/kubernetes.md.
 apiVersion: apps/v1
 kind: Deployment
 metadata:

@@ -1,4 +1,4 @@
-# A nightly run that reports to the chart's gateway, so that its record and its page outlive its pod. See docs/kubernetes.md.
+# A nightly run that reports to the chart's gateway, so that its record and its page outlive its pod. See docs/guides/kubernetes.md.
 # Give the chart the same schedule, and a night on which no pod starts pages too:
 #   gateway: { workloads: { nightly-docs: { cron: "0 4 * * *", timezone: Etc/UTC, grace: 15m, max_duration: 1h } } }
 apiVersion: batch/v1

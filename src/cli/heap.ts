@@ -1,4 +1,4 @@
-// V8's defaults spend memory for speed, and a pod pays for memory. docs/performance.md has what each flag saves.
+// V8's defaults spend memory for speed, and a pod pays for memory. docs/reference/performance.md has what each flag saves.
 import { setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
 

@@ -1,5 +1,5 @@
 // The attributes of Claude Code's telemetry that may be forwarded, grouped by the rule that their values must pass.
-// docs/privacy.md lists the same names, and a test compares the two.
+// docs/reference/privacy.md lists the same names, and a test compares the two.
 import { agentType, labelValue, matching, modelName, toolName, version } from '../normalize/allowlist.js';
 import type { Hasher } from '../normalize/hasher.js';
 

@@ -1,4 +1,4 @@
-// Derives the state from what is owed, in the order of the table in docs/states.md.
+// Derives the state from what is owed, in the order of the table in docs/reference/states.md.
 import type { Attempt, Doubt, Obligation, Turn } from '../model/session.js';
 import { STATES, type Verdict } from '../model/states.js';
 import { decidingAttempts, isSignalled, isSuperseded } from './attempts.js';

@@ -113,7 +113,7 @@ export type Reply<Name extends keyof Routes> = Routes[Name] extends { reply: inf
 
 /** The body of every refusal, except on the OTLP routes. */
 export interface ErrorReply {
-  /** A code such as `not_found`. docs/api.md lists them. */
+  /** A code such as `not_found`. docs/reference/api.md lists them. */
   error: string;
   message: string;
 }
@@ -159,7 +159,7 @@ export interface RunRequest {
   labels?: Labels;
   attended?: boolean;
   sources?: Sources;
-  /** A later registration can lower it. With `new_attempt` it can raise it too: see docs/runs.md. */
+  /** A later registration can lower it. With `new_attempt` it can raise it too: see docs/guides/runs.md. */
   budget_usd?: number;
   /** A W3C trace that the run's turns link to. */
   traceparent?: string;

@@ -1,4 +1,4 @@
-// Every exported metric. It drives the instruments, docs/metrics.md, and the checks on alerts and panels.
+// Every exported metric. It drives the instruments, docs/reference/metrics.md, and the checks on alerts and panels.
 import type { Attributes } from './outbox.js';
 
 export interface MetricSpec {

@@ -74,7 +74,11 @@ export async function startHttp(services: Services, log: Logger): Promise<Listen
 
   // Fastify's own replies would quote the URL.
   const noSuchRoute = (request: FastifyRequest, reply: FastifyReply) =>
-    sendError(new Refusal('no_route', 'there is no such route for this method; see docs/api.md'), request, reply);
+    sendError(
+      new Refusal('no_route', 'there is no such route for this method; see docs/reference/api.md'),
+      request,
+      reply,
+    );
 
   const app = Fastify({
     serverFactory: (handler) =>

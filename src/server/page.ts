@@ -37,7 +37,7 @@ const HEADERS = {
 
 /** Alerts link to a heading of the runbook, so each heading gets an id. The rest is shown as it is written. */
 async function runbookPage(): Promise<string> {
-  const text = await readFile(new URL('../../docs/runbook.md', import.meta.url), 'utf8');
+  const text = await readFile(new URL('../../docs/guides/runbook.md', import.meta.url), 'utf8');
   const escaped = text.replaceAll('&', '&amp;').replaceAll('<', '&lt;');
   const body = escaped.replace(
     /^#+ (\w+)$/gm,

@@ -1,4 +1,4 @@
-// The states that are right for a truth, after so much silence. It follows docs/states.md, and no code of the rules.
+// The states that are right for a truth, after so much silence. It follows docs/reference/states.md, and no code of the rules.
 import { DEFAULT_POLICY } from '#dist/model/policy.js';
 
 const { stallAfterMs, backgroundStallAfterMs } = DEFAULT_POLICY;

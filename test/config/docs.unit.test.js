@@ -6,7 +6,7 @@ import { SCHEMA, variableOf } from '#dist/config/schema.js';
 import { loadSettings } from '#dist/config/settings.js';
 import { tempDir } from '../support/cli.js';
 
-const page = readFileSync(new URL('../../docs/configuration.md', import.meta.url), 'utf8');
+const page = readFileSync(new URL('../../docs/reference/configuration.md', import.meta.url), 'utf8');
 
 test('the docs list every setting with its default, and no other', () => {
   const documented = [...page.matchAll(/^\| `(VITALS_\w+)` \| (?:`([^`]*)`|[^|]*) ?\|/gm)].map(

@@ -181,3 +181,13 @@ test('more schedules than the sidecar keeps are refused, with the limit', async 
     /--workloads: 5000 schedules are too many: the limit is 1000/,
   );
 });
+
+test('a mistake in a named token is given with its own line', async () => {
+  const withSecond = (fields) =>
+    fromYaml(`tokens:\n  - name: a\n    token: first\n    can: [read]\n  - ${fields.join('\n    ')}`);
+  assert.match(await faultOf(withSecond(['name: b', 'token: second', 'can: [fly]'])), /line 7: tokens: entry 2: can/);
+  assert.match(
+    await faultOf(withSecond(['name: a', 'token: second', 'can: [read]'])),
+    /line 5: tokens: entry 2: its name/,
+  );
+});

@@ -49,7 +49,7 @@ export function containerOf(workload, name) {
   return [...initContainers, ...containers].find((container) => container.name === name);
 }
 
-/** The Secret that docs/kubernetes.md has people create. */
+/** The Secret that docs/guides/kubernetes.md has people create. */
 export const SECRET = {
   kind: 'Secret',
   metadata: { name: 'claude-vitals' },

@@ -117,13 +117,13 @@ test('every alert has a severity, a runbook section, a row in the docs and a pro
     assert.equal(labels.severity === 'critical', /^ClaudeWorkload(?!Stopped)/.test(alert), alert);
     assert.equal(annotations.runbook_url, `http://127.0.0.1:4318/runbook#${alert.toLowerCase()}`);
     assert.match(
-      read('docs/alerts.md'),
+      read('docs/guides/alerts.md'),
       new RegExp(`^\\| \`${alert}\` \\| ${labels.severity} \\| ${labels.notify} `, 'm'),
     );
     assert.ok(fired.includes(alert), alert);
   }
   const names = ALERTS.map(({ alert }) => alert);
-  assert.deepEqual(read('docs/runbook.md').match(/(?<=^## )Claude\w+$/gm), names);
+  assert.deepEqual(read('docs/guides/runbook.md').match(/(?<=^## )Claude\w+$/gm), names);
 });
 
 test('every alert has a Honeycomb trigger that keeps to the catalogue and to the limits of a trigger', () => {

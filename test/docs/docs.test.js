@@ -18,7 +18,7 @@ const anchorOf = (heading) =>
 const PAGES = filesIn('docs/', '.md');
 
 test('every link inside the project leads to a file and a heading', () => {
-  const broken = ['README.md', ...PAGES].flatMap((page) =>
+  const broken = ['README.md', 'CHANGELOG.md', 'CONTRIBUTING.md', 'SECURITY.md', ...PAGES].flatMap((page) =>
     found(prose(page), /\]\((?!https?:)(.+?)\)/g).flatMap((link) => {
       const target = new URL(link, new URL(page, ROOT));
       const headings = () => found(prose(target), /^#+ (.*)/gm).map(anchorOf);
@@ -35,8 +35,8 @@ test('the README lists every page', () => {
   );
 });
 
-test("the README's settings are those that init writes", async () => {
-  const [snippet] = found(read('README.md'), /^```json\n(.*?)^```/gms);
+test('the settings for connecting by hand are those that init writes', async () => {
+  const [snippet] = found(read('docs/guides/installing.md'), /^```json\n(.*?)^```/gms);
   const { stdout } = await runCli(['init', '--print', '--url', 'http://127.0.0.1:4318', '--temporality', 'delta']);
   const { env } = JSON.parse(stdout);
   assert.equal(JSON.parse(snippet).env.OTEL_LOGS_EXPORTER, 'otlp');

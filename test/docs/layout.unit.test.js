@@ -9,7 +9,7 @@ const read = (path) => readFileSync(new URL(path, root), 'utf8');
 
 test('the architecture page lists the folders of src, in the order of their layers', () => {
   const listed = Array.from(
-    read('docs/architecture.md').matchAll(/^\| (\d+) \| `([\w.]+)` \|/gm),
+    read('docs/internals/architecture.md').matchAll(/^\| (\d+) \| `([\w.]+)` \|/gm),
     ([, layer, name]) => `${layer} ${name}`,
   );
   assert.deepEqual(

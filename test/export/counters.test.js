@@ -11,7 +11,7 @@ import { exerciseEveryMetric } from './every-metric.js';
 import { scrape } from './helpers.js';
 import { fail, startRig } from './rig.js';
 
-const DOCS = readFileSync(new URL('../../docs/metrics.md', import.meta.url), 'utf8');
+const DOCS = readFileSync(new URL('../../docs/reference/metrics.md', import.meta.url), 'utf8');
 const DELTA = 1;
 
 test('the counters that alerts use exist at 0 before their first event', async (t) => {

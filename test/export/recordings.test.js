@@ -53,7 +53,7 @@ test('the traces of all recordings, each request sent twice, are whole trees tha
     ...Object.keys(attributes),
     ...events.flatMap((event) => [event.name, ...Object.keys(event.attributes)]),
   ]);
-  const page = read('docs/traces.md');
+  const page = read('docs/reference/traces.md');
   assert.deepEqual(
     [...new Set(names)].filter((name) => !new RegExp(`\`${name}[\` ]`).test(page)),
     [],

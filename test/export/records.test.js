@@ -7,7 +7,8 @@ import { startSidecar } from '../support/sidecar.js';
 import { scrape } from './helpers.js';
 
 const WHOSE = { owner: 'oncall', labels: { workload: 'nightly', team: 'docs' } };
-const named = (backend, kind) => backend.logs().filter(({ eventName }) => eventName === `claude_code.health.${kind}`);
+const named = (backend, kind) =>
+  backend.verdicts().filter(({ eventName }) => eventName === `claude_code.health.${kind}`);
 
 async function start(t, script, env) {
   const backend = await startOtlpReceiver(t, script);
@@ -74,6 +75,6 @@ describe('log records', { concurrency: 3 }, () => {
   test('OTEL_LOGS_EXPORTER=none turns them off', async (t) => {
     const { backend, sidecar } = await start(t, {}, { OTEL_LOGS_EXPORTER: 'none' });
     await sidecar.post('/v1/flush', {});
-    assert.deepEqual([backend.spans().length > 0, backend.logs()], [true, []]);
+    assert.deepEqual([backend.spans().length > 0, backend.verdicts()], [true, []]);
   });
 });

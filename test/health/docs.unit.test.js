@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import { test } from 'node:test';
 import { REASONS, SIGNALS, STATES } from '#dist/model/states.js';
 
-const page = readFileSync(new URL('../../docs/states.md', import.meta.url), 'utf8');
+const page = readFileSync(new URL('../../docs/reference/states.md', import.meta.url), 'utf8');
 const namesIn = (cell) => [...cell.matchAll(/`(\w+)`/g)].map(([, name]) => name);
 
 function firstTableUnder(heading) {

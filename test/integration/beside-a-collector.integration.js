@@ -15,7 +15,7 @@ import { prepareJob, startRun, verdictOf } from '../support/run.js';
 import { startSidecar } from '../support/sidecar.js';
 import { startVictoriaMetrics } from '../support/victoria-metrics.js';
 
-const PAGE = readFileSync(new URL('../../docs/logs.md', import.meta.url), 'utf8');
+const PAGE = readFileSync(new URL('../../docs/reference/logs.md', import.meta.url), 'utf8');
 const queriesIn = (language) =>
   [...PAGE.matchAll(new RegExp(`^\`{3}${language}\n(.*)`, 'gm'))].map(([, query]) => query);
 const PATIENT = { timeoutMs: 60_000, intervalMs: 300 };

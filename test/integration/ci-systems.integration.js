@@ -55,6 +55,13 @@ test('actionlint accepts the workflow, the inputs and outputs that it uses, and 
   );
 });
 
+test("actionlint accepts the project's own workflows", async () => {
+  const repo = tempDir();
+  await succeed('git', ['init', '-q'], { cwd: repo });
+  cpSync(new URL('../../.github', import.meta.url), join(repo, '.github'), { recursive: true });
+  assert.equal((await attempt('actionlint', [], { cwd: repo })).code, 0);
+});
+
 test('a job that did its work passes, with outputs and a summary, and its variables are put back', async (t) => {
   const job = await connected(t);
   const agent = await agentStep(job, 'works');

@@ -6,11 +6,13 @@ import { join } from 'node:path';
 import { test } from 'node:test';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import { promisify } from 'node:util';
+import { parse } from 'yaml';
 import { tempDir } from '../support/cli.js';
 import { eventually } from '../support/eventually.js';
 import { fetchPageFiles } from '../support/page-files.js';
 import { succeed } from '../support/programs.js';
 import { FREE_PORTS } from '../support/sidecar.js';
+import { follow } from '../support/tutorial.js';
 
 const CHECKOUT = fileURLToPath(new URL('../..', import.meta.url));
 
@@ -35,8 +37,22 @@ async function install(...installArgs) {
   return project;
 }
 
-async function assertInstalledCopyServes(t, project) {
-  const command = join(project, 'node_modules/.bin/claude-vitals');
+/** Resolves to the command. The recipe is the GitLab one, without its Claude Code. */
+async function installGlobally(source) {
+  const TOOLS = tempDir();
+  const [recipe] = parse(readFileSync(join(CHECKOUT, 'deploy/ci/gitlab-ci.yml'), 'utf8')).agent.before_script;
+  // What `npm run` has told this process about its own package is not a user's.
+  const env = Object.fromEntries(
+    Object.entries(process.env).filter(([name]) => !/^npm_(?!config_(registry|cache|userconfig)$)/.test(name)),
+  );
+  await succeed('sh', ['-c', recipe.replace(' @anthropic-ai/claude-code ', ' ')], {
+    cwd: TOOLS,
+    env: { ...env, TOOLS, CLAUDE_VITALS_PACKAGE: source },
+  });
+  return join(TOOLS, 'bin/claude-vitals');
+}
+
+async function assertInstalledCopyServes(t, command) {
   const options = { cwd: tempDir(), env: { PATH: process.env.PATH, HOME: tempDir(), ...FREE_PORTS } };
   const sidecar = spawn(command, ['serve'], options);
   t.after(() => sidecar.kill('SIGKILL'));
@@ -68,7 +84,7 @@ function compile(project, sources) {
 }
 
 async function assertExamplesWork(project) {
-  const page = readFileSync(join(CHECKOUT, 'docs/library.md'), 'utf8');
+  const page = readFileSync(join(CHECKOUT, 'docs/reference/library.md'), 'utf8');
   const examples = [...page.matchAll(/^```ts\n(.*?)^```/gms)].map(([, text]) => text);
   const [embed, judge] = examples.filter((text) => !text.includes('claude-agent-sdk'));
   await compile(project, { 'embed.ts': embed, 'judge.ts': judge });
@@ -111,16 +127,21 @@ test('installed from npm pack, with no install script run, it serves the page an
   symlinkSync(join(CHECKOUT, 'node_modules'), join(sources, 'node_modules'));
   const tarball = (await run(sources, 'npm', 'pack', '--silent')).trim().split('\n').at(-1);
   const project = await install('--ignore-scripts', join(sources, tarball));
-  await assertInstalledCopyServes(t, project);
+  await assertInstalledCopyServes(t, join(project, 'node_modules/.bin/claude-vitals'));
+  await t.test('installed globally, it runs the first tutorial', async (t) =>
+    follow(t, 'laptop', { cli: await installGlobally(join(sources, tarball)) }),
+  );
 
   await t.test("the library page's examples compile against its types, and run", () => assertExamplesWork(project));
   await t.test('its types refuse mistakes, and nothing else can be imported', () => assertNothingElseIsPublic(project));
 });
 
-test('installed from a git URL, it builds itself and serves the page and the demo', async (t) => {
+test('installed globally from a git URL, it builds itself, serves the page and runs the first tutorial', async (t) => {
   const sources = await copySources();
   await run(sources, 'git', 'init', '--quiet');
   await run(sources, 'git', 'add', '--all');
   await run(sources, 'git', '-c', 'user.name=test', '-c', 'user.email=test@example.com', 'commit', '-qm', 'Sources');
-  await assertInstalledCopyServes(t, await install(`git+${pathToFileURL(sources)}`));
+  const cli = await installGlobally(`git+${pathToFileURL(sources)}`);
+  await assertInstalledCopyServes(t, cli);
+  await follow(t, 'laptop', { cli });
 });

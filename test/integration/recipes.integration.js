@@ -7,7 +7,7 @@ import { commitAll, writeFiles } from '../support/checks.js';
 import { runCli } from '../support/cli.js';
 import { freePort } from '../support/programs.js';
 
-const DOCS = readFileSync(new URL('../../docs/checks.md', import.meta.url), 'utf8');
+const DOCS = readFileSync(new URL('../../docs/guides/checks.md', import.meta.url), 'utf8');
 const NODE_MODULES = fileURLToPath(new URL('../../node_modules', import.meta.url));
 const ORDERS = { type: 'array', items: { type: 'object', required: ['id'], properties: { id: { type: 'integer' } } } };
 

@@ -1,18 +1,20 @@
-// Follows docs/upgrading.md from the last release to this one, and back.
+// Follows docs/guides/upgrading.md from the last release to this one, and back.
 import assert from 'node:assert/strict';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { after, test } from 'node:test';
 import { hook, logs } from '../server/requests.js';
 import { tempDir } from '../support/cli.js';
-import { commandOf } from '../support/commits.js';
+import { commandOf, hasCommit } from '../support/commits.js';
 import { eventually } from '../support/eventually.js';
 import { startPostgres } from '../support/postgres.js';
 import { succeed } from '../support/programs.js';
 import { startSidecar } from '../support/sidecar.js';
 
-const RELEASED = commandOf('8fc27cc');
-const PAGE = readFileSync(new URL('../../docs/upgrading.md', import.meta.url), 'utf8');
+const COMMIT = '8fc27cc';
+const skip = !hasCommit(COMMIT) && `this checkout has no commit ${COMMIT}`;
+const RELEASED = skip || commandOf(COMMIT);
+const PAGE = readFileSync(new URL('../../docs/guides/upgrading.md', import.meta.url), 'utf8');
 const postgres = await startPostgres();
 after(() => postgres.close());
 
@@ -37,7 +39,7 @@ async function factsOf(sidecar) {
 }
 
 for (const database of ['SQLite', 'PostgreSQL']) {
-  test(`on ${database}`, async (t) => {
+  test(`on ${database}`, { skip }, async (t) => {
     const section = PAGE.split(`## On ${database}`)[1].split('\n## ')[0];
     const [backUp, goBack] = [...section.matchAll(/^```sh\n(.*?)^```/gms)].map(([, commands]) => commands);
     const [cwd, dataDir] = [tempDir(), join(tempDir(), 'data')];

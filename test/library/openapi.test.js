@@ -49,7 +49,7 @@ test('the file, the server and the API page have the same routes and tokens', as
   await start(t);
   const listed = OPERATIONS.map((one) => `${one.method} ${one.path} ${one['x-token']}`).sort();
   assert.deepEqual(served.sort(), listed);
-  const documented = [...read('docs/api.md').matchAll(/^\| `([A-Z]+) (\/v1\/.*?) \| (\w+) \|/gm)].flatMap(
+  const documented = [...read('docs/reference/api.md').matchAll(/^\| `([A-Z]+) (\/v1\/.*?) \| (\w+) \|/gm)].flatMap(
     ([, method, paths, token]) => paths.match(/\/[^`]+/g).map((path) => `${method} ${path} ${token}`),
   );
   assert.deepEqual(documented.sort(), listed);

@@ -117,7 +117,7 @@ for (const route of ['hooks', ...SIGNALS]) {
 }
 
 test('the privacy page lists exactly what the allowlist lets through', () => {
-  const page = readFileSync(new URL('../../docs/privacy.md', import.meta.url), 'utf8');
+  const page = readFileSync(new URL('../../docs/reference/privacy.md', import.meta.url), 'utf8');
   const namesIn = (text) => [...text.matchAll(/`([^`]+)`/g)].map(([, name]) => name).sort();
   /** The names in the last column of the table under a heading. */
   const rowsUnder = (heading) => {

@@ -39,6 +39,11 @@ test('a file with a byte order mark, CRLF and trailing blank lines reads like a 
   assert.deepEqual(await load(`\uFEFF${CLEAN}\n  \n`.replaceAll('\n', '\r\n')), await load(CLEAN));
 });
 
+test('lone CR line ends read like clean ones, and a no-break space is named', async () => {
+  assert.deepEqual(await load(CLEAN.replaceAll('\n', '\r')), await load(CLEAN));
+  await assert.rejects(load('checks:\n\u00a0 a: { command: x }'), /checks\.yaml:2:1: replace the no-break space/);
+});
+
 test('a file in another encoding is refused with the cure', async () => {
   for (const bytes of [Buffer.from(`\uFEFF${CLEAN}`, 'utf16le'), Buffer.from(CLEAN, 'latin1')]) {
     await assert.rejects(load(bytes), /checks\.yaml is not UTF-8 text\. Save it as UTF-8/);

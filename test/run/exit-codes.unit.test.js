@@ -35,7 +35,7 @@ test('two sessions pass together only if each passes alone', () => {
 });
 
 test('each ending has a code of its own, which is the documented one', () => {
-  const docs = readFileSync(new URL('../../docs/runs.md', import.meta.url), 'utf8');
+  const docs = readFileSync(new URL('../../docs/guides/runs.md', import.meta.url), 'utf8');
   const documented = [...docs.matchAll(/^\| (\d+) \| `(\w+)`/gm)].map(([, code, name]) => [name, Number(code)]);
   assert.deepEqual(Object.fromEntries(documented), { ...EXIT_CODES });
   assert.equal(new Set(Object.values(EXIT_CODES)).size, Object.keys(EXIT_CODES).length);

@@ -1,10 +1,12 @@
-// Earlier commits to compare with. Each is built once, into .tools.
-import { execFileSync } from 'node:child_process';
+// Earlier commits, to compare with and to upgrade from. Each is built once, into .tools.
+import { execFileSync, spawnSync } from 'node:child_process';
 import { existsSync, mkdirSync, renameSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 
 const ROOT = fileURLToPath(new URL('../..', import.meta.url));
+
+export const hasCommit = (commit) => spawnSync('git', ['cat-file', '-e', commit], { cwd: ROOT }).status === 0;
 
 /** The path of that commit's command. */
 export function commandOf(commit) {

@@ -143,6 +143,7 @@ function grpcListener(answer, tls) {
 /**
  * `env` points a sidecar at it. `requests` has every attempt, as {signal, headers, bytes, body, at, status}.
  * `spans()`, `points(name)`, `logs()` and `transitions()` read the acknowledged ones, with attributes as objects.
+ * `logs()` leaves out the sidecar's own log records, which `verdicts()` gives.
  * `fault` is an object, or a function from a request to one: {status, retryAfter (seconds), message, body, delayMs,
  * hang, reset, rejected}. Statuses are HTTP's, and are translated for gRPC. `down()` and `up()` close and open the port.
  * `tls` is {cert, key, ca} as buffers, where `ca` makes it ask for a client's certificate.
@@ -165,6 +166,8 @@ export async function startOtlpReceiver(t, { protocol = 'http/protobuf', fault, 
   let listener = open();
   const port = await listener.listen(0);
   const url = `${tls ? 'https://localhost' : 'http://127.0.0.1'}:${port}`;
+  const allLogs = () => itemsOf(receiver.accepted(), 'Logs', 'logRecords').map(plain);
+  const isVerdict = ({ attributes }) => attributes['event.name']?.startsWith('claude_code.health.');
   const receiver = {
     url,
     port,
@@ -174,7 +177,8 @@ export async function startOtlpReceiver(t, { protocol = 'http/protobuf', fault, 
     accepted: (signal) => receiver.requests.filter((one) => one.status === 200 && (!signal || one.signal === signal)),
     spans: () => spansOf(receiver.accepted()),
     points: (name) => pointsOf(receiver.accepted(), name),
-    logs: () => itemsOf(receiver.accepted(), 'Logs', 'logRecords').map(plain),
+    logs: () => allLogs().filter((record) => !isVerdict(record)),
+    verdicts: () => allLogs().filter(isVerdict),
     /** The attributes of each transition's event, over those of its span. */
     transitions: () =>
       receiver

@@ -29,7 +29,7 @@ function patternOf(line) {
 }
 
 /** `policy` is the managed settings, and `variables` those that the tutorial asks its reader to set. */
-export async function follow(t, name, { policy, variables } = {}) {
+export async function follow(t, name, { policy, variables, cli = CLI } = {}) {
   const [http, ops] = [await freePort(), await freePort()];
   const env = {
     VITALS_HTTP_ADDR: `127.0.0.1:${http}`,
@@ -41,7 +41,7 @@ export async function follow(t, name, { policy, variables } = {}) {
   t.after(() => existsSync(pidFile) && process.kill(Number(readFileSync(pidFile, 'utf8')), 'SIGKILL'));
   const claude = await prepareClaude(t, { plans: model, env });
   const pidFile = join(claude.home, 'service.pid');
-  for (const [program, path] of Object.entries({ 'claude-vitals': CLI, systemctl: SYSTEMCTL })) {
+  for (const [program, path] of Object.entries({ 'claude-vitals': cli, systemctl: SYSTEMCTL })) {
     const script = `#!/bin/sh\nSERVICE_PID_FILE='${pidFile}' exec node '${path}' "$@"\n`;
     writeFileSync(join(claude.home, 'bin', program), script, { mode: 0o755 });
   }

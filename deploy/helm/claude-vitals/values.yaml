@@ -65,14 +65,14 @@ gateway:
   # nightly-update: { cron: "0 3 * * *", timezone: Etc/UTC, grace: 15m, max_duration: 1h }
   # If the jobs report with a team's token, add that token's labels, such as `tenant: { team: docs }`.
   workloads: {}
-  # Named tokens (docs/security.md). Each is read from a key of a Secret, which is secret.name unless you name another:
+  # Named tokens (docs/guides/security.md). Each is read from a key of a Secret, which is secret.name unless you name another:
   # - { name: docs-ci, can: [ingest, outcome], labels: { team: docs }, secretKeyRef: { key: token-docs-ci } }
   tokens: []
-  # Targets of notifications (docs/notifications.md). The Secret's key holds PagerDuty's routing key, or else the URL.
+  # Targets of notifications (docs/guides/notifications.md). The Secret's key holds PagerDuty's routing key, or else the URL.
   # A webhook that has a `url` here takes its token from the Secret. In secret.values, name the key notify-NAME.
   # - { format: slack, labels: { team: docs }, secretKeyRef: { key: notify-docs } }
   notify: []
-  # Any of docs/configuration.md, by its YAML name, such as `history: 90d`.
+  # Any of docs/reference/configuration.md, by its YAML name, such as `history: 90d`.
   settings:
     # The CIDRs of your ingress or load balancer. Without them, one proxy on a private address is believed.
     trusted_proxies: []
@@ -106,7 +106,7 @@ sidecar:
   env: []
   extraVolumes: []
   extraVolumeMounts: []
-  # docs/kubernetes.md has the readings behind these.
+  # docs/guides/kubernetes.md has the readings behind these.
   resources:
     requests: { cpu: 50m, memory: 128Mi }
     limits: { memory: 384Mi }

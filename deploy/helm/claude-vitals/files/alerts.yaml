@@ -1,4 +1,4 @@
-# Prometheus loads this file as it is, and the chart wraps it in a PrometheusRule. See docs/alerts.md.
+# Prometheus loads this file as it is, and the chart wraps it in a PrometheusRule. See docs/guides/alerts.md.
 # `notify` says who hears of an alert. Only a named workload has `pager`.
 groups:
   # One group, because each rule reads what the rules above it have just recorded.
