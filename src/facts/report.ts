@@ -106,9 +106,12 @@ function oweTheRest(step: AttemptStep, report: ReportEvent): void {
 }
 
 /** For a plugin that cannot see hook events, our hooks add an error's class, who interrupted, and `Stop`'s lists. */
-export function takeHint({ now }: AttemptStep, plugin: PluginSource, event: HookEvent): void {
+export function takeHint({ attempt, now }: AttemptStep, plugin: PluginSource, event: HookEvent): void {
   if (event.agent) return;
   if (event.kind === 'stop_failure') plugin.hint = { at: now, ending: { how: 'failed', reason: event.error } };
+  // Claude Code does not wait for that hook, so the report of the failure can come first.
+  const end = lastTurn(attempt)?.end;
+  if (event.kind === 'stop_failure' && end?.how === 'failed' && end.reason === 'unknown') end.reason = event.error;
   if (event.kind === 'interrupt' && event.by !== 'system') plugin.hint = { at: now, ending: { how: 'interrupted' } };
   if (event.kind !== 'stop' || !event.tasks || plugin.seesHooks) return;
   const tasks = event.tasks.flatMap(({ id, type }) => (type === 'shell' || type === 'other' ? { id, type } : []));

@@ -25,10 +25,13 @@ export function attemptForReport(context: SessionStep, report: ReportEvent): Att
     unclaimed.findLast((each) => prompts.some((prompt) => turnNamed(each, prompt))) ??
     live.findLast(({ turns }) => turns.length === 0);
   if (known) return known;
+  // A late report can come after the hooks have told of its whole turn, and even of its exit.
+  const hasNoNews = report.activities.length === 0 && !report.end;
+  if (hasNoNews && unclaimed.some(({ aliveAt }) => aliveAt > startedAt - LOADING_MS)) return undefined;
   const mayBeIts = live.findLast((each) => openTurn(each));
   if (!mayBeIts || prompts.length > 0) return beginAttempt(context, startedAt);
   // A turn that names no prompt is the one that the hooks began after this process started.
   if (report.activities.length > 0 && mayBeIts.hooks.lastAt && mayBeIts.startedAt > startedAt - TRAVEL_MS)
     return mayBeIts;
-  return report.activities.length === 0 && !report.end ? undefined : beginAttempt(context, startedAt);
+  return hasNoNews ? undefined : beginAttempt(context, startedAt);
 }

@@ -4,13 +4,13 @@ import type { RunFilter } from '../model/runs.js';
 import { RESULTS } from '../model/runs.js';
 import type { Parameter, Sql } from '../model/sql.js';
 import { STATES } from '../model/states.js';
-import { DAY_MS, dayOf, PART, signalBit } from './run-rows.js';
+import { DAY_MS, dayOf, PART, signalBit, storable } from './run-rows.js';
 
 /** The statement calls its table `run`, which is `vitals_runs` or `vitals_run_figures`. The day is `$1`. */
 export function conditionsOf(filter: RunFilter, { since, until }: Period) {
   const { states, whose: { owner, labels } = {}, result, reason, signal, repository, version, job, session } = filter;
   const parameters: Parameter[] = [dayOf(since)];
-  const bind = (value: Parameter) => `$${parameters.push(value)}`;
+  const bind = (value: Parameter) => `$${parameters.push(typeof value === 'string' ? storable(value) : value)}`;
   const conditions = [`run.started_at >= ${bind(since)} AND run.started_at < ${bind(until)}`];
 
   for (const [name, value] of Object.entries({ ...labels, owner, repository, version })) {

@@ -19,6 +19,9 @@ export const dayOf = (time: number) => Math.floor(time / DAY_MS);
 export const PART = { run: 0, model: 1, tool: 2 };
 export const signalBit = (signal: Signal) => 2 ** SIGNALS.indexOf(signal);
 
+/** PostgreSQL's text cannot hold NUL. */
+export const storable = (text: string) => text.replaceAll('\0', '\ufffd');
+
 const SHARED = {
   started_at: 'float8',
   slot: 'int',
@@ -80,7 +83,7 @@ export function rowsOfRun({ run, costByModel, heardAt }: Pick<RunUpdate, 'run' |
       ...(models.length > 0 ? models : [figures(PART.model, '')]),
       ...tools.map((each) => figures(PART.tool, each.tool, usage.cost_usd, [each])),
     ],
-    vitals_run_tags: tags.map(([name, value]) => [day, name, whose, value]),
+    vitals_run_tags: tags.map(([name, value]) => [day, name, whose, storable(value)]),
   };
 }
 

@@ -282,3 +282,19 @@ test('a second process drops no wake-up that the first still has', () => {
   const second = pluginOn(session, { stay: 'second', background });
   second.turn('t2', 'p2').finish('finished', 't2').report({ end: 'exited' }).is('working', 'model');
 });
+
+test("an error's class is taken from a hook that comes after the report", () => {
+  const [session, plugin] = start({ seesHooks: false });
+  plugin.turn().finish('failed', 't1', { error: 'unknown' }).report().is('failed', 'unknown');
+  session.send(hook('stop_failure', { error: 'billing_error' })).is('failed', 'billing_error');
+});
+
+test('a first report with no news begins no second attempt, however late it comes', () => {
+  for (const hooks of [[stop()], [stop(), sessionEnd()]]) {
+    const [session, plugin] = start();
+    session.send(sessionStart(), hook('prompt', { prompt: 'p1' }), ...hooks);
+    plugin.report();
+    plugin.turn('t1', 'p1').finish().report({ end: 'exited' }).is('outcome_unknown', 'no_checks');
+    assert.equal(session.view.attempts.length, 1);
+  }
+});

@@ -1,11 +1,21 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { asGrafanaSends, PANELS, pathOf, RULES_FILE } from '../deploy/kit.js';
+import { hook, logs } from '../server/requests.js';
 import { runCli } from '../support/cli.js';
 import { eventually } from '../support/eventually.js';
 import { startOtlpReceiver } from '../support/otlp-receiver.js';
 import { startPrometheus } from '../support/prometheus.js';
 import { startSidecar } from '../support/sidecar.js';
+
+/** The demo's only finished run passes. */
+async function playCostlyFailure(sidecar, session_id) {
+  await sidecar.post('/v1/runs', { session_id, budget_usd: 0.1, labels: { team: 'docs' } });
+  for (const event of ['UserPromptSubmit', 'PreToolUse', 'PermissionRequest', 'PostToolUse'])
+    await sidecar.post('/v1/hooks', hook(session_id, event, { tool_name: 'Bash', tool_use_id: '1' }));
+  await sidecar.post('/v1/logs', logs([session_id]));
+  await sidecar.post('/v1/runs/exit', { session_id, exit_code: 1 });
+}
 
 test('every panel has data above zero from a real Prometheus after the demo', async (t) => {
   // A backend that takes nothing and a short queue give the pipeline's panels a backlog and drops to show.
@@ -21,6 +31,7 @@ test('every panel has data above zero from a real Prometheus after the demo', as
   for (const round of [1, 2]) {
     const demo = await runCli(['demo', '--count', '--url', sidecar.url]);
     assert.equal(demo.code, 0, demo.stdout + demo.stderr);
+    await playCostlyFailure(sidecar, `costly-${round}`);
     await sidecar.post('/v1/logs', recordWithNoSession);
     await sidecar.post('/v1/hooks', '{');
     await eventually(async () => assert.equal(await total('claude_code_health_ingest_refused_total'), round), {

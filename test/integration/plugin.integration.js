@@ -124,9 +124,11 @@ test("under any managed settings, a user's plugin still tells an error's class, 
   const id = randomUUID();
   const etc = { '/etc/claude-code/managed-settings.json': '{"permissions":{"deny":["WebFetch"]}}' };
   await claude.start('unshare', withEtc(etc, ['claude', '-p', prompt('work'), '--session-id', id])).done;
-  const { state, reason, usage, evidence } = await lookUp(sidecar, id);
-  assert.deepEqual([state, reason, usage.cost_usd], ['failed', 'authentication_failed', 0.0222]);
-  assert.ok(evidence.some(({ name }) => name === 'waiting_background'));
+  await eventually(async () => {
+    const { state, reason, usage, evidence } = await lookUp(sidecar, id);
+    assert.deepEqual([state, reason, usage.cost_usd], ['failed', 'authentication_failed', 0.0222]);
+    assert.ok(evidence.some(({ name }) => name === 'waiting_background'));
+  });
 });
 
 test('through a relay, the gateway gets the same verdict and cost', async (t) => {

@@ -37,6 +37,9 @@ test('the real Claude Code reaches a gateway through the relay that init sets up
     };
     await eventually(async () => {
       const [local, remote] = await Promise.all([url, gateway.url].map(account));
+      // Lines of the same millisecond have no order.
+      for (const { evidence } of [local, remote])
+        evidence.sort((a, b) => `${a.at} ${a.kind}`.localeCompare(`${b.at} ${b.kind}`));
       // Each side hashes with its own key, and a job that nothing wrapped has its session's id.
       assert.deepEqual(remote, JSON.parse(JSON.stringify(local).replaceAll(local.id, hashed(session_id))));
       const { state, ended, delivery, labels, usage } = remote;

@@ -106,14 +106,16 @@ test('a signal ends the program, its Claude Code and the tool, and is reported',
   assert.equal(isAlive(join(claude.cwd, 'pid')), false);
 });
 
-test('agentOptions outranks settings that send the logs elsewhere, and no hook runs twice', async (t) => {
+test('agentOptions leaves logs that go elsewhere where they are, and no hook runs twice', async (t) => {
   const other = await startSidecar(t);
   const env = { ...telemetryEnv(other.url), OTEL_EXPORTER_OTLP_LOGS_ENDPOINT: `${other.url}/v1/logs` };
   const claude = await prepareJob(t, { settings: { env } });
-  const { code, report, stderr } = await start(claude, { rounds: [['works']], library: {} }).done;
+  const { code, report } = await start(claude, { rounds: [['works']], library: {} }).done;
   assert.deepEqual([code, report.delivery, report.attempts.length, report.run.cost_usd > 0], [0, 'healthy', 1, true]);
-  assert.match(stderr, /settings send its logs to/);
-  assert.deepEqual((await other.get('/v1/sessions')).body.sessions, []);
+  assert.deepEqual(
+    (await other.get('/v1/sessions')).body.sessions.map(({ usage }) => usage.cost_usd),
+    [report.run.cost_usd],
+  );
 });
 
 test('agentOptions connects a program to a sidecar of its choice, and without one changes nothing', async (t) => {

@@ -50,7 +50,7 @@ test("a deny rule that is relative to the user's settings file still protects it
   assert.deepEqual([seen.includes('PERMITTED'), seen.includes('FORBIDDEN')], [true, false]);
 });
 
-test('telemetry that points elsewhere is brought to the sidecar, and the person is told', async (t) => {
+test("--redirect outranks a signal's own endpoint and a helper for headers", async (t) => {
   const elsewhere = await startOtlpReceiver(t);
   const sidecar = await startSidecar(t, { env: { VITALS_TOKEN: 'ingest' } });
   const settings = {
@@ -59,10 +59,9 @@ test('telemetry that points elsewhere is brought to the sidecar, and the person 
   };
   const claude = await prepareClaude(t, { ...WORKS, settings });
   const env = { VITALS_URL: sidecar.url, VITALS_TOKEN: 'ingest', OTEL_SERVICE_NAME: 'nightly' };
-  const result = await startRun(claude, { flags: MAKES_REPORT, env }).done;
+  const result = await startRun(claude, { flags: [...MAKES_REPORT, '--redirect'], env }).done;
   assertHealthy(result);
   assert.deepEqual([result.report.usage.tokens.input, elsewhere.requests.length], [2000, 0]);
-  assert.match(result.stderr, /go to the sidecar, not to http:.*VITALS_FORWARD/);
 });
 
 test('after init, nothing is counted twice', async (t) => {
@@ -73,9 +72,14 @@ test('after init, nothing is counted twice', async (t) => {
   assert.equal(init.code, 0, init.stderr);
   const result = await startRun(claude, { flags: MAKES_REPORT, env: { VITALS_URL: sidecar.url } }).done;
   assertHealthy(result);
-  const count = (kind) => result.report.evidence.filter((event) => event.kind === kind).length;
-  assert.deepEqual([count('turn_started'), count('tool_ended'), result.report.signals], [1, 2, []]);
-  assert.doesNotMatch(result.stderr, /not to http/);
+  // A report that comes after the hook for the same turn's end opens that turn again.
+  const count = (kind) =>
+    result.report.evidence.filter((event) => event.kind === kind && event.result !== 'reopened').length;
+  const { attempts, signals, usage } = result.report;
+  assert.deepEqual(
+    [count('turn_started'), count('tool_ended'), attempts.length, usage.tokens.input, signals],
+    [1, 2, 1, 3000, []],
+  );
 });
 
 test('a session can be resumed by id, continued and forked, and each attempt needs its own proof', async (t) => {
