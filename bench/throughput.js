@@ -20,7 +20,9 @@ const ROUNDS = 3;
 const WARM_SECONDS = 6;
 const SECONDS = 6;
 const COLLECTOR = 'the Collector';
-const startEarlier = (scope) => startExporting(scope, {}, commandOf(REFERENCE.fastest));
+/** 443fbf0 takes logs faster than it exports their spans, so it gets an outbox in which it need drop none. */
+const startEarlier = (scope) =>
+  startExporting(scope, { VITALS_MAX_OUTBOX_ITEMS: '10000000' }, commandOf(REFERENCE.fastest));
 /** Each has a name, a function that starts it, and the targets for our rate against its own. */
 const earlier = (goals) => [REFERENCE.fastest, startEarlier, goals];
 const BASELINE = ['the baseline', startBaseline];

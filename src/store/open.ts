@@ -32,7 +32,7 @@ export async function openStore({
   const options = { ...given, clock, confirmedDeletions, notify, retention };
   const counts = await readCounts(database);
   const outbox = createOutbox(database, counts, options);
-  const writes = createWriteQueue(createCommit(database, counts, outbox, options), record);
+  const writes = createWriteQueue(createCommit(database, counts, outbox, options), record, outbox.hasBacklog);
   let recountedAt = Number.NEGATIVE_INFINITY;
 
   return {

@@ -20,6 +20,8 @@ const TRIM_SLACK = 100;
 /** SQLite reads or deletes this many items in about half a millisecond, during which a hook waits. */
 const ITEMS_AT_ONCE = 64;
 const BYTES_AT_ONCE = 256 * 1024;
+/** With this many items waiting, the export is falling behind the ingest. */
+const BACKLOG_ITEMS = 10_000;
 /** The most entries that one read of a queue's head returns, when many must be dropped. */
 const MAX_DROPPED_AT_ONCE = 1024;
 /** An exporter retries for a minute or so, and a busy gateway forwards some hundred requests a second. */
@@ -82,10 +84,13 @@ export function createOutbox(database: Database, counts: Counts, options: Requir
   const headOf = (queue: Queue, limit: number) => database.query<OutboxEntry>(HEAD, [queue, limit]);
   const isOver = (queue: Queue) => counts.of(queue).items > maxOutboxItems || counts.of(queue).bytes > MAX_QUEUE_BYTES;
 
-  /** PostgreSQL works in parallel with us, so slices would only add round trips there. */
+  const hasBacklog = () => [...counts.queues.values()].some(({ items }) => items > BACKLOG_ITEMS);
+
+  /** PostgreSQL works in parallel with us, so slices would only add round trips there. A backlog cannot afford them. */
   async function inSlices(entries: OutboxEntry[], work: (slice: OutboxEntry[]) => Promise<unknown>): Promise<void> {
     for (let rest = entries; rest.length > 0; ) {
-      const size = database.shared ? rest.length : Math.min(ITEMS_AT_ONCE, countWithin(rest, BYTES_AT_ONCE) + 1);
+      const most = hasBacklog() ? rest.length : ITEMS_AT_ONCE;
+      const size = database.shared ? rest.length : Math.min(most, countWithin(rest, BYTES_AT_ONCE) + 1);
       await nextTurn();
       await work(rest.slice(0, size));
       rest = rest.slice(size);
@@ -246,6 +251,7 @@ export function createOutbox(database: Database, counts: Counts, options: Requir
 
   return {
     added,
+    hasBacklog,
     queuesOf,
     sizeOf,
     subjectsIn,

@@ -9,8 +9,11 @@ import type { GroupWrites, Update } from './group.js';
 const MAX_PENDING = 4096;
 /** Keeps a transaction, and the locks that it holds, to some tens of milliseconds. */
 const MAX_GROUP = 256;
-/** The bulk work that one transaction takes on, in events: a few milliseconds while agents wait for hooks. */
-const MAX_BULK = { besideHooks: 256, alone: 4096 };
+/**
+ * The bulk work that one transaction takes on, in events. It is a few milliseconds while agents wait for hooks, and
+ * while the export needs its share of the event loop's turns.
+ */
+const MAX_BULK = { shared: 256, alone: 4096 };
 /** After this many groups with no hook, nobody is taken to be waiting. */
 const QUIET_GROUPS = 64;
 
@@ -22,7 +25,11 @@ interface Pending extends Update {
 }
 
 /** Updates that arrive in one turn of the event loop, or during a commit, share the next transaction. */
-export function createWriteQueue(commit: (updates: Update[]) => Promise<GroupWrites>, record: Recorder) {
+export function createWriteQueue(
+  commit: (updates: Update[]) => Promise<GroupWrites>,
+  record: Recorder,
+  hasBacklog: () => boolean,
+) {
   let pending: Pending[] = [];
   let flushing: Promise<void> | undefined;
   let groupsSinceHook = QUIET_GROUPS;
@@ -32,7 +39,7 @@ export function createWriteQueue(commit: (updates: Update[]) => Promise<GroupWri
     const [group, left]: [Pending[], Pending[]] = [[], []];
     const hasHook = pending.some(({ bulk, wokenAt }) => !bulk && wokenAt === undefined);
     groupsSinceHook = hasHook ? 0 : groupsSinceHook + 1;
-    const maxBulk = groupsSinceHook < QUIET_GROUPS ? MAX_BULK.besideHooks : MAX_BULK.alone;
+    const maxBulk = groupsSinceHook < QUIET_GROUPS || hasBacklog() ? MAX_BULK.shared : MAX_BULK.alone;
     let taken = 0;
     for (const update of pending) {
       const fits = group.length < MAX_GROUP && (!update.bulk || taken < maxBulk);
