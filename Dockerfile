@@ -24,7 +24,7 @@ RUN install -d -o 1000 -g 1000 /var/lib/claude-vitals
 # The data sits one level inside the volume: the sidecar keeps its directory private, and cannot own a mount point.
 # Ingest stays on loopback until VITALS_HTTP_ADDR says otherwise.
 ENV VITALS_DATA_DIR=/var/lib/claude-vitals/data VITALS_OPS_ADDR=0.0.0.0:9464
-# A small young heap and one allocator arena keep a sidecar under 128 MiB. A running process can set neither.
+# A small young heap and one allocator arena keep a sidecar near 128 MiB. A running process can set neither.
 ENV NODE_OPTIONS=--max-semi-space-size=8 MALLOC_ARENA_MAX=1
 # Nothing else is written, so the root file system may be read-only.
 VOLUME /var/lib/claude-vitals

@@ -12,6 +12,7 @@ export async function openConnection(url) {
   await once(socket, 'connect');
   let reply = '';
   let waiting;
+  socket.on('error', (error) => waiting?.reject(error));
   socket.on('close', () => waiting?.reject(new Error('the server closed a connection')));
   socket.on('data', (text) => {
     reply += text;

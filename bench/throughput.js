@@ -20,9 +20,9 @@ const ROUNDS = 3;
 const WARM_SECONDS = 6;
 const SECONDS = 6;
 const COLLECTOR = 'the Collector';
-/** 443fbf0 takes logs faster than it exports their spans, so it gets an outbox in which it need drop none. */
-const startEarlier = (scope) =>
-  startExporting(scope, { VITALS_MAX_OUTBOX_ITEMS: '10000000' }, commandOf(REFERENCE.fastest));
+/** 443fbf0 takes logs faster than it exports their spans, and would also reach its cap on sessions. */
+const ROOMY = { VITALS_MAX_OUTBOX_ITEMS: '10000000', VITALS_MAX_SESSIONS: '1000000' };
+const startEarlier = (scope) => startExporting(scope, ROOMY, commandOf(REFERENCE.fastest));
 /** Each has a name, a function that starts it, and the targets for our rate against its own. */
 const earlier = (goals) => [REFERENCE.fastest, startEarlier, goals];
 const BASELINE = ['the baseline', startBaseline];
@@ -45,7 +45,9 @@ async function compare(name, unitsInRequest, others, measure) {
   for (let round = 0; round < ROUNDS; round++) {
     const rates = {};
     for (const [server, start] of [['ours', startExporting], ...others]) {
-      rates[server] = await scoped(async (scope) => measure(await start(scope)));
+      rates[server] = await scoped(async (scope) => measure(await start(scope))).catch((cause) => {
+        throw new Error(`${server} failed`, { cause });
+      });
     }
     rounds.push(rates);
   }
