@@ -128,7 +128,7 @@ test('schedules come from the settings and from the command line, and outlive a 
   assert.deepEqual(await schedules(), [['a/b é', '@yearly']]);
 
   writeFileSync(config, 'workloads:\n  nightly: { cron: "0 25 * * *" }\n');
-  assert.match((await runCli(['serve', '--config', config])).stderr, /line 1: workloads: nightly: cron must be/);
+  assert.match((await runCli(['serve', '--config', config])).stderr, /line 2: workloads: nightly: cron must be/);
 });
 
 test('workloads delete asks first when its token cannot see whether there is an incident', async (t) => {

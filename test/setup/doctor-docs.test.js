@@ -7,7 +7,7 @@ import { runCli } from '../support/cli.js';
 
 const root = new URL('../../', import.meta.url);
 const read = (path) => readFileSync(new URL(path, root), 'utf8');
-const section = (page, title) => read(`docs/${page}.md`).split(`\n## ${title}\n`)[1].split('\n## ')[0];
+const section = (page, title) => read(`docs/guides/${page}.md`).split(`\n## ${title}\n`)[1].split('\n## ')[0];
 const found = (text, pattern) => [...text.matchAll(pattern)].map(([, name]) => name);
 const firstColumn = (text) => found(found(text, /^\| (`.*?) \|/gm).join(), /`(.+?)`/g);
 
