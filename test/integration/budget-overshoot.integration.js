@@ -1,4 +1,4 @@
-// The source of the table in docs/guides/runs.md. It prints the figures, and asserts only what holds at any speed.
+// How far a run with no plugin overshoots its budget. It prints the figures, and asserts only what holds at any speed.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { prepareClaude } from '../support/claude.js';

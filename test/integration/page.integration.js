@@ -38,7 +38,7 @@ function countGreen(page) {
 test('an empty page says how to connect, ignores a canary, and shows sessions come and go', async (t) => {
   const sidecar = await startSidecar(t);
   const page = await openPage(t, sidecar.url);
-  await says(page, '#welcome', `npx claude-vitals init --url ${sidecar.url}`);
+  await says(page, '#welcome', `claude-vitals init --url ${sidecar.url}`);
   await says(page, '#headline', 'No sessions');
 
   await hook(sidecar, 'vitals-canary-1', 'UserPromptSubmit');

@@ -10,10 +10,11 @@ image:
 # A sidecar reads only hash-key, outcome-token and the headers.
 secret:
   name: claude-vitals
-  # Give the keys here for the chart to create the Secret. Leave it empty if you create it yourself.
+  # Give the keys here for the chart to create the Secret. Helm then keeps them in its release record too.
+  # Leave it empty if you create the Secret yourself.
   values: {}
 
-# Where to push metrics and traces. Nothing is pushed if the endpoint is empty.
+# Where to push metrics, traces and logs. Nothing is pushed if the endpoint is empty.
 otlp:
   endpoint: ""
   protocol: http/protobuf
