@@ -152,6 +152,7 @@ export function createIntake(normalizer: Normalizer, engine: Engine, record: Rec
       if (route.reader === 'relay' || route.reader === 'report') throw error;
       // Only a large batch is sure to be sent again.
       const isLargeBatch = route.reader === 'otlp' && (payload.bytes ?? 0) > SMALL_BYTES;
+      // A gap holds for every session, so one sender's 429 makes none: it could silence everyone's stalls.
       if (code === 'store_unavailable' || (code === 'overloaded' && !isLargeBatch)) engine.noteMissed();
       throw error;
     } finally {
