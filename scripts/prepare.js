@@ -3,7 +3,8 @@ import { execSync } from 'node:child_process';
 import { existsSync, realpathSync } from 'node:fs';
 
 // For a global install from git, npm passes --global on to its install in the clone, which then gets no compiler.
-const { npm_config_global, npm_config_prefix, npm_config_location, ...env } = process.env;
+// Our own install in the clone must not inherit the flags that only a global one takes.
+const { npm_config_global, npm_config_prefix, npm_config_location, npm_config_allow_scripts, ...env } = process.env;
 const run = (command) => execSync(command, { env, stdio: ['ignore', process.stderr, process.stderr] });
 
 // Before version 12, that install also links the clone where the package is being unpacked, which spoils both.

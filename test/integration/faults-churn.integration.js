@@ -42,6 +42,9 @@ test('memory and the database level off as sessions come, fail and expire', asyn
       const metrics = await scrape(sidecar);
       assert.deepEqual([metrics.sum('sessions'), metrics.sum('outbox_queued')], [0, 0]);
     }, PATIENT);
+    // The history is trimmed once a minute, and the jump's own trimming may have come before the sessions expired.
+    await sidecar.moveClock(2 * 60_000);
+    await eventually(async () => assert.deepEqual((await sidecar.get('/v1/history?limit=1')).body.runs, []), PATIENT);
     backend.requests.length = 0;
     // A push of the metrics may be under way, so the least of a few readings counts.
     const readings = [];
