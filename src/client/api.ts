@@ -1,4 +1,3 @@
-import { EventSourceParserStream } from 'eventsource-parser/stream';
 import { DEFAULT_HTTP_ADDR, parseBaseUrl } from '../config/address.js';
 import type { Ability } from '../model/abilities.js';
 import type { HookReply, Info, Reply, Routes, StreamEvent } from '../model/api.js';
@@ -141,6 +140,8 @@ function orAbsent<T>(reply: Promise<T>): Promise<T | undefined> {
 }
 
 async function* streamEvents({ body }: Response): AsyncIterable<StreamEvent> {
+  // Loaded late, because it loads the web streams, which `status --short` and `hook` would wait for.
+  const { EventSourceParserStream } = await import('eventsource-parser/stream');
   const messages = body?.pipeThrough(new TextDecoderStream()).pipeThrough(new EventSourceParserStream());
   for await (const { event, data, id } of messages ?? []) yield { event, data: JSON.parse(data), id } as StreamEvent;
 }
