@@ -46,7 +46,8 @@ function fleetPlugin(setup: Setup, { pluginDir }: InitOptions) {
     return undefined;
   }
   const dir = resolve(pluginDir ?? PLUGIN_DIR);
-  note(`Every machine needs the plugin in ${dir}. If it is not installed there, copy ${PLUGIN_DIR}.`);
+  const how = dir === PLUGIN_DIR ? 'Install claude-vitals at the same path on each' : `Copy ${PLUGIN_DIR} there`;
+  note(`Every machine needs the plugin in ${dir}. ${how}.`);
   return managedPlugin(dir, pluginTarget(setup, socketOf(setup.url, 0) && 'auto'));
 }
 

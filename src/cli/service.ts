@@ -25,8 +25,9 @@ const variableLines = (variables: Variables = {}) =>
 /** Resolves to whether the service was installed. */
 export async function offerService(plan: ServicePlan, isAgreed = false): Promise<boolean> {
   const { manager, record } = plan;
-  const heading = `${manager.unitPath} runs the sidecar from each login on, with:`;
-  console.log(['', heading, ...variableLines(record.variables), ''].join('\n'));
+  const variables = variableLines(record.variables);
+  const heading = `${manager.unitPath} starts the sidecar at each login${variables.length > 0 ? ', with:' : '.'}`;
+  console.log(['', heading, ...variables, ''].join('\n'));
   if (!isAgreed && !(await confirmed('Install and start this service?'))) return false;
   await installService(plan);
   console.log(`The service runs, at ${record.url}/`);

@@ -37,10 +37,10 @@ function telemetryMayMove({ file, url }: Installed, setup: Setup, { managed, red
   }
   const next = byPolicy
     ? 'Managed settings choose it, so ask their administrator.'
-    : 'Then run init --redirect, which without that cuts the backend off.';
+    : 'Then run init --redirect. Without forwarding, that flag cuts the backend off.';
   note(
-    `Telemetry already goes to ${listed(endpoints)}, and stays there. Only the plugin can then report the cost and an approval.\n` +
-      `Claude Code has one endpoint for each signal. ${KEEP_BOTH} ${next}\n` +
+    `Telemetry already goes to ${listed(endpoints)}, and stays there. Where the plugin loads, the sidecar needs nothing more.\n` +
+      `Without the plugin, only telemetry shows the cost and an approval. ${KEEP_BOTH} ${next}\n` +
       HOOKS_ALONE,
   );
   return false;
