@@ -14,10 +14,18 @@ const SIZES = [
 const COMMANDS = ['status', 'status --short', 'history', 'history --by team', 'workloads'];
 const ROUTES = ['/', '/v1/sessions', '/v1/workloads', '/v1/history', '/v1/history/values?by=team'];
 
+/** A work may give its own time. */
 async function msOf(work) {
   const startedAt = performance.now();
-  await work();
-  return performance.now() - startedAt;
+  return (await work()) ?? performance.now() - startedAt;
+}
+
+/** A shell times it, because forking this large process would add to each command and flatter their ratios. */
+function secondsInShell(command, env) {
+  const script = 'TIMEFORMAT=%3R; time "$@" >/dev/null 2>&1';
+  const { status, stderr } = spawnSync('bash', ['-c', script, 'bash', ...command], { env, encoding: 'utf8' });
+  assert.equal(status, 0);
+  return Number(stderr);
 }
 
 /** The works take turns. Resolves to the median time of each. */
@@ -36,7 +44,7 @@ async function onFleet(scope, { sessions, runs }) {
   const node =
     (...args) =>
     () =>
-      assert.equal(spawnSync(process.execPath, args, { env }).status, 0);
+      secondsInShell([process.execPath, ...args], env) * 1000;
   const works = {
     bare: node('-e', ''),
     ...Object.fromEntries(COMMANDS.map((words) => [words, node(CLI, ...words.split(' '))])),

@@ -88,7 +88,7 @@ async function offerSidecar({ url, token }: Setup, sources: Sources, options: In
   const answers = await isAnswering({ url, token });
   if (!isLocal(url)) return answers;
   if (answers && !readServiceRecord()) {
-    const advice = 'To have one from each login on, stop it and run: claude-vitals service install';
+    const advice = 'To start one at each login, stop it and run: claude-vitals service install';
     console.log(`A sidecar runs already. ${advice}`);
     return true;
   }
