@@ -55,7 +55,8 @@ runs:
       shell: bash
       run: |
         cd "$GITHUB_ACTION_PATH/../.."
-        if [ ! -f dist/cli/main.js ]; then
+        # A released Action is built already, but has SQLite's binary only for Linux on x64.
+        if [ ! -f dist/cli/main.js ] || ! node -e 'require("libsql")' 2>/dev/null; then
           copy=$(mktemp -d "$RUNNER_TEMP/claude-vitals.XXXXXX")
           cp -R package.json package-lock.json tsconfig.json src proto "$copy"
           cd "$copy"
