@@ -164,9 +164,10 @@ test('two inputs have the same digest exactly when they are the same JSON', () =
   const byDigest = new Map();
   for (const input of fc.sample(small, { seed: 1, numRuns: 3000 })) {
     const text = JSON.stringify(input, sorted);
-    assert.equal(byDigest.get(inputOf(input)) ?? text, text);
-    assert.equal(inputOf(JSON.parse(text)), inputOf(input));
-    byDigest.set(inputOf(input), text);
+    const found = inputOf(input);
+    assert.equal(byDigest.get(found) ?? text, text);
+    assert.equal(inputOf(JSON.parse(text)), found);
+    byDigest.set(found, text);
   }
 });
 
