@@ -7,13 +7,21 @@ import { owing, runningSubagents } from '../health/obligations.js';
 import { isOverBudget } from '../health/signals.js';
 import { judgeFlags, judgeState } from '../health/status.js';
 import { beginSubagent, finishSubagent } from '../ledger/agents.js';
-import { beginCall, beginCompaction, compactionOf, endCompaction, finishCall, markProgress } from '../ledger/calls.js';
+import {
+  beginCall,
+  beginCompaction,
+  compactionOf,
+  endCompaction,
+  finishCall,
+  markProgress,
+  recountCall,
+} from '../ledger/calls.js';
 import { settle } from '../ledger/owed.js';
 import { beginTurn, finishTurn, resumeTurn } from '../ledger/turns.js';
 import { closeWaits, openWait } from '../ledger/waits.js';
 import type { ReportEvent } from '../model/events.js';
 import type { Activity, ActivityOf, TurnResult } from '../model/plugin.js';
-import type { Attempt, Ending } from '../model/session.js';
+import type { Attempt, Call, Ending } from '../model/session.js';
 import { API_ERRORS } from '../model/states.js';
 
 const ENDINGS: Record<Exclude<TurnResult, 'failed'>, Ending> = {
@@ -44,7 +52,13 @@ interface ActivityRule<A extends Activity> {
   /** Whether the ledger has it open. */
   has(attempt: Attempt, activity: A): boolean;
   begin(step: AttemptStep, activity: A, at: number): void;
+  /** In place of `begin`, when inference has opened it already. */
+  adopt?(step: AttemptStep, activity: A, at: number): void;
   end(step: AttemptStep, activity: A, at: number): void;
+}
+
+function callFrom({ id, agent, tool, input, timeoutMs }: ActivityOf<'call'>, since: number): Call {
+  return { kind: 'tool', id, agent, name: tool, input, timeoutMs, since };
 }
 
 const callOf = (attempt: Attempt, id: string) => owing(attempt, 'tool').find((call) => call.id === id);
@@ -79,11 +93,13 @@ const RULES: { [K in Activity['kind']]: ActivityRule<ActivityOf<K>> } = {
   },
   call: {
     has: (attempt, { id }) => !!callOf(attempt, id),
-    begin(step, { id, agent, tool, input, timeoutMs, ended }, since) {
-      if (ended && step.attempt.closed.includes(id)) return;
-      beginCall(step, { kind: 'tool', id, agent, name: tool, input, timeoutMs, since });
+    begin(step, activity, since) {
+      const call = callFrom(activity, since);
+      if (activity.ended && step.attempt.closed.includes(activity.id)) return recountCall(step, call, activity);
+      beginCall(step, call);
       markWork(step, since);
     },
+    adopt: (step, activity, since) => recountCall(step, callFrom(activity, since), activity),
     end(step, { id, result = 'cancelled', output }, at) {
       const call = callOf(step.attempt, id);
       if (call) finishCall(step, call, { result, output }, at);
@@ -124,6 +140,7 @@ export function applyActivities(step: AttemptStep, { activities }: ReportEvent, 
     const rule = ruleOf(activity);
     if (mark === activity.ended) rule.end(step, activity, timeOf(mark));
     else if (!rule.has(attempt, activity)) rule.begin(step, activity, timeOf(mark));
+    else rule.adopt?.(step, activity, timeOf(mark));
     if (index === moments.length - 1) break;
     // One report can hold several turns and many calls. Each turn is announced, and so is a signal that soon clears.
     if (activity.kind === 'call') judgeFlags(step);

@@ -27,11 +27,14 @@ export function noteCall(agent: Agent | undefined, { input }: Call, { loopWindow
 }
 
 export function noteResult(agent: Agent | undefined, call: Call, { result, output }: CallEnd, policy: Policy): void {
-  const { name, input } = call;
   if (!agent || result === 'cancelled') return;
   agent.failuresInARow = result === 'ok' ? 0 : agent.failuresInARow + 1;
-  if (result === 'ok' && input && !ONLY_READS.has(name)) slide(agent.recentChanges, input, policy.loopWindow);
-  if (result === 'ok' && input && output) noteOutput(agent, input, output, policy);
+  if (result === 'ok') noteSuccess(agent, call, output, policy);
+}
+
+export function noteSuccess(agent: Agent, { name, input }: Call, output: Digest | undefined, policy: Policy): void {
+  if (input && !ONLY_READS.has(name)) slide(agent.recentChanges, input, policy.loopWindow);
+  if (input && output) noteOutput(agent, input, output, policy);
 }
 
 /** A call whose output has changed is polling that sees progress, so its earlier repeats no longer count. */

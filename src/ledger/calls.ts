@@ -3,7 +3,7 @@
 import type { AttemptStep } from '../health/context.js';
 import { addEvidence, hasRoom, slide, subagentNamed } from '../health/context.js';
 import type { CallEnd } from '../health/loops.js';
-import { noteCall, noteResult } from '../health/loops.js';
+import { noteCall, noteResult, noteSuccess } from '../health/loops.js';
 import { delegates, owing } from '../health/obligations.js';
 import { compactionSpan, toolSpan } from '../health/traces/spans.js';
 import { addCall, addToolTime } from '../health/usage.js';
@@ -49,6 +49,15 @@ export function markProgress({ attempt, now }: AttemptStep, id: Digest | undefin
   const agent = agentOf(attempt, id);
   if (agent) agent.progressAt = Math.max(agent.progressAt, at);
   attempt.progressAt = Math.max(attempt.progressAt, at);
+}
+
+/** A call that inference has begun already. The plugin's digests have another key, so the loop rule needs them too. */
+export function recountCall({ attempt, policy }: AttemptStep, call: Call, end: Partial<CallEnd>): void {
+  const agent = agentOf(attempt, call.agent);
+  const open = owing(attempt, 'tool').find(({ id }) => id === call.id);
+  noteCall(agent, call, policy);
+  if (open) open.input = call.input;
+  else if (agent && end.result === 'ok') noteSuccess(agent, call, end.output, policy);
 }
 
 export function beginCall(step: AttemptStep, call: Call): void {

@@ -212,6 +212,26 @@ test('polling whose results change is no loop, and a loop is seen even inside on
   assert.deepEqual([raisedBy(String), raisedBy(() => 'same')], [[], ['looping']]);
 });
 
+test('calls that hooks told of before the first report count once towards a loop, though their digests differ', () => {
+  function raisedBy(hooked, calls) {
+    const [session, plugin] = start();
+    session.send(hook('prompt', { prompt: 'p1' }));
+    for (const [kind, call] of hooked) session.send(hook(kind, { tool: 'Bash', input: 'of-hook', call, result: 'ok' }));
+    plugin.turn();
+    for (const [i, [input, output]] of calls.entries())
+      plugin.begin('call', `c${i}`, { tool: 'Bash', input }).end(`c${i}`, { result: 'ok', output });
+    plugin.finish().report();
+    return session.view.signals_raised;
+  }
+  const [started, ended] = ['tool_start', 'tool_end'].map((kind) => [kind, 'c0']);
+  const same = ['ls', 'same'];
+  for (const hooked of [[started], [started, ended]]) {
+    assert.deepEqual(raisedBy(hooked, [same, same, same]), ['looping']);
+    assert.deepEqual(raisedBy(hooked, [same, same]), []);
+    assert.deepEqual(raisedBy(hooked, [['ls', 'other'], same, same]), []);
+  }
+});
+
 test('what the plugin had to drop is counted, and shows as a gap', () => {
   const [session, plugin] = start();
   plugin.turn().report({ dropped: 3 });
