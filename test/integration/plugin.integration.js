@@ -119,6 +119,8 @@ test("under any managed settings, a user's plugin still tells an error's class, 
     plans,
     allow: ['Bash'],
     env: { CLAUDE_CODE_MAX_RETRIES: '0' },
+    // Claude Code does not wait for `StopFailure` hooks, so a quick exit can cut off the one that has the class.
+    settings: { hooks: { SessionEnd: [{ hooks: [{ type: 'command', command: 'sleep 1' }] }] } },
   });
   await laptop.init(['--sources', 'hooks']);
   const id = randomUUID();

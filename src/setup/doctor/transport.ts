@@ -123,7 +123,9 @@ async function lookUpAlongTheWay({ api, info }: Probe, id: string, goesElsewhere
   const hasAll = there?.attempts.some(
     ({ hooks, telemetry }) => telemetry && hooks === !!here?.attempts.some((each) => each.hooks),
   );
-  return hasAll ? there : here;
+  // The telemetry can reach the gateway before the relay has passed on the last hook.
+  const hasCaughtUp = there?.ended || !here?.ended;
+  return hasAll && hasCaughtUp ? there : here;
 }
 
 export async function tryTransport(probe: Probe, version: string | undefined): Promise<Arrival> {
