@@ -140,7 +140,7 @@ function orAbsent<T>(reply: Promise<T>): Promise<T | undefined> {
 }
 
 async function* streamEvents({ body }: Response): AsyncIterable<StreamEvent> {
-  // Loaded late, because it loads the web streams, which `status --short` and `hook` would wait for.
+  // Loaded late, because it loads the web streams, which `status --short` would wait for.
   const { EventSourceParserStream } = await import('eventsource-parser/stream');
   const messages = body?.pipeThrough(new TextDecoderStream()).pipeThrough(new EventSourceParserStream());
   for await (const { event, data, id } of messages ?? []) yield { event, data: JSON.parse(data), id } as StreamEvent;

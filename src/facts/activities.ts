@@ -10,6 +10,7 @@ import { beginSubagent, finishSubagent } from '../ledger/agents.js';
 import {
   beginCall,
   beginCompaction,
+  callOf,
   compactionOf,
   endCompaction,
   finishCall,
@@ -61,7 +62,6 @@ function callFrom({ id, agent, tool, input, timeoutMs }: ActivityOf<'call'>, sin
   return { kind: 'tool', id, agent, name: tool, input, timeoutMs, since };
 }
 
-const callOf = (attempt: Attempt, id: string) => owing(attempt, 'tool').find((call) => call.id === id);
 const runningOf = (attempt: Attempt, id: string) => runningSubagents(attempt).find((each) => each.id === id);
 
 const RULES: { [K in Activity['kind']]: ActivityRule<ActivityOf<K>> } = {

@@ -51,10 +51,12 @@ export function markProgress({ attempt, now }: AttemptStep, id: Digest | undefin
   attempt.progressAt = Math.max(attempt.progressAt, at);
 }
 
+export const callOf = (attempt: Attempt, id: Call['id']) => owing(attempt, 'tool').find((call) => call.id === id);
+
 /** A call that inference has begun already. The plugin's digests have another key, so the loop rule needs them too. */
 export function recountCall({ attempt, policy }: AttemptStep, call: Call, end: Partial<CallEnd>): void {
   const agent = agentOf(attempt, call.agent);
-  const open = owing(attempt, 'tool').find(({ id }) => id === call.id);
+  const open = callOf(attempt, call.id);
   noteCall(agent, call, policy);
   if (open) open.input = call.input;
   else if (agent && end.result === 'ok') noteSuccess(agent, call, end.output, policy);
