@@ -27,7 +27,7 @@ test('no event, tick, page or collection of gauges reads or sorts all the sessio
     const steps = reader.prepare(`EXPLAIN QUERY PLAN ${sql}`).all();
     const plan = steps.map(({ detail }) => detail).join('\n');
     assert.doesNotMatch(plan, /SCAN vitals_(sessions|outbox|evidence|forward_keys)/, sql);
-    if (/FROM vitals_sessions\s+WHERE (tier|listed = 1 AND urgency =)/.test(sql))
+    if (/FROM vitals_sessions\s+WHERE (tier|listed = 1 AND \(urgency,)/.test(sql))
       assert.doesNotMatch(plan, /TEMP B-TREE/, sql);
   }
 });

@@ -15,12 +15,19 @@ const ID = /^[\w-]*$/;
 /** The urgency, `since` and id of a page's last session. */
 const CURSOR = /^(\d)\.(\d{1,15})\.([\w-]+)$/;
 
-const page = (filter: string) => `
-  SELECT id, urgency, since, body FROM vitals_sessions
-  WHERE listed = 1 AND ${filter} ORDER BY urgency, since, id LIMIT $1`;
-const OF_STATE = 'urgency = $2 AND (since, id) > ($3, $4)';
-// `+ 0` keeps the planner on the primary key, which finds a prefix at once.
-const OF_PREFIX = `urgency + 0 = $2 AND (since, id) > ($3, $4) AND id >= $5 AND id < $5 || '~'`;
+/** A session can be a hundred times the size of its view, so a list reads only this many at once. */
+const SESSIONS_AT_ONCE = 50;
+
+// One statement for all states. With one for each, a session that turned more urgent between two would be missed.
+const places = (range: string) => `
+  SELECT id, urgency, since FROM vitals_sessions
+  WHERE listed = 1 AND ${range} AND urgency + 0 = ANY($6) AND since + 0 >= $7`;
+// `+ 0` keeps the planner on one range of the list's index, or on the primary key, which finds a prefix at once.
+const IN_RANGE = places('(urgency, since, id) > ($2, $3, $4) AND urgency <= $5');
+const OF_PREFIX = places(
+  `(urgency + 0, since, id) > ($2, $3, $4) AND urgency + 0 <= $5 AND id >= $8 AND id < $8 || '~'`,
+);
+const BODIES = 'SELECT id, body FROM vitals_sessions WHERE id = ANY($1)';
 
 const DETAIL = `
   SELECT body, evidence_count, recent_evidence, refused,
@@ -53,26 +60,49 @@ export interface ListQuery extends Pick<RunFilter, 'states' | 'whose'> {
   cursor?: string;
 }
 
-/** Sorted by urgency of state, then by the longest time in that state. Canaries are left out. */
-export async function list(database: Sql, query: ListQuery): Promise<{ sessions: Session[]; nextCursor?: string }> {
-  const { states, idPrefix, limit, cursor } = query;
+/** Who is on a page is decided at one moment. */
+async function findPage(database: Sql, query: ListQuery): Promise<{ ids: SessionId[]; nextCursor?: string }> {
+  const { states = STATES_BY_URGENCY, since = -1, idPrefix, limit, cursor } = query;
   const from = CURSOR.exec(cursor ?? '0.0.-');
   if (!from) throw new BadInput('cursor is not the next_cursor of an earlier page');
-  if (idPrefix && !ID.test(idPrefix)) return { sessions: [] };
+  if (states.length === 0 || (idPrefix && !ID.test(idPrefix))) return { ids: [] };
 
-  const whose = ownershipFilter(query.whose, idPrefix ? 6 : 5);
-  const sql = page((idPrefix ? OF_PREFIX : OF_STATE) + whose.sql);
-  const rows: { id: SessionId; urgency: number; since: number; body: string }[] = [];
-  for (const [urgency, state] of STATES_BY_URGENCY.entries()) {
-    if (rows.length > limit || urgency < Number(from[1]) || (states && !states.includes(state))) continue;
-    const after = cursor && urgency === Number(from[1]) ? [Number(from[2]), String(from[3])] : [query.since ?? -1, ''];
-    const parameters = [limit + 1 - rows.length, urgency, ...after, ...(idPrefix ? [idPrefix] : [])];
-    rows.push(...(await database.query<(typeof rows)[number]>(sql, [...parameters, ...whose.parameters])));
-  }
-  const sessions = await readable(database, rows.slice(0, limit), ({ body }) => parseSession(body));
-  const last = rows.length > limit ? rows[limit - 1] : undefined;
-  return last ? { sessions, nextCursor: `${last.urgency}.${last.since}.${last.id}` } : { sessions };
+  const urgencies = states.map((state) => STATES_BY_URGENCY.indexOf(state));
+  const after = cursor ? [Number(from[1]), Number(from[2]), String(from[3])] : [Math.min(...urgencies), since, ''];
+  const parameters = [limit + 1, ...after, Math.max(...urgencies), urgencies, since, ...(idPrefix ? [idPrefix] : [])];
+  const whose = ownershipFilter(query.whose, parameters.length + 1);
+  const found = await database.query<{ id: SessionId; urgency: number; since: number }>(
+    `${idPrefix ? OF_PREFIX : IN_RANGE}${whose.sql} ORDER BY urgency, since, id LIMIT $1`,
+    [...parameters, ...whose.parameters],
+  );
+  const ids = found.slice(0, limit).map(({ id }) => id);
+  const last = found.length > limit ? found[limit - 1] : undefined;
+  return last ? { ids, nextCursor: `${last.urgency}.${last.since}.${last.id}` } : { ids };
 }
+
+/**
+ * Sorted by urgency of state, then by the longest time in that state. Canaries are left out, and so is a session for
+ * which `shown` gives nothing.
+ */
+export async function listAs<T>(
+  database: Sql,
+  query: ListQuery,
+  shown: (session: Session) => T | undefined,
+): Promise<{ sessions: T[]; nextCursor?: string }> {
+  const { ids, ...rest } = await findPage(database, query);
+  const found = new Map<SessionId, T | undefined>();
+  for (let start = 0; start < ids.length; start += SESSIONS_AT_ONCE) {
+    if (start > 0) await nextTurn();
+    const some = ids.slice(start, start + SESSIONS_AT_ONCE);
+    const rows = await database.query<{ id: SessionId; body: string }>(BODIES, [some]);
+    for (const session of await readable(database, rows, ({ body }) => parseSession(body))) {
+      if (query.states?.includes(session.status.state) ?? true) found.set(session.id, shown(session));
+    }
+  }
+  return { sessions: ids.map((id) => found.get(id)).filter((each) => each !== undefined), ...rest };
+}
+
+export const list = (database: Sql, query: ListQuery) => listAs(database, query, (session) => session);
 
 /** Every page of a list. Hooks get a turn between two pages. */
 export async function* pages(database: Sql, query: ListQuery): AsyncIterable<Session[]> {

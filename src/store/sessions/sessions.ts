@@ -1,12 +1,13 @@
 import { dropped } from '../../model/catalogue.js';
 import type { SessionId } from '../../model/events.js';
 import type { Labels } from '../../model/labels.js';
+import type { Session } from '../../model/session.js';
 import { FORGET_WORKLOADS } from '../../workloads/rows.js';
 import type { Counts } from '../counts.js';
 import type { Database, StoreOptions } from '../database.js';
 import type { Outbox } from '../outbox.js';
 import { type GroupWrites, planGroup, type Step, type Update } from './group.js';
-import { detail, type ListQuery, list, pages } from './reading.js';
+import { detail, type ListQuery, list, listAs, pages } from './reading.js';
 import { RUN_HEADROOM } from './room.js';
 import { createSweeps } from './sweeps.js';
 import { keptDetail, keptIds } from './timelines.js';
@@ -19,6 +20,7 @@ export function createSessions(database: Database, submit: Submit, options: Stor
     update: (ids: readonly SessionId[], step: Step, hints?: Pick<Update, 'bulk' | 'registers'>) =>
       submit({ ids, step, ...hints }),
     list: (query: ListQuery) => list(database, query),
+    listAs: <T>(query: ListQuery, shown: (session: Session) => T | undefined) => listAs(database, query, shown),
     pages: (query: ListQuery) => pages(database, query),
     detail: (id: SessionId) => detail(database, id, options.record),
     kept: (id: SessionId) => keptDetail(database, id),

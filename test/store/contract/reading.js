@@ -28,6 +28,28 @@ export function readingContract(open) {
     }
   });
 
+  test('a list has each session once, while sessions change their states', async (t) => {
+    const store = await open(t);
+    const ids = idsUpTo(120);
+    await store.sessions.update(ids, put({ state: 'working' }));
+    let isMoving = true;
+    async function move(movers) {
+      for (let round = 0; isMoving; round++)
+        await store.sessions.update(movers, put({ state: round % 2 ? 'idle' : 'failed' }));
+    }
+    const moving = move(ids.slice(0, 60));
+    try {
+      for (let round = 0; round < 20; round++) {
+        assert.deepEqual((await listed(store, { limit: 1000 })).sort(), ids);
+        const { sessions } = await store.sessions.list({ states: ['idle', 'working'], limit: 1000 });
+        assert.ok(sessions.length >= 60 && sessions.every(({ status }) => status.state !== 'failed'));
+      }
+    } finally {
+      isMoving = false;
+      await moving;
+    }
+  });
+
   test('a list is filtered by states and by a prefix, and a bad cursor is bad input', async (t) => {
     const store = await open(t);
     await store.sessions.update(['ab01', 'ac01'], put({ state: 'idle' }));
