@@ -9,6 +9,7 @@ import { createNormalizer } from '#dist/normalize/normalizer.js';
 import { payloadOf } from '#dist/server/body.js';
 import { createIntake, INGEST_ROUTES } from '#dist/server/intake.js';
 import { openEngine } from '../engine/rig.js';
+import { eventually } from '../support/eventually.js';
 import { startReplicas } from '../support/gateway.js';
 import { assertMark } from '../support/marks.js';
 import { startPostgres } from '../support/postgres.js';
@@ -18,8 +19,8 @@ const RECORDINGS = readdirSync(FOLDER).map((file) => ({
   file,
   lines: readFileSync(new URL(file, FOLDER), 'utf8').trim().split('\n').map(JSON.parse),
 }));
-
-import { eventually } from '../support/eventually.js';
+/** The most by which the export of a transition may follow its deadline. The virtual clock below checks exact times. */
+const TRANSITION_MS = 2000;
 
 const postgres = await startPostgres();
 after(postgres.close);
@@ -44,13 +45,14 @@ test('three replica processes give each recording the verdicts that need no wait
         assert.equal((await next().post(line.path, body, headers)).status, 200);
       } else if (!line.expect.afterSeconds && !line.expect.without) {
         // A mark may rest on the few seconds of silence that the recording has before it.
+        const silenceMs = Date.parse(line.at) - Date.parse(lines.slice(0, index).findLast(({ path }) => path).at);
         await eventually(
           async () => {
             const own = (await listed()).filter(({ id }) => !earlier.includes(id));
             own.sort((a, b) => Date.parse(a.first_seen_at) - Date.parse(b.first_seen_at));
             assertMark(own[line.expect.session ?? 0], line.expect, `${file}:${index + 1}`);
           },
-          { timeoutMs: Date.parse(line.at) - Date.parse(lines.slice(0, index).findLast(({ path }) => path).at) },
+          { timeoutMs: silenceMs + TRANSITION_MS },
         );
         marks++;
       }
