@@ -2,7 +2,7 @@
 
 import { liveAttempts } from '../health/attempts.js';
 import { isLateness } from '../health/clock.js';
-import { openTurn, type SessionStep, turnNamed } from '../health/context.js';
+import { openTurn, pluginOf, type SessionStep, turnNamed } from '../health/context.js';
 import { hasHookRecords } from '../health/delivery.js';
 import { clashes, continues, follows, holds } from '../health/sequence.js';
 import { beginAttempt, newestAttempt } from '../ledger/attempts.js';
@@ -48,6 +48,8 @@ export function attemptForHook(context: InferenceSessionStep, event: HookEvent):
   const named =
     attempts.findLast(({ subagents }) => subagents.some(({ id }) => id === agent)) ??
     attempts.findLast((attempt) => knows(attempt, prompt));
+  // Claude Code does not wait for `StopFailure`, so an error's class can follow the plugin's last report.
+  if (named && pluginOf(named) && kind === 'stop_failure') return named;
   if (named) return named.exit ? undefined : named;
 
   // A heartbeat shows that a process lives, and not that it is the one at work.

@@ -4,6 +4,7 @@ import type { TurnCompleteReason } from 'claude-code';
 import type { ActivityOf, TurnResult } from '../model/plugin.js';
 import { statusIn } from '../normalize/allowlist.js';
 import { dropCallsOf } from './calls.js';
+import { errorIn } from './error-replies.js';
 import { begin, end, mark, open, progress, turnOf } from './journal.js';
 
 export type ReportedTurn = ActivityOf<'turn'>;
@@ -15,6 +16,7 @@ interface Signs {
   /** Outranks what the end of the turn says. */
   result?: TurnResult;
   error?: string;
+  errorInReply?: string;
   status?: number;
 }
 
@@ -42,7 +44,9 @@ export function noteBlock(agent: string | undefined, tool: string | undefined): 
 }
 
 /** Claude Code writes an API error as a reply of its own. */
-export const noteErrorReply = (agent: string | undefined, text: unknown) => note(agent, { status: statusIn(text) });
+export function noteErrorReply(agent: string | undefined, text: unknown): void {
+  note(agent, { errorInReply: errorIn(text), status: statusIn(text) });
+}
 
 export const ROWS = [
   'stop_hook_summary',
@@ -74,7 +78,7 @@ export function completeTurn(agent: string | undefined, reason: TurnCompleteReas
   const seen = signs.get(turn) ?? {};
   finish(turn, resultOf(reason, seen));
   if (turn.result !== 'failed') return turn;
-  turn.error = seen.error ?? (reason === 'refusal' ? 'invalid_request' : undefined);
+  turn.error = seen.error ?? seen.errorInReply ?? (reason === 'refusal' ? 'invalid_request' : undefined);
   turn.status = seen.status;
   return turn;
 }

@@ -303,10 +303,13 @@ test('a second process drops no wake-up that the first still has', () => {
   second.turn('t2', 'p2').finish('finished', 't2').report({ end: 'exited' }).is('working', 'model');
 });
 
-test("an error's class is taken from a hook that comes after the report", () => {
-  const [session, plugin] = start({ seesHooks: false });
-  plugin.turn().finish('failed', 't1', { error: 'unknown' }).report().is('failed', 'unknown');
-  session.send(hook('stop_failure', { error: 'billing_error' })).is('failed', 'billing_error');
+test("an error's class is taken from a hook that comes after the report, also after the last one", () => {
+  for (const end of [undefined, 'exited']) {
+    const [session, plugin] = start({ seesHooks: false });
+    plugin.turn().finish('failed', 't1', { error: 'unknown' }).report({ end }).is('failed', 'unknown');
+    session.send(hook('stop_failure', { error: 'billing_error' })).is('failed', 'billing_error');
+    assert.deepEqual([session.view.attempts.length, session.view.ended], [1, !!end]);
+  }
 });
 
 test('a first report with no news begins no second attempt, however late it comes', () => {

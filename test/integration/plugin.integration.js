@@ -13,6 +13,7 @@ import { withEtc } from '../support/policy.js';
 import { startSidecar } from '../support/sidecar.js';
 
 const NEEDS_YOU = /Another session needs you/;
+const ANY_POLICY = { '/etc/claude-code/managed-settings.json': '{"permissions":{"deny":["WebFetch"]}}' };
 const lookUp = async (sidecar, session_id) => (await sidecar.post('/v1/sessions/lookup', { session_id })).body;
 
 async function connect(t, options, env) {
@@ -119,18 +120,49 @@ test("under any managed settings, a user's plugin still tells an error's class, 
     plans,
     allow: ['Bash'],
     env: { CLAUDE_CODE_MAX_RETRIES: '0' },
-    // Claude Code does not wait for `StopFailure` hooks, so a quick exit can cut off the one that has the class.
-    settings: { hooks: { SessionEnd: [{ hooks: [{ type: 'command', command: 'sleep 1' }] }] } },
   });
   await laptop.init(['--sources', 'hooks']);
   const id = randomUUID();
-  const etc = { '/etc/claude-code/managed-settings.json': '{"permissions":{"deny":["WebFetch"]}}' };
-  await claude.start('unshare', withEtc(etc, ['claude', '-p', prompt('work'), '--session-id', id])).done;
+  await claude.start('unshare', withEtc(ANY_POLICY, ['claude', '-p', prompt('work'), '--session-id', id])).done;
   await eventually(async () => {
     const { state, reason, usage, evidence } = await lookUp(sidecar, id);
     assert.deepEqual([state, reason, usage.cost_usd], ['failed', 'authentication_failed', 0.0222]);
     assert.ok(evidence.some(({ name }) => name === 'waiting_background'));
   });
+});
+
+test("under any managed settings, the plugin tells an error's class with no StopFailure hook", async (t) => {
+  const fails = (status, message) => ({ status, error: 'api_error', message });
+  const withLogin = { ANTHROPIC_API_KEY: undefined, CLAUDE_CODE_OAUTH_TOKEN: 'dummy' };
+  const cases = [
+    ['authentication_failed', fails(401)],
+    ['authentication_failed', fails(401, 'invalid x-api-key')],
+    ['authentication_failed', {}, { ANTHROPIC_API_KEY: undefined }],
+    ['billing_error', fails(400, 'Your credit balance is too low')],
+    ['rate_limit', fails(429)],
+    ['rate_limit', fails(429), withLogin],
+    ['model_not_found', fails(404)],
+    ['invalid_request', fails(400, 'prompt is too long: 250000 tokens > 200000 maximum')],
+    ['invalid_request', fails(400, 'This organization has been disabled.')],
+    ['invalid_request', fails(413)],
+    ['overloaded', fails(529)],
+    ['server_error', { breaksOff: true }],
+    ['server_error', { delayMs: 60_000 }, { API_TIMEOUT_MS: '500' }],
+  ];
+  // Claude Code may keep a reply that broke off and ask for the rest, so each later request fails too.
+  const plans = Object.fromEntries(cases.map(([, step], index) => [`case-${index}`, Array(20).fill(step)]));
+  const { sidecar, claude, laptop } = await connect(t, { plans, env: { CLAUDE_CODE_MAX_RETRIES: '0' } });
+  await laptop.init(['--sources', 'hooks']);
+  laptop.edit((settings) => delete settings.hooks.StopFailure);
+  for (const [index, [expected, , env]] of cases.entries()) {
+    const id = randomUUID();
+    const command = ['claude', '-p', prompt(`case-${index}`), '--session-id', id];
+    const { stdout } = await claude.start('unshare', withEtc(ANY_POLICY, command), { env }).done;
+    await eventually(async () => {
+      const { state, reason, ended } = await lookUp(sidecar, id);
+      assert.deepEqual([state, reason, ended], ['failed', expected, true], `case ${index}: ${stdout}`);
+    });
+  }
 });
 
 test('through a relay, the gateway gets the same verdict and cost', async (t) => {
