@@ -14,6 +14,15 @@ export function soundViewOf(session: Session, record: Recorder): SessionView | u
 }
 
 export async function listViews(store: Store, query: ListQuery, record: Recorder): Promise<SessionsView> {
-  const { sessions, nextCursor } = await store.sessions.listAs(query, (session) => soundViewOf(session, record));
-  return { sessions, next_cursor: nextCursor };
+  // By id, because a session whose state changes between two reads can be in both.
+  const views = new Map<string, SessionView>();
+  let { cursor } = query;
+  // A damaged session leaves a place on the page, which the next read fills.
+  do {
+    const rest = { ...query, cursor, limit: query.limit - views.size };
+    const page = await store.sessions.listAs(rest, (session) => soundViewOf(session, record));
+    for (const view of page.sessions) views.set(view.id, view);
+    cursor = page.nextCursor;
+  } while (cursor && views.size < query.limit);
+  return { sessions: [...views.values()], next_cursor: cursor };
 }
