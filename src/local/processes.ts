@@ -71,7 +71,7 @@ export async function readProcess(path: string): Promise<ClaudeProcess | undefin
   };
 }
 
-export async function processFiles(dir: string): Promise<string[]> {
+async function processFiles(dir: string): Promise<string[]> {
   const names = await readdir(join(dir, 'sessions')).catch(() => []);
   return names.filter((name) => /^\d+\.json$/.test(name)).map((name) => join(dir, 'sessions', name));
 }

@@ -91,7 +91,7 @@ export async function linkAgent(
   }
   const refusal = uplink?.refusal();
   if (refusal) throw refusal;
-  const startedSessions = hasBudget(plan) ? watchStartedSessions(workspace.env, tap.url) : () => [];
+  const countUnheard = hasBudget(plan) ? watchStartedSessions(workspace.env, tap.url) : async () => 0;
 
   return {
     ...(command ? byFlags(plan, command, wiring, scratchDir) : byEnvironment(plan, wiring, scratchDir)),
@@ -103,7 +103,7 @@ export async function linkAgent(
     /** Tells the sidecars that the agent has gone. Under a budget, `unheard` counts sessions that sent nothing. */
     async close(exit: Exit, isHurried: boolean) {
       await tap.drain(isHurried ? HURRIED_DRAIN_MS : DRAIN_MS, command ? 0 : QUIET_MS);
-      const unheard = startedSessions().filter((id) => !tap.heardAt.has(id)).length;
+      const unheard = await countUnheard([...tap.heardAt.keys()]);
       // A program that started nothing still gets a session, so that the sidecar can report the failure.
       const reporter = createReporter(api, tap.heardAt.size > 0 ? [...tap.heardAt.keys()] : [randomUUID()]);
       if (tap.heardAt.size === 0) await reporter.declare(declared);
