@@ -6,7 +6,7 @@ import { type AttemptContext, attemptContext, type SessionContext } from '../hea
 import { hooksDueAt, staleAt } from '../health/delivery.js';
 import { dueAt, obligationsOf, owing } from '../health/obligations.js';
 import { deadlinesOfRun } from '../health/runs.js';
-import { burnRateClearsAt, planLimitOf, waitOverdueAt } from '../health/signals.js';
+import { burnRateClearsAt, planLimitOf, unownedWaitCountsAt, waitOverdueAt } from '../health/signals.js';
 import { leavesGaugesAt } from '../health/status.js';
 import { haltStandsAt } from '../health/verdict.js';
 import { sealsAt } from '../ledger/turns.js';
@@ -36,6 +36,7 @@ export function nextDeadline(context: SessionContext): number {
   const { session } = context;
   const deadlines = [
     planLimitOf(session)?.resetsAt,
+    unownedWaitCountsAt(session),
     waitOverdueAt(context),
     burnRateClearsAt(context),
     staleAt(context),

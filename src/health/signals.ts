@@ -14,6 +14,9 @@ const BURN_SPREAD = 0.7;
 const FULL_CONTEXT = 0.85;
 const NEAR_PLAN_LIMIT_PERCENT = 90;
 
+/** A headless run asks for permission and denies it at once, but the denial may show only in the next log batch. */
+const SELF_DENIAL_MS = 5000;
+
 const HOLDS: Record<Signal, (context: SessionContext) => boolean> = {
   looping: (context) => someAgent(context, (agent) => isLooping(agent, context.policy)),
   tool_failures: (context) => someAgent(context, ({ failuresInARow }) => failuresInARow >= context.policy.toolFailures),
@@ -42,10 +45,23 @@ export function signalsOf(context: SessionContext): Signal[] {
   return SIGNALS.filter((signal) => HOLDS[signal](context));
 }
 
+/** The signals that go on the run's record, where they can fail a job. */
+export function lastingSignals({ session, now }: SessionContext): Signal[] {
+  const hasLasted = now >= (unownedWaitCountsAt(session) ?? now);
+  return session.status.signals.filter((signal) => signal !== 'wait_unowned' || hasLasted);
+}
+
+export function unownedWaitCountsAt(session: Session): number | undefined {
+  const oldest = session.status.signals.includes('wait_unowned') ? oldestWait(session) : undefined;
+  return oldest && oldest.since + SELF_DENIAL_MS;
+}
+
 export function waitOverdueAt(context: SessionContext): number | undefined {
-  const [oldest] = decidingAttempts(context.session).flatMap((attempt) => owing(attempt, 'answer'));
+  const oldest = oldestWait(context.session);
   return oldest && oldest.since + limitOf(context, 'waitDeadlineMs');
 }
+
+const oldestWait = (session: Session) => decidingAttempts(session).flatMap((attempt) => owing(attempt, 'answer'))[0];
 
 /** When the oldest spending leaves the window, which is the only way for the signal to clear. */
 export function burnRateClearsAt({ session, policy }: SessionContext): number | undefined {

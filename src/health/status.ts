@@ -9,7 +9,7 @@ import { addEvidence, type SessionStep } from './context.js';
 import { deliveryOf } from './delivery.js';
 import { owing } from './obligations.js';
 import { isAttended, mergeLabels, ownerOf, workloadOf } from './ownership.js';
-import { signalsOf } from './signals.js';
+import { lastingSignals, signalsOf } from './signals.js';
 import { verdictOf } from './verdict.js';
 
 /** Long enough for an alert to see a session that has ended. */
@@ -78,8 +78,9 @@ export function judgeFlags(context: SessionStep): void {
     announceSignal(context, signal, raised);
   }
   status.signals = signals;
+  const lasting = lastingSignals(context);
   for (const holder of signals.length > 0 ? [session, ...decidingAttempts(session)] : [])
-    holder.raised = [...new Set([...(holder.raised ?? []), ...signals])];
+    holder.raised = [...new Set([...(holder.raised ?? []), ...lasting])];
 
   const delivery = deliveryOf(context);
   if (delivery !== status.delivery) addEvidence(context, { kind: 'delivery', name: delivery });

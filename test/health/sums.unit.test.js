@@ -97,7 +97,8 @@ test('a session is ready for its person once the turn has finished, until they c
 });
 
 test('a signal that has cleared is remembered until the next run', () => {
-  const session = inTurn().send(toolStart('a'), asks('a')).signals('wait_unowned').send(toolEnd('a')).signals();
+  const session = inTurn().send(toolStart('a'), asks('a')).wait('5s').signals('wait_unowned');
+  session.send(toolEnd('a')).signals();
   assert.deepEqual(session.view.signals_raised, ['wait_unowned']);
   assert.deepEqual(session.send(sessionEnd(), register({ newAttempt: true })).view.signals_raised, []);
 });
@@ -137,4 +138,11 @@ test('every obligation says what is owed, by whom, and until when or why not', (
   assert.equal(new Set(owed.map(({ kind }) => kind)).size, 9);
   for (const { kind, what, owed_by, due_at, no_deadline } of owed)
     assert.ok(what && owed_by && (due_at || no_deadline), kind);
+});
+
+test('an unowned wait is remembered only once it has lasted, which needs no further event', () => {
+  const waiting = () => inTurn().send(toolStart('a'), asks('a')).signals('wait_unowned');
+  assert.deepEqual(waiting().wait('4s').view.signals_raised, []);
+  assert.deepEqual(waiting().wait('4s').send(toolEnd('a')).wait('1m').view.signals_raised, []);
+  assert.deepEqual(waiting().wait('5s').view.signals_raised, ['wait_unowned']);
 });

@@ -6,7 +6,7 @@ import { test } from 'node:test';
 import { isAlive } from '../support/checks.js';
 import { CLI } from '../support/cli.js';
 import { eventually } from '../support/eventually.js';
-import { prompt } from '../support/model-stub.js';
+import { bash, prompt } from '../support/model-stub.js';
 import { MAKES_REPORT, prepareJob, startRun, verdictOf } from '../support/run.js';
 import { startSidecar } from '../support/sidecar.js';
 
@@ -20,6 +20,19 @@ test('--fail-on fails a run that looped, though it recovered and passed its chec
   const result = await run(claude, 'stumbles', flags);
   assert.deepEqual([verdictOf(result), result.report.signals], ['19 complete verified', []]);
   assert.match(result.stderr, /Exit +19: the run raised looping\n/);
+});
+
+test('a call that a headless run denies by itself is no wait for a person, with the plugin or without', async (t) => {
+  const denied = bash('touch file');
+  const plans = { denied: [denied], besideSlowCall: [{ tools: [...denied.tools, ...bash('sleep 6').tools] }] };
+  const claude = await prepareJob(t, { plans, allow: ['Bash(sleep:*)'] });
+  for (const plan of Object.keys(plans)) {
+    for (const withoutPlugin of [[], ['--claude-version', '2.1.290']]) {
+      const result = await run(claude, plan, ['--stop-on', 'wait_unowned', ...withoutPlugin]);
+      assert.equal(verdictOf(result), '0 outcome_unknown no_checks', `${plan} ${withoutPlugin}: ${result.stderr}`);
+      assert.equal(existsSync(join(claude.cwd, 'file')), false);
+    }
+  }
 });
 
 test('--stop-on ends a loop with 19', async (t) => {
