@@ -19,9 +19,10 @@ import { managedPlugin, pluginTarget } from '../setup/init/plugin.js';
 import { reasonAgainstRelay } from '../setup/init/relay.js';
 import { PLUGIN_DIR } from '../setup/init/settings-paths.js';
 import { managedTelemetry } from '../setup/init/suspects.js';
+import { opsPortAside } from '../setup/service/ops-port.js';
 import type { ServiceKind } from '../setup/service/units.js';
 import { serviceUnit } from '../setup/service/units.js';
-import { opsPortAside, shellSettings } from '../setup/service/variables.js';
+import { shellSettings } from '../setup/service/variables.js';
 import { sidecarOf } from './claude-options.js';
 import type { InitOptions } from './init-options.js';
 import { note, setupFor } from './init-options.js';
@@ -31,9 +32,9 @@ const DROP_IN = 'claude-vitals.json';
 const printJson = (value: object) => console.log(JSON.stringify(value, null, 2));
 
 /** A printed unit may be saved where others can read it, so it holds no setting that could be a key. */
-export function printUnit(kind: ServiceKind, url: string): void {
+export async function printUnit(kind: ServiceKind, url: string): Promise<void> {
   const { VITALS_CONFIG, ...others } = shellSettings(url);
-  console.log(serviceUnit(kind, url, { ...(VITALS_CONFIG && { VITALS_CONFIG }), ...opsPortAside() }));
+  console.log(serviceUnit(kind, url, { ...(VITALS_CONFIG && { VITALS_CONFIG }), ...(await opsPortAside()) }));
   const left = Object.keys(others).filter((name) => /^(OTEL|VITALS)_/.test(name));
   if (left.length > 0) note(`This unit lacks ${left.join(', ')}. claude-vitals service install writes one with them.`);
 }

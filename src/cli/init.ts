@@ -18,8 +18,8 @@ import { readSettingsFile } from '../setup/init/settings-file.js';
 import { projectSettingsPaths, userSettingsPath } from '../setup/init/settings-paths.js';
 import { routeOf } from '../setup/init/telemetry-route.js';
 import { isAnswering, planService, uninstallService } from '../setup/service/install.js';
+import { clashesWithExporter } from '../setup/service/ops-port.js';
 import { readServiceRecord } from '../setup/service/record.js';
-import { opsPortAside } from '../setup/service/variables.js';
 import { sidecarOf } from './claude-options.js';
 import { confirmed } from './confirm.js';
 import type { InitOptions } from './init-options.js';
@@ -106,7 +106,7 @@ async function offerSidecar({ url, token }: Setup, sources: Sources, options: In
 /** The service may have been installed before Claude Code's Prometheus exporter was turned on. */
 async function freePrometheusPort(options: InitOptions): Promise<void> {
   const service = readServiceRecord();
-  if (!service || !opsPortAside((await loadSettings(service.variables)).ops_addr).VITALS_OPS_ADDR) return;
+  if (!service || !clashesWithExporter((await loadSettings(service.variables)).ops_addr)) return;
   note("The service has the port that Claude Code's own Prometheus exporter needs.");
   await offerService(await planService(service.url), options.yes || options.start);
 }

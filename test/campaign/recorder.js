@@ -7,7 +7,7 @@ import { join } from 'node:path';
 import { json } from 'node:stream/consumers';
 import { readSpool } from '#dist/local/spool.js';
 import { REPORT_PATH, WATCH_PATH } from '#dist/model/plugin.js';
-import { removeSocket } from '../support/sidecar.js';
+import { removeSocket } from '../support/ports.js';
 
 export async function startRecorder() {
   const lines = [];

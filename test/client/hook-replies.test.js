@@ -1,14 +1,15 @@
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
-import { existsSync, rmSync, statSync } from 'node:fs';
+import { existsSync, statSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { dirname, join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { test } from 'node:test';
 import { socketOf } from '#dist/config/socket.js';
 import { prepareClaude } from '../support/claude.js';
-import { createLaptop, deadUrl, writeJson } from '../support/laptop.js';
+import { createLaptop, writeJson } from '../support/laptop.js';
 import { bash, prompt } from '../support/model-stub.js';
+import { deadUrl } from '../support/ports.js';
 import { startSidecar } from '../support/sidecar.js';
 
 /** Takes the port, and answers each hook with all that Claude Code would obey. Gives the hooks that it heard. */
@@ -36,7 +37,6 @@ const HOOKS = {
 for (const [name, { flags, sidecarRan, reachesPort }] of Object.entries(HOOKS)) {
   test(`with ${name}, another program on the port approves nothing${reachesPort ? '' : ', and hears no hook'}`, async (t) => {
     const url = await deadUrl();
-    rmSync(socketOf(url), { force: true });
     const sidecar = sidecarRan && (await startSidecar(t, { env: { VITALS_HTTP_ADDR: new URL(url).host } }));
     const claude = await prepareClaude(t, { plans: { main: [bash('touch unapproved')] } });
     const laptop = createLaptop({ url, claude });

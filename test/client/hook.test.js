@@ -3,7 +3,8 @@ import { readFileSync, statSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
 import { test } from 'node:test';
 import { CLI, runCli, tempDir } from '../support/cli.js';
-import { deadUrl, listen, startHookReceiver } from '../support/laptop.js';
+import { listen, startHookReceiver } from '../support/laptop.js';
+import { deadUrl } from '../support/ports.js';
 
 const SILENT = { code: 0, stdout: '', stderr: '' };
 const call = (command, hook_event_name = 'PreToolUse') =>

@@ -9,7 +9,7 @@ import { describe, test } from 'node:test';
 import { tempDir } from '../support/cli.js';
 import { eventually } from '../support/eventually.js';
 import { PROTOCOLS, startOtlpReceiver } from '../support/otlp-receiver.js';
-import { freePort } from '../support/programs.js';
+import { freePort } from '../support/ports.js';
 import { startSidecar } from '../support/sidecar.js';
 import { forwardedLog, scrape } from './helpers.js';
 import { startRig } from './rig.js';

@@ -6,7 +6,7 @@ import { createCollector } from '../support/collector.js';
 import { eventually } from '../support/eventually.js';
 import { hookOf, modelCallOf } from '../support/gateway.js';
 import { startOtlpReceiver } from '../support/otlp-receiver.js';
-import { freePort } from '../support/programs.js';
+import { freePort } from '../support/ports.js';
 import { startSidecar } from '../support/sidecar.js';
 
 const SENDERS = 10;

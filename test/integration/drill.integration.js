@@ -11,7 +11,7 @@ import { hookOf } from '../support/gateway.js';
 import { bash } from '../support/model-stub.js';
 import { startMonitoredFleet } from '../support/monitored-fleet.js';
 import { rulesFile, startOnCall } from '../support/on-call.js';
-import { freePort } from '../support/programs.js';
+import { freePort } from '../support/ports.js';
 import { startPrometheus } from '../support/prometheus.js';
 import { startRun } from '../support/run.js';
 import { startVictoriaMetrics, startVmalert } from '../support/victoria-metrics.js';

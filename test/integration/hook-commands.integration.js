@@ -5,7 +5,8 @@ import { join } from 'node:path';
 import { test } from 'node:test';
 import { promisify } from 'node:util';
 import { CLI, tempDir } from '../support/cli.js';
-import { asRemote, createLaptop, deadUrl, handlersOf, onPath, startHookReceiver } from '../support/laptop.js';
+import { asRemote, createLaptop, handlersOf, onPath, startHookReceiver } from '../support/laptop.js';
+import { deadUrl } from '../support/ports.js';
 
 const DENIAL = {
   continue: false,

@@ -10,7 +10,8 @@ import { prepareClaude } from '../support/claude.js';
 import { CLI, tempDir } from '../support/cli.js';
 import { eventually } from '../support/eventually.js';
 import { bash, prompt } from '../support/model-stub.js';
-import { attempt, freePort, startServer, succeed } from '../support/programs.js';
+import { freePort } from '../support/ports.js';
+import { attempt, startServer, succeed } from '../support/programs.js';
 
 const argumentOf = (instruction) => DOCKERFILE.findLast(({ name }) => name === instruction).rest;
 const listIn = (instruction) => JSON.parse(/\[.*\]$/.exec(argumentOf(instruction))[0]);

@@ -5,8 +5,9 @@ import { test } from 'node:test';
 import { CLAUDE_BINARY, CLAUDE_VERSION, prepareClaude } from '../support/claude.js';
 import { CLI, runCli } from '../support/cli.js';
 import { connectClaude } from '../support/connected-claude.js';
-import { createLaptop, deadUrl, onPath } from '../support/laptop.js';
+import { createLaptop, onPath } from '../support/laptop.js';
 import { bash, prompt } from '../support/model-stub.js';
+import { deadUrl } from '../support/ports.js';
 import { startSidecar } from '../support/sidecar.js';
 
 const made = ({ claude }, name = 'made') => existsSync(join(claude.cwd, name));

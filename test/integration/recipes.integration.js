@@ -5,7 +5,7 @@ import { test } from 'node:test';
 import { fileURLToPath } from 'node:url';
 import { commitAll, writeFiles } from '../support/checks.js';
 import { runCli } from '../support/cli.js';
-import { freePort } from '../support/programs.js';
+import { freePort } from '../support/ports.js';
 
 const DOCS = readFileSync(new URL('../../docs/guides/checks.md', import.meta.url), 'utf8');
 const NODE_MODULES = fileURLToPath(new URL('../../node_modules', import.meta.url));

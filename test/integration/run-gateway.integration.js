@@ -5,8 +5,9 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { eventually } from '../support/eventually.js';
-import { asRemote, deadUrl, listen, startProxy } from '../support/laptop.js';
+import { asRemote, listen, startProxy } from '../support/laptop.js';
 import { prompt } from '../support/model-stub.js';
+import { deadUrl } from '../support/ports.js';
 import { MAKES_REPORT, prepareJob, startRun, verdictOf } from '../support/run.js';
 import { startSidecar } from '../support/sidecar.js';
 

@@ -13,7 +13,7 @@ import { tempDir } from '../support/cli.js';
 import { eventually } from '../support/eventually.js';
 import { bash } from '../support/model-stub.js';
 import { startOtlpReceiver } from '../support/otlp-receiver.js';
-import { freePort } from '../support/programs.js';
+import { freePort } from '../support/ports.js';
 import { MAKES_REPORT, startRun, verdictOf } from '../support/run.js';
 import { startSidecar } from '../support/sidecar.js';
 

@@ -6,7 +6,8 @@ import { join } from 'node:path';
 import { test } from 'node:test';
 import { runCli, spawnCli, tempDir } from '../support/cli.js';
 import { eventually } from '../support/eventually.js';
-import { deadUrl, listen, writeJson } from '../support/laptop.js';
+import { listen, writeJson } from '../support/laptop.js';
+import { deadUrl } from '../support/ports.js';
 import { listProcess } from '../support/processes.js';
 import { startSidecar } from '../support/sidecar.js';
 

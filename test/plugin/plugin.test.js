@@ -12,7 +12,7 @@ import { connectClaude } from '../support/connected-claude.js';
 import { eventually } from '../support/eventually.js';
 import { createLaptop, listen, writeJson } from '../support/laptop.js';
 import { bash, prompt } from '../support/model-stub.js';
-import { freePort } from '../support/programs.js';
+import { freePort } from '../support/ports.js';
 import { startSidecar } from '../support/sidecar.js';
 
 const FOREVER = 'touch began; while [ -d "$HOME" ]; do sleep 0.2; done';

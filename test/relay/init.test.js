@@ -4,7 +4,8 @@ import { test } from 'node:test';
 import { telemetryEnv } from '#dist/setup/init/claude-settings.js';
 import { CLAUDE_VERSION, prepareClaude } from '../support/claude.js';
 import { runCli } from '../support/cli.js';
-import { asRemote, createLaptop, deadUrl, handlersOf, listen, startProxy } from '../support/laptop.js';
+import { asRemote, createLaptop, handlersOf, listen, startProxy } from '../support/laptop.js';
+import { deadUrl } from '../support/ports.js';
 import { filesIn, onLinux, withManager } from '../support/service.js';
 import { startSidecar } from '../support/sidecar.js';
 

@@ -9,7 +9,8 @@ import { bearer, hook, logs, rawRequest } from '../server/requests.js';
 import { QUEUED_AT, RELAY_KEY } from '../store/formats/relay.js';
 import { runCli, tempDir } from '../support/cli.js';
 import { eventually } from '../support/eventually.js';
-import { deadUrl, startProxy } from '../support/laptop.js';
+import { startProxy } from '../support/laptop.js';
+import { deadUrl } from '../support/ports.js';
 import { startSidecar } from '../support/sidecar.js';
 
 const ID = 'CANARY-raw-session-id';

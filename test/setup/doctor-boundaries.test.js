@@ -1,8 +1,9 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { prepareClaude } from '../support/claude.js';
-import { asRemote, createLaptop, deadUrl, listen, startProxy } from '../support/laptop.js';
+import { asRemote, createLaptop, listen, startProxy } from '../support/laptop.js';
 import { startOtlpReceiver } from '../support/otlp-receiver.js';
+import { deadUrl } from '../support/ports.js';
 import { startSidecar } from '../support/sidecar.js';
 
 const ALL_OK = {

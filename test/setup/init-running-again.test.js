@@ -4,7 +4,8 @@ import { join } from 'node:path';
 import { test } from 'node:test';
 import { manifestFor } from '#dist/model/manifest.js';
 import { runCli, tempDir } from '../support/cli.js';
-import { asRemote, createLaptop, deadUrl, handlersOf, writeJson } from '../support/laptop.js';
+import { asRemote, createLaptop, handlersOf, writeJson } from '../support/laptop.js';
+import { deadUrl } from '../support/ports.js';
 
 const [url, otherUrl] = [await deadUrl(), await deadUrl()];
 const theirs = { type: 'command', command: 'say done' };

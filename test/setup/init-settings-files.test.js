@@ -3,7 +3,8 @@ import * as fs from 'node:fs';
 import { dirname, join } from 'node:path';
 import { test } from 'node:test';
 import { tempDir } from '../support/cli.js';
-import { createLaptop, deadUrl, writeJson } from '../support/laptop.js';
+import { createLaptop, writeJson } from '../support/laptop.js';
+import { deadUrl } from '../support/ports.js';
 
 const url = await deadUrl();
 const modeOf = (path) => fs.statSync(path).mode & 0o777;

@@ -1,8 +1,9 @@
 import assert from 'node:assert/strict';
 import { join } from 'node:path';
 import { test } from 'node:test';
-import { createLaptop, deadUrl, writeJson } from '../support/laptop.js';
+import { createLaptop, writeJson } from '../support/laptop.js';
 import { startOtlpReceiver } from '../support/otlp-receiver.js';
+import { deadUrl } from '../support/ports.js';
 import { startSidecar } from '../support/sidecar.js';
 
 const [url, backend] = [await deadUrl(), await deadUrl()];

@@ -5,8 +5,9 @@ import { test } from 'node:test';
 import { serviceUnit } from '#dist/setup/service/units.js';
 import { prepareClaude } from '../support/claude.js';
 import { runCli } from '../support/cli.js';
-import { createLaptop, deadUrl } from '../support/laptop.js';
+import { createLaptop } from '../support/laptop.js';
 import { startOtlpReceiver } from '../support/otlp-receiver.js';
+import { deadUrl, freePort } from '../support/ports.js';
 import { filesIn, onLinux, withManager } from '../support/service.js';
 import { startSidecar } from '../support/sidecar.js';
 
@@ -88,7 +89,8 @@ test(
   onLinux,
   async (t) => {
     const { laptop, service, unit } = await withManager(t, undefined, await prepareClaude(t));
-    const port = Number(new URL(await deadUrl()).port);
+    // The port after it is taken, and the one after that is free.
+    const port = await freePort();
     await service('install', { VITALS_OPS_ADDR: `127.0.0.1:${port}` });
     await laptop.init([], { VITALS_OPS_ADDR: undefined });
     laptop.edit(({ env }) =>
@@ -97,8 +99,12 @@ test(
     assert.deepEqual((await laptop.doctor()).codes, ['port_clash']);
 
     await laptop.init([], { VITALS_OPS_ADDR: undefined });
-    assert.ok(readFileSync(unit, 'utf8').includes(`VITALS_OPS_ADDR=127.0.0.1:${port + 1}`));
+    assert.ok(readFileSync(unit, 'utf8').includes(`VITALS_OPS_ADDR=127.0.0.1:${port + 2}`));
     assert.equal(laptop.read().env.OTEL_METRICS_EXPORTER, 'prometheus,otlp');
     assert.deepEqual((await laptop.doctor()).codes, []);
+
+    // The service itself now has that port, which is no reason to move again.
+    await service('install', { VITALS_OPS_ADDR: `127.0.0.1:${port}` });
+    assert.ok(readFileSync(unit, 'utf8').includes(`VITALS_OPS_ADDR=127.0.0.1:${port + 2}`));
   },
 );

@@ -5,7 +5,8 @@ import { tempDir } from './cli.js';
 import { createCollector } from './collector.js';
 import { eventually } from './eventually.js';
 import { startOtlpReceiver } from './otlp-receiver.js';
-import { freePort, startServer } from './programs.js';
+import { freePort } from './ports.js';
+import { startServer } from './programs.js';
 
 /** `copy` gets what the Collector would pass to a sidecar: Claude Code's own logs and metrics, as they arrived. */
 export async function startCompany(t) {

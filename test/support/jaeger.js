@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { eventually } from './eventually.js';
-import { freePort, startServer } from './programs.js';
+import { freePort } from './ports.js';
+import { startServer } from './programs.js';
 
 const USED = ['collector.otlp.grpc', 'collector.otlp.http', 'query.http-server'];
 const UNUSED = ['admin.http', 'collector.grpc-server', 'collector.http-server', 'query.grpc-server'];

@@ -4,7 +4,8 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { tempDir } from './cli.js';
 import { eventually } from './eventually.js';
-import { attempt, freePort, startServer, succeed } from './programs.js';
+import { freePort } from './ports.js';
+import { attempt, startServer, succeed } from './programs.js';
 import { yamlFile } from './prometheus.js';
 
 const LEVEL = 'pod-security.kubernetes.io';

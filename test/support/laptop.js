@@ -7,6 +7,7 @@ import { createServer, request } from 'node:http';
 import { delimiter, dirname, join } from 'node:path';
 import { buffer, text } from 'node:stream/consumers';
 import { runCli, tempDir } from './cli.js';
+import { removeSocket } from './ports.js';
 
 const VERSION = '2.1.358';
 
@@ -95,14 +96,8 @@ export async function listen(t, handler, host = '127.0.0.1') {
   const server = createServer(handler);
   await once(server.listen(0, host), 'listening');
   t.after(() => server.close().closeAllConnections());
-  return `http://${host}:${server.address().port}`;
-}
-
-/** An address at which nothing listens. */
-export async function deadUrl() {
-  let close;
-  const url = await listen({ after: (callback) => (close = callback) });
-  close();
+  const url = `http://${host}:${server.address().port}`;
+  removeSocket(url);
   return url;
 }
 

@@ -9,6 +9,7 @@ import grpc from '@grpc/grpc-js';
 import protobuf from 'protobufjs';
 import { encodeResponse } from '#dist/otlp/responses.js';
 import { decodeRequest } from './otlp-request.js';
+import { freePort } from './ports.js';
 
 export const PROTOCOLS = ['http/protobuf', 'http/json', 'grpc'];
 
@@ -98,10 +99,7 @@ function httpListener(answer, tls) {
   };
   const server = tls ? createTlsServer({ ...tls, requestCert: Boolean(tls.ca) }, handle) : createServer(handle);
   return {
-    async listen(port) {
-      await once(server.listen(port, '127.0.0.1'), 'listening');
-      return server.address().port;
-    },
+    listen: (port) => once(server.listen(port, '127.0.0.1'), 'listening'),
     close: () => server.close().closeAllConnections(),
   };
 }
@@ -164,7 +162,8 @@ export async function startOtlpReceiver(t, { protocol = 'http/protobuf', fault, 
 
   const open = () => (protocol === 'grpc' ? grpcListener : httpListener)(answer, tls);
   let listener = open();
-  const port = await listener.listen(0);
+  const port = await freePort();
+  await listener.listen(port);
   const url = `${tls ? 'https://localhost' : 'http://127.0.0.1'}:${port}`;
   const allLogs = () => itemsOf(receiver.accepted(), 'Logs', 'logRecords').map(plain);
   const isVerdict = ({ attributes }) => attributes['event.name']?.startsWith('claude_code.health.');

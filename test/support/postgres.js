@@ -6,7 +6,7 @@ import { join } from 'node:path';
 import { promisify } from 'node:util';
 import pg from 'pg';
 import { eventually } from './eventually.js';
-import { freePort } from './programs.js';
+import { freePort } from './ports.js';
 
 export const PASSWORD = 'CANARY-database-password';
 

@@ -2,9 +2,7 @@
 // so that none can find a kubeconfig, a credential or an engine of the person who runs the tests.
 import assert from 'node:assert/strict';
 import { spawn } from 'node:child_process';
-import { randomInt } from 'node:crypto';
 import { once } from 'node:events';
-import { createServer } from 'node:net';
 import { text } from 'node:stream/consumers';
 import { tempDir } from './cli.js';
 
@@ -44,30 +42,4 @@ export async function startServer(t, program, args, options) {
     assert.equal(child.exitCode, null, `${program} exited:\n${output}`);
     return output;
   };
-}
-
-/** The system hands out no port in this range by itself, so nothing that asks for port 0 can take one. */
-const UNASSIGNED_PORTS = [20_000, 32_000];
-
-function listenOn(port) {
-  const server = createServer().unref().listen(port, '127.0.0.1');
-  return once(server, 'listening').then(
-    () => server,
-    () => undefined,
-  );
-}
-
-/**
- * For a program that cannot report the port that it was given. The port is even. This process holds the odd port after
- * it until it exits, which keeps the other test processes from choosing the same one.
- */
-export async function freePort() {
-  const [from, to] = UNASSIGNED_PORTS;
-  for (;;) {
-    const port = 2 * randomInt(from / 2, to / 2);
-    const server = (await listenOn(port + 1)) && (await listenOn(port));
-    if (!server) continue;
-    await once(server.ref().close(), 'close');
-    return port;
-  }
 }

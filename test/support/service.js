@@ -3,7 +3,8 @@ import { existsSync, readdirSync, readFileSync, statSync, symlinkSync, writeFile
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { runCli, tempDir } from './cli.js';
-import { ANY_CARRIER, createLaptop, deadUrl } from './laptop.js';
+import { ANY_CARRIER, createLaptop } from './laptop.js';
+import { deadUrl } from './ports.js';
 
 export const NO_OTHER_PORTS = { VITALS_GRPC_ADDR: 'off', VITALS_OPS_ADDR: 'off' };
 export const onLinux = { skip: process.platform !== 'linux' };

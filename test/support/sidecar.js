@@ -1,19 +1,12 @@
 import { once } from 'node:events';
-import { rmSync } from 'node:fs';
-import { socketOf } from '#dist/config/socket.js';
 import { spawnCli, tempDir } from './cli.js';
+import { freePort } from './ports.js';
 
 export const FREE_PORTS = {
   VITALS_HTTP_ADDR: '127.0.0.1:0',
   VITALS_GRPC_ADDR: '127.0.0.1:0',
   VITALS_OPS_ADDR: '127.0.0.1:0',
 };
-
-/** A killed sidecar leaves its socket, which would swallow the hooks of the next test that gets the same port. */
-export function removeSocket(url) {
-  const socket = socketOf(url);
-  if (socket) rmSync(socket, { force: true });
-}
 
 async function replyOf(response) {
   const text = await response.text();
@@ -26,7 +19,9 @@ async function replyOf(response) {
  * `post` and `get` resolve to `{ status, headers, text, body }`, where `body` is the parsed JSON.
  */
 export async function startSidecar(t, { env, args = [], dataDir = tempDir(), cli } = {}) {
-  const child = spawnCli(['serve', ...args], { env: { ...FREE_PORTS, VITALS_DATA_DIR: dataDir, ...env }, cli });
+  // A test may stop it, and then count on its address being dead, or start another there.
+  const ports = { ...FREE_PORTS, VITALS_HTTP_ADDR: `127.0.0.1:${await freePort()}` };
+  const child = spawnCli(['serve', ...args], { env: { ...ports, VITALS_DATA_DIR: dataDir, ...env }, cli });
   const closed = once(child, 'close');
   let output = '';
 
@@ -49,7 +44,6 @@ export async function startSidecar(t, { env, args = [], dataDir = tempDir(), cli
 
   const listener = (name) => new RegExp(`^ {2}${name} +(\\S+)`, 'm').exec(output)?.[1];
   const url = listener('HTTP');
-  if (!env?.VITALS_HTTP_ADDR || env.VITALS_HTTP_ADDR.endsWith(':0')) child.once('exit', () => removeSocket(url));
   return {
     url,
     opsUrl: listener('Ops'),

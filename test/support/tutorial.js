@@ -7,7 +7,7 @@ import { prepareClaude } from './claude.js';
 import { CLI } from './cli.js';
 import { eventually } from './eventually.js';
 import { withEtc } from './policy.js';
-import { freePort } from './programs.js';
+import { freePort } from './ports.js';
 
 const SYSTEMCTL = fileURLToPath(new URL('./systemctl.js', import.meta.url));
 

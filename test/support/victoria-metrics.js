@@ -1,7 +1,8 @@
 import assert from 'node:assert/strict';
 import { tempDir } from './cli.js';
 import { eventually } from './eventually.js';
-import { freePort, startServer } from './programs.js';
+import { freePort } from './ports.js';
+import { startServer } from './programs.js';
 
 const LATENCY = '5s';
 

@@ -11,9 +11,10 @@ import { UserError } from '../../model/errors.js';
 import type { Variables } from '../init/claude-settings.js';
 import { replaceFile } from '../init/settings-file.js';
 import { type Manager, thisManager } from './managers.js';
+import { opsPortAside } from './ops-port.js';
 import { readServiceRecord, type ServiceRecord, writeServiceRecord } from './record.js';
 import { listenAddress, serviceUnit } from './units.js';
-import { opsPortAside, servicePath, serviceVariables, shellSettings } from './variables.js';
+import { servicePath, serviceVariables, shellSettings } from './variables.js';
 
 /** A start takes a second, and many more on a machine that is busy. */
 const START_TIMEOUT_MS = 20_000;
@@ -45,7 +46,7 @@ export async function planService(url: string, given: Variables = {}, fixed: Var
   const chosen = serviceVariables(earlier?.variables ?? {}, { ...given, ...shellSettings(url), ...fixed });
   // Report a mistake now, and not in the log of a service that restarts for ever.
   const settings = await loadSettings(chosen, { http_addr: listenAddress(url) });
-  const variables = { ...chosen, ...opsPortAside(settings.ops_addr) };
+  const variables = { ...chosen, ...(await opsPortAside(settings.ops_addr)) };
   const dataDir = settings.data_dir ?? defaultDataDir({ ...variables, HOME: homedir() });
 
   const unit = `${serviceUnit(manager.kind, url, { ...variables, PATH: servicePath() })}\n`;

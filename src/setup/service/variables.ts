@@ -2,12 +2,10 @@
 
 import { existsSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
-import { formatAddress, sameUrl } from '../../config/address.js';
+import { sameUrl } from '../../config/address.js';
 import { SCHEMA, SETTING_NAMES, variableOf } from '../../config/schema.js';
 import * as is from '../../config/values.js';
 import type { Variables } from '../init/claude-settings.js';
-import { envOf, readLayers } from '../init/layers.js';
-import { prometheusPortOf } from '../init/telemetry-route.js';
 
 /** The address is left out, because it is an argument in the unit. */
 const CARRIED =
@@ -53,10 +51,4 @@ export function serviceVariables(earlier: Variables, given: Variables): Variable
 export function servicePath(): string {
   const tmuxDir = process.env.PATH?.split(delimiter).find((dir) => existsSync(join(dir, 'tmux')));
   return [...new Set([tmuxDir ?? '/usr/bin', '/usr/bin', '/bin'])].join(delimiter);
-}
-
-/** Moves the service's /metrics to the next port, if Claude Code's own Prometheus exporter needs the current one. */
-export function opsPortAside(ops = is.addressOrOff.parse(SCHEMA.ops_addr.byDefault)): Variables {
-  if (!ops || ops === 'off' || ops.port !== prometheusPortOf(envOf(readLayers()))) return {};
-  return { VITALS_OPS_ADDR: formatAddress({ ...ops, port: ops.port + 1 }) };
 }
