@@ -1,6 +1,4 @@
 import assert from 'node:assert/strict';
-import { once } from 'node:events';
-import { createServer } from 'node:http';
 import { test } from 'node:test';
 import { connectionOf } from '#dist/cli/connection.js';
 import { explanation } from '#dist/cli/explanation.js';
@@ -9,16 +7,11 @@ import { createClient } from '#dist/client/api.js';
 import { printableJson } from '#dist/client/printable.js';
 import { hook, logs } from '../server/requests.js';
 import { runCli } from '../support/cli.js';
+import { listen } from '../support/laptop.js';
+import { deadUrl } from '../support/ports.js';
 import { startSidecar } from '../support/sidecar.js';
 
 const RAW_ID = '0b9f6c1e-5d0a-4c57-9d53-7a1f0c2e8b44';
-
-async function otherProgram(t, handler) {
-  const server = createServer(handler).listen(0, '127.0.0.1');
-  t.after(() => server.close().closeAllConnections());
-  await once(server, 'listening');
-  return { server, url: `http://127.0.0.1:${server.address().port}` };
-}
 
 test('status and explain', async (t) => {
   const { url } = await startSidecar(t, { env: { VITALS_READ_TOKEN: 'reader' } });
@@ -105,7 +98,7 @@ test('status and explain', async (t) => {
 
 test('a raw id is never part of a URL', async (t) => {
   const paths = [];
-  const { url } = await otherProgram(t, (request, response) => {
+  const url = await listen(t, (request, response) => {
     paths.push(request.url);
     response.writeHead(404).end('{"error":"not_found","message":""}');
   });
@@ -115,14 +108,13 @@ test('a raw id is never part of a URL', async (t) => {
 });
 
 test('the client tells another program, and no program, from a sidecar', async (t) => {
-  const { server, url } = await otherProgram(t, (request, response) => {
+  const url = await listen(t, (request, response) => {
     response.writeHead(request.method === 'GET' ? 200 : 404, { connection: 'close' }).end('<html>');
   });
   const api = createClient({ url });
   await assert.rejects(api.sessions(), /another program/);
   await assert.rejects(api.lookup('s'), /another program/);
-  await once(server.close(), 'close');
-  await assert.rejects(api.sessions(), /ECONNREFUSED.*claude-vitals serve/);
+  await assert.rejects(createClient({ url: await deadUrl() }).sessions(), /ECONNREFUSED.*claude-vitals serve/);
 });
 
 test('a client finds the sidecar by flag, then VITALS_URL, then the address that it listens on', () => {
