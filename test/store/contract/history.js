@@ -7,6 +7,8 @@ import { workloadView } from '#dist/workloads/view.js';
 import { A, B, C, expire, idOf, idsUpTo, news, put, RETENTION } from '../steps.js';
 
 const DAY = 86_400_000;
+/** Ingest splits its commits too. A single one would come near PostgreSQL's statement timeout. */
+const RUNS_A_COMMIT = 500;
 const ids = async (store, query) => (await store.history.list({ limit: 100, ...query })).runs.map(({ id }) => id);
 
 export function historyContract(open) {
@@ -24,7 +26,8 @@ export function historyContract(open) {
         costs: n % 7 ? { opus: 0.5, ...(n % 2 && { haiku: 0.25 }) } : {},
       }),
     );
-    await store.sessions.update([A], put({ runs: all }));
+    for (let start = 0; start < all.length; start += RUNS_A_COMMIT)
+      await store.sessions.update([A], put({ runs: all.slice(start, start + RUNS_A_COMMIT) }));
 
     const listed = [];
     let cursor;
