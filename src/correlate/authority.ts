@@ -1,7 +1,7 @@
 // Each attempt has one authority. Where the plugin reports, it alone opens and closes work, and hooks and log records
 // are only held. If it stops while they go on, inference takes over, and starts with what was held.
 
-import { takeHint } from '../facts/report.js';
+import { TRAVEL_MS, takeHint } from '../facts/report.js';
 import { reportedDoubts } from '../facts/silence.js';
 import type { AttemptContext, AttemptStep } from '../health/context.js';
 import { addEvidence, pluginOf, turnNamed } from '../health/context.js';
@@ -62,8 +62,15 @@ function infer(step: AttemptStep, event: HookEvent | LogEvent): void {
 }
 
 export function fallsBackAt(attempt: Attempt): number | undefined {
-  const held = pluginOf(attempt)?.held.filter(({ event }) => SIGNS_OF_WORK.has(event.kind)) ?? [];
-  const times = held.map(({ at, event }) => at + PATIENCE_MS[event.kind === 'session_end' ? 'exit' : 'work']);
+  const plugin = pluginOf(attempt);
+  if (!plugin) return undefined;
+  const held = plugin.held.filter(({ event }) => SIGNS_OF_WORK.has(event.kind));
+  const times = held.map(({ at, event }) => {
+    if (event.kind === 'session_end') return at + PATIENCE_MS.exit;
+    // An event can trail the report that told of it. The plugin then has no news until its next heartbeat.
+    const mayBeTold = at - plugin.heardAt < TRAVEL_MS;
+    return Math.max(at + PATIENCE_MS.work, mayBeTold ? plugin.silentAt : 0);
+  });
   return times.length > 0 ? Math.min(...times) : undefined;
 }
 

@@ -134,6 +134,26 @@ test('inference takes over when hooks go on without the plugin, and hands back w
   assert.deepEqual([session.view.attempts.length, session.view.attempts[0].plugin], [1, true]);
 });
 
+test('an event that trails the report of it does not give up a plugin at rest, until its next report is overdue', () => {
+  const rests = {
+    dialog: [(plugin) => plugin.begin('wait', 'c1', { reason: 'permission' }), () => hook('permission_request')],
+    failure: [(plugin) => plugin.finish('failed'), () => hook('stop_failure', { error: 'rate_limit' })],
+    reply: [(plugin) => plugin.finish(), () => request()],
+  };
+  for (const [name, [comesToRest, trailing]] of Object.entries(rests)) {
+    const leadsAfter = (delay, silence) => {
+      const [session, plugin] = start({ attended: true });
+      comesToRest(plugin.turn()).report({ nextInMs: 60_000 }).wait(delay);
+      return session.send(trailing()).wait(silence).view.attempts[0].plugin;
+    };
+    assert.deepEqual(
+      [leadsAfter('1s', '60s'), leadsAfter('1s', '70s'), leadsAfter('10s', '15s')],
+      [true, false, false],
+      name,
+    );
+  }
+});
+
 test('with the plugin lost and no tool hooks, a long silence is no stall, and an exit is still seen', () => {
   start()[1].turn().report().wait('6s').send(closed(true)).wait('1h').is('uncertain', 'no_hooks');
   start()[1].turn().report().send(sessionEnd()).wait('3s').is('failed', 'ended_mid_turn');
