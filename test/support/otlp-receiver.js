@@ -132,7 +132,7 @@ function grpcListener(answer, tls) {
   return {
     listen: (port) =>
       new Promise((resolve, reject) => {
-        server.bindAsync(`127.0.0.1:${port}`, credentials, (error, bound) => (error ? reject(error) : resolve(bound)));
+        server.bindAsync(`127.0.0.1:${port}`, credentials, (error) => (error ? reject(error) : resolve()));
       }),
     close: () => server.forceShutdown(),
   };

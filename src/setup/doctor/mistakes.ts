@@ -98,7 +98,7 @@ export function clashes({ env, layers }: Configured, url: string, info: Info | u
   const port = prometheusPortOf(env);
   if (port && isLocal(url) && port === info?.ops_port) {
     const message = `the sidecar has port ${port}, so Claude Code's own Prometheus exporter cannot serve there`;
-    const fix = `Start the sidecar with a free port in VITALS_OPS_ADDR. For the service, claude-vitals init does that.`;
+    const fix = 'Start the sidecar with a free port in VITALS_OPS_ADDR. For the service, claude-vitals init does that.';
     findings.push(error('port_clash', undefined, message, fix));
   }
 
